@@ -1,0 +1,5 @@
+//! The types that callers hand to the database.
+
+mod embedder;
+
+pub use embedder::{EmbedError, Embedder, EmbedderId};
