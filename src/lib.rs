@@ -1,5 +1,100 @@
 //! An embedded, single-file, memory-mapped database of agent experience.
+//!
+//! It stores an agent's [episodes](Episode), and answers "what happened next when someone was in a
+//! situation like mine?" in microseconds.
+//!
+//! # Storing and asking
+//!
+//! Write through a [`Transaction`], and read through a [`Snapshot`]. Texts are compared through an
+//! [`Embedder`]; the `embed` feature has a real one. This one counts letters:
+//!
+//! ```
+//! use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Situation, Step};
+//!
+//! struct Letters;
+//!
+//! impl Embedder for Letters {
+//!     fn id(&self) -> EmbedderId {
+//!         EmbedderId::new("letter counts", "letters-1", 26)
+//!     }
+//!
+//!     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+//!         let count = |text: &str| ('a'..='z').map(|letter| text.matches(letter).count() as f32).collect();
+//!         Ok(texts.iter().map(|text| count(text)).collect())
+//!     }
+//! }
+//!
+//! let memory = Database::in_memory()?.with_embedder(Letters)?;
+//!
+//! let mut transaction = memory.write()?;
+//! transaction.insert(Episode::new("monday").task("make tea").outcome(1.0).steps([
+//!     Step::new().observation("the kettle is empty").action("fill kettle"),
+//!     Step::new().observation("the kettle is full").action("switch on kettle"),
+//!     Step::new().observation("water boils").action("pour water"),
+//! ]))?;
+//! transaction.commit()?;
+//!
+//! let snapshot = memory.snapshot()?;
+//! let situation = Situation::new().task("make green tea").observing("my kettle is full");
+//! let hits = snapshot.continuations(&situation).limit(3).horizon(5).run()?;
+//! assert_eq!(hits[0].actions().collect::<Vec<_>>(), ["switch on kettle", "pour water"]);
+//!
+//! let for_the_model = episodb::render_prompt(&hits, 1000);
+//! assert!(for_the_model.starts_with(r#"1. task "make tea" (succeeded); step 1"#));
+//! # Ok::<(), episodb::Error>(())
+//! ```
+//!
+//! With vectors of your own there is no need for a model: see [`Step::observation_vector`] and
+//! [`Snapshot::search`].
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `embed` | Sentence-transformers models, run in-process from a folder or from bytes |
+//! | `hub` | Downloading them from Hugging Face |
+//! | `import` | Reading and writing trajectory files |
 
+// Each layer uses only those above it in this list.
+mod error;
+mod kernel;
+pub mod limits;
 mod model;
 
-pub use model::{EmbedError, Embedder, EmbedderId};
+mod format;
+
+mod storage;
+
+mod index;
+
+mod query;
+mod write;
+
+mod upkeep;
+
+mod api;
+
+pub use api::{Database, Info, Snapshot, Transaction};
+pub use error::{Error, Result};
+pub use model::{EmbedError, Embedder, EmbedderId, Episode, Step, Value};
+pub use query::{
+    Continuation, Continuations, EpisodeHit, EpisodeView, FacetScores, Filter, Probe, Query, Search, Similar,
+    Situation, StepHit, StepView, Weights, render_prompt, run_batch,
+};
+pub use upkeep::{LostEpisode, Salvage, Verification};
+
+/// The I/O layer, opened up so that this project's tests can put a simulated disk under a database.
+/// It is no part of the API, and may change in any release.
+#[cfg(feature = "unstable-io")]
+#[doc(hidden)]
+pub mod unstable_io {
+    pub use crate::storage::medium::{File, Place};
+
+    pub fn open_or_create(place: std::sync::Arc<dyn Place>) -> crate::Result<crate::Database> {
+        crate::Database::on(place)
+    }
+
+    pub fn io_error(action: &'static str, source: std::io::Error) -> crate::Error {
+        crate::Error::Io { action, path: "a simulated disk".into(), source }
+    }
+}

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::vector;
+use crate::error::{Error, Result};
+
 /// Whatever went wrong inside an [`Embedder`].
 pub type EmbedError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -61,4 +64,35 @@ impl fmt::Display for EmbedderId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} (fingerprint {:?}, {} dimensions)", self.name, self.fingerprint, self.dimension)
     }
+}
+
+fn describe(embedder: Option<&EmbedderId>) -> String {
+    embedder.map_or_else(|| "supplied vectors and no model".to_owned(), EmbedderId::to_string)
+}
+
+/// Refuses to mix vectors of two origins, where `None` stands for the callers' own.
+pub(crate) fn check_embedder(file: Option<&EmbedderId>, given: Option<&EmbedderId>) -> Result<()> {
+    if file.map(|id| (&id.fingerprint, id.dimension)) == given.map(|id| (&id.fingerprint, id.dimension)) {
+        return Ok(());
+    }
+    Err(Error::EmbedderMismatch { file: describe(file), given: describe(given) })
+}
+
+pub(crate) fn embedder_required(file: Option<&EmbedderId>) -> Error {
+    Error::EmbedderRequired { file: describe(file) }
+}
+
+/// Embeds `texts` as unit vectors, trusting nothing that the embedder returns.
+pub(crate) fn embed_all(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    let dimension = embedder.id().dimension;
+    let vectors = embedder.embed(texts).map_err(|source| Error::Embedding { source })?;
+    if vectors.len() != texts.len() {
+        let problem = format!("it returned {} vectors for {} texts", vectors.len(), texts.len());
+        return Err(Error::Embedding { source: problem.into() });
+    }
+    let normalise = |(raw, text): (&Vec<f32>, &&str)| {
+        let start = &text[..text.floor_char_boundary(60)];
+        Ok(vector::unit(raw, Some(dimension), format_args!("the embedding of {start:?}"))?.into_owned())
+    };
+    vectors.iter().zip(texts).map(normalise).collect()
 }

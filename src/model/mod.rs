@@ -1,5 +1,12 @@
 //! The types that callers hand to the database.
 
 mod embedder;
+mod episode;
+mod value;
+pub(crate) mod vector;
 
 pub use embedder::{EmbedError, Embedder, EmbedderId};
+pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
+pub use episode::{Episode, Step};
+pub(crate) use episode::{Input, is_failure};
+pub use value::Value;

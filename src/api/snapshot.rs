@@ -1,0 +1,177 @@
+//! Reading one commit.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::database::write_new;
+use crate::error::Result;
+use crate::format::dictionary::{TEXTS, VECTORS};
+use crate::index::Catalog;
+use crate::model::{Embedder, EmbedderId};
+use crate::query::{Continuations, EpisodeView, Filter, Probe, Search, Similar, Situation, Source};
+use crate::upkeep::{Verification, compact, verify};
+use crate::write::Version;
+
+/// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
+///
+/// Results borrow from it. Large scans use the current rayon pool.
+#[derive(Clone)]
+pub struct Snapshot {
+    version: Arc<Version>,
+    embedder: Option<Arc<dyn Embedder>>,
+}
+
+/// The size of a database.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    /// Episodes, failed and unfinished ones included.
+    pub episodes: u64,
+    /// Episodes whose outcome is zero or less.
+    pub failed_episodes: u64,
+    /// Steps of all episodes.
+    pub steps: u64,
+    /// Distinct texts stored. Those of deleted episodes count until compaction.
+    pub texts: u64,
+    /// Distinct vectors stored, likewise.
+    pub vectors: u64,
+    /// The length of every vector, once there is a vector or an embedder.
+    pub dimension: Option<usize>,
+    /// The model that embeds the texts; `None` if callers supply the vectors.
+    pub embedder: Option<EmbedderId>,
+    /// The segments that the episodes are spread over.
+    pub segments: usize,
+    /// The size of the file.
+    pub file_bytes: u64,
+    /// About how much of that compaction would free.
+    pub dead_bytes: u64,
+}
+
+impl Snapshot {
+    pub(super) fn new(version: Arc<Version>, embedder: Option<Arc<dyn Embedder>>) -> Self {
+        Self { version, embedder }
+    }
+
+    pub(super) fn catalog(&self) -> &Catalog {
+        &self.version.catalog
+    }
+
+    fn source(&self) -> Source<'_> {
+        Source { catalog: self.catalog(), embedder: self.embedder.as_deref() }
+    }
+
+    /// Counts and sizes, at no cost.
+    pub fn info(&self) -> Info {
+        let Catalog { totals, dictionary, embedder, segments, .. } = self.catalog();
+        Info {
+            episodes: totals.episodes,
+            failed_episodes: totals.failed_episodes,
+            steps: totals.steps,
+            texts: dictionary.count(TEXTS),
+            vectors: dictionary.count(VECTORS),
+            dimension: dictionary.dimension,
+            embedder: embedder.clone(),
+            segments: segments.len(),
+            file_bytes: self.version.commit.end(),
+            dead_bytes: compact::dead_bytes(&self.version),
+        }
+    }
+
+    /// The episode with this id, if there is one.
+    pub fn episode(&self, id: &str) -> Result<Option<EpisodeView<'_>>> {
+        self.catalog().find(id)?.map(|head| EpisodeView::new(self.catalog(), head)).transpose()
+    }
+
+    /// Every episode, in the order in which they were added.
+    pub fn episodes(&self) -> Result<Vec<EpisodeView<'_>>> {
+        self.episodes_where(&Filter::new())
+    }
+
+    /// The episodes that pass `filter`, in the order in which they were added.
+    pub fn episodes_where(&self, filter: &Filter) -> Result<Vec<EpisodeView<'_>>> {
+        filter
+            .select(self.catalog())?
+            .into_iter()
+            .map(|head| EpisodeView::new(self.catalog(), head))
+            .collect()
+    }
+
+    /// Finds the steps whose observations are nearest to `observation`.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Step};
+    /// let memory = Database::in_memory()?;
+    /// let mut transaction = memory.write()?;
+    /// let seeing = |vector: [f32; 2]| Step::new().observation_vector(vector);
+    /// transaction.insert(Episode::new("walk").steps([seeing([1.0, 0.0]), seeing([0.0, 1.0])]))?;
+    /// transaction.commit()?;
+    ///
+    /// let snapshot = memory.snapshot()?;
+    /// let hits = snapshot.search(&[0.1, 0.9]).limit(1).run()?;
+    /// assert_eq!((hits[0].episode().id(), hits[0].step().position()), ("walk", 1));
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn search<'q>(&self, observation: impl Into<Probe<'q>>) -> Search<'_, 'q> {
+        Search::new(self.source(), observation.into())
+    }
+
+    /// Finds the episodes whose tasks are nearest to `task`.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Filter};
+    /// let memory = Database::in_memory()?;
+    /// let mut transaction = memory.write()?;
+    /// transaction.insert(Episode::new("lost").task_vector([1.0, 0.0]).outcome(0.0))?;
+    /// transaction.insert(Episode::new("won").task_vector([0.8, 0.6]).outcome(1.0))?;
+    /// transaction.commit()?;
+    ///
+    /// let snapshot = memory.snapshot()?;
+    /// let hits = snapshot.similar(&[1.0, 0.0]).filter(&Filter::new().failed(false)).run()?;
+    /// assert_eq!((hits.len(), hits[0].episode().id(), hits[0].score()), (1, "won", 0.8));
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn similar<'q>(&self, task: impl Into<Probe<'q>>) -> Similar<'_, 'q> {
+        Similar::new(self.source(), task.into())
+    }
+
+    /// Finds what happened next in the stored situations most like `situation`.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Situation, Step};
+    /// let (empty, full) = ([1.0, 0.0], [0.0, 1.0]);
+    /// let memory = Database::in_memory()?;
+    /// let mut transaction = memory.write()?;
+    /// transaction.insert(Episode::new("tea").steps([
+    ///     Step::new().observation_vector(empty).action("fill kettle"),
+    ///     Step::new().observation_vector(full).action("switch on kettle"),
+    ///     Step::new().action("pour water"),
+    /// ]))?;
+    /// transaction.commit()?;
+    ///
+    /// let snapshot = memory.snapshot()?;
+    /// let hits = snapshot.continuations(&Situation::new().observing(&full)).run()?;
+    /// assert_eq!(hits[0].actions().collect::<Vec<_>>(), ["switch on kettle", "pour water"]);
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn continuations<'q>(&self, situation: &Situation<'q>) -> Continuations<'_, 'q> {
+        Continuations::new(self.source(), *situation)
+    }
+
+    /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
+    pub fn copy_to(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.version.commit.header.check_writable()?;
+        write_new(path.as_ref(), |writer| compact::rewrite(self.catalog(), writer).map(drop))
+    }
+
+    /// Reads the file again, up to this commit, and checks every checksum and every rule of the format.
+    pub fn verify(&self) -> Result<Verification> {
+        verify::verify(&self.version)
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Snapshot").field(&self.info()).finish()
+    }
+}

@@ -1,0 +1,109 @@
+//! Changing a database.
+
+use std::fmt;
+
+use super::{Database, Snapshot};
+use crate::error::Result;
+use crate::model::{Episode, Step, Value};
+use crate::write::{Changes, Copier};
+
+/// Changes that take effect together, at [`commit`](Self::commit), or not at all.
+///
+/// It holds the database's one write lock until it is committed or dropped, and dropping it rolls it
+/// back. A call that is refused leaves the transaction as it was, and usable. Texts are embedded in
+/// batches, so an embedder's failure may show at a later call than the one that brought the text.
+///
+/// ```
+/// # use episodb::{Database, Episode, Step};
+/// let memory = Database::in_memory()?;
+/// let mut transaction = memory.write()?;
+/// transaction.insert(Episode::new("today").task("make tea").unfinished())?;
+/// transaction.append("today", Step::new().observation("An empty kettle.").action("fill kettle"))?;
+/// transaction.commit()?;
+///
+/// let mut transaction = memory.write()?;
+/// transaction.append("today", Step::new().observation("A full kettle."))?;
+/// transaction.set_outcome("today", 1.0)?;
+/// transaction.finish("today")?;
+/// transaction.commit()?;
+/// assert_eq!(memory.snapshot()?.info().steps, 2);
+/// # Ok::<(), episodb::Error>(())
+/// ```
+#[must_use = "a transaction is rolled back unless it is committed"]
+pub struct Transaction {
+    database: Database,
+    changes: Changes,
+}
+
+impl Transaction {
+    pub(super) fn new(database: Database, changes: Changes) -> Self {
+        Self { database, changes }
+    }
+
+    /// Whether episode `id` exists, counting this transaction's changes.
+    pub fn contains(&self, id: &str) -> Result<bool> {
+        self.changes.contains(id)
+    }
+
+    /// Adds an episode whose id is not taken.
+    pub fn insert(&mut self, episode: Episode) -> Result<()> {
+        self.changes.check_unused(&episode.id)?;
+        self.changes.store(episode)
+    }
+
+    /// Stores an episode in place of the one with its id, or as a new one if there is none.
+    pub fn replace(&mut self, episode: Episode) -> Result<()> {
+        self.changes.store(episode)
+    }
+
+    /// Adds a step to an [unfinished](Episode::unfinished) episode.
+    pub fn append(&mut self, id: &str, step: Step) -> Result<()> {
+        self.changes.append(id, step)
+    }
+
+    /// Ends an episode, so that it takes no more steps. Its outcome and metadata can still be set.
+    pub fn finish(&mut self, id: &str) -> Result<()> {
+        self.changes.finish(id)
+    }
+
+    /// Sets an episode's outcome, or unsets it with `None`.
+    pub fn set_outcome(&mut self, id: &str, outcome: impl Into<Option<f64>>) -> Result<()> {
+        self.changes.set_outcome(id, outcome.into())
+    }
+
+    /// Sets one of an episode's metadata keys.
+    pub fn set_metadata(&mut self, id: &str, key: &str, value: impl Into<Value>) -> Result<()> {
+        self.changes.set_metadata(id, key, Some(&value.into()))
+    }
+
+    /// Removes one of an episode's metadata keys, if it has it.
+    pub fn remove_metadata(&mut self, id: &str, key: &str) -> Result<()> {
+        self.changes.set_metadata(id, key, None)
+    }
+
+    /// Deletes an episode, and returns whether there was one. Its bytes stay in the file until
+    /// [compaction](Database::compact).
+    pub fn delete(&mut self, id: &str) -> Result<bool> {
+        self.changes.delete(id)
+    }
+
+    /// Adds every episode of another database, without embedding anything again.
+    ///
+    /// The two must have the same embedder, or both none, and no id in common.
+    pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
+        Copier::copy_all(other.catalog(), &mut self.changes)
+    }
+
+    /// Makes the changes durable, and visible to every new snapshot.
+    ///
+    /// After any error but [`CommitUncertain`](crate::Error::CommitUncertain), none of them was made.
+    pub fn commit(self) -> Result<()> {
+        self.database.commit(self.changes)
+    }
+}
+
+impl fmt::Debug for Transaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transaction").finish_non_exhaustive()
+    }
+}

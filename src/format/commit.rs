@@ -1,0 +1,32 @@
+//! The commit record, and the section that names the embedder.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::section::{Kind, Tag};
+
+pub(crate) const COMMIT: Kind = Kind { tag: Tag::new("commit.1"), columns: &[SECTIONS, TOTALS] };
+/// A link to every live section; those of one kind come oldest first.
+pub(crate) const SECTIONS: Tag = Tag::new("sections");
+pub(crate) const TOTALS: Tag = Tag::new("totals");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Totals {
+    pub episodes: u64,
+    pub steps: u64,
+    pub failed_episodes: u64,
+    /// Episodes and steps, together, that were deleted or replaced since the file was last compacted.
+    pub retired: u64,
+    /// The serial number for the next new episode.
+    pub next_serial: u64,
+    /// Zero until the first vector or embedder fixes it.
+    pub dimension: u32,
+    pub reserved: u32,
+}
+
+const _: () = assert!(size_of::<Totals>() == 48);
+
+pub(crate) const MODEL: Kind = Kind { tag: Tag::new("model.1"), columns: &[NAME, FINGERPRINT, DIMENSION] };
+pub(crate) const NAME: Tag = Tag::new("name");
+pub(crate) const FINGERPRINT: Tag = Tag::new("print");
+pub(crate) const DIMENSION: Tag = Tag::new("dim");

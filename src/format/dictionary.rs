@@ -1,0 +1,97 @@
+//! A run of the dictionary: distinct texts and vectors, numbered in the order of their arrival.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::section::{Kind, Tag};
+
+pub(crate) type TextId = u32;
+pub(crate) type VectorId = u32;
+
+/// The text or vector that is not there.
+pub(crate) const ABSENT: u32 = 0;
+pub(crate) const EMPTY_TEXT: TextId = 1;
+
+pub(crate) const DICTIONARY: Kind = Kind {
+    tag: Tag::new("dict.1"),
+    columns: &[HEAP, FIRST_IDS, TEXTS.entries, VECTORS.entries, TEXTS.lookup, VECTORS.lookup],
+};
+pub(crate) const HEAP: Tag = Tag::new("heap");
+/// The id of the run's first text, then of its first vector.
+pub(crate) const FIRST_IDS: Tag = Tag::new("first");
+
+/// One of the dictionary's tables.
+#[derive(Clone, Copy)]
+pub(crate) struct Table {
+    /// Its place in the `first` column.
+    pub index: usize,
+    pub lowest_id: u32,
+    pub noun: &'static str,
+    pub entries: Tag,
+    pub lookup: Tag,
+}
+
+pub(crate) const TEXTS: Table = Table {
+    index: 0,
+    lowest_id: 2,
+    noun: "text",
+    entries: Tag::new("txt.rows"),
+    lookup: Tag::new("txt.find"),
+};
+pub(crate) const VECTORS: Table = Table {
+    index: 1,
+    lowest_id: 1,
+    noun: "vector",
+    entries: Tag::new("vec.rows"),
+    lookup: Tag::new("vec.find"),
+};
+pub(crate) const TABLES: [Table; 2] = [TEXTS, VECTORS];
+
+/// Where a text or vector lies in the heap.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Entry {
+    pub offset: u64,
+    pub length: u32,
+    /// The text that a vector is the embedding of. Absent for a supplied vector, and for a text.
+    pub source: TextId,
+}
+
+/// Finds an entry: the key is its source if it has one, and otherwise the CRC32 of its bytes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Lookup {
+    pub key: u32,
+    pub id: u32,
+}
+
+const _: () = assert!(size_of::<Entry>() == 16 && size_of::<Lookup>() == 8);
+
+/// What makes an entry the same as another.
+#[derive(Clone, Copy)]
+pub(crate) enum Identity<'a> {
+    Bytes(&'a [u8]),
+    EmbeddingOf(TextId),
+}
+
+impl Identity<'_> {
+    pub fn key(self) -> u32 {
+        match self {
+            Self::Bytes(bytes) => crc32fast::hash(bytes),
+            Self::EmbeddingOf(text) => text,
+        }
+    }
+
+    /// Whether `entry` is this one. `has_bytes` is asked only if nothing cheaper tells.
+    pub fn matches<E>(
+        self,
+        entry: &Entry,
+        has_bytes: impl FnOnce(&[u8]) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        match self {
+            Self::Bytes(bytes) => {
+                Ok(entry.source == ABSENT && entry.length as usize == bytes.len() && has_bytes(bytes)?)
+            }
+            Self::EmbeddingOf(text) => Ok(entry.source == text),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! One commit as a whole: which episodes exist, and in which segments their steps lie.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Dictionary, DictionaryRun, Record, Segment};
+use crate::error::{Error, Result};
+use crate::format::commit::{COMMIT, DIMENSION, FINGERPRINT, MODEL, NAME, TOTALS, Totals};
+use crate::format::dictionary::{DICTIONARY, TABLES};
+use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Tag};
+use crate::format::segment::{DELETED, REVISES, SEGMENT};
+use crate::limits;
+use crate::model::EmbedderId;
+use crate::storage::{Commit, Section};
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub totals: Totals,
+    pub embedder: Option<EmbedderId>,
+    pub embedder_section: Option<Arc<Section>>,
+    pub dictionary: Dictionary,
+    /// Oldest first.
+    pub segments: Vec<Arc<Segment>>,
+    /// Something from a later release that can be read past, but not written past.
+    blocks_writing: Option<String>,
+}
+
+pub(crate) fn read_embedder(section: &Arc<Section>) -> Result<EmbedderId> {
+    let text = |tag| {
+        let column = section.column::<u8>(tag)?;
+        column.text(0u64, column.len() as u32).map(str::to_owned)
+    };
+    let dimension = *section.column::<u32>(DIMENSION)?.get(0)?;
+    Ok(EmbedderId::new(text(NAME)?, text(FINGERPRINT)?, dimension as usize))
+}
+
+impl Catalog {
+    /// Reads `commit`, sharing with `known` the sections that both have.
+    pub fn open(commit: &Commit, known: &Self) -> Result<Self> {
+        let mut catalog = Self::default();
+        catalog.note_unknown_columns(&commit.record, COMMIT)?;
+        catalog.totals = *commit.record.column(TOTALS)?.get(0)?;
+        for section in &commit.sections {
+            catalog.add(section, known)?;
+        }
+        let dimension = catalog.totals.dimension as usize;
+        if dimension > limits::DIMENSION
+            || catalog.embedder.as_ref().is_some_and(|id| id.dimension() != dimension)
+        {
+            return Err(commit.record.corrupt("the dimension is impossible"));
+        }
+        catalog.dictionary.dimension = Some(dimension).filter(|&dimension| dimension > 0);
+        Ok(catalog)
+    }
+
+    fn add(&mut self, section: &Arc<Section>, known: &Self) -> Result<()> {
+        let is_this = |open: &Arc<Section>| Arc::ptr_eq(open, section);
+        let header = section.header();
+        if header.kind == SEGMENT.tag {
+            self.note_unknown_columns(section, SEGMENT)?;
+            let shared = known.segments.iter().find(|segment| is_this(&segment.section)).cloned();
+            self.segments.push(shared.map_or_else(|| Segment::open(section).map(Arc::new), Ok)?);
+        } else if header.kind == DICTIONARY.tag {
+            self.note_unknown_columns(section, DICTIONARY)?;
+            let shared = known.dictionary.runs.iter().find(|run| is_this(&run.section)).cloned();
+            let run = shared.map_or_else(|| DictionaryRun::open(section).map(Arc::new), Ok)?;
+            if TABLES.iter().any(|&table| run.table(table).ids.start != self.dictionary.next_id(table)) {
+                return Err(section.corrupt("its ids do not follow those of the run before"));
+            }
+            self.dictionary.runs.push(run);
+        } else if header.kind == MODEL.tag {
+            self.note_unknown_columns(section, MODEL)?;
+            self.embedder = Some(read_embedder(section)?);
+            self.embedder_section = Some(section.clone());
+        } else {
+            self.note_unknown("section", header.kind, header.need)?;
+        }
+        Ok(())
+    }
+
+    fn note_unknown_columns(&mut self, section: &Section, kind: Kind) -> Result<()> {
+        section.unknown_columns(kind).try_for_each(|entry| self.note_unknown("column", entry.tag, entry.need))
+    }
+
+    fn note_unknown(&mut self, noun: &str, tag: Tag, need: u32) -> Result<()> {
+        let feature = format!("the {noun} {tag}");
+        match need {
+            OPTIONAL => {}
+            NEEDED_TO_WRITE => self.blocks_writing = Some(feature),
+            _ => return Err(Error::NewerFormat { action: "read", feature }),
+        }
+        Ok(())
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.blocks_writing
+            .clone()
+            .map_or(Ok(()), |feature| Err(Error::NewerFormat { action: "write", feature }))
+    }
+
+    /// The sections that a commit of this catalog links to.
+    pub fn sections(&self) -> Vec<Arc<Section>> {
+        let runs = self.dictionary.runs.iter().map(|run| &run.section);
+        let segments = self.segments.iter().map(|segment| &segment.section);
+        self.embedder_section.iter().chain(runs).chain(segments).cloned().collect()
+    }
+
+    /// Whether the origin of the file's vectors is settled: an embedder, or the callers themselves.
+    pub fn has_origin(&self) -> bool {
+        self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some()
+    }
+
+    pub fn record(&self, age: usize, index: usize) -> Result<Record<'_>> {
+        self.segments[age].record(age, index)
+    }
+
+    /// The newest record of `id` in the `count` oldest segments, be it a tombstone.
+    pub fn find_among(&self, count: usize, id: &str) -> Result<Option<Record<'_>>> {
+        (0..count).rev().find_map(|age| self.segments[age].find(age, id).transpose()).transpose()
+    }
+
+    /// The *head* of episode `id`: the record that says what it is now.
+    pub fn find(&self, id: &str) -> Result<Option<Record<'_>>> {
+        Ok(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
+    }
+
+    /// The head of the episode that `record`'s steps are part of, unless they were deleted or replaced.
+    #[inline]
+    pub fn head_of<'a>(&'a self, record: Record<'a>) -> Result<Option<Record<'a>>> {
+        let mut head = record;
+        for (age, segment) in self.segments.iter().enumerate().skip(record.age + 1) {
+            match segment.find_revision(age, record.id)? {
+                Some(newer) if newer.row.first_step == 0 => return Ok(None),
+                Some(newer) => head = newer,
+                None => {}
+            }
+        }
+        Ok((!head.has_flag(DELETED)).then_some(head))
+    }
+
+    /// The records that hold the steps of `head` from position `from` on, in order.
+    pub fn extents<'a>(&'a self, head: Record<'a>, from: usize) -> Result<Vec<Record<'a>>> {
+        let (mut extents, mut earliest) = (vec![head], head);
+        while earliest.positions().start > from {
+            let before = self.find_among(earliest.age, head.id)?;
+            let before = before.filter(|before| before.positions().end == earliest.positions().start);
+            earliest = before
+                .ok_or_else(|| earliest.segment.records.corrupt("an episode's earlier steps are missing"))?;
+            extents.push(earliest);
+        }
+        extents.reverse();
+        Ok(extents)
+    }
+
+    /// The extent and row of the episode's earliest step that `is_wanted`.
+    pub fn first_step_where<'a>(
+        &'a self,
+        head: Record<'a>,
+        is_wanted: impl Fn(&Record<'a>, usize) -> Result<bool>,
+    ) -> Result<Option<(Record<'a>, usize)>> {
+        for extent in self.extents(head, 0)? {
+            for row in extent.rows() {
+                if is_wanted(&extent, row)? {
+                    return Ok(Some((extent, row)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The head of every episode, in the order of their arrival.
+    pub fn heads(&self) -> Result<Vec<Record<'_>>> {
+        let (mut heads, mut overridden) = (Vec::new(), HashSet::new());
+        for (age, segment) in self.segments.iter().enumerate().rev() {
+            for record in segment.all_records(age) {
+                let record = record?;
+                if !record.has_flag(DELETED) && !overridden.contains(record.id) {
+                    heads.push(record);
+                }
+                if record.has_flag(REVISES) {
+                    overridden.insert(record.id);
+                }
+            }
+        }
+        heads.sort_by_key(|head| head.row.serial);
+        Ok(heads)
+    }
+}

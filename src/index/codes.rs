@@ -1,0 +1,158 @@
+//! Four-bit codes of unit vectors, and the sure ceiling that they put on a cosine.
+//!
+//! A code is a direction, and with it is stored its angle to the true vector. The query is rounded
+//! to eight bits likewise. Angles obey the triangle inequality, so the true angle is within the sum
+//! `d` of those two of the angle `t` between the rounded directions, and by Taylor's theorem the
+//! true cosine is at most `cos t + d sin t + d²/2`. Unlike a bound on lengths, this one narrows as
+//! a row nears the query, which is where the contenders are.
+
+use crate::kernel::nibbles::{self, CodeGroup, GROUP, QueryGroup};
+use crate::kernel::precise_dot;
+
+/// Covers f32 rounding in the ceiling and in the dot product that it is compared with.
+const SLACK: f32 = 1e-4;
+/// No ceiling is higher, as no cosine is.
+pub(crate) const HIGHEST: f32 = 1.0;
+
+/// The groups that a code of `dimension` numbers takes.
+pub(crate) fn groups(dimension: usize) -> usize {
+    dimension.div_ceil(GROUP)
+}
+
+/// What turns a row of small integers back into a direction.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Fit {
+    /// One over the length of the integer vector.
+    pub scale: f32,
+    /// Radians between the integer vector and the true one.
+    pub angle: f32,
+}
+
+impl Fit {
+    fn of(levels: &[f32], vector: &[f32]) -> Self {
+        let length = precise_dot(levels, levels).sqrt();
+        let cosine = precise_dot(levels, vector) / (length * precise_dot(vector, vector).sqrt());
+        Self { scale: length.recip() as f32, angle: cosine.clamp(-1.0, 1.0).acos() as f32 }
+    }
+
+    /// How `code` fits `vector`. Nibble `n` stands for the level `2n - 15`.
+    pub fn of_code(code: &[CodeGroup], vector: &[f32]) -> Self {
+        let level = |nibble: u8| f32::from(nibble) * 2.0 - 15.0;
+        let mut levels = Vec::with_capacity(code.len() * GROUP);
+        for group in code {
+            levels.extend(group.iter().map(|byte| level(byte & 15)));
+            levels.extend(group.iter().map(|byte| level(byte >> 4)));
+        }
+        levels.truncate(vector.len());
+        Self::of(&levels, vector)
+    }
+}
+
+fn largest_magnitude(vector: &[f32]) -> f32 {
+    crate::kernel::largest(vector.iter().map(|x| x.abs()))
+}
+
+/// Rounds to the nearest integer, of which only the low eight bits are kept.
+#[inline]
+fn round_to_byte(x: f32) -> u8 {
+    // Adding 1.5 × 2²³ leaves the integer in the low bits, and vectorises where a cast does not.
+    (x + 12_582_912.0).to_bits() as u8
+}
+
+/// Writes the code of a unit `vector`.
+pub(crate) fn encode(vector: &[f32], code: &mut [CodeGroup]) -> Fit {
+    let gain = 8.0 / largest_magnitude(vector);
+    for (values, group) in vector.chunks(GROUP).zip(code.iter_mut()) {
+        let mut nibbles = [0; GROUP];
+        for (nibble, value) in nibbles.iter_mut().zip(values) {
+            *nibble = round_to_byte((value * gain + 7.5).clamp(0.0, 15.0));
+        }
+        *group = std::array::from_fn(|i| nibbles[i] | nibbles[i + GROUP / 2] << 4);
+    }
+    Fit::of_code(code, vector)
+}
+
+/// A unit query, rounded for scanning codes.
+pub(crate) struct RoundedQuery {
+    levels: Vec<QueryGroup>,
+    sum: i32,
+    fit: Fit,
+}
+
+impl RoundedQuery {
+    pub fn new(vector: &[f32]) -> Self {
+        let gain = 127.0 / largest_magnitude(vector);
+        let mut levels = vec![[0; GROUP]; groups(vector.len())];
+        let flat = &mut levels.as_flattened_mut()[..vector.len()];
+        for (level, value) in flat.iter_mut().zip(vector) {
+            *level = round_to_byte(value * gain) as i8;
+        }
+        let fit = Fit::of(&flat.iter().map(|&level| f32::from(level)).collect::<Vec<_>>(), vector);
+        Self { sum: flat.iter().map(|&level| i32::from(level)).sum(), levels, fit }
+    }
+
+    /// The groups in a code of the query's dimension.
+    pub fn groups(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// Writes, for each coded row, a number that its cosine with the query does not exceed.
+    pub fn ceilings(&self, codes: &[CodeGroup], scales: &[f32], angles: &[f32], out: &mut [f32]) {
+        nibbles::dots(&self.levels, codes, bytemuck::cast_slice_mut(out));
+        for ((out, scale), angle) in out.iter_mut().zip(scales).zip(angles) {
+            let dot = 2 * out.to_bits() as i32 - 15 * self.sum;
+            let (cosine, spread) = (dot as f32 * scale * self.fit.scale, angle + self.fit.angle);
+            // The excess over 1 keeps the sine an overestimate where rounding would shrink it.
+            let sine = (1.000_002 - cosine * cosine).sqrt();
+            let ceiling = cosine + spread * (sine + 0.5 * spread) + SLACK;
+            *out = if ceiling < HIGHEST { ceiling } else { HIGHEST };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::model::vector::unit;
+
+    fn ceiling(query: &[f32], row: &[f32]) -> f32 {
+        let mut code = vec![CodeGroup::default(); groups(row.len())];
+        let fit = encode(row, &mut code);
+        let mut out = [0.0];
+        RoundedQuery::new(query).ceilings(&code, &[fit.scale], &[fit.angle], &mut out);
+        out[0]
+    }
+
+    /// Pairs from unrelated to equal to opposite, with flat, spiky and sparse elements.
+    fn pairs() -> impl Strategy<Value = (Vec<f32>, Vec<f32>)> {
+        let element = prop_oneof![8 => -1.0f32..1.0, 4 => Just(0.0), 1 => -50.0f32..50.0];
+        let sign = prop_oneof![Just(1.0f32), Just(-1.0)];
+        (prop::collection::vec((element.clone(), element), 1..400), -8..3, sign).prop_map(
+            |(pairs, power, sign)| {
+                pairs.into_iter().map(|(x, noise)| (x, sign * x + noise * 4f32.powi(power))).unzip()
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_cosine_exceeds_its_ceiling((a, b) in pairs()) {
+            if let (Ok(query), Ok(row)) = (unit(&a, None, ""), unit(&b, None, "")) {
+                prop_assert!(crate::kernel::dot(&query, &row).min(1.0) <= ceiling(&query, &row));
+            }
+        }
+    }
+
+    #[test]
+    fn the_ceiling_is_low_enough_to_exclude_rows() {
+        let wave = |speed: f32| (0..384).map(|i| (i as f32 * speed).sin()).collect::<Vec<_>>();
+        let (a, b) = (wave(0.7), wave(1.9));
+        let (query, row) = (unit(&a, None, "").unwrap(), unit(&b, None, "").unwrap());
+        assert!(ceiling(&query, &row) - crate::kernel::dot(&query, &row) < 0.1);
+    }
+}

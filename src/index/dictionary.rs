@@ -1,0 +1,144 @@
+//! Distinct texts and vectors, by id and by content.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::format::dictionary::{
+    ABSENT, EMPTY_TEXT, Entry, FIRST_IDS, HEAP, Identity, Lookup, TABLES, TEXTS, Table, TextId, VECTORS,
+    VectorId,
+};
+use crate::storage::{Column, Section};
+
+/// One dictionary section.
+pub(crate) struct DictionaryRun {
+    pub section: Arc<Section>,
+    pub heap: Column<u8>,
+    tables: Vec<RunTable>,
+}
+
+pub(crate) struct RunTable {
+    pub ids: Range<u32>,
+    pub entries: Column<Entry>,
+    pub lookup: Column<Lookup>,
+}
+
+impl DictionaryRun {
+    pub fn open(section: &Arc<Section>) -> Result<Self> {
+        let first_ids = section.column::<u32>(FIRST_IDS)?.expect_len(TABLES.len())?;
+        let open_table = |table: &Table| {
+            let (first, entries) = (*first_ids.get(table.index)?, section.column(table.entries)?);
+            let end = u32::try_from(entries.len()).ok().and_then(|count| first.checked_add(count));
+            let end = end.ok_or_else(|| first_ids.corrupt("the ids run out"))?;
+            Ok(RunTable {
+                ids: first..end,
+                lookup: section.column(table.lookup)?.expect_len(entries.len())?,
+                entries,
+            })
+        };
+        let tables = TABLES.iter().map(open_table).collect::<Result<_>>()?;
+        Ok(Self { heap: section.column(HEAP)?, tables, section: section.clone() })
+    }
+
+    pub fn table(&self, table: Table) -> &RunTable {
+        &self.tables[table.index]
+    }
+
+    /// The ids and entries that damage has spared.
+    pub fn readable_entries(&self, table: Table) -> impl Iterator<Item = (u32, &Entry)> {
+        let ids = self.table(table).ids.clone().take(self.section.readable_length() as usize);
+        ids.filter_map(move |id| Some((id, self.entry(table, id).ok()?)))
+    }
+
+    fn entry(&self, table: Table, id: u32) -> Result<&Entry> {
+        let table = self.table(table);
+        table.entries.get(id.wrapping_sub(table.ids.start) as usize)
+    }
+
+    fn find(&self, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
+        let lookup = &self.table(table).lookup;
+        for index in lookup.partition_point(|row| Ok(row.key < key))?..lookup.len() {
+            let row = lookup.get(index)?;
+            if row.key != key {
+                break;
+            }
+            let entry = self.entry(table, row.id)?;
+            if identity
+                .matches(entry, |bytes| Ok::<_, Error>(self.heap.run(entry.offset, entry.length)? == bytes))?
+            {
+                return Ok(Some(row.id));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Every run of one commit, oldest first.
+#[derive(Clone, Default)]
+pub(crate) struct Dictionary {
+    pub runs: Vec<Arc<DictionaryRun>>,
+    /// Unknown until there is a vector or an embedder.
+    pub dimension: Option<usize>,
+}
+
+impl Dictionary {
+    /// The id that the table's next entry gets.
+    pub fn next_id(&self, table: Table) -> u32 {
+        self.runs.last().map_or(table.lowest_id, |run| run.table(table).ids.end)
+    }
+
+    pub fn count(&self, table: Table) -> u64 {
+        self.runs.iter().map(|run| run.table(table).entries.len() as u64).sum()
+    }
+
+    #[inline]
+    fn locate(&self, table: Table, id: u32) -> Result<(&DictionaryRun, &Entry)> {
+        match self.runs.iter().find(|run| run.table(table).ids.contains(&id)) {
+            Some(run) => Ok((run, run.entry(table, id)?)),
+            None => {
+                let near = self.runs.last().map_or(0, |run| run.section.link().offset);
+                Err(Error::corrupt(near, format!("{} {id} is not in the dictionary", table.noun)))
+            }
+        }
+    }
+
+    pub fn text(&self, id: TextId) -> Result<Option<&str>> {
+        match id {
+            ABSENT => Ok(None),
+            EMPTY_TEXT => Ok(Some("")),
+            _ => self
+                .locate(TEXTS, id)
+                .and_then(|(run, entry)| run.heap.text(entry.offset, entry.length).map(Some)),
+        }
+    }
+
+    #[inline]
+    pub fn vector(&self, id: VectorId) -> Result<&[f32]> {
+        let (run, entry) = self.locate(VECTORS, id)?;
+        let vector = bytemuck::try_cast_slice(run.heap.run(entry.offset, entry.length)?).ok();
+        let vector = vector.filter(|vector| Some(vector.len()) == self.dimension);
+        vector
+            .ok_or_else(|| run.heap.corrupt(format_args!("vector {id} is misplaced or of another dimension")))
+    }
+
+    /// The text that vector `id` is the embedding of; absent if it was supplied.
+    pub fn source(&self, id: VectorId) -> Result<TextId> {
+        Ok(self.locate(VECTORS, id)?.1.source)
+    }
+
+    /// The id of an entry, given its `identity` and that identity's `key`.
+    pub fn find(&self, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
+        self.runs.iter().find_map(|run| run.find(table, identity, key).transpose()).transpose()
+    }
+
+    pub fn find_text(&self, text: &str) -> Result<Option<TextId>> {
+        let identity = Identity::Bytes(text.as_bytes());
+        if text.is_empty() { Ok(Some(EMPTY_TEXT)) } else { self.find(TEXTS, identity, identity.key()) }
+    }
+
+    /// The stored embedding of `text`, if it has one.
+    pub fn embedding(&self, text: &str) -> Result<Option<&[f32]>> {
+        let Some(text) = self.find_text(text)? else { return Ok(None) };
+        self.find(VECTORS, Identity::EmbeddingOf(text), text)?.map(|id| self.vector(id)).transpose()
+    }
+}

@@ -1,0 +1,93 @@
+//! One facet of one segment: its distinct vectors, where each occurs, and their codes.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Dictionary;
+use super::codes::{HIGHEST, RoundedQuery};
+use crate::error::Result;
+use crate::format::segment::FacetTags;
+use crate::kernel::{self, nibbles::CodeGroup};
+use crate::storage::{Column, Section};
+
+/// Code groups scanned at a time: few enough that several queries find them in the nearest cache.
+const BLOCK_GROUPS: usize = 768;
+/// A scan of fewer code groups is over before other threads could be woken.
+const PARALLEL_GROUPS: usize = 1 << 17;
+
+pub(crate) struct Facet {
+    pub keys: Column<u32>,
+    pub vectors: Column<u32>,
+    pub starts: Column<u32>,
+    pub rows: Column<u32>,
+    /// One for each key from 1 on, or none at all.
+    pub codes: Column<CodeGroup>,
+    pub scales: Column<f32>,
+    pub angles: Column<f32>,
+}
+
+impl Facet {
+    pub(super) fn open(section: &Arc<Section>, tags: FacetTags, rows: usize) -> Result<Self> {
+        let (vectors, scales) = (section.column::<u32>(tags.vectors)?, section.column::<f32>(tags.scales)?);
+        if vectors.is_empty() || !scales.is_empty() && scales.len() != vectors.len() - 1 {
+            return Err(vectors.corrupt("the facet's columns disagree about its keys"));
+        }
+        Ok(Self {
+            keys: section.column(tags.keys)?.expect_len(rows)?,
+            starts: section.column(tags.starts)?.expect_len(vectors.len() + 1)?,
+            rows: section.column(tags.rows)?.expect_len(rows)?,
+            codes: section.column(tags.codes)?,
+            angles: section.column(tags.angles)?.expect_len(scales.len())?,
+            vectors,
+            scales,
+        })
+    }
+
+    /// The id of the vector at `row`, which may be absent.
+    pub fn vector_at(&self, row: usize) -> Result<u32> {
+        self.vectors.get(*self.keys.get(row)? as usize).copied()
+    }
+
+    /// The rows that have `key`, in ascending order.
+    pub fn rows_of(&self, key: usize) -> Result<std::ops::Range<usize>> {
+        let bounds = self.starts.slice(key..key + 2)?;
+        Ok(bounds[0] as usize..bounds[1] as usize)
+    }
+
+    /// The true cosine between a unit `query` and the vector of `key`.
+    pub fn cosine(&self, key: usize, query: &[f32], dictionary: &Dictionary) -> Result<f32> {
+        if key == 0 {
+            return Ok(0.0);
+        }
+        let cosine = kernel::dot(query, dictionary.vector(*self.vectors.get(key)?)?);
+        if !cosine.is_finite() {
+            return Err(self.vectors.corrupt("a vector is not finite"));
+        }
+        // Adding zero turns -0 into 0, so that the two tie.
+        Ok(cosine.clamp(-1.0, HIGHEST) + 0.0)
+    }
+
+    /// For each key, a number that its cosine with `query` does not exceed.
+    pub fn ceilings(&self, query: &RoundedQuery) -> Result<Vec<f32>> {
+        let mut ceilings = vec![HIGHEST; self.vectors.len()];
+        ceilings[0] = 0.0;
+        if self.scales.is_empty() {
+            return Ok(ceilings);
+        }
+        let groups = query.groups();
+        let block_rows = (BLOCK_GROUPS / groups).next_multiple_of(16).max(16);
+        let scan = |(block, out): (usize, &mut [f32])| {
+            let rows = block * block_rows..block * block_rows + out.len();
+            let codes = self.codes.slice(rows.start * groups..rows.end * groups)?;
+            query.ceilings(codes, self.scales.slice(rows.clone())?, self.angles.slice(rows)?, out);
+            Ok(())
+        };
+        let scanned: Result<()> = if self.codes.len() >= PARALLEL_GROUPS && rayon::current_num_threads() > 1 {
+            ceilings[1..].par_chunks_mut(block_rows).enumerate().try_for_each(scan)
+        } else {
+            ceilings[1..].chunks_mut(block_rows).enumerate().try_for_each(scan)
+        };
+        scanned.map(|()| ceilings)
+    }
+}

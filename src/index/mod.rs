@@ -1,0 +1,14 @@
+//! What the sections mean: the dictionary, segments and their facets, read in place.
+
+mod catalog;
+pub(crate) mod codes;
+mod dictionary;
+mod facet;
+mod record;
+mod segment;
+
+pub(crate) use catalog::{Catalog, read_embedder};
+pub(crate) use dictionary::{Dictionary, DictionaryRun};
+pub(crate) use facet::Facet;
+pub(crate) use record::Record;
+pub(crate) use segment::Segment;

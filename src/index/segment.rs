@@ -1,0 +1,117 @@
+//! One segment's columns.
+
+use std::sync::Arc;
+
+use super::{Facet, Record};
+use crate::error::Result;
+use crate::format::section::Tag;
+use crate::format::segment::{
+    ACTIONS, IDS, METADATA, MetadataRow, OBSERVATIONS, PROGRESS, RECORDS, REVISIONS, REWARDS, RecordRow,
+    STEPS, StepRow, TASKS, TIMES, unpack_number,
+};
+use crate::storage::{Column, Section};
+
+pub(crate) struct Segment {
+    pub section: Arc<Section>,
+    pub records: Column<RecordRow>,
+    pub ids: Column<u8>,
+    pub metadata: Column<MetadataRow>,
+    pub revisions: Column<u32>,
+    pub steps: Column<StepRow>,
+    pub times: Numbers,
+    pub rewards: Numbers,
+    pub progress: Numbers,
+    pub tasks: Facet,
+    pub observations: Facet,
+    pub actions: Facet,
+}
+
+/// An optional number for each step. The column is left out when no step has one.
+pub(crate) struct Numbers(Column<f64>);
+
+impl Numbers {
+    fn open(section: &Arc<Section>, tag: Tag, rows: usize) -> Result<Self> {
+        let column = section.column(tag)?;
+        Ok(Self(if column.is_empty() { column } else { column.expect_len(rows)? }))
+    }
+
+    /// The numbers at `rows`, with NaN for those unset; or none, if the segment has none.
+    pub fn packed(&self, rows: std::ops::Range<usize>) -> Result<&[f64]> {
+        if self.0.is_empty() { Ok(&[]) } else { self.0.slice(rows) }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Result<Option<f64>> {
+        if self.0.is_empty() { Ok(None) } else { Ok(unpack_number(*self.0.get(row)?)) }
+    }
+}
+
+impl Segment {
+    pub fn open(section: &Arc<Section>) -> Result<Self> {
+        let (records, steps) = (section.column(RECORDS)?, section.column(STEPS)?);
+        Ok(Self {
+            section: section.clone(),
+            ids: section.column(IDS)?,
+            metadata: section.column(METADATA)?,
+            revisions: section.column(REVISIONS)?,
+            times: Numbers::open(section, TIMES, steps.len())?,
+            rewards: Numbers::open(section, REWARDS, steps.len())?,
+            progress: Numbers::open(section, PROGRESS, steps.len())?,
+            tasks: Facet::open(section, TASKS, records.len())?,
+            observations: Facet::open(section, OBSERVATIONS, steps.len())?,
+            actions: Facet::open(section, ACTIONS, steps.len())?,
+            records,
+            steps,
+        })
+    }
+
+    /// Record `index` of this segment, which is the catalog's `age`-th oldest.
+    pub fn record(&self, age: usize, index: usize) -> Result<Record<'_>> {
+        let row = self.records.get(index)?;
+        let fits = u64::from(row.first_row) + u64::from(row.row_count) <= self.steps.len() as u64
+            && u64::from(row.first_step) + u64::from(row.row_count) <= crate::limits::STEPS as u64;
+        if !fits {
+            return Err(self.records.corrupt("an episode's steps are out of range"));
+        }
+        Ok(Record { segment: self, age, index, row, id: self.ids.text(row.id_start, row.id_length)? })
+    }
+
+    /// Every record. Their extents must follow one another, so reading them all is linear work.
+    pub fn all_records(&self, age: usize) -> impl Iterator<Item = Result<Record<'_>>> {
+        let mut ends = [0; 3];
+        (0..self.records.len()).map(move |index| {
+            let record = self.record(age, index)?;
+            let RecordRow {
+                first_row, row_count, id_start, id_length, metadata_start, metadata_count, ..
+            } = *record.row;
+            let runs = [(first_row, row_count), (id_start, id_length), (metadata_start, metadata_count)];
+            if runs.iter().zip(ends).any(|(&(start, _), end)| u64::from(start) < end) {
+                return Err(self.records.corrupt("two episodes overlap"));
+            }
+            ends = runs.map(|(start, count)| u64::from(start) + u64::from(count));
+            Ok(record)
+        })
+    }
+
+    fn id_is_before(&self, row: &RecordRow, id: &str) -> Result<bool> {
+        Ok(self.ids.run(row.id_start, row.id_length)? < id.as_bytes())
+    }
+
+    /// The record of `id`, if this segment has one.
+    pub(super) fn find(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
+        let index = self.records.partition_point(|row| self.id_is_before(row, id))?;
+        let record = (index < self.records.len()).then(|| self.record(age, index)).transpose()?;
+        Ok(record.filter(|record| record.id == id))
+    }
+
+    /// Like [`find`](Self::find) for an id known to be in an older segment, but among far fewer.
+    pub(super) fn find_revision(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
+        let revisions = &self.revisions;
+        let place =
+            revisions.partition_point(|&index| self.id_is_before(self.records.get(index as usize)?, id))?;
+        let record = (place < revisions.len())
+            .then(|| self.record(age, *revisions.get(place)? as usize))
+            .transpose()?;
+        Ok(record.filter(|record| record.id == id))
+    }
+}

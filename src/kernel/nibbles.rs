@@ -1,0 +1,154 @@
+//! Dot products of one 8-bit query with many rows of 4-bit codes.
+//!
+//! A row is a run of 32-byte groups. Byte `i` of a group holds dimension `i` of the group's 64 in
+//! its low half, and dimension `i + 32` in its high half.
+#![allow(unsafe_code)]
+
+/// Dimensions in a group.
+pub(crate) const GROUP: usize = 64;
+
+/// The codes of one group.
+pub(crate) type CodeGroup = [u8; GROUP / 2];
+/// The query's values for one group.
+pub(crate) type QueryGroup = [i8; GROUP];
+
+/// Writes the dot product of `query` with each row of `codes` into `out`.
+pub(crate) fn dots(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
+    if query.is_empty() {
+        return;
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the CPU has just been seen to support AVX2.
+        return unsafe { avx2::dots(query, codes, out) };
+    }
+    portable(query, codes, out);
+}
+
+fn portable(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
+    for (row, out) in codes.chunks_exact(query.len()).zip(out) {
+        // A lane gains at most 2 × 15 × 128 a group, so 16 bits hold it.
+        let lane = |code: u8, low: i8, high: i8| {
+            i32::from(i16::from(code & 15) * i16::from(low) + i16::from(code >> 4) * i16::from(high))
+        };
+        let group = |(codes, query): (&CodeGroup, &QueryGroup)| -> i32 {
+            (0..GROUP / 2).map(|i| lane(codes[i], query[i], query[i + GROUP / 2])).sum()
+        };
+        *out = row.iter().zip(query).map(group).sum();
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{CodeGroup, QueryGroup};
+
+    /// Rows scored together, so that they share the query's loads and one horizontal sum.
+    const ROWS: usize = 4;
+    /// Groups summed in 16 bits before widening: a lane gains at most 4 × 15 × 128 a group.
+    const NARROW_GROUPS: usize = 4;
+    /// How far ahead of the scan memory is requested, in bytes.
+    const PREFETCH: usize = 3072;
+
+    #[target_feature(enable = "avx2")]
+    pub(super) fn dots(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
+        // Common dimensions get a copy of the loop with its length known, which unrolls it.
+        match query.len() {
+            6 => scan(&query[..6], codes, out),
+            12 => scan(&query[..12], codes, out),
+            _ => scan(query, codes, out),
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn scan(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
+        let groups = query.len();
+        let blocks = codes.chunks_exact(ROWS * groups);
+        let rest = blocks.remainder();
+        let (out_blocks, out_rest) = out.as_chunks_mut::<ROWS>();
+        let (mask, ones) = (_mm256_set1_epi8(15), _mm256_set1_epi16(1));
+        for (block, out) in blocks.zip(out_blocks) {
+            let mut wide = [_mm256_setzero_si256(); ROWS];
+            let mut narrow = wide;
+            for (group, halves) in query.iter().enumerate() {
+                let ahead = block.as_ptr().cast::<i8>().wrapping_add(PREFETCH + group * 128);
+                _mm_prefetch::<_MM_HINT_T0>(ahead);
+                _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(64));
+                let [low, high]: [__m256i; 2] = cast(*halves);
+                for (row, sum) in narrow.iter_mut().enumerate() {
+                    let code: __m256i = cast(block[row * groups + group]);
+                    let first = _mm256_maddubs_epi16(_mm256_and_si256(code, mask), low);
+                    let second =
+                        _mm256_maddubs_epi16(_mm256_and_si256(_mm256_srli_epi16::<4>(code), mask), high);
+                    *sum = _mm256_add_epi16(*sum, _mm256_add_epi16(first, second));
+                }
+                if (group + 1) % NARROW_GROUPS == 0 || group + 1 == groups {
+                    for (wide, narrow) in wide.iter_mut().zip(&mut narrow) {
+                        *wide = _mm256_add_epi32(*wide, _mm256_madd_epi16(*narrow, ones));
+                        *narrow = _mm256_setzero_si256();
+                    }
+                }
+            }
+            let sums =
+                _mm256_hadd_epi32(_mm256_hadd_epi32(wide[0], wide[1]), _mm256_hadd_epi32(wide[2], wide[3]));
+            *out = cast(_mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums)));
+        }
+        super::portable(query, rest, out_rest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plain(query: &[QueryGroup], row: &[CodeGroup]) -> i32 {
+        let code = |dimension: usize| row[dimension / 64][dimension % 32] >> (dimension % 64 / 32 * 4) & 15;
+        query.as_flattened().iter().enumerate().map(|(i, &q)| i32::from(q) * i32::from(code(i))).sum()
+    }
+
+    fn check(
+        groups: usize,
+        rows: usize,
+        mut query_byte: impl FnMut() -> u8,
+        mut code_byte: impl FnMut() -> u8,
+    ) {
+        let query: Vec<QueryGroup> =
+            (0..groups).map(|_| std::array::from_fn(|_| query_byte() as i8)).collect();
+        let codes: Vec<CodeGroup> =
+            (0..groups * rows).map(|_| std::array::from_fn(|_| code_byte())).collect();
+        let expected: Vec<i32> = codes.chunks(groups).map(|row| plain(&query, row)).collect();
+        for kernel in [dots, portable] {
+            let mut out = vec![0; rows];
+            kernel(&query, &codes, &mut out);
+            assert_eq!(out, expected, "{groups} groups, {rows} rows");
+        }
+    }
+
+    fn noise(mut state: u32) -> impl FnMut() -> u8 {
+        move || {
+            state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (state >> 24) as u8
+        }
+    }
+
+    #[test]
+    fn every_kernel_equals_the_plain_sum() {
+        for groups in 1..=13 {
+            for rows in 0..=9 {
+                check(groups, rows, noise(1), noise(2));
+            }
+        }
+    }
+
+    #[test]
+    fn extreme_values_do_not_overflow() {
+        for groups in [4, 5, 6, 12, crate::limits::DIMENSION / GROUP] {
+            check(groups, 5, || 0x80, || 0xff);
+            check(groups, 5, || 0x7f, || 0xff);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The largest inputs that the database takes. Anything larger gets [`Error::OverLimit`].
+
+use std::fmt::Display;
+
+use crate::error::{Error, Result};
+
+/// Numbers in a vector.
+pub const DIMENSION: usize = 16_384;
+/// Bytes in a task, observation, action, thought, metadata key or metadata value.
+pub const TEXT_BYTES: usize = 16 << 20;
+/// Bytes in an episode's id.
+pub const ID_BYTES: usize = 1024;
+/// Steps in an episode.
+pub const STEPS: usize = 10_000_000;
+/// Metadata keys on an episode.
+pub const METADATA_KEYS: usize = 1024;
+/// Hits asked of a query.
+pub const HITS: usize = 1_000_000;
+
+pub(crate) fn check(place: impl Display, found: usize, unit: &'static str, limit: usize) -> Result<()> {
+    if found > limit {
+        return Err(Error::OverLimit { place: place.to_string(), unit, found, limit });
+    }
+    Ok(())
+}
+
+/// Narrows a count to the width that the file gives it.
+pub(crate) fn narrow(found: usize, unit: &'static str) -> Result<u32> {
+    check("the database", found, unit, u32::MAX as usize - 1)?;
+    Ok(found as u32)
+}

@@ -1,0 +1,176 @@
+//! Episodes and steps as a caller writes them.
+
+use std::collections::BTreeMap;
+
+use super::Value;
+
+/// A task, observation or action: a text, a vector that stands in for its embedding, both or neither.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Input {
+    pub text: Option<String>,
+    pub vector: Option<Vec<f32>>,
+}
+
+/// An unset outcome is not a failure.
+pub(crate) fn is_failure(outcome: Option<f64>) -> bool {
+    outcome.is_some_and(|outcome| outcome <= 0.0)
+}
+
+/// One attempt at a task, to be stored by a [`Transaction`](crate::Transaction).
+///
+/// ```
+/// use episodb::{Episode, Step};
+///
+/// let episode = Episode::new("kitchen-1")
+///     .task("boil the kettle")
+///     .metadata("room", "kitchen")
+///     .step(Step::new().observation("The kettle is empty.").action("fill kettle"))
+///     .step(Step::new().observation("The kettle is full.").action("switch on kettle"))
+///     .step(Step::new().observation("The water boils.").reward(1.0))
+///     .outcome(1.0);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Episode {
+    pub(crate) id: String,
+    pub(crate) task: Input,
+    pub(crate) outcome: Option<f64>,
+    pub(crate) start_time: Option<f64>,
+    pub(crate) metadata: BTreeMap<String, Value>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) unfinished: bool,
+}
+
+impl Episode {
+    /// An episode with nothing in it yet. The `id` must be unique in its database, and not empty.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            task: Input::default(),
+            outcome: None,
+            start_time: None,
+            metadata: BTreeMap::new(),
+            steps: Vec::new(),
+            unfinished: false,
+        }
+    }
+
+    /// What the agent was asked to do.
+    pub fn task(mut self, text: impl Into<String>) -> Self {
+        self.task.text = Some(text.into());
+        self
+    }
+
+    /// A vector to compare in place of the task's embedding.
+    pub fn task_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
+        self.task.vector = Some(vector.into());
+        self
+    }
+
+    /// How well it went. Zero or less means that the episode *failed*; one with no outcome has not.
+    pub fn outcome(mut self, outcome: f64) -> Self {
+        self.outcome = Some(outcome);
+        self
+    }
+
+    /// When it began, in seconds since the Unix epoch. Steps with no time of their own take this one.
+    pub fn start_time(mut self, seconds: f64) -> Self {
+        self.start_time = Some(seconds);
+        self
+    }
+
+    /// Sets one metadata key, for [`Filter`](crate::Filter)s to select by.
+    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// Adds a step.
+    pub fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    /// Adds several steps.
+    pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.steps.extend(steps);
+        self
+    }
+
+    /// Marks the episode as still running, so that steps can be
+    /// [appended](crate::Transaction::append) until it is [finished](crate::Transaction::finish).
+    pub fn unfinished(mut self) -> Self {
+        self.unfinished = true;
+        self
+    }
+}
+
+/// What the agent saw, and then what it did about it.
+///
+/// The observation is the one seen **before** acting. An action's result is the *next* step's
+/// observation, and the last step may have no action.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Step {
+    pub(crate) observation: Input,
+    pub(crate) action: Input,
+    pub(crate) thought: Option<String>,
+    pub(crate) time: Option<f64>,
+    pub(crate) reward: Option<f64>,
+    pub(crate) progress: Option<f64>,
+}
+
+impl Step {
+    /// A step with nothing in it yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What was seen before acting. An empty or absent observation scores 0 against every query.
+    pub fn observation(mut self, text: impl Into<String>) -> Self {
+        self.observation.text = Some(text.into());
+        self
+    }
+
+    /// A vector to compare in place of the observation's embedding.
+    pub fn observation_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
+        self.observation.vector = Some(vector.into());
+        self
+    }
+
+    /// What was done. An empty text counts as no action.
+    pub fn action(mut self, text: impl Into<String>) -> Self {
+        self.action.text = Some(text.into());
+        self
+    }
+
+    /// A vector to compare in place of the action's embedding.
+    pub fn action_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
+        self.action.vector = Some(vector.into());
+        self
+    }
+
+    /// The reasoning behind the action. It is stored, not searched.
+    pub fn thought(mut self, text: impl Into<String>) -> Self {
+        self.thought = Some(text.into());
+        self
+    }
+
+    /// When the step happened, in seconds since the Unix epoch.
+    pub fn time(mut self, seconds: f64) -> Self {
+        self.time = Some(seconds);
+        self
+    }
+
+    /// The environment's reward on arriving at this step.
+    pub fn reward(mut self, reward: f64) -> Self {
+        self.reward = Some(reward);
+        self
+    }
+
+    /// A label for how far along the task this step is: the "shaped" reward.
+    pub fn progress(mut self, progress: f64) -> Self {
+        self.progress = Some(progress);
+        self
+    }
+}

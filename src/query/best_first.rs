@@ -1,0 +1,74 @@
+//! Visiting rows from the highest ceiling down, sorting no more of them than get visited.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use crate::kernel;
+
+/// Rows that share a place in the heap, under the highest of their ceilings.
+const CHUNK: usize = 32;
+/// The ceiling of a row that is not to be visited, or not again.
+pub(super) const NEVER: f32 = f32::NEG_INFINITY;
+
+struct Chunk {
+    ceiling: f32,
+    age: u32,
+    start: u32,
+}
+
+impl Ord for Chunk {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.ceiling.total_cmp(&other.ceiling)
+    }
+}
+
+impl PartialOrd for Chunk {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Chunk {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Chunk {}
+
+/// Row `index` of the `age`-th oldest segment.
+pub(super) struct Visit {
+    pub age: usize,
+    pub index: usize,
+}
+
+pub(super) struct BestFirst {
+    ceilings: Vec<Vec<f32>>,
+    chunks: BinaryHeap<Chunk>,
+}
+
+impl BestFirst {
+    /// Takes the ceilings of each segment's rows.
+    pub fn new(ceilings: Vec<Vec<f32>>) -> Self {
+        let mut chunks = Vec::with_capacity(ceilings.iter().map(|rows| rows.len().div_ceil(CHUNK)).sum());
+        for (rows, age) in ceilings.iter().zip(0..) {
+            chunks.extend(rows.chunks(CHUNK).enumerate().map(|(index, chunk)| Chunk {
+                ceiling: kernel::largest(chunk.iter().copied()),
+                age,
+                start: (index * CHUNK) as u32,
+            }));
+        }
+        Self { ceilings, chunks: chunks.into() }
+    }
+
+    /// The row with the highest ceiling left, if that ceiling is still `worth` a visit.
+    pub fn next(&mut self, worth: impl FnOnce(f32) -> bool) -> Option<Visit> {
+        let mut best = self.chunks.peek_mut().filter(|best| best.ceiling > NEVER && worth(best.ceiling))?;
+        let (age, start) = (best.age as usize, best.start as usize);
+        let chunk = self.ceilings[age][start..].chunks_mut(CHUNK).next()?;
+        let offset = chunk.iter().position(|&ceiling| ceiling == best.ceiling)?;
+        chunk[offset] = NEVER;
+        best.ceiling = kernel::largest(chunk.iter().copied());
+        Some(Visit { age, index: start + offset })
+    }
+}

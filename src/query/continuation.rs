@@ -1,0 +1,67 @@
+//! What happened next: the result of a continuation query.
+
+use super::view::{EpisodeView, StepView};
+
+/// A stored step that resembles the situation, with what led to it and what followed.
+#[derive(Clone, Debug)]
+pub struct Continuation<'s> {
+    pub(super) episode: EpisodeView<'s>,
+    pub(super) score: f32,
+    pub(super) facets: FacetScores,
+    /// The preceding steps, the matched one, and the rest of the horizon.
+    pub(super) window: Vec<StepView<'s>>,
+    pub(super) matched: usize,
+    pub(super) horizon: usize,
+}
+
+/// How well each facet matched; `None` where the query did not give it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct FacetScores {
+    /// The cosine of the tasks.
+    pub task: Option<f32>,
+    /// The cosine of the observations.
+    pub observation: Option<f32>,
+    /// The weighted mean of the cosines of the recent actions.
+    pub actions: Option<f32>,
+    /// From 1 for a step of this moment, down to 0.
+    pub recency: Option<f32>,
+}
+
+impl<'s> Continuation<'s> {
+    /// The episode that the match is in.
+    pub fn episode(&self) -> &EpisodeView<'s> {
+        &self.episode
+    }
+
+    /// The weighted mean of the facets' scores.
+    pub fn score(&self) -> f32 {
+        self.score
+    }
+
+    /// The score of each facet.
+    pub fn facets(&self) -> FacetScores {
+        self.facets
+    }
+
+    /// The step that matched. Its action is the first of the continuation.
+    pub fn step(&self) -> &StepView<'s> {
+        &self.window[self.matched]
+    }
+
+    /// The steps just before the match, oldest first.
+    pub fn preceding(&self) -> &[StepView<'s>] {
+        &self.window[..self.matched]
+    }
+
+    /// The matched step and those after it, up to the horizon or the end of the episode.
+    pub fn steps(&self) -> &[StepView<'s>] {
+        let following = &self.window[self.matched..];
+        &following[..following.len().min(self.horizon)]
+    }
+
+    /// The texts of the actions in [`steps`](Self::steps).
+    pub fn actions(&self) -> impl Iterator<Item = &'s str> {
+        self.steps().iter().filter_map(StepView::action).filter(|action| !action.is_empty())
+    }
+}

@@ -1,0 +1,238 @@
+//! Narrowing a query before its top k is taken.
+
+use std::collections::HashSet;
+use std::ops::{Bound, RangeBounds};
+
+use super::view::read_number;
+use crate::error::{Error, Result};
+use crate::format::dictionary::TextId;
+use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE};
+use crate::index::{Catalog, Record};
+use crate::model::{Value, is_failure};
+
+type Interval<T> = (Bound<T>, Bound<T>);
+
+fn interval<T: Copy>(range: impl RangeBounds<T>) -> Interval<T> {
+    (range.start_bound().cloned(), range.end_bound().cloned())
+}
+
+/// Conditions that a hit must all meet. They apply before the top k is taken, so a query returns
+/// as many hits as were asked for whenever that many rows pass.
+///
+/// Where whole episodes are selected, the conditions on time and position ask for one step that
+/// meets them.
+///
+/// ```
+/// let recent_wins = episodb::Filter::new()
+///     .outcome(0.5..)
+///     .metadata("room", "kitchen")
+///     .time(1_790_000_000.0..)
+///     .excluding(["kitchen-7"]);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Filter {
+    outcomes: Vec<Interval<f64>>,
+    failed: Vec<bool>,
+    metadata: Vec<(String, Condition)>,
+    times: Vec<Interval<f64>>,
+    positions: Vec<Interval<usize>>,
+    only: Option<HashSet<String>>,
+    excluded: HashSet<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Condition {
+    OneOf(Vec<Value>),
+    Within(Interval<f64>),
+}
+
+impl Filter {
+    /// A filter that everything passes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only episodes whose outcome is set and in `range`.
+    pub fn outcome(mut self, range: impl RangeBounds<f64>) -> Self {
+        self.outcomes.push(interval(range));
+        self
+    }
+
+    /// Only episodes that failed (outcome ≤ 0), or only those that did not (above 0, or unset).
+    pub fn failed(mut self, failed: bool) -> Self {
+        self.failed.push(failed);
+        self
+    }
+
+    /// Only episodes whose metadata has `key` equal to `value`.
+    pub fn metadata(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.metadata_in(key, [value])
+    }
+
+    /// Only episodes whose metadata has `key` equal to one of `values`.
+    pub fn metadata_in(
+        mut self,
+        key: impl Into<String>,
+        values: impl IntoIterator<Item: Into<Value>>,
+    ) -> Self {
+        self.metadata.push((key.into(), Condition::OneOf(values.into_iter().map(Into::into).collect())));
+        self
+    }
+
+    /// Only episodes whose metadata has `key` set to a number in `range`.
+    pub fn metadata_within(mut self, key: impl Into<String>, range: impl RangeBounds<f64>) -> Self {
+        self.metadata.push((key.into(), Condition::Within(interval(range))));
+        self
+    }
+
+    /// Only steps whose time, or else whose episode's start time, is set and in `range`.
+    pub fn time(mut self, range: impl RangeBounds<f64>) -> Self {
+        self.times.push(interval(range));
+        self
+    }
+
+    /// Only steps whose position in their episode, from 0, is in `range`.
+    pub fn position(mut self, range: impl RangeBounds<usize>) -> Self {
+        self.positions.push(interval(range));
+        self
+    }
+
+    /// Only the episodes with these ids.
+    pub fn episodes(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
+        let allowed = |id: &String| self.only.as_ref().is_none_or(|only| only.contains(id));
+        self.only = Some(ids.into_iter().map(Into::into).filter(allowed).collect());
+        self
+    }
+
+    /// None of the episodes with these ids.
+    pub fn excluding(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.excluded.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    pub(super) fn mentions_outcome(&self) -> bool {
+        !self.outcomes.is_empty() || !self.failed.is_empty()
+    }
+
+    /// The heads of the episodes that pass, in the order of their arrival.
+    pub(crate) fn select<'s>(&self, catalog: &'s Catalog) -> Result<Vec<Record<'s>>> {
+        let sieve = Sieve::new(Some(self), catalog)?;
+        let mut selected = Vec::new();
+        for head in catalog.heads()? {
+            if sieve.passes_episode(&head)? && sieve.passes_some_step(catalog, head)? {
+                selected.push(head);
+            }
+        }
+        Ok(selected)
+    }
+}
+
+/// A filter with its texts looked up in one catalog.
+pub(super) struct Sieve<'f> {
+    filter: Option<&'f Filter>,
+    metadata: Vec<MetadataTest<'f>>,
+    pub drops_failed: bool,
+}
+
+struct MetadataTest<'f> {
+    /// None if no episode has the key.
+    key: Option<TextId>,
+    condition: &'f Condition,
+    texts: Vec<TextId>,
+}
+
+impl<'f> Sieve<'f> {
+    pub fn new(filter: Option<&'f Filter>, catalog: &Catalog) -> Result<Self> {
+        let mut sieve = Self { filter, metadata: Vec::new(), drops_failed: false };
+        let Some(filter) = filter else { return Ok(sieve) };
+        filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
+        for (key, condition) in &filter.metadata {
+            let mut texts = Vec::new();
+            match condition {
+                Condition::Within(range) => check_bounds(range)?,
+                Condition::OneOf(values) => {
+                    for value in values {
+                        if let Value::Text(text) = value {
+                            texts.extend(catalog.dictionary.find_text(text)?);
+                        }
+                    }
+                }
+            }
+            sieve.metadata.push(MetadataTest { key: catalog.dictionary.find_text(key)?, condition, texts });
+        }
+        Ok(sieve)
+    }
+
+    pub fn passes_episode(&self, head: &Record) -> Result<bool> {
+        let (outcome, failed) = (head.outcome(), is_failure(head.outcome()));
+        if self.drops_failed && failed {
+            return Ok(false);
+        }
+        let Some(filter) = self.filter else { return Ok(true) };
+        let passes = filter.failed.iter().all(|&wanted| wanted == failed)
+            && within_all(&filter.outcomes, outcome)
+            && filter.only.as_ref().is_none_or(|only| only.contains(head.id))
+            && !filter.excluded.contains(head.id);
+        if !passes || self.metadata.is_empty() {
+            return Ok(passes);
+        }
+        let rows = head.metadata()?;
+        Ok(self.metadata.iter().all(|test| rows.iter().any(|row| test.passes(row))))
+    }
+
+    pub fn passes_step(&self, record: &Record, row: usize) -> Result<bool> {
+        let Some(filter) = self.filter else { return Ok(true) };
+        Ok(within_all(&filter.positions, Some(record.position_of(row)))
+            && (filter.times.is_empty() || within_all(&filter.times, record.time_at(row)?)))
+    }
+
+    /// Whether the episode meets the conditions on steps. One with no steps is judged by its start time.
+    pub fn passes_some_step(&self, catalog: &Catalog, head: Record) -> Result<bool> {
+        let Some(filter) = self.filter else { return Ok(true) };
+        if filter.positions.is_empty() && (filter.times.is_empty() || head.positions().end == 0) {
+            return Ok(within_all(&filter.times, head.start_time()));
+        }
+        Ok(catalog.first_step_where(head, |record, row| self.passes_step(record, row))?.is_some())
+    }
+}
+
+impl MetadataTest<'_> {
+    fn passes(&self, row: &MetadataRow) -> bool {
+        Some(row.key) == self.key
+            && match self.condition {
+                Condition::Within(range) => read_number(row).is_some_and(|number| range.contains(&number)),
+                Condition::OneOf(_) if row.kind == TEXT_VALUE => {
+                    self.texts.iter().any(|&id| row.value == id.into())
+                }
+                Condition::OneOf(values) => values.iter().any(|value| equals(row, value)),
+            }
+    }
+}
+
+fn equals(row: &MetadataRow, value: &Value) -> bool {
+    // Compared as floats, whole numbers beyond 2⁵³ would equal their neighbours.
+    let same = |whole: i64, float: f64| whole as f64 == float && i128::from(whole) == float as i128;
+    match (row.kind, value) {
+        (BOOL_VALUE, Value::Bool(truth)) => row.value == u64::from(*truth),
+        (INTEGER_VALUE, Value::Integer(whole)) => row.value.cast_signed() == *whole,
+        (INTEGER_VALUE, Value::Float(float)) => same(row.value.cast_signed(), *float),
+        (FLOAT_VALUE, Value::Integer(whole)) => same(*whole, f64::from_bits(row.value)),
+        (FLOAT_VALUE, Value::Float(float)) => f64::from_bits(row.value) == *float,
+        _ => false,
+    }
+}
+
+fn within_all<T: PartialOrd>(ranges: &[Interval<T>], value: Option<T>) -> bool {
+    ranges.iter().all(|range| value.as_ref().is_some_and(|value| range.contains(value)))
+}
+
+fn check_bounds(&(start, end): &Interval<f64>) -> Result<()> {
+    let is_nan =
+        |bound| matches!(bound, Bound::Included(limit) | Bound::Excluded(limit) if f64::is_nan(limit));
+    if is_nan(start) || is_nan(end) {
+        Err(Error::invalid("the filter", "a range ends at NaN"))
+    } else {
+        Ok(())
+    }
+}

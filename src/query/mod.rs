@@ -1,0 +1,28 @@
+//! The questions that a snapshot answers.
+
+mod batch;
+mod best_first;
+mod continuation;
+mod filter;
+mod nearest;
+mod next;
+mod probe;
+mod prompt;
+mod search;
+mod similar;
+mod situation;
+mod step_ranking;
+mod top;
+mod view;
+
+pub use batch::{Query, run_batch};
+pub use continuation::{Continuation, FacetScores};
+pub use filter::Filter;
+pub use next::Continuations;
+pub use probe::Probe;
+pub(crate) use probe::Source;
+pub use prompt::render_prompt;
+pub use search::{Search, StepHit};
+pub use similar::{EpisodeHit, Similar};
+pub use situation::{Situation, Weights};
+pub use view::{EpisodeView, StepView};

@@ -1,0 +1,91 @@
+//! The steps with the nearest observations.
+
+use super::batch::{Query, sealed::Runnable};
+use super::filter::{Filter, Sieve};
+use super::nearest::{Found, Mix, Nearest};
+use super::probe::{Embeddings, Probe, Source};
+use super::top::Ranked;
+use super::view::{EpisodeView, StepView};
+use crate::error::Result;
+
+/// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
+#[derive(Clone, Copy)]
+#[must_use = "a query does nothing until it is run"]
+pub struct Search<'s, 'q> {
+    source: Source<'s>,
+    observation: Probe<'q>,
+    limit: usize,
+    filter: Option<&'q Filter>,
+}
+
+impl<'s, 'q> Search<'s, 'q> {
+    pub(crate) fn new(source: Source<'s>, observation: Probe<'q>) -> Self {
+        Self { source, observation, limit: 10, filter: None }
+    }
+
+    /// How many steps to return, at most. The default is 10.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Considers only the steps that pass `filter`.
+    pub fn filter(self, filter: &'q Filter) -> Self {
+        Self { filter: Some(filter), ..self }
+    }
+
+    /// The best steps first. Ties go to the lower episode id, then the earlier step.
+    pub fn run(&self) -> Result<Vec<StepHit<'s>>> {
+        self.run_alone()
+    }
+}
+
+impl<'s> Query<'s> for Search<'s, '_> {
+    type Hit = StepHit<'s>;
+}
+
+impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
+    fn source(&self) -> Source<'s> {
+        self.source
+    }
+
+    fn probes(&self) -> impl Iterator<Item = Probe<'_>> {
+        [self.observation].into_iter()
+    }
+
+    fn run_with(&self, embeddings: &Embeddings) -> Result<Vec<StepHit<'s>>> {
+        let catalog = self.source.catalog;
+        let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
+        let nearest = Nearest { catalog, query, mix: Mix::COSINE, limit: self.limit };
+        let hit = |Ranked { rank, found }: Ranked<Found<'s>>| {
+            let episode = EpisodeView::new(catalog, found.row.head)?;
+            let step = episode.found_steps(rank.position..rank.position + 1, rank.position)?[0];
+            Ok(StepHit { episode, step, score: rank.score })
+        };
+        nearest.steps(&Sieve::new(self.filter, catalog)?)?.into_iter().map(hit).collect()
+    }
+}
+
+/// A step that a [`Search`] found.
+#[derive(Clone, Copy, Debug)]
+pub struct StepHit<'s> {
+    episode: EpisodeView<'s>,
+    step: StepView<'s>,
+    score: f32,
+}
+
+impl<'s> StepHit<'s> {
+    /// The episode that the step is in.
+    pub fn episode(&self) -> &EpisodeView<'s> {
+        &self.episode
+    }
+
+    /// The step.
+    pub fn step(&self) -> &StepView<'s> {
+        &self.step
+    }
+
+    /// The cosine between the two observations.
+    pub fn score(&self) -> f32 {
+        self.score
+    }
+}

@@ -1,0 +1,91 @@
+//! The episodes with the nearest tasks.
+
+use super::batch::{Query, sealed::Runnable};
+use super::filter::{Filter, Sieve};
+use super::nearest::{Admitted, Found, Mix, Nearest};
+use super::probe::{Embeddings, Probe, Source};
+use super::top::Ranked;
+use super::view::EpisodeView;
+use crate::error::Result;
+
+/// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
+#[derive(Clone, Copy)]
+#[must_use = "a query does nothing until it is run"]
+pub struct Similar<'s, 'q> {
+    source: Source<'s>,
+    task: Probe<'q>,
+    limit: usize,
+    filter: Option<&'q Filter>,
+}
+
+impl<'s, 'q> Similar<'s, 'q> {
+    pub(crate) fn new(source: Source<'s>, task: Probe<'q>) -> Self {
+        Self { source, task, limit: 5, filter: None }
+    }
+
+    /// How many episodes to return, at most. The default is 5.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Considers only the episodes that pass `filter`.
+    pub fn filter(self, filter: &'q Filter) -> Self {
+        Self { filter: Some(filter), ..self }
+    }
+
+    /// The best episodes first. Ties go to the lower id.
+    pub fn run(&self) -> Result<Vec<EpisodeHit<'s>>> {
+        self.run_alone()
+    }
+}
+
+impl<'s> Query<'s> for Similar<'s, '_> {
+    type Hit = EpisodeHit<'s>;
+}
+
+impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
+    fn source(&self) -> Source<'s> {
+        self.source
+    }
+
+    fn probes(&self) -> impl Iterator<Item = Probe<'_>> {
+        [self.task].into_iter()
+    }
+
+    fn run_with(&self, embeddings: &Embeddings) -> Result<Vec<EpisodeHit<'s>>> {
+        let catalog = self.source.catalog;
+        let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
+        let sieve = Sieve::new(self.filter, catalog)?;
+        let found =
+            Nearest { catalog, query, mix: Mix::COSINE, limit: self.limit }.episodes(&sieve, |head| {
+                Ok(sieve.passes_some_step(catalog, head)?.then_some(Admitted {
+                    head,
+                    position: 0,
+                    recency: 0.0,
+                }))
+            })?;
+        let hit = |Ranked { rank, found }: Ranked<Found<'s>>| {
+            Ok(EpisodeHit { episode: EpisodeView::new(catalog, found.row.head)?, score: rank.score })
+        };
+        found.into_iter().map(hit).collect()
+    }
+}
+
+/// An episode that a [`Similar`] query found.
+#[derive(Clone, Copy, Debug)]
+pub struct EpisodeHit<'s> {
+    episode: EpisodeView<'s>,
+    score: f32,
+}
+
+impl<'s> EpisodeHit<'s> {
+    /// The episode, whose [`steps`](EpisodeView::steps) are its whole trajectory.
+    pub fn episode(&self) -> &EpisodeView<'s> {
+        &self.episode
+    }
+
+    /// The cosine between the two tasks.
+    pub fn score(&self) -> f32 {
+        self.score
+    }
+}

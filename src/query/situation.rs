@@ -1,0 +1,176 @@
+//! Where an agent stands, and how much each part of that counts.
+
+use super::Probe;
+use crate::error::{Error, Result};
+use crate::format::segment::RECENT_ACTIONS;
+
+/// An agent's present situation: its task, what it sees and what it has just done.
+///
+/// Each of these *facets* is optional, and an empty text counts as not given, but a query needs one.
+///
+/// ```
+/// let situation = episodb::Situation::new()
+///     .task("put a cool tomato in the microwave")
+///     .after(["go to fridge 1", "go to countertop 2"])
+///     .observing("On the countertop 2, you see a tomato 1.");
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Situation<'q> {
+    pub(super) task: Option<Probe<'q>>,
+    pub(super) observation: Option<Probe<'q>>,
+    /// The latest first.
+    pub(super) actions: [Option<Probe<'q>>; RECENT_ACTIONS],
+    pub(super) recency: Option<Recency>,
+}
+
+fn given<'q>(probe: impl Into<Probe<'q>>) -> Option<Probe<'q>> {
+    Some(probe.into()).filter(|probe| !probe.is_empty_text())
+}
+
+impl<'q> Situation<'q> {
+    /// A situation of which nothing is known yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What the agent is trying to do.
+    pub fn task(self, task: impl Into<Probe<'q>>) -> Self {
+        Self { task: given(task), ..self }
+    }
+
+    /// What the agent sees now.
+    pub fn observing(self, observation: impl Into<Probe<'q>>) -> Self {
+        Self { observation: given(observation), ..self }
+    }
+
+    /// Adds actions that the agent has taken, oldest first. The last three count, each compared
+    /// with the action as far back from a stored step, and weighted ½, ¼ and ⅛.
+    pub fn after(mut self, actions: impl IntoIterator<Item: Into<Probe<'q>>>) -> Self {
+        for action in actions {
+            self.actions.rotate_right(1);
+            self.actions[0] = given(action);
+        }
+        self
+    }
+
+    /// Prefers recent steps: one from `now` or later scores 1, one `half_life` earlier ½, and one
+    /// with no time 0. Both are in seconds, `now` since the Unix epoch.
+    pub fn recency(self, now: f64, half_life: f64) -> Self {
+        Self { recency: Some(Recency { now, half_life }), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Recency {
+    now: f64,
+    half_life: f64,
+}
+
+impl Recency {
+    pub fn score(self, time: Option<f64>) -> f32 {
+        time.map_or(0.0, |time| ((time - self.now).min(0.0) / self.half_life).exp2() as f32)
+    }
+}
+
+/// How much each facet of a [`Situation`] counts. The weights of the facets that a query gives are
+/// scaled to sum to 1, and a facet of weight 0 is ignored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Weights {
+    task: f32,
+    observation: f32,
+    actions: f32,
+    recency: f32,
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self { task: 0.30, observation: 0.35, actions: 0.35, recency: 0.10 }
+    }
+}
+
+impl Weights {
+    /// The default weights.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The weight of the task: 0.30 by default.
+    pub fn task(self, task: f32) -> Self {
+        Self { task, ..self }
+    }
+
+    /// The weight of the observation: 0.35 by default.
+    pub fn observation(self, observation: f32) -> Self {
+        Self { observation, ..self }
+    }
+
+    /// The weight of the recent actions together: 0.35 by default.
+    pub fn actions(self, actions: f32) -> Self {
+        Self { actions, ..self }
+    }
+
+    /// The weight of recency: 0.10 by default.
+    pub fn recency(self, recency: f32) -> Self {
+        Self { recency, ..self }
+    }
+
+    /// `situation` without the facets that count for nothing.
+    pub(super) fn prune<'q>(&self, situation: &Situation<'q>) -> Situation<'q> {
+        Situation {
+            task: situation.task.filter(|_| self.task != 0.0),
+            observation: situation.observation.filter(|_| self.observation != 0.0),
+            actions: situation.actions.map(|action| action.filter(|_| self.actions != 0.0)),
+            recency: situation.recency.filter(|_| self.recency != 0.0),
+        }
+    }
+
+    /// What each part of a pruned `situation` adds to a score.
+    pub(super) fn shares(&self, situation: &Situation) -> Result<Shares> {
+        let all = [self.task, self.observation, self.actions, self.recency];
+        if !all.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {
+            return Err(Error::invalid("the weights", "each must be a finite number, zero or more"));
+        }
+        if situation
+            .recency
+            .is_some_and(|Recency { now, half_life }| !(now + half_life).is_finite() || half_life <= 0.0)
+        {
+            return Err(Error::invalid("recency", "the time must be finite, and the half-life above zero"));
+        }
+        let lags: [f64; RECENT_ACTIONS] =
+            std::array::from_fn(
+                |lag| if situation.actions[lag].is_some() { 0.5f64.powi(lag as i32) } else { 0.0 },
+            );
+        let lag_total: f64 = lags.iter().sum();
+        let given = [
+            situation.task.is_some(),
+            situation.observation.is_some(),
+            lag_total > 0.0,
+            situation.recency.is_some(),
+        ];
+        if !given[..3].contains(&true) {
+            return Err(Error::invalid(
+                "the situation",
+                "give a task, an observation or an action, with a weight above zero",
+            ));
+        }
+        let counted: [f64; 4] =
+            std::array::from_fn(|facet| if given[facet] { all[facet].into() } else { 0.0 });
+        let [task, observation, actions, recency] =
+            counted.map(|weight| (weight / counted.iter().sum::<f64>()) as f32);
+        let lags = lags.map(|lag| if lag > 0.0 { (lag / lag_total) as f32 } else { 0.0 });
+        Ok(Shares { task, observation, actions, lags, recency })
+    }
+}
+
+/// Weights that sum to 1, with zero for what is not given.
+#[derive(Clone, Copy)]
+pub(super) struct Shares {
+    pub task: f32,
+    pub observation: f32,
+    pub actions: f32,
+    /// How the actions' share is divided among them, the latest first.
+    pub lags: [f32; RECENT_ACTIONS],
+    pub recency: f32,
+}

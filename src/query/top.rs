@@ -1,0 +1,91 @@
+//! Keeping the best k of what a query meets.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use crate::error::Result;
+use crate::limits;
+
+/// A hit's place in a result: the higher score first, then the lower id, then the lower step.
+#[derive(Clone, Copy)]
+pub(super) struct Rank<'s> {
+    pub score: f32,
+    pub id: &'s str,
+    pub position: usize,
+}
+
+impl Rank<'_> {
+    fn order(&self, other: &Self) -> Ordering {
+        let by_score = (other.score + 0.0).total_cmp(&(self.score + 0.0));
+        by_score.then_with(|| (self.id, self.position).cmp(&(other.id, other.position)))
+    }
+}
+
+pub(super) struct Ranked<'s, T> {
+    pub rank: Rank<'s>,
+    pub found: T,
+}
+
+impl<T> Ord for Ranked<'_, T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank.order(&other.rank)
+    }
+}
+
+impl<T> PartialOrd for Ranked<'_, T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for Ranked<'_, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<T> Eq for Ranked<'_, T> {}
+
+pub(super) struct Top<'s, T> {
+    limit: usize,
+    /// The worst is on top.
+    kept: BinaryHeap<Ranked<'s, T>>,
+}
+
+impl<'s, T> Top<'s, T> {
+    pub fn new(limit: usize) -> Result<Self> {
+        limits::check("the query", limit, "hits", limits::HITS)?;
+        Ok(Self { limit, kept: BinaryHeap::with_capacity(limit.min(64) + 1) })
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.kept.len() >= self.limit
+    }
+
+    /// A score below this cannot be kept.
+    pub fn floor(&self) -> f32 {
+        if self.is_full() {
+            self.kept.peek().map_or(f32::INFINITY, |worst| worst.rank.score)
+        } else {
+            f32::MIN
+        }
+    }
+
+    pub fn would_keep(&self, rank: &Rank) -> bool {
+        !self.is_full() || self.kept.peek().is_some_and(|worst| rank.order(&worst.rank).is_lt())
+    }
+
+    pub fn offer(&mut self, rank: Rank<'s>, found: T) {
+        if self.would_keep(&rank) {
+            if self.is_full() {
+                self.kept.pop();
+            }
+            self.kept.push(Ranked { rank, found });
+        }
+    }
+
+    /// Best first.
+    pub fn into_sorted(self) -> Vec<Ranked<'s, T>> {
+        self.kept.into_sorted_vec()
+    }
+}

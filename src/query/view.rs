@@ -1,0 +1,246 @@
+//! Stored episodes and steps, borrowed from a snapshot.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::format::dictionary::{ABSENT, VectorId};
+use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, UNFINISHED};
+use crate::index::{Catalog, Dictionary, Record};
+use crate::model::{Episode, Input, Step, Value, is_failure};
+
+/// A stored episode. Its texts point into the file.
+///
+/// The methods that return a `Result` read more of the file, and fail if that part is damaged.
+#[derive(Clone, Copy)]
+pub struct EpisodeView<'s> {
+    catalog: &'s Catalog,
+    head: Record<'s>,
+    task: Option<&'s str>,
+}
+
+impl<'s> EpisodeView<'s> {
+    pub(crate) fn new(catalog: &'s Catalog, head: Record<'s>) -> Result<Self> {
+        Ok(Self { catalog, head, task: catalog.dictionary.text(head.row.task)? })
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &'s str {
+        self.head.id
+    }
+
+    /// What the agent was asked to do.
+    pub fn task(&self) -> Option<&'s str> {
+        self.task
+    }
+
+    /// The unit vector that the task is compared by, embedded or supplied.
+    pub fn task_vector(&self) -> Result<Option<&'s [f32]>> {
+        read_vector(&self.catalog.dictionary, self.head.segment.tasks.vector_at(self.head.index)?)
+    }
+
+    /// How well it went.
+    pub fn outcome(&self) -> Option<f64> {
+        self.head.outcome()
+    }
+
+    /// Whether the outcome is set, and zero or less.
+    pub fn failed(&self) -> bool {
+        is_failure(self.outcome())
+    }
+
+    /// When it began, in seconds since the Unix epoch.
+    pub fn start_time(&self) -> Option<f64> {
+        self.head.start_time()
+    }
+
+    /// False while it still takes steps.
+    pub fn is_finished(&self) -> bool {
+        !self.head.has_flag(UNFINISHED)
+    }
+
+    /// How many steps it has.
+    pub fn step_count(&self) -> usize {
+        self.head.positions().end
+    }
+
+    /// Its metadata, by key.
+    pub fn metadata(&self) -> Result<BTreeMap<&'s str, Value>> {
+        let text = |id| self.catalog.dictionary.text(id).map(Option::unwrap_or_default);
+        let read = |row: &MetadataRow| {
+            let value = match (row.kind, u32::try_from(row.value), read_number(row)) {
+                (TEXT_VALUE, Ok(id), _) => text(id)?.into(),
+                (INTEGER_VALUE, ..) => Value::Integer(row.value.cast_signed()),
+                (FLOAT_VALUE, _, Some(number)) if number.is_finite() => Value::Float(number),
+                (BOOL_VALUE, Ok(bit @ (0 | 1)), _) => Value::Bool(bit == 1),
+                _ => return Err(self.head.segment.metadata.corrupt("a value is of no known kind")),
+            };
+            Ok((text(row.key)?, value))
+        };
+        self.head.metadata()?.iter().map(read).collect()
+    }
+
+    /// Its whole trajectory.
+    pub fn steps(&self) -> Result<Vec<StepView<'s>>> {
+        self.steps_in(0..usize::MAX)
+    }
+
+    /// Those of its steps whose positions are in `range`.
+    pub fn steps_in(&self, range: Range<usize>) -> Result<Vec<StepView<'s>>> {
+        let mut steps = Vec::with_capacity(range.len().min(self.head.rows().len()));
+        for extent in self.catalog.extents(self.head, range.start)? {
+            for position in range.start.max(extent.positions().start)..range.end.min(extent.positions().end) {
+                steps.push(StepView::new(&self.catalog.dictionary, &extent, position)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// The steps at `range`, which a query has found to be there.
+    pub(super) fn found_steps(&self, range: Range<usize>, first: usize) -> Result<Vec<StepView<'s>>> {
+        let steps = self.steps_in(range)?;
+        if !steps.iter().any(|step| step.position == first) {
+            return Err(self.head.segment.records.corrupt("an episode has a step past its end"));
+        }
+        Ok(steps)
+    }
+
+    /// An owned copy, as it was written: supplied vectors come with it, and embeddings do not.
+    pub fn to_episode(&self) -> Result<Episode> {
+        let task_vector = self.head.segment.tasks.vector_at(self.head.index)?;
+        Ok(Episode {
+            id: self.id().to_owned(),
+            task: read_input(&self.catalog.dictionary, self.task, task_vector)?,
+            outcome: self.outcome(),
+            start_time: self.start_time(),
+            metadata: self.metadata()?.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+            steps: self.steps()?.into_iter().map(StepView::to_step).collect::<Result<_>>()?,
+            unfinished: !self.is_finished(),
+        })
+    }
+}
+
+impl fmt::Debug for EpisodeView<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut view = f.debug_struct("EpisodeView");
+        view.field("id", &self.id()).field("task", &self.task).field("outcome", &self.outcome());
+        view.field("step_count", &self.step_count()).finish_non_exhaustive()
+    }
+}
+
+/// A stored step: what was seen, and then what was done. Its texts point into the file.
+#[derive(Clone, Copy)]
+pub struct StepView<'s> {
+    dictionary: &'s Dictionary,
+    position: usize,
+    observation: Option<&'s str>,
+    observation_vector: VectorId,
+    action: Option<&'s str>,
+    action_vector: VectorId,
+    thought: Option<&'s str>,
+    time: Option<f64>,
+    reward: Option<f64>,
+    progress: Option<f64>,
+}
+
+impl<'s> StepView<'s> {
+    fn new(dictionary: &'s Dictionary, extent: &Record<'s>, position: usize) -> Result<Self> {
+        let (segment, row) = (extent.segment, extent.row_of(position));
+        let texts = segment.steps.get(row)?;
+        Ok(Self {
+            dictionary,
+            position,
+            observation: dictionary.text(texts.observation)?,
+            observation_vector: segment.observations.vector_at(row)?,
+            action: dictionary.text(texts.action)?,
+            action_vector: segment.actions.vector_at(row)?,
+            thought: dictionary.text(texts.thought)?,
+            time: segment.times.get(row)?,
+            reward: segment.rewards.get(row)?,
+            progress: segment.progress.get(row)?,
+        })
+    }
+
+    /// Its place in the episode, from 0.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// What was seen before acting.
+    pub fn observation(&self) -> Option<&'s str> {
+        self.observation
+    }
+
+    /// The unit vector that the observation is compared by, embedded or supplied.
+    pub fn observation_vector(&self) -> Result<Option<&'s [f32]>> {
+        read_vector(self.dictionary, self.observation_vector)
+    }
+
+    /// What was done.
+    pub fn action(&self) -> Option<&'s str> {
+        self.action
+    }
+
+    /// The unit vector that the action is compared by, embedded or supplied.
+    pub fn action_vector(&self) -> Result<Option<&'s [f32]>> {
+        read_vector(self.dictionary, self.action_vector)
+    }
+
+    /// The reasoning behind the action.
+    pub fn thought(&self) -> Option<&'s str> {
+        self.thought
+    }
+
+    /// When it happened, in seconds since the Unix epoch.
+    pub fn time(&self) -> Option<f64> {
+        self.time
+    }
+
+    /// The environment's reward on arriving here.
+    pub fn reward(&self) -> Option<f64> {
+        self.reward
+    }
+
+    /// The label for how far along the task this is.
+    pub fn progress(&self) -> Option<f64> {
+        self.progress
+    }
+
+    fn to_step(self) -> Result<Step> {
+        Ok(Step {
+            observation: read_input(self.dictionary, self.observation, self.observation_vector)?,
+            action: read_input(self.dictionary, self.action, self.action_vector)?,
+            thought: self.thought.map(str::to_owned),
+            time: self.time,
+            reward: self.reward,
+            progress: self.progress,
+        })
+    }
+}
+
+impl fmt::Debug for StepView<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut view = f.debug_struct("StepView");
+        view.field("position", &self.position).field("observation", &self.observation);
+        view.field("action", &self.action).finish_non_exhaustive()
+    }
+}
+
+fn read_vector(dictionary: &Dictionary, id: VectorId) -> Result<Option<&[f32]>> {
+    (id != ABSENT).then(|| dictionary.vector(id)).transpose()
+}
+
+fn read_input(dictionary: &Dictionary, text: Option<&str>, vector: VectorId) -> Result<Input> {
+    let supplied = vector != ABSENT && dictionary.source(vector)? == ABSENT;
+    let vector = supplied.then(|| dictionary.vector(vector)).transpose()?;
+    Ok(Input { text: text.map(str::to_owned), vector: vector.map(<[f32]>::to_vec) })
+}
+
+pub(super) fn read_number(row: &MetadataRow) -> Option<f64> {
+    match row.kind {
+        INTEGER_VALUE => Some(row.value.cast_signed() as f64),
+        FLOAT_VALUE => Some(f64::from_bits(row.value)),
+        _ => None,
+    }
+}

@@ -1,0 +1,175 @@
+//! A database file on a Unix file system.
+
+use std::ffi::OsString;
+use std::fs::{self, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Bytes, File, Place};
+use crate::error::{Error, Result};
+
+/// Below this size, reading a section costs less than mapping it.
+const SMALLEST_MAP: usize = 64 << 10;
+
+pub(crate) struct DiskPlace {
+    /// Absolute and free of links, so that a replacement lands beside the real file.
+    path: Arc<Path>,
+    replacement: PathBuf,
+}
+
+fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::Io { action, path: path.to_owned(), source }
+}
+
+fn failed_to_open(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| match source.kind() {
+        ErrorKind::NotFound => Error::NotFound { path: path.to_owned() },
+        _ => failed("open", path)(source),
+    }
+}
+
+impl DiskPlace {
+    /// The place of a file that exists.
+    pub fn find(path: &Path) -> Result<Self> {
+        // Opening a pipe would wait for ever.
+        if !fs::metadata(path).map_err(failed_to_open(path))?.is_file() {
+            return Err(Error::NotADatabase { reason: "it is a folder or a device, not a file" });
+        }
+        let real = fs::canonicalize(path).map_err(failed_to_open(path))?;
+        let mut name = OsString::from(".");
+        name.extend([real.file_name().unwrap_or_default(), "-rewrite".as_ref()]);
+        Ok(Self { replacement: real.with_file_name(name), path: real.into() })
+    }
+
+    /// Takes the name with an empty file, which the first commit replaces.
+    pub fn claim(path: &Path, may_exist: bool) -> Result<Self> {
+        if !(may_exist && path.exists()) {
+            let claimed =
+                OpenOptions::new().write(true).create(true).truncate(false).create_new(!may_exist).open(path);
+            claimed.map_err(|source| match source.kind() {
+                ErrorKind::AlreadyExists => Error::AlreadyExists { path: path.to_owned() },
+                _ => failed("create", path)(source),
+            })?;
+        }
+        Self::find(path)
+    }
+
+    /// Gives up a claim that came to nothing.
+    pub fn release(&self) {
+        let Ok(file) = self.open(true) else { return };
+        let unused = || Ok::<_, Error>(file.try_lock()? && !file.is_replaced()? && file.size()? == 0);
+        if unused().unwrap_or(false) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+
+    fn wrap(&self, file: fs::File) -> Result<Arc<dyn File>> {
+        let metadata = file.metadata().map_err(failed("inspect", &self.path))?;
+        Ok(Arc::new(DiskFile { file, path: self.path.clone(), inode: (metadata.dev(), metadata.ino()) }))
+    }
+}
+
+impl Place for DiskPlace {
+    fn open(&self, write: bool) -> Result<Arc<dyn File>> {
+        self.wrap(
+            OpenOptions::new()
+                .read(true)
+                .write(write)
+                .open(&self.path)
+                .map_err(failed_to_open(&self.path))?,
+        )
+    }
+
+    fn create_replacement(&self) -> Result<Arc<dyn File>> {
+        self.discard_replacement();
+        let create = || {
+            let original = fs::metadata(&self.path)?;
+            let file = OpenOptions::new()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&self.replacement)?;
+            // Only root can give a file away, but any member can keep its group.
+            let _ = std::os::unix::fs::fchown(&file, None, Some(original.gid()));
+            let _ = std::os::unix::fs::fchown(&file, Some(original.uid()), None);
+            file.set_permissions(original.permissions())?;
+            Ok(file)
+        };
+        self.wrap(create().map_err(failed("create", &self.replacement))?)
+    }
+
+    fn install_replacement(&self) -> Result<()> {
+        fs::rename(&self.replacement, &self.path).map_err(failed("replace", &self.path))
+    }
+
+    fn discard_replacement(&self) {
+        let _ = fs::remove_file(&self.replacement);
+    }
+
+    fn sync_name(&self) -> Result<()> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        fs::File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed("sync", folder))
+    }
+}
+
+struct DiskFile {
+    file: fs::File,
+    path: Arc<Path>,
+    inode: (u64, u64),
+}
+
+impl File for DiskFile {
+    fn size(&self) -> Result<u64> {
+        Ok(self.file.metadata().map_err(failed("inspect", &self.path))?.len())
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool> {
+        match self.file.read_exact_at(buffer, offset) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
+            outcome => outcome.map(|()| true).map_err(failed("read", &self.path)),
+        }
+    }
+
+    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
+        if length < SMALLEST_MAP {
+            return Bytes::read(self, offset, length);
+        }
+        Bytes::map(&self.file, offset, length).map_err(failed("map", &self.path))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.file.write_all_at(bytes, offset).map_err(failed("write", &self.path))
+    }
+
+    fn truncate(&self, length: u64) -> Result<()> {
+        self.file.set_len(length).map_err(failed("truncate", &self.path))
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.file.sync_data().map_err(failed("sync", &self.path))
+    }
+
+    fn try_lock(&self) -> Result<bool> {
+        match self.file.try_lock() {
+            Ok(()) => Ok(true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(source)) => Err(failed("lock", &self.path)(source)),
+        }
+    }
+
+    fn unlock(&self) {
+        // Closing is not enough: a map of the file keeps the lock alive.
+        let _ = self.file.unlock();
+    }
+
+    fn is_replaced(&self) -> Result<bool> {
+        match fs::metadata(&self.path) {
+            Ok(named) => Ok((named.dev(), named.ino()) != self.inode),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+            Err(error) => Err(failed("inspect", &self.path)(error)),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Where the bytes live. Every read, write, sync and rename passes through these two traits.
+
+mod bytes;
+mod disk;
+mod image;
+mod memory;
+
+use std::sync::Arc;
+
+pub use bytes::Bytes;
+pub(crate) use disk::DiskPlace;
+pub(crate) use image::Image;
+pub(crate) use memory::MemoryPlace;
+
+use crate::error::Result;
+
+/// A name that leads to a database file, and beside it room for the file that will replace it.
+pub trait Place: Send + Sync {
+    /// Opens the file that has the name now.
+    fn open(&self, write: bool) -> Result<Arc<dyn File>>;
+
+    /// Starts an empty replacement. Only the holder of the present file's lock may.
+    fn create_replacement(&self) -> Result<Arc<dyn File>>;
+
+    /// Gives the name to the replacement, atomically.
+    fn install_replacement(&self) -> Result<()>;
+
+    /// Removes a replacement that was never installed, if there is one.
+    fn discard_replacement(&self);
+
+    /// Makes the name's present meaning durable.
+    fn sync_name(&self) -> Result<()>;
+}
+
+/// An open database file.
+pub trait File: Send + Sync {
+    /// Its length in bytes.
+    fn size(&self) -> Result<u64>;
+
+    /// Fills `buffer` from `offset`. Returns false if the file ends first.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool>;
+
+    /// Lends a range that is inside the file and will never change.
+    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
+        Bytes::read(self, offset, length)
+    }
+
+    /// Writes all of `bytes`, growing the file if need be.
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()>;
+
+    /// Cuts the file to `length`.
+    fn truncate(&self, length: u64) -> Result<()>;
+
+    /// Makes all writes so far durable.
+    fn sync(&self) -> Result<()>;
+
+    /// Takes the writer's lock, or returns false if another handle has it.
+    fn try_lock(&self) -> Result<bool>;
+
+    /// Releases the lock.
+    fn unlock(&self);
+
+    /// Whether another file has taken this one's name.
+    fn is_replaced(&self) -> Result<bool>;
+}
+
+/// [`File::read_at`] for a file that is a slice.
+fn copy_out(contents: &[u8], offset: u64, buffer: &mut [u8]) -> bool {
+    let source = usize::try_from(offset).ok().and_then(|start| contents.get(start..)?.get(..buffer.len()));
+    source.map(|source| buffer.copy_from_slice(source)).is_some()
+}

@@ -1,0 +1,152 @@
+//! Writing sections one after another, a column at a time, in bounded memory.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use crc32fast::Hasher;
+
+use super::Section;
+use super::tail::Tail;
+use crate::error::Result;
+use crate::format::ALIGNMENT;
+use crate::format::section::{
+    BLOCK, ColumnEntry, Kind, NEEDED_TO_READ, SectionHeader, Span, Tag, head_length,
+};
+
+const ZEROS: [u8; ALIGNMENT] = [0; ALIGNMENT];
+
+pub(crate) struct SectionWriter {
+    pub(super) tail: Tail,
+    /// The header of the section being written; between sections, of the last one.
+    header: SectionHeader,
+    directory: Vec<ColumnEntry>,
+    /// The column being written, which has no bytes between columns.
+    column_length: u64,
+    block_sums: Vec<u8>,
+    block: Hasher,
+}
+
+impl SectionWriter {
+    /// Writes the sections of commit `sequence`, which follows the commit sealed by `previous`.
+    pub(super) fn new(tail: Tail, sequence: u64, previous: u32) -> Self {
+        let header = SectionHeader { sequence, previous, need: NEEDED_TO_READ, ..Zeroable::zeroed() };
+        Self {
+            tail,
+            header,
+            directory: Vec::new(),
+            column_length: 0,
+            block_sums: Vec::new(),
+            block: Hasher::new(),
+        }
+    }
+
+    /// Begins a section with room in its directory for all of the kind's columns.
+    pub fn begin(&mut self, kind: Kind, span: Span) -> Result<()> {
+        let directory_entries = kind.columns.len().next_multiple_of(2) as u32;
+        self.header =
+            SectionHeader { kind: kind.tag, offset: self.position(), span, directory_entries, ..self.header };
+        self.directory.clear();
+        self.clear_column();
+        (0..head_length(directory_entries) / ALIGNMENT as u64).try_for_each(|_| self.tail.append(&ZEROS))
+    }
+
+    /// Adds to the column being written, and returns where in the column the rows begin.
+    pub fn write<T: Pod>(&mut self, rows: &[T]) -> Result<u64> {
+        let (start, mut rest): (u64, &[u8]) = (self.column_length, bytemuck::cast_slice(rows));
+        self.tail.append(rest)?;
+        while !rest.is_empty() {
+            let room = BLOCK - (self.column_length % BLOCK as u64) as usize;
+            let (piece, later) = rest.split_at(room.min(rest.len()));
+            self.block.update(piece);
+            self.column_length += piece.len() as u64;
+            if piece.len() == room {
+                self.end_block();
+            }
+            rest = later;
+        }
+        Ok(start)
+    }
+
+    /// Pads the column being written to the next aligned offset.
+    pub fn align(&mut self) -> Result<u64> {
+        self.write(&ZEROS[..padding(self.column_length)])?;
+        Ok(self.column_length)
+    }
+
+    /// Whether `bytes` are at `offset` of the column being written.
+    pub fn holds(&self, offset: u64, bytes: &[u8]) -> Result<bool> {
+        self.tail.holds(self.position() - self.column_length + offset, bytes)
+    }
+
+    /// Ends the column being written and names it. An empty column is left out.
+    pub fn end_column(&mut self, tag: Tag) -> Result<()> {
+        let length = self.column_length;
+        if length == 0 {
+            return Ok(());
+        }
+        if !length.is_multiple_of(BLOCK as u64) {
+            self.end_block();
+        }
+        let offset = self.position() - length - self.header.offset;
+        let trailer = &mut self.block_sums;
+        trailer.extend_from_slice(&ZEROS[..padding(length + trailer.len() as u64)]);
+        self.tail.append(trailer)?;
+        let trailer_crc = crc32fast::hash(trailer);
+        self.directory.push(ColumnEntry { tag, offset, length, need: NEEDED_TO_READ, trailer_crc });
+        self.clear_column();
+        Ok(())
+    }
+
+    /// Writes a whole column.
+    pub fn column<T: Pod>(&mut self, tag: Tag, rows: &[T]) -> Result<()> {
+        self.write(rows)?;
+        self.end_column(tag)
+    }
+
+    /// Ends the section, and opens it for reading.
+    pub fn finish(&mut self) -> Result<Arc<Section>> {
+        self.directory.resize(self.header.directory_entries as usize, ColumnEntry::zeroed());
+        let directory: &[u8] = bytemuck::cast_slice(&self.directory);
+        let offset = self.header.offset;
+        let length = self.position() - offset;
+        let header =
+            SectionHeader { length, directory_crc: crc32fast::hash(directory), ..self.header }.sealed();
+        self.tail.patch(offset, &[bytemuck::bytes_of(&header), directory].concat())?;
+        Section::parse(self.tail.view_from(offset)?, offset)
+    }
+
+    /// Runs `write`, between sections. If it fails, what it wrote is taken back and `None` returned.
+    pub fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.check_sound()?;
+        let start = self.position();
+        // A full disk shows only when the buffer is flushed.
+        match write(self).and_then(|written| self.tail.flush().map(|()| written)) {
+            Ok(written) => Ok(Some(written)),
+            Err(_) => self.tail.rewind(start).map(|()| None),
+        }
+    }
+
+    /// Fails if an earlier write did.
+    pub fn check_sound(&self) -> Result<()> {
+        self.tail.check_sound()
+    }
+
+    fn position(&self) -> u64 {
+        self.tail.position()
+    }
+
+    fn end_block(&mut self) {
+        self.block_sums.extend_from_slice(&self.block.clone().finalize().to_le_bytes());
+        self.block.reset();
+    }
+
+    fn clear_column(&mut self) {
+        self.column_length = 0;
+        self.block_sums.clear();
+        self.block.reset();
+    }
+}
+
+fn padding(length: u64) -> usize {
+    (length.next_multiple_of(ALIGNMENT as u64) - length) as usize
+}

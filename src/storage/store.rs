@@ -1,0 +1,105 @@
+//! A database's place, and the right to write there.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::medium::{File, Place};
+use super::{Commit, Writer, recovery};
+use crate::error::{Error, Result};
+
+/// A waiting writer looks this often, so that a busy one's short gaps still let it in.
+const LOCK_POLL: Duration = Duration::from_micros(500);
+
+pub(crate) struct Store {
+    pub(super) place: Arc<dyn Place>,
+    writable: bool,
+    poisoned: AtomicBool,
+}
+
+/// A file whose writer's lock is held.
+pub(crate) struct Lock(pub(super) Arc<dyn File>);
+
+impl Lock {
+    pub(super) fn try_take(file: &Arc<dyn File>) -> Result<Option<Arc<Self>>> {
+        Ok(file.try_lock()?.then(|| Arc::new(Self(file.clone()))))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.0.unlock();
+    }
+}
+
+impl Store {
+    pub fn new(place: Arc<dyn Place>, writable: bool) -> Arc<Self> {
+        Arc::new(Self { place, writable, poisoned: AtomicBool::new(false) })
+    }
+
+    /// The newest commit of the file that has the name now.
+    pub fn open(&self) -> Result<Arc<Commit>> {
+        Self::read(&self.place.open(self.writable)?)
+    }
+
+    /// The newest commit of `file`.
+    pub fn read(file: &Arc<dyn File>) -> Result<Arc<Commit>> {
+        recovery::newest_commit(file, None)
+    }
+
+    /// The newest commit, which is `known` itself if nothing has changed.
+    pub fn latest(&self, known: &Arc<Commit>) -> Result<Arc<Commit>> {
+        if known.file.is_replaced()? {
+            match self.open() {
+                // A file that was merely unlinked can still be read.
+                Err(Error::NotFound { .. }) => {}
+                opened => return opened,
+            }
+        }
+        recovery::newest_commit(&known.file, Some(known))
+    }
+
+    /// Begins the first commit, unless the file is no longer empty.
+    pub fn initialise(self: &Arc<Self>, timeout: Duration) -> Result<Option<Writer>> {
+        if self.place.open(true)?.size()? > 0 {
+            return Ok(None);
+        }
+        let lock = self.lock(timeout)?;
+        if lock.0.size()? > 0 {
+            return Ok(None);
+        }
+        Writer::replace(self.clone(), lock, 0).map(Some)
+    }
+
+    /// Waits for the right to write to the file that has the name.
+    pub fn lock(&self, timeout: Duration) -> Result<Arc<Lock>> {
+        if !self.writable {
+            return Err(Error::ReadOnly);
+        }
+        let start = Instant::now();
+        // A handle of its own for each transaction makes the lock exclude threads and forks too.
+        let mut file = self.place.open(true)?;
+        loop {
+            let lock = Lock::try_take(&file)?;
+            if self.poisoned.load(Ordering::SeqCst) {
+                return Err(Error::Poisoned);
+            }
+            // The lock follows the file, and a compaction may have given the name to another.
+            if file.is_replaced()? {
+                drop(lock);
+                file = self.place.open(true)?;
+            } else if let Some(lock) = lock {
+                return Ok(lock);
+            }
+            if start.elapsed() >= timeout {
+                return Err(Error::Busy { timeout });
+            }
+            std::thread::sleep(LOCK_POLL);
+        }
+    }
+
+    /// After a failed sync the system may drop the unwritten pages and report success next time.
+    pub(super) fn poison_on_error<T>(&self, result: Result<T>) -> Result<T> {
+        result.inspect_err(|_| self.poisoned.store(true, Ordering::SeqCst))
+    }
+}

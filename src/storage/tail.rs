@@ -1,0 +1,106 @@
+//! The uncommitted end of the file, buffered so that a small commit is one write.
+
+use std::sync::Arc;
+
+use super::medium::{Bytes, File};
+use crate::error::{Error, Result};
+
+const BUFFER_BYTES: usize = 1 << 20;
+
+pub(super) struct Tail {
+    file: Arc<dyn File>,
+    /// Where the buffer's first byte belongs.
+    flushed: u64,
+    buffer: Vec<u8>,
+    /// How far writes may have reached, failed ones included.
+    reach: u64,
+    failed: bool,
+}
+
+impl Tail {
+    pub fn new(file: Arc<dyn File>, start: u64) -> Self {
+        Self { file, flushed: start, buffer: Vec::with_capacity(16 << 10), reach: start, failed: false }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.flushed + self.buffer.len() as u64
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        for piece in bytes.chunks(BUFFER_BYTES) {
+            self.buffer.extend_from_slice(piece);
+            if self.buffer.len() >= BUFFER_BYTES {
+                self.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        let buffer = std::mem::take(&mut self.buffer);
+        let written = self.write(self.flushed, &buffer);
+        self.buffer = buffer;
+        written?;
+        self.flushed = self.position();
+        self.buffer.clear();
+        Ok(())
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.check_sound()?;
+        self.reach = self.reach.max(offset + bytes.len() as u64);
+        self.file.write_at(offset, bytes).inspect_err(|_| self.failed = true)
+    }
+
+    /// After a failed write, what was appended has a hole in it.
+    pub fn check_sound(&self) -> Result<()> {
+        if self.failed { Err(Error::TransactionFailed) } else { Ok(()) }
+    }
+
+    /// How many of the `length` bytes at `offset` have left the buffer, and where the rest begin in it.
+    fn locate(&self, offset: u64, length: usize) -> (usize, usize) {
+        let in_file = self.flushed.saturating_sub(offset).min(length as u64);
+        (in_file as usize, offset.saturating_sub(self.flushed) as usize)
+    }
+
+    /// Overwrites bytes that were appended.
+    pub fn patch(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let (in_file, start) = self.locate(offset, bytes.len());
+        let (early, late) = bytes.split_at(in_file);
+        self.buffer[start..][..late.len()].copy_from_slice(late);
+        if early.is_empty() { Ok(()) } else { self.write(offset, early) }
+    }
+
+    /// Whether `bytes` are what was appended at `offset`.
+    pub fn holds(&self, offset: u64, bytes: &[u8]) -> Result<bool> {
+        self.check_sound()?;
+        let (in_file, start) = self.locate(offset, bytes.len());
+        let (early, late) = bytes.split_at(in_file);
+        let mut stored = vec![0; in_file];
+        let early_matches = early.is_empty() || self.file.read_at(offset, &mut stored)? && stored == early;
+        Ok(early_matches && self.buffer[start..].starts_with(late))
+    }
+
+    /// Lends everything from `offset` on, which will not be patched again.
+    pub fn view_from(&mut self, offset: u64) -> Result<Bytes> {
+        self.check_sound()?;
+        if let Some(start) = offset.checked_sub(self.flushed) {
+            return Ok(Bytes::copy(&self.buffer[start as usize..]));
+        }
+        self.flush()?;
+        self.file.view(offset, (self.flushed - offset) as usize)
+    }
+
+    /// Takes back everything from `offset` on, and with it any failure there. No view of it may be alive.
+    pub fn rewind(&mut self, offset: u64) -> Result<()> {
+        self.flushed = self.flushed.min(offset);
+        self.buffer.truncate((offset - self.flushed) as usize);
+        if self.reach > self.flushed {
+            self.failed = true;
+            self.file.truncate(self.flushed)?;
+            self.reach = self.flushed;
+        }
+        self.failed = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The commit protocol. `format-spec.md` argues it crash by crash.
+
+use std::sync::Arc;
+
+use bytemuck::bytes_of;
+
+use super::medium::File;
+use super::store::Lock;
+use super::tail::Tail;
+use super::{Commit, Section, SectionWriter, Store};
+use crate::error::{Error, Result};
+use crate::format::commit::{COMMIT, SECTIONS, TOTALS, Totals};
+use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
+use crate::format::section::{Link, Span};
+
+/// The lock, and one commit in the making. Dropping it takes back whatever was not published.
+pub(crate) struct Writer {
+    pub out: SectionWriter,
+    store: Arc<Store>,
+    target: Target,
+    /// The file being written.
+    lock: Arc<Lock>,
+    published: bool,
+}
+
+enum Target {
+    /// The commit goes after `base`, in the same file.
+    Append { base: Arc<Commit>, slots: [Slot; 2] },
+    /// The commit is the first of a new file, which will take the name of the one locked here.
+    Replace { _original: Arc<Lock> },
+}
+
+impl Writer {
+    /// Begins the commit after `base`, which was read with `lock` held.
+    pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
+        base.header.check_writable()?;
+        let file = &lock.0;
+        if !base.name_is_durable {
+            // Whoever put this file here may have died before syncing the folder, or while replacing it.
+            store.place.discard_replacement();
+            store.poison_on_error(store.place.sync_name())?;
+        }
+        let mut slots = base.slots;
+        for (slot, offset) in slots.iter_mut().zip(SLOT_OFFSETS).filter(|(slot, _)| !slot.is_valid()) {
+            // The next commit may overwrite the only good slot, so there must be two again first.
+            *slot = base.slot();
+            store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
+        }
+        if file.size()? > base.end() {
+            file.truncate(base.end())?;
+        }
+        let tail = Tail::new(file.clone(), base.end());
+        let out = SectionWriter::new(tail, base.sequence().wrapping_add(1), base.record.link().seal);
+        Ok(Self { out, store, target: Target::Append { base, slots }, lock, published: false })
+    }
+
+    pub(super) fn replace(store: Arc<Store>, original: Arc<Lock>, sequence: u64) -> Result<Self> {
+        let file = store.place.create_replacement()?;
+        // Locked before it gets the name, the new file takes no commit until that name is durable.
+        let lock = Lock::try_take(&file)?.ok_or(Error::Busy { timeout: Default::default() })?;
+        let out = SectionWriter::new(Tail::new(file, 0), sequence, 0);
+        let mut writer =
+            Self { out, store, target: Target::Replace { _original: original }, lock, published: false };
+        let mut pages = vec![0; FIRST_SECTION as usize];
+        pages[..size_of::<FileHeader>()].copy_from_slice(bytes_of(&FileHeader::new()));
+        writer.out.tail.append(&pages)?;
+        Ok(writer)
+    }
+
+    /// Begins a new file to take the place of this one, whose newest commit is `newest`.
+    pub fn replacement(&self, newest: &Commit) -> Result<Self> {
+        Self::replace(self.store.clone(), self.lock.clone(), newest.sequence().wrapping_add(1))
+    }
+
+    /// Makes `sections` and `totals` the database. When this returns, they are durable.
+    pub fn commit(&mut self, sections: Vec<Arc<Section>>, totals: Totals) -> Result<Arc<Commit>> {
+        let links: Vec<Link> = sections.iter().map(|section| section.link()).collect();
+        self.out.begin(COMMIT, Span::default())?;
+        self.out.column(SECTIONS, &links)?;
+        self.out.column(TOTALS, &[totals])?;
+        let record = self.out.finish()?;
+        let slot = Slot::new(record.header().sequence, record.link());
+        let (store, file) = (&self.store, self.lock.0.clone());
+        let uncertain = |source| Error::CommitUncertain { source: Box::new(source) };
+
+        let (header, slots) = match &self.target {
+            Target::Append { base, slots } => {
+                self.out.tail.flush()?;
+                store.poison_on_error(file.sync())?;
+                // From here on the slot may be on the disk, so what it points at has to stay.
+                self.published = true;
+                let (mut slots, older) = (*slots, usize::from(slots[1].sequence <= slots[0].sequence));
+                store.poison_on_error(publish(&*file, SLOT_OFFSETS[older], &slot)).map_err(uncertain)?;
+                slots[older] = slot;
+                (base.header, slots)
+            }
+            Target::Replace { .. } => {
+                SLOT_OFFSETS.iter().try_for_each(|&offset| self.out.tail.patch(offset, bytes_of(&slot)))?;
+                self.out.tail.flush()?;
+                file.sync()?;
+                store.place.install_replacement()?;
+                self.published = true;
+                store.poison_on_error(store.place.sync_name()).map_err(uncertain)?;
+                (FileHeader::new(), [slot; 2])
+            }
+        };
+        Ok(Arc::new(Commit { file, header, slots, record, sections, name_is_durable: true }))
+    }
+}
+
+fn publish(file: &dyn File, offset: u64, slot: &Slot) -> Result<()> {
+    file.write_at(offset, bytes_of(slot))?;
+    file.sync()
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        match &self.target {
+            _ if self.published => {}
+            // If this fails the bytes stay, unreferenced, until the next writer cuts them off.
+            Target::Append { base, .. } => drop(self.out.tail.rewind(base.end())),
+            Target::Replace { .. } => self.store.place.discard_replacement(),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The rules of the format that checksums cannot vouch for.
+
+use crate::error::{Error, Result};
+use crate::format::dictionary::{ABSENT, EMPTY_TEXT, Identity, TABLES, TEXTS, Table, VECTORS};
+use crate::format::segment::{DELETED, REVISES};
+use crate::index::codes::{self, Fit};
+use crate::index::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment};
+use crate::kernel::precise_dot;
+use crate::model::{is_failure, vector::UNIT_TOLERANCE};
+use crate::storage::Column;
+use crate::write::Draft;
+
+/// The first broken rule of each section, and of the totals.
+pub(super) fn check(catalog: &Catalog) -> Vec<Error> {
+    let dictionary = &catalog.dictionary;
+    let runs = dictionary
+        .runs
+        .iter()
+        .map(|run| TABLES.iter().try_for_each(|&table| check_table(dictionary, run, table)));
+    let segments =
+        catalog.segments.iter().enumerate().map(|(age, segment)| check_segment(catalog, age, segment));
+    runs.chain(segments).chain([check_totals(catalog)]).filter_map(Result::err).collect()
+}
+
+fn require<T: bytemuck::Pod>(holds: bool, column: &Column<T>, problem: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(column.corrupt(problem)) }
+}
+
+fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Result<()> {
+    let rows = run.table(table);
+    require(rows.lookup.all()?.is_sorted_by(|a, b| a < b), &rows.lookup, "it is out of order")?;
+    for (id, entry) in rows.ids.clone().zip(rows.entries.all()?) {
+        if table.index == VECTORS.index {
+            let vector = dictionary.vector(id)?;
+            let is_unit = (precise_dot(vector, vector).sqrt() - 1.0).abs() <= 2.0 * UNIT_TOLERANCE;
+            require(is_unit, &rows.entries, "a vector is not of unit length")?;
+            let has_source = entry.source != EMPTY_TEXT && entry.source < dictionary.next_id(TEXTS);
+            require(has_source, &rows.entries, "a vector is the embedding of no text")?;
+        } else {
+            let is_text = dictionary.text(id)?.is_some_and(|text| !text.is_empty()) && entry.source == ABSENT;
+            require(is_text, &rows.entries, "a text is empty or has a source")?;
+        }
+        let identity = match entry.source {
+            ABSENT => Identity::Bytes(run.heap.run(entry.offset, entry.length)?),
+            text => Identity::EmbeddingOf(text),
+        };
+        let found = dictionary.find(table, identity, identity.key())?;
+        require(found == Some(id), &rows.lookup, "an entry is stored twice or cannot be found")?;
+    }
+    Ok(())
+}
+
+fn check_segment(catalog: &Catalog, age: usize, segment: &Segment) -> Result<()> {
+    let (mut previous_id, mut rows, mut revisions) = ("", 0, Vec::new());
+    for record in segment.all_records(age) {
+        let record = record?;
+        require(previous_id < record.id, &segment.ids, "the ids are out of order")?;
+        let owns_rows =
+            segment.steps.slice(record.rows())?.iter().all(|step| step.record as usize == record.index);
+        require(owns_rows && record.rows().start == rows, &segment.steps, "a step is outside its episode")?;
+        check_succession(catalog, &record)?;
+        (previous_id, rows) = (record.id, record.rows().end);
+        revisions.extend(record.has_flag(REVISES).then_some(record.index as u32));
+    }
+    require(rows == segment.steps.len(), &segment.steps, "a step is outside its episode")?;
+    require(revisions == segment.revisions.all()?, &segment.revisions, "it disagrees with the records")?;
+    [&segment.tasks, &segment.observations, &segment.actions]
+        .iter()
+        .try_for_each(|facet| check_facet(&catalog.dictionary, facet))
+}
+
+/// Checks a record against the version before it.
+fn check_succession(catalog: &Catalog, record: &Record) -> Result<()> {
+    let records = &record.segment.records;
+    let before = catalog.find_among(record.age, record.id)?.filter(|before| !before.has_flag(DELETED));
+    require(
+        before.is_none() || record.has_flag(REVISES),
+        records,
+        "a record overrides another without saying so",
+    )?;
+    require(!record.has_flag(DELETED) || record.positions().end == 0, records, "a tombstone has steps")?;
+    let own = Draft::read(record)?;
+    let expected = match before.filter(|_| own.first_step > 0) {
+        Some(before) => Draft::continuing(&before)?,
+        None => Draft { task: own.task, start_time: own.start_time, ..Draft::default() },
+    };
+    let carried = |draft: &Draft| (draft.first_step, draft.lead_in, draft.task, draft.start_time);
+    require(carried(&own) == carried(&expected), records, "an extent does not follow on from the one before")
+}
+
+fn check_facet(dictionary: &Dictionary, facet: &Facet) -> Result<()> {
+    let (keys, vectors, starts) = (facet.keys.all()?, facet.vectors.all()?, facet.starts.all()?);
+    require(vectors[0] == ABSENT, &facet.vectors, "key 0 has a vector")?;
+    require(
+        starts[0] == 0 && starts[vectors.len()] as usize == keys.len(),
+        &facet.starts,
+        "it leaves rows out",
+    )?;
+    for (key, &id) in vectors.iter().enumerate() {
+        let rows = facet.rows.slice(facet.rows_of(key)?)?;
+        let have_key =
+            rows.iter().all(|&row| keys.get(row as usize).is_some_and(|&found| found as usize == key));
+        require(have_key && rows.is_sorted_by(|a, b| a < b), &facet.rows, "it disagrees with the keys")?;
+        let Some(coded) = key.checked_sub(1) else { continue };
+        let vector = dictionary.vector(id)?;
+        if !facet.scales.is_empty() {
+            let groups = codes::groups(vector.len());
+            let fit = Fit::of_code(facet.codes.slice(coded * groups..key * groups)?, vector);
+            let fits = fit.scale == *facet.scales.get(coded)? && fit.angle <= facet.angles.get(coded)? + 1e-6;
+            require(fits, &facet.codes, "a code is further from its vector than it says")?;
+        }
+    }
+    Ok(())
+}
+
+fn check_totals(catalog: &Catalog) -> Result<()> {
+    let (heads, totals) = (catalog.heads()?, catalog.totals);
+    let steps: u64 = heads.iter().map(|head| head.positions().end as u64).sum();
+    let failed = heads.iter().filter(|head| is_failure(head.outcome())).count() as u64;
+    if (totals.episodes, totals.steps, totals.failed_episodes) != (heads.len() as u64, steps, failed) {
+        let near = catalog.segments.last().map_or(0, |segment| segment.section.link().end());
+        return Err(Error::corrupt(near, "the commit's totals disagree with its segments"));
+    }
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Work on a whole file: compacting it, verifying it, and saving what is left of it.
+
+pub(crate) mod compact;
+mod invariants;
+pub(crate) mod salvage;
+mod survivors;
+pub(crate) mod verify;
+
+pub use salvage::{LostEpisode, Salvage};
+pub use verify::Verification;

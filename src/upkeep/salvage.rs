@@ -1,0 +1,151 @@
+//! Copying the intact episodes of a damaged file into a new one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::survivors::Survivors;
+use crate::error::{Error, Result};
+use crate::format::commit::{MODEL, TOTALS, Totals};
+use crate::format::dictionary::{ABSENT, DICTIONARY, VECTORS};
+use crate::format::segment::{DELETED, SEGMENT};
+use crate::index::{Catalog, Dictionary, DictionaryRun, Record, Segment, read_embedder};
+use crate::model::{Embedder, EmbedderId, check_embedder, embed_all};
+use crate::storage::medium::File;
+use crate::storage::{Section, Writer};
+use crate::write::{Changes, Copier, Draft};
+use crate::{kernel, limits};
+
+/// What [`Database::salvage`](crate::Database::salvage) saved and lost.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Salvage {
+    /// How many episodes the new file has.
+    pub recovered: u64,
+    /// The lost episodes whose ids survived.
+    pub lost: Vec<LostEpisode>,
+    /// Losses that cannot be put down to a named episode, described for people.
+    pub other_losses: Vec<String>,
+}
+
+impl Salvage {
+    /// Whether nothing is known to be lost.
+    pub fn is_complete(&self) -> bool {
+        self.lost.is_empty() && self.other_losses.is_empty()
+    }
+}
+
+/// An episode that could not be saved.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LostEpisode {
+    /// Its id.
+    pub id: String,
+    /// The damage that hit it.
+    pub cause: Error,
+}
+
+pub(crate) fn salvage(
+    file: &dyn File,
+    embedder: Option<Arc<dyn Embedder>>,
+    writer: Writer,
+) -> Result<Salvage> {
+    let mut survivors = Survivors::find(file)?;
+    let (models, runs, segments) =
+        (survivors.cover(MODEL)?, survivors.cover(DICTIONARY)?, survivors.cover(SEGMENT)?);
+    let last_commit = survivors.last_commit();
+    let mut report = Salvage { other_losses: survivors.losses(last_commit.as_ref())?, ..Salvage::default() };
+
+    let recorded = models.first().and_then(|section| read_embedder(section).ok());
+    let dictionary = open_dictionary(&runs, recorded.as_ref());
+    let model = recorded.or_else(|| identify_model(&dictionary, embedder.as_deref(), &mut report));
+    let embedder = embedder.filter(|embedder| check_embedder(model.as_ref(), Some(&embedder.id())).is_ok());
+
+    let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
+    let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.repairing();
+    let mut episodes: Vec<_> = replay(&segments, &mut report).into_iter().collect();
+    episodes.sort_by_key(|(_, draft)| draft.as_ref().map_or(u64::MAX, |draft| draft.serial));
+    for (id, draft) in episodes {
+        match draft.and_then(|draft| copier.copy(&id, draft)) {
+            Ok(()) => report.recovered += 1,
+            Err(cause @ Error::Corrupt { .. }) => report.lost.push(LostEpisode { id, cause }),
+            Err(error) => return Err(error),
+        }
+    }
+    changes.commit()?;
+
+    let totals = last_commit.and_then(|commit| commit.column::<Totals>(TOTALS).ok()?.get(0).ok().copied());
+    let nameless = totals
+        .map_or(0, |totals| totals.episodes.saturating_sub(report.recovered + report.lost.len() as u64));
+    if nameless > 0 && !report.other_losses.is_empty() {
+        report.other_losses.push(format!("{nameless} more episodes are lost together with their ids"));
+    }
+    Ok(report)
+}
+
+fn open_dictionary(sections: &[Arc<Section>], model: Option<&EmbedderId>) -> Dictionary {
+    let runs: Vec<_> =
+        sections.iter().filter_map(|section| DictionaryRun::open(section).ok().map(Arc::new)).collect();
+    let mut lengths =
+        runs.iter().flat_map(|run| run.readable_entries(VECTORS)).map(|(_, entry)| entry.length as usize / 4);
+    let dimension = model.map(EmbedderId::dimension).or_else(|| lengths.next());
+    drop(lengths);
+    Dictionary { dimension: dimension.filter(|dimension| (1..=limits::DIMENSION).contains(dimension)), runs }
+}
+
+/// Stands in for a lost record of the embedder: `offered`, if it gives the vectors that are stored.
+fn identify_model(
+    dictionary: &Dictionary,
+    offered: Option<&dyn Embedder>,
+    report: &mut Salvage,
+) -> Option<EmbedderId> {
+    let entries = dictionary.runs.iter().flat_map(|run| run.readable_entries(VECTORS));
+    let (text, stored) = entries
+        .filter(|(_, entry)| entry.source != ABSENT)
+        .find_map(|(id, entry)| Some((dictionary.text(entry.source).ok()??, dictionary.vector(id).ok()?)))?;
+    let agrees = |embedder: &&dyn Embedder| {
+        embed_all(*embedder, &[text]).is_ok_and(|fresh| kernel::dot(&fresh[0], stored) > 0.9999)
+    };
+    Some(offered.filter(agrees).map(Embedder::id).unwrap_or_else(|| {
+        report.other_losses.push(
+            "the embedder's name is lost: export and import the new file to embed its texts again".into(),
+        );
+        EmbedderId::new("an unknown model", "lost", stored.len())
+    }))
+}
+
+/// Applies every readable record in order, which needs none of the segments' look-up columns.
+fn replay(sections: &[Arc<Section>], report: &mut Salvage) -> BTreeMap<String, Result<Draft>> {
+    let (mut episodes, mut unreadable) = (BTreeMap::new(), 0);
+    for (age, section) in sections.iter().enumerate() {
+        let segment = match Segment::open(section) {
+            Ok(segment) => segment,
+            Err(error) => {
+                report.other_losses.push(error.to_string());
+                continue;
+            }
+        };
+        if segment.records.len() as u64 > section.readable_length() {
+            report.other_losses.push(section.corrupt("the file ends before its records do").to_string());
+            continue;
+        }
+        for record in segment.all_records(age) {
+            match record {
+                Ok(record) => apply(&mut episodes, &record),
+                Err(_) => unreadable += 1,
+            }
+        }
+    }
+    if unreadable > 0 {
+        report.other_losses.push(format!("{unreadable} episode records cannot be read"));
+    }
+    episodes
+}
+
+fn apply(episodes: &mut BTreeMap<String, Result<Draft>>, record: &Record) {
+    let earlier = episodes.remove(record.id).filter(|_| record.row.first_step > 0);
+    if !record.has_flag(DELETED) {
+        let absorb = |mut draft: Draft| draft.absorb(record).map(|()| draft);
+        episodes
+            .insert(record.id.to_owned(), earlier.unwrap_or_else(|| Ok(Draft::default())).and_then(absorb));
+    }
+}

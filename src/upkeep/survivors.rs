@@ -1,0 +1,140 @@
+//! Finding what is left of a damaged file from its sections alone.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::format::ALIGNMENT;
+use crate::format::commit::{COMMIT, MODEL, SECTIONS};
+use crate::format::dictionary::DICTIONARY;
+use crate::format::header::{FIRST_SECTION, Slot};
+use crate::format::section::{Kind, Link, OPTIONAL, SectionHeader};
+use crate::format::segment::SEGMENT;
+use crate::storage::medium::File;
+use crate::storage::{Section, recovery};
+
+/// The committed sections that still have a header, superseded ones included.
+pub(super) struct Survivors<'f> {
+    file: &'f dyn File,
+    size: u64,
+    headers: Vec<SectionHeader>,
+    /// What is known to be gone, for people.
+    losses: Vec<String>,
+}
+
+impl<'f> Survivors<'f> {
+    pub fn find(file: &'f dyn File) -> Result<Self> {
+        let header = match recovery::read_header(file).and_then(|header| header.check_writable()) {
+            Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
+            header => header,
+        };
+        let mut found = Self { file, size: file.size()?, headers: Vec::new(), losses: Vec::new() };
+        let slots = recovery::read_slots(file).ok();
+        let published = slots.as_ref().and_then(recovery::newest_slot).map(|slot| slot.commit.end());
+        // With both slots sound, whatever follows the newest commit was never acknowledged.
+        let certain = slots.is_some_and(|slots| slots.iter().all(Slot::is_valid));
+        found.walk(published.filter(|_| certain).map_or(found.size, |end| end.min(found.size)))?;
+        if found.headers.is_empty() {
+            header?;
+        }
+        let last = found.headers.last().filter(|header| header.kind == COMMIT.tag);
+        let walked = last.map_or(0, |commit| commit.link().end().min(found.size));
+        match published {
+            Some(end) if end > found.size => {
+                found.losses.push(format!("the file is cut short: it has {} of its {end} bytes", found.size));
+            }
+            _ if walked < published.filter(|_| certain).unwrap_or(found.size) => {
+                found.losses.push(
+                    "the last commit record cannot be read, so the last changes may be incomplete".into(),
+                );
+            }
+            _ => {}
+        }
+        Ok(found)
+    }
+
+    fn walk(&mut self, end: u64) -> Result<()> {
+        let mut offset = FIRST_SECTION;
+        while offset < end {
+            let Some(header) = Section::header_at(self.file, offset)? else {
+                offset += ALIGNMENT as u64;
+                continue;
+            };
+            if header.need != OPTIONAL
+                && ![COMMIT, MODEL, DICTIONARY, SEGMENT].iter().any(|kind| kind.tag == header.kind)
+            {
+                return Err(Error::NewerFormat {
+                    action: "salvage",
+                    feature: format!("the section {}", header.kind),
+                });
+            }
+            self.headers.push(header);
+            offset = header.link().end();
+        }
+        Ok(())
+    }
+
+    fn open(&self, header: &SectionHeader) -> Option<Arc<Section>> {
+        Section::open_start(self.file, header.offset, header.length.min(self.size - header.offset)).ok()
+    }
+
+    /// The newest commit record that is whole.
+    pub fn last_commit(&self) -> Option<Arc<Section>> {
+        let commits = self.headers.iter().rev().filter(|header| header.kind == COMMIT.tag);
+        commits.filter_map(|header| self.open(header)).find(|section| section.damage().is_empty())
+    }
+
+    /// The sections of `kind`, oldest first, that together stand for as many as possible of those ever written.
+    ///
+    /// Until compaction a merged section's parts are still in the file, so either can replace the other.
+    pub fn cover(&mut self, kind: Kind) -> Result<Vec<Arc<Section>>> {
+        let mut by_start: BTreeMap<u32, Vec<SectionHeader>> = BTreeMap::new();
+        for header in self.headers.iter().filter(|header| header.kind == kind.tag) {
+            by_start.entry(header.span.first).or_default().push(*header);
+        }
+        let (mut cover, mut next) = (Vec::new(), 0u64);
+        for (start, headers) in &by_start {
+            if u64::from(*start) < next {
+                continue;
+            }
+            // A wider section was written later, so the widest sound one is the last.
+            let opened = || headers.iter().filter_map(|header| self.open(header));
+            let Some(chosen) =
+                opened().rev().find(|section| section.damage().is_empty()).or_else(|| opened().next())
+            else {
+                continue;
+            };
+            if let Some(column) = chosen.unknown_columns(kind).find(|column| column.need != OPTIONAL) {
+                return Err(Error::NewerFormat {
+                    action: "salvage",
+                    feature: format!("the column {}", column.tag),
+                });
+            }
+            if u64::from(*start) > next {
+                self.lose(kind, chosen.link().offset);
+            }
+            next = u64::from(chosen.header().span.last) + 1;
+            cover.push(chosen);
+        }
+        if by_start.values().flatten().any(|header| u64::from(header.span.last) >= next) {
+            self.lose(kind, self.size);
+        }
+        Ok(cover)
+    }
+
+    fn lose(&mut self, kind: Kind, before: u64) {
+        self.losses.push(format!("a {} section before byte {before} cannot be read", kind.tag));
+    }
+
+    /// What is known to be gone, counting the sections that `commit` names and that have no header left.
+    pub fn losses(mut self, commit: Option<&Arc<Section>>) -> Result<Vec<String>> {
+        if let Some(commit) = commit {
+            for link in commit.column::<Link>(SECTIONS)?.all()? {
+                if self.headers.binary_search_by_key(&link.offset, |header| header.offset).is_err() {
+                    self.losses.push(format!("the section at byte {} has lost its header", link.offset));
+                }
+            }
+        }
+        Ok(self.losses)
+    }
+}

@@ -1,0 +1,118 @@
+//! Checking every byte of a file, and finding whom the damage hurts.
+
+use super::invariants;
+use crate::error::{Error, Result};
+use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
+use crate::index::{Catalog, Record};
+use crate::query::EpisodeView;
+use crate::storage::{Commit, Section, recovery};
+use crate::write::Version;
+
+/// What [`Snapshot::verify`](crate::Snapshot::verify) found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Each piece of damage, as an [`Error::Corrupt`] that gives its place.
+    pub damage: Vec<Error>,
+    /// The ids of the episodes that can no longer be read in full, as far as the ids themselves can be.
+    pub hurt_episodes: Vec<String>,
+}
+
+impl Verification {
+    /// Whether the file has no damage at all.
+    pub fn is_sound(&self) -> bool {
+        self.damage.is_empty()
+    }
+}
+
+pub(crate) fn verify(version: &Version) -> Result<Verification> {
+    // Opened afresh, no block counts as checked and no small section as read.
+    let commit = match version.commit.reopen() {
+        Err(error @ Error::Corrupt { .. }) => {
+            return Ok(Verification { damage: vec![error], ..Default::default() });
+        }
+        reopened => reopened?,
+    };
+    let catalog = Catalog::open(&commit, &Catalog::default())?;
+    let mut damage = first_pages(&commit)?;
+    let live: Vec<Error> =
+        commit.sections.iter().chain([&commit.record]).flat_map(|section| section.damage()).collect();
+    let broken_rules = if live.is_empty() { invariants::check(&catalog) } else { Vec::new() };
+    let mut hurt_episodes = Vec::new();
+    damage.extend(live.into_iter().chain(broken_rules));
+    match catalog.heads() {
+        Ok(heads) => {
+            let (before, faults) = (
+                damage.len(),
+                heads.iter().filter_map(|head| Some((head.id, read_whole(&catalog, *head).err()?))),
+            );
+            for (id, fault) in faults {
+                hurt_episodes.push(id.to_owned());
+                damage.extend((before == 0).then_some(fault));
+            }
+        }
+        Err(fault) => damage.extend(damage.is_empty().then_some(fault)),
+    }
+    damage.extend(dead_space(&commit)?);
+    Ok(Verification { damage, hurt_episodes })
+}
+
+fn read_whole(catalog: &Catalog, head: Record) -> Result<()> {
+    let episode = EpisodeView::new(catalog, head)?;
+    episode.metadata()?;
+    episode.task_vector()?;
+    episode.steps()?.iter().try_for_each(|step| step.observation_vector().and(step.action_vector()).map(drop))
+}
+
+fn first_pages(commit: &Commit) -> Result<Vec<Error>> {
+    let mut damage: Vec<Error> = recovery::read_header(&*commit.file).err().into_iter().collect();
+    // A slot that a writer is just replacing looks torn once; a damaged one looks so every time.
+    let readings = [commit.slots, recovery::read_slots(&*commit.file)?];
+    for (index, offset) in SLOT_OFFSETS.into_iter().enumerate() {
+        if readings[0][index] == readings[1][index] && !readings[1][index].is_valid() {
+            damage.push(Error::corrupt(offset, "a commit slot fails its checksum; the next write mends it"));
+        }
+    }
+    let mut pages = vec![0; FIRST_SECTION as usize];
+    commit.file.read_at(0, &mut pages)?;
+    pages[..size_of::<FileHeader>()].fill(0);
+    SLOT_OFFSETS.iter().for_each(|&offset| pages[offset as usize..][..size_of::<Slot>()].fill(0));
+    let stray = pages.iter().position(|&byte| byte != 0);
+    damage.extend(stray.map(|offset| in_dead_space(Error::corrupt(offset as u64, "padding is not zero"))));
+    Ok(damage)
+}
+
+/// Damage here loses nothing, but it is a warning about the disk.
+fn dead_space(commit: &Commit) -> Result<Vec<Error>> {
+    let mut live: Vec<_> =
+        commit.sections.iter().chain([&commit.record]).map(|section| section.link()).collect();
+    live.sort_by_key(|link| link.offset);
+    let (mut damage, mut offset) = (Vec::new(), FIRST_SECTION);
+    for next_live in live {
+        while offset < next_live.offset {
+            let header = Section::header_at(&*commit.file, offset)?
+                .filter(|header| header.link().end() <= next_live.offset);
+            let Some(header) = header else {
+                damage.push(Error::corrupt(offset, "a section header fails its checksum"));
+                break;
+            };
+            match Section::open(&*commit.file, &header.link()) {
+                Ok(section) => damage.extend(section.damage()),
+                Err(error @ Error::Corrupt { .. }) => damage.push(error),
+                Err(error) => return Err(error),
+            }
+            offset = header.link().end();
+        }
+        offset = next_live.end();
+    }
+    Ok(damage.into_iter().map(in_dead_space).collect())
+}
+
+fn in_dead_space(error: Error) -> Error {
+    match error {
+        Error::Corrupt { offset, problem } => {
+            Error::corrupt(offset, format!("{problem} (in unused space, which compaction drops)"))
+        }
+        other => other,
+    }
+}

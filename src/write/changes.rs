@@ -1,0 +1,297 @@
+//! Everything that one commit will change.
+
+use std::sync::Arc;
+
+use super::draft::{Content, Draft, Drafts, StepDraft};
+use super::interner::Interner;
+use super::merge::merge_due;
+use super::segment_writer::write_segment;
+use super::validate::{self, Validator};
+use crate::error::{Error, Result};
+use crate::format::commit::{DIMENSION, FINGERPRINT, MODEL, NAME, Totals};
+use crate::format::dictionary::{ABSENT, EMPTY_TEXT};
+use crate::format::section::Span;
+use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, pack_number};
+use crate::index::Catalog;
+use crate::limits;
+use crate::model::{Embedder, EmbedderId, Episode, Input, Step, Value, check_embedder, is_failure};
+use crate::storage::{Commit, Writer};
+
+/// A commit, and what it holds.
+pub(crate) struct Version {
+    pub commit: Arc<Commit>,
+    pub catalog: Catalog,
+}
+
+pub(crate) struct Changes {
+    /// The database before the changes, but for the embedder, dimension and serial number.
+    catalog: Catalog,
+    drafts: Drafts,
+    pub(super) interner: Interner,
+    pub(super) embedder: Option<Arc<dyn Embedder>>,
+    pub(super) writer: Writer,
+}
+
+impl Changes {
+    pub fn new(writer: Writer, base: Catalog, embedder: Option<Arc<dyn Embedder>>) -> Result<Self> {
+        let (interner, id) =
+            (Interner::new(base.dictionary.clone()), embedder.as_ref().map(|embedder| embedder.id()));
+        let mut changes = Self { catalog: base, drafts: Drafts::new(), interner, embedder, writer };
+        if let Some(id) = id {
+            changes.adopt(Some(&id), Some(id.dimension()))?;
+        }
+        Ok(changes)
+    }
+
+    /// The database as it was when the changes began.
+    pub fn base(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.drafts.is_empty()
+    }
+
+    /// Fails if an earlier write did.
+    pub fn check_sound(&self) -> Result<()> {
+        self.writer.out.check_sound()
+    }
+
+    /// Makes the file's vectors those of `embedder` and `dimension`, or refuses if they are others.
+    pub(super) fn adopt(&mut self, embedder: Option<&EmbedderId>, dimension: Option<usize>) -> Result<()> {
+        if self.catalog.has_origin() || !self.interner.is_untouched() || !self.drafts.is_empty() {
+            check_embedder(self.catalog.embedder.as_ref(), embedder)?;
+        } else if let Some(id) = embedder {
+            let out = &mut self.writer.out;
+            out.begin(MODEL, Span::default())?;
+            out.column(NAME, id.name().as_bytes())?;
+            out.column(FINGERPRINT, id.fingerprint().as_bytes())?;
+            out.column(DIMENSION, &[id.dimension() as u32])?;
+            self.catalog.embedder_section = Some(out.finish()?);
+            self.catalog.embedder = Some(id.clone());
+        }
+        match (self.catalog.dictionary.dimension, dimension) {
+            (Some(expected), Some(found)) if expected != found => {
+                return Err(Error::Dimension { place: "the other database".into(), expected, found });
+            }
+            (known, _) => self.catalog.dictionary.dimension = known.or(dimension),
+        }
+        Ok(())
+    }
+
+    /// The serial number of episode `id`, if it exists with the changes so far.
+    fn serial_of(&self, id: &str) -> Result<Option<u64>> {
+        match self.drafts.get(id) {
+            Some(draft) => Ok((!draft.deleted).then_some(draft.serial)),
+            None => Ok(self.catalog.find(id)?.map(|head| head.row.serial)),
+        }
+    }
+
+    pub fn contains(&self, id: &str) -> Result<bool> {
+        Ok(self.serial_of(id)?.is_some())
+    }
+
+    pub fn check_unused(&self, id: &str) -> Result<()> {
+        if self.contains(id)? { Err(Error::DuplicateId { id: id.into() }) } else { Ok(()) }
+    }
+
+    /// Makes `draft`, a whole episode or a tombstone, all that there is of `id`.
+    pub(super) fn put(&mut self, id: &str, mut draft: Box<Draft>) -> Result<()> {
+        let serial = self.serial_of(id)?;
+        draft.revises = self.drafts.get(id).map_or(serial.is_some(), |earlier| earlier.revises);
+        let next_serial = &mut self.catalog.totals.next_serial;
+        draft.serial =
+            serial.unwrap_or_else(|| std::mem::replace(next_serial, next_serial.saturating_add(1)));
+        self.drafts.insert(id.into(), draft);
+        Ok(())
+    }
+
+    /// Stores `episode`, in place of any with its id.
+    pub fn store(&mut self, mut episode: Episode) -> Result<()> {
+        let dimension = self.validate(|validator| validator.episode(&mut episode))?;
+        self.embed_if_due()?;
+        self.catalog.dictionary.dimension = dimension;
+        let mut draft = Box::new(Draft {
+            task: self.content(&episode.task)?,
+            outcome: episode.outcome,
+            start_time: episode.start_time,
+            unfinished: episode.unfinished,
+            steps: Vec::with_capacity(episode.steps.len()),
+            ..Draft::default()
+        });
+        for (key, value) in &episode.metadata {
+            draft.metadata.push(self.metadata_row(key, value)?);
+        }
+        for step in &episode.steps {
+            draft.steps.push(self.step_draft(step)?);
+        }
+        self.put(&episode.id, draft)
+    }
+
+    pub fn append(&mut self, id: &str, mut step: Step) -> Result<()> {
+        let (unfinished, position) = self.inspect(id, |draft| (draft.unfinished, draft.len()))?;
+        if !unfinished {
+            return Err(Error::Finished { id: id.into() });
+        }
+        limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
+        let dimension = self.validate(|validator| validator.step(id, position, &mut step))?;
+        self.embed_if_due()?;
+        self.catalog.dictionary.dimension = dimension;
+        let step = self.step_draft(&step)?;
+        self.revise(id, |draft| draft.steps.push(step))
+    }
+
+    pub fn finish(&mut self, id: &str) -> Result<()> {
+        self.revise(id, |draft| draft.unfinished = false)
+    }
+
+    pub fn set_outcome(&mut self, id: &str, outcome: Option<f64>) -> Result<()> {
+        validate::number(outcome, format_args!("episode {id:?}, outcome"))?;
+        self.revise(id, |draft| draft.outcome = outcome)
+    }
+
+    /// Sets a metadata key, or removes it.
+    pub fn set_metadata(&mut self, id: &str, key: &str, value: Option<&Value>) -> Result<()> {
+        let mut rows = self.inspect(id, |draft| draft.metadata.clone())?;
+        let key_id = self.interner.find_text(&self.writer.out, key)?;
+        rows.retain(|row| Some(row.key) != key_id);
+        if let Some(value) = value {
+            validate::metadata(id, key, value)?;
+            limits::check(
+                format_args!("episode {id:?}"),
+                rows.len() + 1,
+                "metadata keys",
+                limits::METADATA_KEYS,
+            )?;
+            rows.push(self.metadata_row(key, value)?);
+        }
+        self.revise(id, |draft| draft.metadata = rows)
+    }
+
+    /// Returns whether there was such an episode.
+    pub fn delete(&mut self, id: &str) -> Result<bool> {
+        let existed = self.contains(id)?;
+        if existed {
+            self.put(id, Box::new(Draft { deleted: true, ..Draft::default() }))?;
+        }
+        Ok(existed)
+    }
+
+    fn next_version(&self, id: &str) -> Result<Draft> {
+        let head = self.catalog.find(id)?.filter(|_| !self.drafts.contains_key(id));
+        Draft::continuing(&head.ok_or_else(|| Error::NoSuchEpisode { id: id.into() })?)
+    }
+
+    fn inspect<T>(&self, id: &str, read: impl FnOnce(&Draft) -> T) -> Result<T> {
+        match self.drafts.get(id).filter(|draft| !draft.deleted) {
+            Some(draft) => Ok(read(draft)),
+            None => Ok(read(&self.next_version(id)?)),
+        }
+    }
+
+    fn revise(&mut self, id: &str, change: impl FnOnce(&mut Draft)) -> Result<()> {
+        if let Some(draft) = self.drafts.get_mut(id).filter(|draft| !draft.deleted) {
+            change(draft);
+        } else {
+            let mut draft = Box::new(self.next_version(id)?);
+            change(&mut draft);
+            self.drafts.insert(id.into(), draft);
+        }
+        Ok(())
+    }
+
+    /// Runs `check`, and returns the dimension that the file has with the checked input in it.
+    fn validate(&self, check: impl FnOnce(&mut Validator) -> Result<()>) -> Result<Option<usize>> {
+        let dictionary = &self.catalog.dictionary;
+        let missing_embedder = self.catalog.embedder.as_ref().filter(|_| self.embedder.is_none());
+        let mut validator = Validator { dimension: dictionary.dimension, missing_embedder, dictionary };
+        check(&mut validator).map(|()| validator.dimension)
+    }
+
+    /// Called before an episode is touched, so that a failing embedder leaves none half stored.
+    pub(super) fn embed_if_due(&mut self) -> Result<()> {
+        self.check_sound()?;
+        match &self.embedder {
+            Some(embedder) if self.interner.has_full_batch() => {
+                self.interner.embed_pending(&mut self.writer.out, &**embedder)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn content(&mut self, input: &Input) -> Result<Content> {
+        let out = &mut self.writer.out;
+        let text = self.interner.text(out, input.text.as_deref())?;
+        let vector = match (&input.vector, &input.text) {
+            (Some(supplied), _) => self.interner.vector(out, supplied, ABSENT)?,
+            (None, Some(words)) if text != EMPTY_TEXT && self.catalog.embedder.is_some() => {
+                self.interner.embedding(out, text, words)?
+            }
+            (None, _) => ABSENT,
+        };
+        Ok(Content { text, vector })
+    }
+
+    fn step_draft(&mut self, step: &Step) -> Result<StepDraft> {
+        Ok(StepDraft {
+            observation: self.content(&step.observation)?,
+            action: self.content(&step.action)?,
+            thought: self.interner.text(&mut self.writer.out, step.thought.as_deref())?,
+            time: pack_number(step.time),
+            reward: pack_number(step.reward),
+            progress: pack_number(step.progress),
+        })
+    }
+
+    fn metadata_row(&mut self, key: &str, value: &Value) -> Result<MetadataRow> {
+        let out = &mut self.writer.out;
+        let (kind, value) = match value {
+            Value::Text(text) => (TEXT_VALUE, self.interner.text(out, Some(text))?.into()),
+            Value::Integer(number) => (INTEGER_VALUE, number.cast_unsigned()),
+            Value::Float(number) => (FLOAT_VALUE, number.to_bits()),
+            Value::Bool(truth) => (BOOL_VALUE, u64::from(*truth)),
+        };
+        Ok(MetadataRow { key: self.interner.text(out, Some(key))?, kind, value })
+    }
+
+    fn new_totals(&self) -> Result<Totals> {
+        let mut totals = self.catalog.totals;
+        totals.dimension = self.catalog.dictionary.dimension.unwrap_or(0) as u32;
+        let mut count = |episodes: i64, steps: usize, outcome| {
+            totals.episodes = totals.episodes.saturating_add_signed(episodes);
+            totals.steps = totals.steps.saturating_add_signed(episodes * steps as i64);
+            let failed = episodes * i64::from(is_failure(outcome));
+            totals.failed_episodes = totals.failed_episodes.saturating_add_signed(failed);
+        };
+        let mut retired = 0;
+        for (id, draft) in &self.drafts {
+            if let Some(old) = draft.revises.then(|| self.catalog.find(id)).transpose()?.flatten() {
+                count(-1, old.positions().end, old.outcome());
+                retired += if draft.first_step == 0 { 1 + old.positions().end as u64 } else { 0 };
+            }
+            count(i64::from(!draft.deleted), draft.len(), draft.outcome);
+        }
+        Ok(Totals { retired: totals.retired.saturating_add(retired), ..totals })
+    }
+
+    /// Commits, and hands back the writer, which still holds the lock.
+    pub fn commit(mut self) -> Result<(Version, Writer)> {
+        self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
+        let totals = self.new_totals()?;
+        let Self { mut catalog, drafts, mut interner, embedder, mut writer } = self;
+        let out = &mut writer.out;
+        if let Some(embedder) = embedder {
+            interner.embed_pending(out, &*embedder)?;
+        }
+        catalog.totals = totals;
+        catalog.dictionary.runs = interner.finish(out)?.runs;
+        if !drafts.is_empty() {
+            let span = Span::after(catalog.segments.last().map(|segment| segment.section.header().span));
+            catalog.segments.push(write_segment(out, &drafts, &catalog.dictionary, span)?);
+        }
+        drop(drafts);
+        merge_due(out, &mut catalog)?;
+        let commit = writer.commit(catalog.sections(), totals)?;
+        Ok((Version { commit, catalog }, writer))
+    }
+}

@@ -1,0 +1,120 @@
+//! An episode record and its extent while they are in memory, with dictionary ids for all content.
+
+use std::collections::BTreeMap;
+
+use crate::error::Result;
+use crate::format::dictionary::{TextId, VectorId};
+use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
+use crate::index::{Catalog, Record};
+
+/// Drafts by episode id, which is the order of a segment.
+pub(crate) type Drafts = BTreeMap<Box<str>, Box<Draft>>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Content {
+    pub text: TextId,
+    pub vector: VectorId,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct StepDraft {
+    pub observation: Content,
+    pub action: Content,
+    pub thought: TextId,
+    /// Packed as in the file, to keep a large transaction small.
+    pub time: f64,
+    pub reward: f64,
+    pub progress: f64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Draft {
+    pub serial: u64,
+    pub task: Content,
+    pub outcome: Option<f64>,
+    pub start_time: Option<f64>,
+    pub metadata: Vec<MetadataRow>,
+    pub unfinished: bool,
+    pub deleted: bool,
+    /// Whether a segment older than the one that this will go into has a record of the id.
+    pub revises: bool,
+    pub first_step: usize,
+    /// The action vectors of the steps just before `steps`, nearest first.
+    pub lead_in: [VectorId; RECENT_ACTIONS],
+    pub steps: Vec<StepDraft>,
+}
+
+impl Draft {
+    /// `record` without steps, as if they began at `row` of its extent.
+    fn from_row(record: &Record, row: usize) -> Result<Self> {
+        let mut lead_in = record.recent_actions(row)?;
+        for key in &mut lead_in {
+            *key = *record.segment.actions.vectors.get(*key as usize)?;
+        }
+        Ok(Self {
+            serial: record.row.serial,
+            task: Content { text: record.row.task, vector: record.segment.tasks.vector_at(record.index)? },
+            outcome: record.outcome(),
+            start_time: record.start_time(),
+            metadata: record.metadata()?.to_vec(),
+            unfinished: record.has_flag(UNFINISHED),
+            deleted: record.has_flag(DELETED),
+            revises: record.has_flag(REVISES),
+            first_step: record.position_of(row),
+            lead_in,
+            steps: Vec::new(),
+        })
+    }
+
+    /// The next version of the episode whose head is `head`.
+    pub fn continuing(head: &Record) -> Result<Self> {
+        Ok(Self { revises: true, ..Self::from_row(head, head.rows().end)? })
+    }
+
+    /// `record` and its extent, as they are.
+    pub fn read(record: &Record) -> Result<Self> {
+        let segment = record.segment;
+        let mut draft = Self::from_row(record, record.rows().start)?;
+        draft.steps.reserve_exact(record.rows().len());
+        for (row, step) in record.rows().zip(segment.steps.slice(record.rows())?) {
+            draft.steps.push(StepDraft {
+                observation: Content { text: step.observation, vector: segment.observations.vector_at(row)? },
+                action: Content { text: step.action, vector: segment.actions.vector_at(row)? },
+                thought: step.thought,
+                time: pack_number(segment.times.get(row)?),
+                reward: pack_number(segment.rewards.get(row)?),
+                progress: pack_number(segment.progress.get(row)?),
+            });
+        }
+        Ok(draft)
+    }
+
+    /// The whole episode whose head is `head`.
+    pub fn read_whole(catalog: &Catalog, head: Record) -> Result<Self> {
+        let mut whole = Self::default();
+        for extent in catalog.extents(head, 0)? {
+            whole.absorb(&extent)?;
+        }
+        Ok(whole)
+    }
+
+    /// Applies the episode's next record.
+    pub fn absorb(&mut self, record: &Record) -> Result<()> {
+        let mut newer = Self::read(record)?;
+        if newer.first_step > 0 {
+            if newer.first_step != self.len() {
+                return Err(record.segment.records.corrupt("an episode's earlier steps are missing"));
+            }
+            self.steps.append(&mut newer.steps);
+            newer.steps = std::mem::take(&mut self.steps);
+            (newer.first_step, newer.lead_in) = (self.first_step, self.lead_in);
+        }
+        *self = Self { revises: self.revises, ..newer };
+        Ok(())
+    }
+
+    /// The steps of the whole episode, earlier extents included.
+    pub fn len(&self) -> usize {
+        self.first_step + self.steps.len()
+    }
+}

@@ -1,0 +1,84 @@
+//! Building one facet of a segment.
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::format::dictionary::{ABSENT, VectorId};
+use crate::format::segment::FacetTags;
+use crate::index::Dictionary;
+use crate::index::codes::{self, Fit};
+use crate::kernel::nibbles::CodeGroup;
+use crate::storage::SectionWriter;
+
+/// With fewer vectors than this, scoring them all costs less than having codes.
+const FEWEST_CODED: usize = 8;
+/// Vectors encoded at a time. A full batch is worth spreading over threads.
+const BATCH: usize = 4096;
+
+pub(super) struct FacetWriter {
+    tags: FacetTags,
+    /// Ascending, so that neighbouring keys have their vectors near each other.
+    vectors: Vec<VectorId>,
+    keys: Vec<u32>,
+}
+
+impl FacetWriter {
+    /// A facet with the vector of each row, and `extra` ones that need a key though no row has them.
+    pub fn new(tags: FacetTags, rows: Vec<VectorId>, extra: impl IntoIterator<Item = VectorId>) -> Self {
+        let mut vectors: Vec<VectorId> = rows.iter().copied().chain(extra).chain([ABSENT]).collect();
+        vectors.sort_unstable();
+        vectors.dedup();
+        let mut facet = Self { tags, vectors, keys: Vec::new() };
+        facet.keys = rows.into_iter().map(|vector| facet.key_of(vector)).collect();
+        facet
+    }
+
+    pub fn key_of(&self, vector: VectorId) -> u32 {
+        self.vectors.partition_point(|&other| other < vector) as u32
+    }
+
+    /// Writes the columns that say which vector each row has.
+    pub fn write_keys(&self, out: &mut SectionWriter) -> Result<()> {
+        out.column(self.tags.keys, &self.keys)?;
+        out.column(self.tags.vectors, &self.vectors)
+    }
+
+    /// Writes the columns that say which rows each vector has.
+    pub fn write_occurrences(&self, out: &mut SectionWriter) -> Result<()> {
+        let mut starts = vec![0u32; self.vectors.len() + 1];
+        self.keys.iter().for_each(|&key| starts[key as usize + 1] += 1);
+        (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+        out.column(self.tags.starts, &starts)?;
+        let mut rows = vec![0u32; self.keys.len()];
+        for (row, &key) in self.keys.iter().enumerate() {
+            let next = &mut starts[key as usize];
+            rows[*next as usize] = row as u32;
+            *next += 1;
+        }
+        out.column(self.tags.rows, &rows)
+    }
+
+    pub fn write_codes(&self, out: &mut SectionWriter, dictionary: &Dictionary) -> Result<()> {
+        let vectors = &self.vectors[1..];
+        let Some(dimension) = dictionary.dimension.filter(|_| vectors.len() >= FEWEST_CODED) else {
+            return Ok(());
+        };
+        let groups = codes::groups(dimension);
+        let mut fits: Vec<Fit> = Vec::with_capacity(vectors.len());
+        for batch in vectors.chunks(BATCH) {
+            let mut codes = vec![CodeGroup::default(); batch.len() * groups];
+            let encode =
+                |(code, &id): (&mut [CodeGroup], &VectorId)| Ok(codes::encode(dictionary.vector(id)?, code));
+            let encoded: Result<Vec<Fit>> = if batch.len() == BATCH {
+                codes.par_chunks_mut(groups).zip(batch).map(encode).collect()
+            } else {
+                codes.chunks_mut(groups).zip(batch).map(encode).collect()
+            };
+            fits.extend(encoded?);
+            out.write(&codes)?;
+        }
+        out.end_column(self.tags.codes)?;
+        out.column(self.tags.scales, &fits.iter().map(|fit| fit.scale).collect::<Vec<_>>())?;
+        out.column(self.tags.angles, &fits.iter().map(|fit| fit.angle).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,184 @@
+//! Giving texts and vectors their ids, and streaming the new ones into a dictionary section.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::format::dictionary::{
+    ABSENT, DICTIONARY, EMPTY_TEXT, Entry, FIRST_IDS, HEAP, Identity, Lookup, TABLES, TEXTS, Table, TextId,
+    VECTORS, VectorId,
+};
+use crate::format::section::Span;
+use crate::index::{Dictionary, DictionaryRun};
+use crate::limits;
+use crate::model::{Embedder, embed_all};
+use crate::storage::SectionWriter;
+
+/// Texts embedded at a time: enough to batch well by length, few enough to show progress.
+const EMBED_TEXTS: usize = 1024;
+const EMBED_BYTES: usize = 8 << 20;
+
+pub(super) struct Interner {
+    base: Dictionary,
+    tables: [Additions; TABLES.len()],
+    /// Vectors that have an id and a text, but no numbers yet.
+    pending: Vec<(VectorId, Box<str>)>,
+    pending_bytes: usize,
+    section_begun: bool,
+}
+
+struct Additions {
+    first_id: u32,
+    entries: Vec<Entry>,
+    lookup: BTreeSet<Lookup>,
+}
+
+impl Additions {
+    fn entry(&mut self, id: u32) -> &mut Entry {
+        &mut self.entries[(id - self.first_id) as usize]
+    }
+}
+
+impl Interner {
+    pub fn new(base: Dictionary) -> Self {
+        let additions =
+            |table| Additions { first_id: base.next_id(table), entries: Vec::new(), lookup: BTreeSet::new() };
+        Self {
+            tables: TABLES.map(additions),
+            base,
+            pending: Vec::new(),
+            pending_bytes: 0,
+            section_begun: false,
+        }
+    }
+
+    fn find(&self, out: &SectionWriter, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
+        let added = &self.tables[table.index];
+        for row in added.lookup.range(Lookup { key, id: 0 }..=Lookup { key, id: u32::MAX }) {
+            let entry = &added.entries[(row.id - added.first_id) as usize];
+            if identity.matches(entry, |bytes| out.holds(entry.offset, bytes))? {
+                return Ok(Some(row.id));
+            }
+        }
+        self.base.find(table, identity, key)
+    }
+
+    fn add(&mut self, table: Table, key: u32, entry: Entry) -> Result<u32> {
+        let added = &mut self.tables[table.index];
+        let id = limits::narrow(added.first_id as usize + added.entries.len(), "dictionary entries")?;
+        added.entries.push(entry);
+        added.lookup.insert(Lookup { key, id });
+        Ok(id)
+    }
+
+    fn store(
+        &mut self,
+        out: &mut SectionWriter,
+        table: Table,
+        bytes: &[u8],
+        source: TextId,
+    ) -> Result<Entry> {
+        if !self.section_begun {
+            out.begin(DICTIONARY, Span::after(self.base.runs.last().map(|run| run.section.header().span)))?;
+            self.section_begun = true;
+        }
+        if table.index == VECTORS.index {
+            out.align()?;
+        }
+        Ok(Entry { offset: out.write(bytes)?, length: bytes.len() as u32, source })
+    }
+
+    fn intern(&mut self, out: &mut SectionWriter, table: Table, bytes: &[u8], source: TextId) -> Result<u32> {
+        let identity = if source == ABSENT { Identity::Bytes(bytes) } else { Identity::EmbeddingOf(source) };
+        let key = identity.key();
+        if let Some(id) = self.find(out, table, identity, key)? {
+            return Ok(id);
+        }
+        let entry = self.store(out, table, bytes, source)?;
+        self.add(table, key, entry)
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        !self.section_begun
+    }
+
+    pub fn find_text(&self, out: &SectionWriter, text: &str) -> Result<Option<TextId>> {
+        let identity = Identity::Bytes(text.as_bytes());
+        if text.is_empty() { Ok(Some(EMPTY_TEXT)) } else { self.find(out, TEXTS, identity, identity.key()) }
+    }
+
+    pub fn text(&mut self, out: &mut SectionWriter, text: Option<&str>) -> Result<TextId> {
+        match text {
+            None => Ok(ABSENT),
+            Some("") => Ok(EMPTY_TEXT),
+            Some(text) => self.intern(out, TEXTS, text.as_bytes(), ABSENT),
+        }
+    }
+
+    /// Interns a unit vector: the embedding of text `source`, or a supplied one if that is absent.
+    pub fn vector(&mut self, out: &mut SectionWriter, vector: &[f32], source: TextId) -> Result<VectorId> {
+        self.intern(out, VECTORS, bytemuck::cast_slice(vector), source)
+    }
+
+    /// The id of the embedding of `text`, whose id is `source`. If it is new, it is computed later.
+    pub fn embedding(&mut self, out: &SectionWriter, source: TextId, text: &str) -> Result<VectorId> {
+        if let Some(id) = self.find(out, VECTORS, Identity::EmbeddingOf(source), source)? {
+            return Ok(id);
+        }
+        let id = self.add(VECTORS, source, Entry { offset: 0, length: 0, source })?;
+        self.pending.push((id, text.into()));
+        self.pending_bytes += text.len();
+        Ok(id)
+    }
+
+    pub fn has_full_batch(&self) -> bool {
+        self.pending.len() >= EMBED_TEXTS || self.pending_bytes >= EMBED_BYTES
+    }
+
+    /// Computes the embeddings that were put off. Those that the embedder fails on stay pending.
+    pub fn embed_pending(&mut self, out: &mut SectionWriter, embedder: &dyn Embedder) -> Result<()> {
+        while !self.pending.is_empty() {
+            let count = if self.pending.len() < 2 * EMBED_TEXTS { self.pending.len() } else { EMBED_TEXTS };
+            let start = self.pending.len() - count;
+            let texts: Vec<&str> = self.pending[start..].iter().map(|(_, text)| &**text).collect();
+            let vectors = embed_all(embedder, &texts)?;
+            for ((id, _), vector) in self.pending.split_off(start).into_iter().zip(vectors) {
+                let source = self.tables[VECTORS.index].entry(id).source;
+                let entry = self.store(out, VECTORS, bytemuck::cast_slice(&vector), source)?;
+                *self.tables[VECTORS.index].entry(id) = entry;
+            }
+        }
+        self.pending_bytes = 0;
+        Ok(())
+    }
+
+    /// Ends the section, if anything was new, and returns the dictionary with it. Nothing may be pending.
+    pub fn finish(self, out: &mut SectionWriter) -> Result<Dictionary> {
+        let mut dictionary = self.base;
+        if self.section_begun {
+            let rows = self.tables.map(|added| TableRows {
+                first_id: added.first_id,
+                entries: added.entries,
+                lookup: added.lookup.into_iter().collect(),
+            });
+            dictionary.runs.push(finish_run(out, &rows)?);
+        }
+        Ok(dictionary)
+    }
+}
+
+/// One table of a dictionary run, ready to be written.
+pub(super) struct TableRows {
+    pub first_id: u32,
+    pub entries: Vec<Entry>,
+    pub lookup: Vec<Lookup>,
+}
+
+/// Ends a dictionary section whose heap has just been written.
+pub(super) fn finish_run(out: &mut SectionWriter, tables: &[TableRows]) -> Result<Arc<DictionaryRun>> {
+    out.end_column(HEAP)?;
+    out.column(FIRST_IDS, &tables.iter().map(|rows| rows.first_id).collect::<Vec<_>>())?;
+    TABLES.iter().zip(tables).try_for_each(|(table, rows)| out.column(table.entries, &rows.entries))?;
+    TABLES.iter().zip(tables).try_for_each(|(table, rows)| out.column(table.lookup, &rows.lookup))?;
+    DictionaryRun::open(&out.finish()?).map(Arc::new)
+}

@@ -1,0 +1,143 @@
+//! Merging neighbouring sections, so that a database of many small commits has few.
+
+use std::collections::btree_map::Entry as MapEntry;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::draft::{Draft, Drafts};
+use super::interner::{TableRows, finish_run};
+use super::segment_writer::write_segment;
+use crate::error::Result;
+use crate::format::dictionary::{DICTIONARY, Entry, TABLES};
+use crate::format::section::Span;
+use crate::index::{Catalog, Dictionary, DictionaryRun, Segment};
+use crate::storage::{Section, SectionWriter};
+
+/// The fewest sections worth merging.
+const FEWEST: usize = 6;
+/// A merge must make each of its parts this many times larger, so a byte is merged O(log n) times.
+const GROWTH: u64 = 3;
+/// With more sections of a kind than this, some are merged however uneven they are.
+const MOST: usize = 40;
+
+/// Merges what is due. A merge that fails is left for a later commit, and so is no error.
+pub(super) fn merge_due(out: &mut SectionWriter, catalog: &mut Catalog) -> Result<()> {
+    let runs = &mut catalog.dictionary.runs;
+    if let Some((window, span)) = choose(runs.iter().map(|run| &*run.section).collect())
+        && let Some(merged) = out.attempt(|out| merge_runs(out, &runs[window.clone()], span))?
+    {
+        runs.splice(window, [merged]);
+    }
+    let (segments, dictionary) = (&mut catalog.segments, &catalog.dictionary);
+    if let Some((window, span)) = choose(segments.iter().map(|segment| &*segment.section).collect())
+        && let Some(merged) =
+            out.attempt(|out| merge_segments(out, &segments[window.clone()], dictionary, span))?
+    {
+        segments.splice(window, [merged]);
+    }
+    Ok(())
+}
+
+fn choose(sections: Vec<&Section>) -> Option<(Range<usize>, Span)> {
+    let window = due_window(&sections.iter().map(|section| section.link().length).collect::<Vec<_>>())?;
+    let (first, last) =
+        (sections[window.start].header().span.first, sections[window.end - 1].header().span.last);
+    Some((window, Span { first, last }))
+}
+
+/// The longest run of neighbours in which no section dominates.
+fn due_window(sizes: &[u64]) -> Option<Range<usize>> {
+    let mut longest = 0..0;
+    for start in 0..sizes.len() {
+        let (mut total, mut largest) = (0, 0);
+        for (end, &size) in (start + 1..).zip(&sizes[start..]) {
+            (total, largest) = (total + size, size.max(largest));
+            if total >= GROWTH * largest && end - start > longest.len() {
+                longest = start..end;
+            }
+        }
+    }
+    if longest.len() >= FEWEST {
+        return Some(longest);
+    }
+    let cheapest = sizes.windows(FEWEST).enumerate().min_by_key(|(_, window)| window.iter().sum::<u64>());
+    cheapest.filter(|_| sizes.len() > MOST).map(|(start, _)| start..start + FEWEST)
+}
+
+fn merge_runs(
+    out: &mut SectionWriter,
+    runs: &[Arc<DictionaryRun>],
+    span: Span,
+) -> Result<Arc<DictionaryRun>> {
+    let mut tables = TABLES.map(|table| TableRows {
+        first_id: runs[0].table(table).ids.start,
+        entries: Vec::new(),
+        lookup: Vec::new(),
+    });
+    out.begin(DICTIONARY, span)?;
+    for run in runs {
+        let shift = out.align()?;
+        out.write(run.heap.all()?)?;
+        for (&table, rows) in TABLES.iter().zip(&mut tables) {
+            let moved = |entry: &Entry| Entry { offset: entry.offset.saturating_add(shift), ..*entry };
+            rows.entries.extend(run.table(table).entries.all()?.iter().map(moved));
+            rows.lookup.extend(run.table(table).lookup.all()?);
+        }
+    }
+    tables.iter_mut().for_each(|rows| rows.lookup.sort());
+    finish_run(out, &tables)
+}
+
+fn merge_segments(
+    out: &mut SectionWriter,
+    segments: &[Arc<Segment>],
+    dictionary: &Dictionary,
+    span: Span,
+) -> Result<Arc<Segment>> {
+    let mut drafts = Drafts::new();
+    for (age, segment) in segments.iter().enumerate() {
+        for record in segment.all_records(age) {
+            let record = record?;
+            match drafts.entry(record.id.into()) {
+                MapEntry::Occupied(older) => older.into_mut().absorb(&record)?,
+                MapEntry::Vacant(place) => drop(place.insert(Box::new(Draft::read(&record)?))),
+            }
+        }
+    }
+    drafts.retain(|_, draft| draft.revises || !draft.deleted);
+    write_segment(out, &drafts, dictionary, span)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The most sections alive at once, and the bytes written for each byte added.
+    fn simulate(sizes: impl Iterator<Item = u64>) -> (usize, f64) {
+        let (mut live, mut most, mut written) = (Vec::new(), 0, 0);
+        for size in sizes {
+            live.push(size);
+            written += size;
+            if let Some(window) = due_window(&live) {
+                let merged: u64 = live[window.clone()].iter().sum();
+                written += merged;
+                live.splice(window, [merged]);
+            }
+            most = most.max(live.len());
+        }
+        (most, written as f64 / live.iter().sum::<u64>() as f64)
+    }
+
+    #[test]
+    fn sections_stay_few_and_are_seldom_rewritten() {
+        let equal = simulate(std::iter::repeat_n(100, 100_000));
+        assert!(equal.0 <= 32 && equal.1 <= 9.0, "{equal:?}");
+        let ruler = simulate((1..50_000u64).map(|i| 4u64.pow(i.trailing_zeros())));
+        assert!(ruler.0 <= MOST && ruler.1 <= 9.0, "{ruler:?}");
+    }
+
+    #[test]
+    fn a_bulk_load_is_not_rewritten_for_its_small_neighbours() {
+        assert_eq!(due_window(&[1, 1, 1, 1000, 1, 1, 1]), None);
+    }
+}

@@ -1,0 +1,110 @@
+//! Laying drafts out as a segment.
+
+use std::sync::Arc;
+
+use super::draft::{Draft, Drafts, StepDraft};
+use super::facet_writer::FacetWriter;
+use crate::error::Result;
+use crate::format::section::{Span, Tag};
+use crate::format::segment::{
+    ACTIONS, DELETED, IDS, METADATA, OBSERVATIONS, PROGRESS, RECORDS, REVISES, REVISIONS, REWARDS, RecordRow,
+    SEGMENT, STEPS, StepRow, TASKS, TIMES, UNFINISHED, pack_number,
+};
+use crate::index::{Dictionary, Segment};
+use crate::limits::narrow;
+use crate::storage::SectionWriter;
+
+pub(super) fn write_segment(
+    out: &mut SectionWriter,
+    drafts: &Drafts,
+    dictionary: &Dictionary,
+    span: Span,
+) -> Result<Arc<Segment>> {
+    let lead_ins = drafts.values().flat_map(|draft| draft.lead_in);
+    let tasks = FacetWriter::new(TASKS, drafts.values().map(|draft| draft.task.vector).collect(), []);
+    let observations =
+        FacetWriter::new(OBSERVATIONS, steps(drafts).map(|step| step.observation.vector).collect(), []);
+    let actions = FacetWriter::new(ACTIONS, steps(drafts).map(|step| step.action.vector).collect(), lead_ins);
+    let facets = [&tasks, &observations, &actions];
+
+    out.begin(SEGMENT, span)?;
+    write_records(out, drafts, &actions)?;
+    write_steps(out, drafts)?;
+    facets.iter().try_for_each(|facet| facet.write_keys(out))?;
+    // What can be derived comes last, where a file that is cut short loses it first.
+    let revisions = drafts.values().zip(0u32..).filter(|(draft, _)| draft.revises).map(|(_, index)| index);
+    out.column(REVISIONS, &revisions.collect::<Vec<_>>())?;
+    facets.iter().try_for_each(|facet| facet.write_occurrences(out))?;
+    facets.iter().try_for_each(|facet| facet.write_codes(out, dictionary))?;
+    Segment::open(&out.finish()?).map(Arc::new)
+}
+
+fn steps(drafts: &Drafts) -> impl Iterator<Item = &StepDraft> {
+    drafts.values().flat_map(|draft| &draft.steps)
+}
+
+fn flags(draft: &Draft) -> u32 {
+    u32::from(draft.unfinished) * UNFINISHED
+        + u32::from(draft.deleted) * DELETED
+        + u32::from(draft.revises) * REVISES
+}
+
+fn write_records(out: &mut SectionWriter, drafts: &Drafts, actions: &FacetWriter) -> Result<()> {
+    let (mut id_bytes, mut metadata_rows, mut step_rows) = (0, 0, 0);
+    let advance = |total: &mut u32, count: usize, unit| {
+        let end = narrow(*total as usize + count, unit)?;
+        Ok::<_, crate::Error>(std::mem::replace(total, end))
+    };
+    for (id, draft) in drafts {
+        out.write(&[RecordRow {
+            serial: draft.serial,
+            outcome: pack_number(draft.outcome),
+            start_time: pack_number(draft.start_time),
+            id_start: advance(&mut id_bytes, id.len(), "bytes of ids")?,
+            id_length: id.len() as u32,
+            task: draft.task.text,
+            flags: flags(draft),
+            metadata_start: advance(&mut metadata_rows, draft.metadata.len(), "metadata values")?,
+            metadata_count: draft.metadata.len() as u32,
+            first_step: draft.first_step as u32,
+            first_row: advance(&mut step_rows, draft.steps.len(), "steps")?,
+            row_count: draft.steps.len() as u32,
+            lead_in: draft.lead_in.map(|vector| actions.key_of(vector)),
+        }])?;
+    }
+    out.end_column(RECORDS)?;
+    drafts.keys().try_for_each(|id| out.write(id.as_bytes()).map(drop))?;
+    out.end_column(IDS)?;
+    drafts.values().try_for_each(|draft| out.write(&draft.metadata).map(drop))?;
+    out.end_column(METADATA)
+}
+
+fn write_steps(out: &mut SectionWriter, drafts: &Drafts) -> Result<()> {
+    let mut rows = Vec::new();
+    for (draft, record) in drafts.values().zip(0..) {
+        rows.clear();
+        rows.extend(draft.steps.iter().map(|step| StepRow {
+            record,
+            observation: step.observation.text,
+            action: step.action.text,
+            thought: step.thought,
+        }));
+        out.write(&rows)?;
+    }
+    out.end_column(STEPS)?;
+    write_numbers(out, TIMES, drafts, |step| step.time)?;
+    write_numbers(out, REWARDS, drafts, |step| step.reward)?;
+    write_numbers(out, PROGRESS, drafts, |step| step.progress)
+}
+
+fn write_numbers(
+    out: &mut SectionWriter,
+    tag: Tag,
+    drafts: &Drafts,
+    number: fn(&StepDraft) -> f64,
+) -> Result<()> {
+    if steps(drafts).map(number).all(f64::is_nan) {
+        return Ok(());
+    }
+    out.column(tag, &steps(drafts).map(number).collect::<Vec<_>>())
+}
