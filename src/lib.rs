@@ -74,6 +74,9 @@ mod upkeep;
 
 mod api;
 
+#[cfg(feature = "embed")]
+pub mod embed;
+
 pub use api::{Database, Info, Snapshot, Transaction};
 pub use error::{Error, Result};
 pub use model::{EmbedError, Embedder, EmbedderId, Episode, Step, Value};

@@ -1,0 +1,110 @@
+//! BERT's forward pass, over windows packed end to end.
+
+mod activations;
+mod attention;
+mod functions;
+mod layers;
+mod product;
+
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+
+use self::activations::Activations;
+use self::layers::{Block, LayerNorm, Scratch};
+use super::ModelError;
+use super::settings::{Pooling, Settings, Shape};
+use super::tensors::{Tensor, TensorReader};
+use super::windows::Window;
+
+pub(super) struct Bert {
+    shape: Shape,
+    pooling: Pooling,
+    words: Tensor,
+    positions: Tensor,
+    token_types: Tensor,
+    embedding_norm: LayerNorm,
+    blocks: Vec<Block>,
+}
+
+impl Bert {
+    pub fn load(settings: &Settings, tensors: &mut TensorReader) -> Result<Self, ModelError> {
+        let shape = settings.shape;
+        let mut table = |name: &str, rows: usize| {
+            tensors.read(&format!("embeddings.{name}_embeddings.weight"), &[rows, shape.hidden_size])
+        };
+        Ok(Self {
+            shape,
+            pooling: settings.pooling,
+            words: table("word", shape.vocab_size)?,
+            positions: table("position", shape.max_position_embeddings)?,
+            token_types: table("token_type", shape.type_vocab_size)?,
+            embedding_norm: LayerNorm::load(tensors, "embeddings.LayerNorm", &shape)?,
+            blocks: (0..shape.num_hidden_layers)
+                .map(|index| Block::load(tensors, &format!("encoder.layer.{index}"), &shape))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Returns each window's pooled vector, at no particular length.
+    pub fn embed(&self, windows: &[&Window]) -> Vec<Vec<f32>> {
+        Arch::new().dispatch(ForwardPass { bert: self, windows })
+    }
+
+    fn look_up<S: Simd>(&self, simd: S, windows: &[&Window]) -> Activations<S> {
+        let width = self.shape.hidden_size;
+        let mut hidden = Activations::zeroed(simd, windows.iter().map(|window| window.len()).sum(), width);
+        for (token, (position, &id)) in
+            windows.iter().flat_map(|window| window.iter().enumerate()).enumerate()
+        {
+            let word = &self.words.values()[id as usize * width..];
+            let position = &self.positions.values()[position * width..];
+            let token_type = self.token_types.values();
+            for (feature, value) in hidden.token_mut(token).enumerate() {
+                *value =
+                    [word, token_type, position].map(|row| f32::from_le_bytes(row[feature])).iter().sum();
+            }
+        }
+        self.embedding_norm.apply(simd, &mut hidden);
+        hidden
+    }
+}
+
+struct ForwardPass<'a> {
+    bert: &'a Bert,
+    windows: &'a [&'a Window],
+}
+
+impl WithSimd for ForwardPass<'_> {
+    type Output = Vec<Vec<f32>>;
+
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self { bert, windows } = self;
+        let mut end = 0;
+        let spans: Vec<_> = (windows.iter())
+            .map(|window| {
+                end += window.len();
+                end - window.len()..end
+            })
+            .collect();
+
+        let mut hidden = bert.look_up(simd, windows);
+        let mut scratch = Scratch::new(simd, end, &bert.shape);
+        for block in &bert.blocks {
+            block.apply(simd, &spans, &mut hidden, &mut scratch);
+        }
+
+        let pool = |span: Range<usize>| {
+            let pooled_tokens = match bert.pooling {
+                Pooling::Mean => span.len(),
+                Pooling::Cls => 1,
+            };
+            let mut sum = vec![0.0; bert.shape.hidden_size];
+            for token in span.take(pooled_tokens) {
+                sum.iter_mut().zip(hidden.token(token)).for_each(|(sum, value)| *sum += value);
+            }
+            sum
+        };
+        spans.into_iter().map(pool).collect()
+    }
+}

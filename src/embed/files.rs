@@ -1,0 +1,117 @@
+//! The files that make up a sentence-transformers model.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use serde::de::DeserializeOwned;
+
+use super::ModelError;
+
+pub(super) const CONFIG: &str = "config.json";
+pub(super) const MODULES: &str = "modules.json";
+pub(super) const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
+pub(super) const POOLING: &str = "1_Pooling/config.json";
+pub(super) const TOKENIZER: &str = "tokenizer.json";
+pub(super) const WEIGHTS: &str = "model.safetensors";
+
+/// The small files, which are enough to tell whether a model is supported.
+pub(super) const SETTINGS_FILES: [&str; 4] = [CONFIG, MODULES, SENTENCE_CONFIG, POOLING];
+pub(super) const ALL_FILES: [&str; 6] = [CONFIG, MODULES, SENTENCE_CONFIG, POOLING, TOKENIZER, WEIGHTS];
+
+pub(super) type Bytes = Cow<'static, [u8]>;
+
+/// A model's six files, in memory, for [`SentenceModel::from_bytes`](super::SentenceModel::from_bytes).
+///
+/// Each method takes a `Vec<u8>` or static bytes, such as those of `include_bytes!`. Static `f32`
+/// weights are used where they lie, at any alignment.
+///
+/// ```no_run
+/// use episodb::embed::{ModelFiles, SentenceModel};
+/// use std::fs::read;
+///
+/// let files = ModelFiles::new()
+///     .config(read("config.json")?)
+///     .modules(read("modules.json")?)
+///     .sentence_config(read("sentence_bert_config.json")?)
+///     .pooling(read("1_Pooling/config.json")?)
+///     .tokenizer(read("tokenizer.json")?)
+///     .weights(read("model.safetensors")?);
+/// let model = SentenceModel::from_bytes(files)?;
+/// # Ok::<(), episodb::EmbedError>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct ModelFiles {
+    contents: BTreeMap<&'static str, Bytes>,
+}
+
+impl ModelFiles {
+    /// Starts with no files.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets `config.json`.
+    pub fn config(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(CONFIG, bytes)
+    }
+
+    /// Sets `modules.json`.
+    pub fn modules(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(MODULES, bytes)
+    }
+
+    /// Sets `sentence_bert_config.json`.
+    pub fn sentence_config(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(SENTENCE_CONFIG, bytes)
+    }
+
+    /// Sets `1_Pooling/config.json`.
+    pub fn pooling(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(POOLING, bytes)
+    }
+
+    /// Sets `tokenizer.json`.
+    pub fn tokenizer(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(TOKENIZER, bytes)
+    }
+
+    /// Sets `model.safetensors`.
+    pub fn weights(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.with(WEIGHTS, bytes)
+    }
+
+    fn with(mut self, file: &'static str, bytes: impl Into<Bytes>) -> Self {
+        self.contents.insert(file, bytes.into());
+        self
+    }
+
+    pub(super) fn read(folder: &Path, files: &[&'static str]) -> Result<Self, ModelError> {
+        files.iter().try_fold(Self::new(), |so_far, &file| {
+            let path = folder.join(file);
+            match fs::read(&path) {
+                Ok(bytes) => Ok(so_far.with(file, bytes)),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                    Err(ModelError::MissingFile { place: folder.display().to_string(), file })
+                }
+                Err(cause) => Err(ModelError::io(&path, cause)),
+            }
+        })
+    }
+
+    pub(super) fn take(&mut self, file: &'static str) -> Result<Bytes, ModelError> {
+        self.contents.remove(file).ok_or_else(|| ModelError::MissingFile { place: "ModelFiles".into(), file })
+    }
+
+    pub(super) fn take_json<T: DeserializeOwned>(&mut self, file: &'static str) -> Result<T, ModelError> {
+        serde_json::from_slice(&self.take(file)?).map_err(|cause| ModelError::invalid(file, cause))
+    }
+}
+
+impl fmt::Debug for ModelFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ModelFiles").field(&self.contents.keys()).finish()
+    }
+}

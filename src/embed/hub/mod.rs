@@ -1,0 +1,165 @@
+//! Gets models from the Hugging Face hub, through a cache.
+
+mod cache;
+mod client;
+mod disk;
+mod name;
+
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs, io};
+
+use self::cache::CacheEntry;
+use self::client::Client;
+use self::disk::write_whole;
+use self::name::ModelName;
+use super::files::{ALL_FILES, WEIGHTS};
+use super::identity::Origin;
+use super::{DEFAULT_MODEL, ModelError, ModelFiles, SentenceModel};
+use crate::{Embedder, EmbedderId};
+
+impl SentenceModel {
+    /// Loads [`DEFAULT_MODEL`], downloading its 91 MB the first time.
+    pub fn minilm() -> Result<Self, ModelError> {
+        Self::from_hub(DEFAULT_MODEL)
+    }
+
+    /// Loads `owner/name` or `owner/name@revision`. Short for [`Hub::from_env`] and [`Hub::load`].
+    pub fn from_hub(name: &str) -> Result<Self, ModelError> {
+        Hub::from_env().load(name)
+    }
+}
+
+/// Fills `dir` with a model, for [`SentenceModel::from_dir`]. Short for [`Hub::from_env`] and [`Hub::fetch`].
+pub fn fetch(name: &str, dir: impl AsRef<Path>) -> Result<EmbedderId, ModelError> {
+    Hub::from_env().fetch(name, dir)
+}
+
+/// How far the download of one file has come. The first report for a file has `received` 0.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The file's name within the model, such as `model.safetensors`.
+    pub file: &'static str,
+    /// The bytes received so far.
+    pub received: u64,
+    /// The file's size in bytes, if the server states it.
+    pub total: Option<u64>,
+}
+
+/// Where models are downloaded from and kept. A model in the cache loads without any network.
+///
+/// ```no_run
+/// use episodb::embed::{DEFAULT_MODEL, Hub};
+///
+/// let hub = Hub::from_env().on_progress(|progress| eprint!("\r{} bytes", progress.received));
+/// let model = hub.load(DEFAULT_MODEL)?;
+/// # Ok::<(), episodb::embed::ModelError>(())
+/// ```
+#[must_use]
+pub struct Hub {
+    endpoint: String,
+    token: Option<String>,
+    cache: Option<PathBuf>,
+    offline: bool,
+    report: Box<dyn Fn(Progress) + Send + Sync>,
+}
+
+impl Hub {
+    /// Follows `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE`. The cache is `HF_HUB_CACHE`, or else
+    /// `hub` under `HF_HOME`, which defaults to `huggingface` under `XDG_CACHE_HOME` or `~/.cache`.
+    pub fn from_env() -> Self {
+        let text = |name| Some(env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty());
+        let cache = path_variable("HF_HUB_CACHE")
+            .or_else(|| Some(path_variable("HF_HOME")?.join("hub")))
+            .or_else(|| Some(path_variable("XDG_CACHE_HOME")?.join("huggingface/hub")))
+            .or_else(|| Some(env::home_dir()?.join(".cache/huggingface/hub")));
+        Self {
+            endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            token: text("HF_TOKEN"),
+            cache,
+            offline: text("HF_HUB_OFFLINE")
+                .is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "true" | "yes")),
+            report: Box::new(drop),
+        }
+    }
+
+    /// Downloads from this address instead. `HF_TOKEN` is not sent there.
+    pub fn endpoint(self, url: impl Into<String>) -> Self {
+        Self { endpoint: url.into(), token: None, ..self }
+    }
+
+    /// Keeps models in this folder instead.
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Forbids or allows downloads.
+    pub fn offline(self, offline: bool) -> Self {
+        Self { offline, ..self }
+    }
+
+    /// Calls `report` as each file arrives. It is never called for a model already in the cache.
+    pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { report: Box::new(report), ..self }
+    }
+
+    /// Loads `owner/name` or `owner/name@revision`, downloading whatever the cache lacks.
+    pub fn load(&self, name: &str) -> Result<SentenceModel, ModelError> {
+        Ok(self.load_cached(name)?.0)
+    }
+
+    /// Copies a model into `dir`, by way of the cache, replacing any model there. Returns its id.
+    pub fn fetch(&self, name: &str, dir: impl AsRef<Path>) -> Result<EmbedderId, ModelError> {
+        let dir = dir.as_ref();
+        let (model, snapshot) = self.load_cached(name)?;
+        let id = model.id();
+        drop(model);
+        let mut files = ModelFiles::read(&snapshot, &ALL_FILES)?;
+
+        // The weights go first and return last, so an interruption cannot leave a mix of two models that loads.
+        match fs::remove_file(dir.join(WEIGHTS)) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(ModelError::io(dir, cause)),
+            _ => {}
+        }
+        let origin = Origin { name: id.name().to_owned(), fingerprint: id.fingerprint().to_owned() };
+        write_whole(dir, Origin::FILE, serde_json::json!(origin).to_string().as_bytes())?;
+        for file in ALL_FILES {
+            write_whole(dir, file, &files.take(file)?)?;
+        }
+        Ok(id)
+    }
+
+    /// Returns the model and the folder it was loaded from.
+    fn load_cached(&self, name: &str) -> Result<(SentenceModel, PathBuf), ModelError> {
+        let parsed = ModelName::parse(name)?;
+        let cache = self.cache.as_deref().ok_or(ModelError::NoCache)?;
+        let entry = CacheEntry::new(cache, parsed);
+        let commit = match entry.complete_commit() {
+            Some(commit) => commit,
+            None if self.offline => {
+                return Err(ModelError::Offline { name: name.to_owned(), cache: cache.to_owned() });
+            }
+            None => entry.complete(&Client::new(&self.endpoint, self.token.as_deref()), &self.report)?,
+        };
+        Ok((entry.load(&commit)?, entry.snapshot(&commit)))
+    }
+}
+
+impl fmt::Debug for Hub {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hub")
+            .field("endpoint", &self.endpoint)
+            .field("cache", &self.cache)
+            .field("offline", &self.offline)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Expands a leading `~`, as Hugging Face's own libraries do.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
+    match path.strip_prefix("~") {
+        Ok(rest) => Some(env::home_dir()?.join(rest)),
+        Err(_) => Some(path),
+    }
+}

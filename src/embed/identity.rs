@@ -1,0 +1,76 @@
+//! A model's fingerprint and name.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_128;
+
+use super::settings::Settings;
+use super::windows::WINDOW_RULE;
+use crate::EmbedderId;
+
+/// The model used unless another is chosen. Without a revision, this name means one pinned commit.
+pub const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub(super) const DEFAULT_FINGERPRINT: &str = "61cba0b6cc834919dbf77d8a4935d473";
+
+/// A hash of everything that decides a model's vectors. Databases store it, so what is added, and
+/// in what order, is as fixed as the file format.
+pub(super) struct Fingerprint(XxHash3_128);
+
+impl Fingerprint {
+    pub fn new(settings: &Settings) -> Self {
+        let Settings { shape, pooling, window, lowercase } = *settings;
+        let mut fingerprint = Self(XxHash3_128::new());
+        fingerprint.add(b"bert");
+        fingerprint.add(&shape.layer_norm_eps.to_le_bytes());
+        // The other sizes show in the lengths of the tensors.
+        let numbers =
+            [shape.hidden_size, shape.num_attention_heads, pooling as usize, window, lowercase.into()];
+        for number in numbers.into_iter().chain(WINDOW_RULE) {
+            fingerprint.add(&(number as u64).to_le_bytes());
+        }
+        fingerprint
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.0.write(&(bytes.len() as u64).to_le_bytes());
+        self.0.write(bytes);
+    }
+
+    /// Names the model by what it is. The description is never a valid hub name.
+    pub fn into_id(self, settings: &Settings) -> EmbedderId {
+        let fingerprint = format!("{:032x}", self.0.finish_128());
+        let name = if fingerprint == DEFAULT_FINGERPRINT {
+            DEFAULT_MODEL.to_owned()
+        } else {
+            format!("local {}-layer BERT model", settings.shape.num_hidden_layers)
+        };
+        EmbedderId::new(name, fingerprint, settings.shape.hidden_size)
+    }
+}
+
+/// Where on the hub a model came from. A fetched folder keeps this beside the model's own files.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Origin {
+    pub name: String,
+    pub fingerprint: String,
+}
+
+impl Origin {
+    pub const FILE: &str = "episodb_origin.json";
+
+    /// Only the name depends on this file, so a folder without a readable one still loads.
+    pub fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(folder.join(Self::FILE)).ok()?).ok()
+    }
+
+    /// Gives `id` the hub name, unless the model has been changed since, or is the default one.
+    pub fn rename(self, id: EmbedderId) -> EmbedderId {
+        if self.fingerprint == id.fingerprint() && self.fingerprint != DEFAULT_FINGERPRINT {
+            EmbedderId::new(self.name, self.fingerprint, id.dimension())
+        } else {
+            id
+        }
+    }
+}

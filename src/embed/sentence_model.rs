@@ -1,0 +1,131 @@
+//! The embedder: texts to windows, windows to batches, and their vectors back to texts.
+
+use std::fmt;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::bert::Bert;
+use super::files::{ALL_FILES, TOKENIZER, WEIGHTS};
+use super::identity::{Fingerprint, Origin};
+use super::settings::Settings;
+use super::tensors::TensorReader;
+use super::windows::{Window, WindowCutter};
+use super::{ModelError, ModelFiles};
+use crate::{EmbedError, Embedder, EmbedderId};
+
+/// Below this many tokens, a batch spends its time waiting for the weights to arrive from memory.
+const SMALLEST_BATCH: usize = 64;
+/// Above this many, its activations no longer stay in the cache.
+const LARGEST_BATCH: usize = 512;
+/// Fewer texts than this are tokenized sooner than the pool wakes.
+const FEWEST_TEXTS_TO_SHARE: usize = 16;
+
+/// A BERT sentence-transformers model, such as all-MiniLM-L6-v2.
+///
+/// Its vectors have unit length, and each depends on its own text alone, to the bit. A text longer
+/// than the model's window is the mean of up to eight windows spread over it. Work is shared over
+/// the current rayon pool, except that a text that fits, embedded alone, never touches the pool.
+pub struct SentenceModel {
+    id: EmbedderId,
+    cutter: WindowCutter,
+    bert: Bert,
+}
+
+impl SentenceModel {
+    /// Loads the model in a folder, laid out as on the hub.
+    pub fn from_dir(path: impl AsRef<Path>) -> Result<Self, ModelError> {
+        let model = Self::from_bytes(ModelFiles::read(path.as_ref(), &ALL_FILES)?)?;
+        Ok(match Origin::read(path.as_ref()) {
+            Some(origin) => model.named_after(origin),
+            None => model,
+        })
+    }
+
+    /// Loads a model from memory.
+    pub fn from_bytes(mut files: ModelFiles) -> Result<Self, ModelError> {
+        let settings = Settings::take_from(&mut files)?;
+        let tokenizer_json = files.take(TOKENIZER)?;
+        let cutter = WindowCutter::new(&tokenizer_json, &settings)?;
+        let mut fingerprint = Fingerprint::new(&settings);
+        fingerprint.add(&tokenizer_json);
+        let bert = Bert::load(&settings, &mut TensorReader::new(files.take(WEIGHTS)?, &mut fingerprint)?)?;
+        Ok(Self { id: fingerprint.into_id(&settings), cutter, bert })
+    }
+
+    /// Returns the token ids that the model reads for `text`, a list for each window.
+    pub fn tokenize(&self, text: &str) -> Result<Vec<Vec<u32>>, ModelError> {
+        self.cutter.cut(text)
+    }
+
+    pub(super) fn named_after(self, origin: Origin) -> Self {
+        Self { id: origin.rename(self.id), ..self }
+    }
+
+    fn embed_windows(&self, windows: &[&Window]) -> Vec<Vec<f32>> {
+        let tokens: usize = windows.iter().map(|window| window.len()).sum();
+        if windows.len() == 1 || tokens <= SMALLEST_BATCH {
+            return self.bert.embed(windows);
+        }
+        let batch_tokens = tokens.div_ceil(rayon::current_num_threads()).clamp(SMALLEST_BATCH, LARGEST_BATCH);
+        let batches = batches(windows, batch_tokens);
+        batches.into_par_iter().with_max_len(1).flat_map_iter(|batch| self.bert.embed(batch)).collect()
+    }
+}
+
+impl Embedder for SentenceModel {
+    fn id(&self) -> EmbedderId {
+        self.id.clone()
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+        let windows_by_text: Vec<Vec<Window>> = if texts.len() < FEWEST_TEXTS_TO_SHARE {
+            texts.iter().map(|text| self.cutter.cut(text)).collect::<Result<_, _>>()?
+        } else {
+            texts.par_iter().map(|text| self.cutter.cut(text)).collect::<Result<_, _>>()?
+        };
+        let windows: Vec<&Window> = windows_by_text.iter().flatten().collect();
+        let mut vectors = self.embed_windows(&windows).into_iter();
+        windows_by_text
+            .iter()
+            .map(|windows| Ok(mean_direction(vectors.by_ref().take(windows.len()), self.id.dimension())?))
+            .collect()
+    }
+}
+
+impl fmt::Debug for SentenceModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SentenceModel").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// Splits windows into runs that just reach `batch_tokens`. Nothing is padded, so lengths may mix.
+fn batches<'a>(windows: &'a [&'a Window], batch_tokens: usize) -> Vec<&'a [&'a Window]> {
+    let mut batches = Vec::new();
+    let (mut start, mut tokens) = (0, 0);
+    for (index, window) in windows.iter().enumerate() {
+        tokens += window.len();
+        if tokens >= batch_tokens || index + 1 == windows.len() {
+            batches.push(&windows[start..=index]);
+            (start, tokens) = (index + 1, 0);
+        }
+    }
+    batches
+}
+
+fn mean_direction(vectors: impl Iterator<Item = Vec<f32>>, dimension: usize) -> Result<Vec<f32>, ModelError> {
+    let mut sum = vec![0.0; dimension];
+    for vector in vectors {
+        sum.iter_mut().zip(normalised(vector)?).for_each(|(sum, value)| *sum += value);
+    }
+    normalised(sum)
+}
+
+fn normalised(mut vector: Vec<f32>) -> Result<Vec<f32>, ModelError> {
+    let norm = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+    if !norm.is_normal() {
+        return Err(ModelError::invalid(WEIGHTS, "it gives a vector that is zero or not finite"));
+    }
+    vector.iter_mut().for_each(|value| *value = (f64::from(*value) / norm) as f32);
+    Ok(vector)
+}
