@@ -18,6 +18,7 @@ pub(super) const WEIGHTS: &str = "model.safetensors";
 
 /// The small files, which are enough to tell whether a model is supported.
 pub(super) const SETTINGS_FILES: [&str; 4] = [CONFIG, MODULES, SENTENCE_CONFIG, POOLING];
+#[cfg(feature = "hub")]
 pub(super) const ALL_FILES: [&str; 6] = [CONFIG, MODULES, SENTENCE_CONFIG, POOLING, TOKENIZER, WEIGHTS];
 
 pub(super) type Bytes = Cow<'static, [u8]>;
@@ -89,16 +90,7 @@ impl ModelFiles {
     }
 
     pub(super) fn read(folder: &Path, files: &[&'static str]) -> Result<Self, ModelError> {
-        files.iter().try_fold(Self::new(), |so_far, &file| {
-            let path = folder.join(file);
-            match fs::read(&path) {
-                Ok(bytes) => Ok(so_far.with(file, bytes)),
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                    Err(ModelError::MissingFile { place: folder.display().to_string(), file })
-                }
-                Err(cause) => Err(ModelError::io(&path, cause)),
-            }
-        })
+        files.iter().try_fold(Self::new(), |so_far, &file| Ok(so_far.with(file, read_file(folder, file)?)))
     }
 
     pub(super) fn take(&mut self, file: &'static str) -> Result<Bytes, ModelError> {
@@ -114,4 +106,12 @@ impl fmt::Debug for ModelFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("ModelFiles").field(&self.contents.keys()).finish()
     }
+}
+
+pub(super) fn read_file(folder: &Path, file: &'static str) -> Result<Bytes, ModelError> {
+    let path = folder.join(file);
+    fs::read(&path).map(Bytes::from).map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => ModelError::MissingFile { place: folder.display().to_string(), file },
+        _ => ModelError::io(&path, cause),
+    })
 }

@@ -1,12 +1,13 @@
 //! The embedder: texts to windows, windows to batches, and their vectors back to texts.
 
-use std::fmt;
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::{fmt, thread};
 
 use rayon::prelude::*;
 
 use super::bert::Bert;
-use super::files::{ALL_FILES, TOKENIZER, WEIGHTS};
+use super::files::{Bytes, SETTINGS_FILES, TOKENIZER, WEIGHTS, read_file};
 use super::identity::{Fingerprint, Origin};
 use super::settings::Settings;
 use super::tensors::TensorReader;
@@ -35,8 +36,10 @@ pub struct SentenceModel {
 impl SentenceModel {
     /// Loads the model in a folder, laid out as on the hub.
     pub fn from_dir(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let model = Self::from_bytes(ModelFiles::read(path.as_ref(), &ALL_FILES)?)?;
-        Ok(match Origin::read(path.as_ref()) {
+        let folder = path.as_ref();
+        let settings = Settings::take_from(&mut ModelFiles::read(folder, &SETTINGS_FILES)?)?;
+        let model = Self::assemble(&settings, &read_file(folder, TOKENIZER)?, || read_file(folder, WEIGHTS))?;
+        Ok(match Origin::read(folder) {
             Some(origin) => model.named_after(origin),
             None => model,
         })
@@ -45,12 +48,24 @@ impl SentenceModel {
     /// Loads a model from memory.
     pub fn from_bytes(mut files: ModelFiles) -> Result<Self, ModelError> {
         let settings = Settings::take_from(&mut files)?;
-        let tokenizer_json = files.take(TOKENIZER)?;
-        let cutter = WindowCutter::new(&tokenizer_json, &settings)?;
-        let mut fingerprint = Fingerprint::new(&settings);
-        fingerprint.add(&tokenizer_json);
-        let bert = Bert::load(&settings, &mut TensorReader::new(files.take(WEIGHTS)?, &mut fingerprint)?)?;
-        Ok(Self { id: fingerprint.into_id(&settings), cutter, bert })
+        Self::assemble(&settings, &files.take(TOKENIZER)?, || files.take(WEIGHTS))
+    }
+
+    fn assemble(
+        settings: &Settings,
+        tokenizer_json: &[u8],
+        weights: impl FnOnce() -> Result<Bytes, ModelError>,
+    ) -> Result<Self, ModelError> {
+        // The tokenizer is parsed while the weights are read. A plain thread, unlike the pool, is
+        // safe to use in a forked process.
+        thread::scope(|scope| {
+            let cutter = scope.spawn(|| WindowCutter::new(tokenizer_json, settings));
+            let mut fingerprint = Fingerprint::new(settings);
+            fingerprint.add(tokenizer_json);
+            let bert = Bert::load(settings, &mut TensorReader::new(weights()?, &mut fingerprint)?)?;
+            let cutter = cutter.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            Ok(Self { id: fingerprint.into_id(settings), cutter, bert })
+        })
     }
 
     /// Returns the token ids that the model reads for `text`, a list for each window.

@@ -114,6 +114,7 @@ impl Hub {
         let (model, snapshot) = self.load_cached(name)?;
         let id = model.id();
         drop(model);
+        // Read before anything is removed, in case `dir` is the cache's own folder.
         let mut files = ModelFiles::read(&snapshot, &ALL_FILES)?;
 
         // The weights go first and return last, so an interruption cannot leave a mix of two models that loads.
