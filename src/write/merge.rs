@@ -16,7 +16,7 @@ use crate::storage::{Section, SectionWriter};
 /// The fewest sections worth merging.
 const FEWEST: usize = 6;
 /// A merge must make each of its parts this many times larger, so a byte is merged O(log n) times.
-const GROWTH: u64 = 3;
+const GROWTH: f64 = 3.0;
 /// With more sections of a kind than this, some are merged however uneven they are.
 const MOST: usize = 40;
 
@@ -45,23 +45,22 @@ fn choose(sections: Vec<&Section>) -> Option<(Range<usize>, Span)> {
     Some((window, Span { first, last }))
 }
 
-/// The longest run of neighbours in which no section dominates.
+/// The run of neighbours that gains most on its largest section, if that is enough.
 fn due_window(sizes: &[u64]) -> Option<Range<usize>> {
-    let mut longest = 0..0;
+    let crowded = sizes.len() > MOST;
+    let (fewest, mut best_growth) = if crowded { (2, 0.0) } else { (FEWEST, GROWTH) };
+    let mut best = None;
     for start in 0..sizes.len() {
         let (mut total, mut largest) = (0, 0);
         for (end, &size) in (start + 1..).zip(&sizes[start..]) {
             (total, largest) = (total + size, size.max(largest));
-            if total >= GROWTH * largest && end - start > longest.len() {
-                longest = start..end;
+            let growth = total as f64 / largest as f64;
+            if end - start >= fewest && growth >= best_growth {
+                (best, best_growth) = (Some(start..end), growth);
             }
         }
     }
-    if longest.len() >= FEWEST {
-        return Some(longest);
-    }
-    let cheapest = sizes.windows(FEWEST).enumerate().min_by_key(|(_, window)| window.iter().sum::<u64>());
-    cheapest.filter(|_| sizes.len() > MOST).map(|(start, _)| start..start + FEWEST)
+    best
 }
 
 fn merge_runs(
@@ -130,10 +129,11 @@ mod tests {
 
     #[test]
     fn sections_stay_few_and_are_seldom_rewritten() {
+        let most_writes = 1.0 + 100_000f64.log(GROWTH);
         let equal = simulate(std::iter::repeat_n(100, 100_000));
-        assert!(equal.0 <= 32 && equal.1 <= 9.0, "{equal:?}");
+        assert!(equal.0 <= 32 && equal.1 <= most_writes, "{equal:?}");
         let ruler = simulate((1..50_000u64).map(|i| 4u64.pow(i.trailing_zeros())));
-        assert!(ruler.0 <= MOST && ruler.1 <= 9.0, "{ruler:?}");
+        assert!(ruler.0 <= MOST && ruler.1 <= most_writes, "{ruler:?}");
     }
 
     #[test]

@@ -1,0 +1,34 @@
+//! Every query equals a naive f64 scan of a model, through random histories.
+
+use episodb::Database;
+use episodb_testkit::run_history;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() }
+}
+
+fn history() -> impl Strategy<Value = Vec<u8>> {
+    prop::collection::vec(any::<u8>(), 0..20_000)
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    #[test]
+    fn a_database_in_memory_equals_the_model(bytes in history()) {
+        let database = Database::in_memory()?;
+        run_history(&bytes, || Ok(database.clone()))?;
+    }
+}
+
+proptest! {
+    #![proptest_config(config(20))]
+
+    #[test]
+    fn a_file_equals_the_model_through_several_handles(bytes in history()) {
+        let folder = tempfile::tempdir()?;
+        run_history(&bytes, || Database::open_or_create(folder.path().join("history.epdb")))?;
+    }
+}
