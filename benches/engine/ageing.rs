@@ -1,0 +1,76 @@
+//! A file grown by 100,000 commits of one step, with no manual upkeep, beside the same data loaded at once.
+
+use std::path::Path;
+
+use episodb::{Database, Situation};
+use serde_json::json;
+
+use crate::Outcome;
+use crate::commits::{commit_one, record};
+use crate::exact::QUERIES;
+use crate::measure::{Vector, median, median_micros, micros, vectors};
+
+const COMMITS: usize = 100_000;
+/// The file swells and is compacted in turn, so it is also compared at these distances before the end.
+const CHECKPOINTS: [usize; 5] = [4000, 3000, 2000, 1000, 0];
+
+/// The steps' observations are drawn from `distinct` vectors.
+pub fn run(folder: &Path, distinct: usize) -> Outcome {
+    let (vectors, scratch) = (vectors(folder)?, tempfile::tempdir_in(folder)?);
+    let row = |number: usize| number * 7919 % distinct;
+    let (grown, bulk) = (scratch.path().join("grown.epdb"), scratch.path().join("bulk.epdb"));
+    let database = Database::create(&grown)?;
+    let (mut times, mut written, mut ratios) = (Vec::new(), 0, Vec::new());
+    for end in CHECKPOINTS.map(|distance| COMMITS - distance) {
+        let before = bytes_written()?;
+        for number in times.len()..end {
+            times.push(micros(|| commit_one(&database, &vectors, row(number), number))?);
+        }
+        written += bytes_written()? - before;
+
+        let _ = std::fs::remove_file(&bulk);
+        let mut transaction = Database::create(&bulk)?.write()?;
+        (0..end).try_for_each(|number| record(&mut transaction, &vectors, row(number), number))?;
+        transaction.commit()?;
+        let queries = &vectors[vectors.len() - QUERIES..];
+        let (aged, fresh) = (costs(&grown, queries, &vectors)?, costs(&bulk, queries, &vectors)?);
+        ratios.push(json!({
+            "commits": end, "size": aged[0] / fresh[0], "open": aged[1] / fresh[1],
+            "search": aged[2] / fresh[2], "next": aged[3] / fresh[3], "grown": aged, "bulk": fresh,
+            "segments": database.snapshot()?.info().segments,
+        }));
+    }
+    Ok(json!({
+        "ratios": ratios,
+        "first_median_us": median(&times[..1000]),
+        "last_median_us": median(&times[COMMITS - 1000..]),
+        "worst_us": times.iter().copied().fold(0.0, f64::max),
+        "bytes_written": written,
+    }))
+}
+
+/// The file's bytes, and the median microseconds to open it, to search it and to find continuations.
+fn costs(path: &Path, queries: &[Vector], vectors: &[Vector]) -> Outcome<[f64; 4]> {
+    let open = |_| Ok(Database::open_read_only(path)?.snapshot()?);
+    let snapshot = open(0)?;
+    let search = |query| Ok(snapshot.search(query).run()?);
+    let next = |(number, query): (usize, _)| {
+        let situation = Situation::new().task(&vectors[200 + number % 100]).observing(query);
+        Ok(snapshot.continuations(&situation.after(&vectors[number % 190..][..3])).run()?)
+    };
+    // The first pass checks the blocks that it touches.
+    median_micros(queries, search)?;
+    median_micros(queries.iter().enumerate(), next)?;
+    Ok([
+        std::fs::metadata(path)?.len() as f64,
+        median_micros(0..300, open)?,
+        median_micros(queries, search)?,
+        median_micros(queries.iter().enumerate(), next)?,
+    ])
+}
+
+/// What this process has handed to `write` so far.
+fn bytes_written() -> Outcome<u64> {
+    let counters = std::fs::read_to_string("/proc/self/io")?;
+    Ok(counters.lines().find_map(|line| line.strip_prefix("wchar: ")).ok_or("no wchar counter")?.parse()?)
+}

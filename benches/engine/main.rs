@@ -1,0 +1,27 @@
+//! episodb's side of the benchmarks. `benches/run.py` prepares the data, and runs this beside the peers.
+//!
+//! Usage: `engine BENCHMARK FOLDER [ARGUMENT]`. The figures are printed as one JSON object.
+
+mod ageing;
+mod commits;
+mod exact;
+mod measure;
+mod next;
+
+use std::path::Path;
+
+type Outcome<T = serde_json::Value> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let figures = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["bulk", folder] => exact::bulk_load(Path::new(folder))?,
+        ["exact", folder] => exact::search(Path::new(folder))?,
+        ["next", folder] => next::run(Path::new(folder))?,
+        ["commits", folder] => commits::run(Path::new(folder))?,
+        ["ageing", folder, distinct] => ageing::run(Path::new(folder), distinct.parse()?)?,
+        _ => serde_json::json!("run benches/run.py, which prepares the data for this program"),
+    };
+    println!("{figures}");
+    Ok(())
+}

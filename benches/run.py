@@ -1,0 +1,204 @@
+"""Runs episodb and its peers side by side, and prints the figures of docs/performance.md."""
+
+import os
+
+# Before numpy loads: the peers get one thread, and OpenBLAS picks its own best kernel.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import sqlite_peers
+from numpy_next import Floats, NumpyRanking, Trajectory
+from onnx_embedder import OnnxEmbedder
+
+ROOT = Path(__file__).absolute().parents[1]
+SHARED = ROOT.parent / "shared"
+EPISODES = SHARED / "data/public/alfworld-agentinstruct/agentinstruct_trajectories.json"
+CACHE = Path.home() / ".cache" / "episodb-bench"
+QUERIES = 500
+ROUNDS = 5
+
+
+def output_of(*command: object, **environment: str) -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@cache
+def built(*target: str) -> str:
+    command = ["cargo", "build", "--release", "--message-format=json", "--manifest-path", ROOT / "Cargo.toml"]
+    messages = [json.loads(line) for line in output_of(*command, *target).splitlines()]
+    return str([message["executable"] for message in messages if message.get("executable")][-1])
+
+
+def engine(*arguments: object) -> Any:
+    return json.loads(output_of(built("-p", "episodb", "--bench", "engine"), *arguments, RAYON_NUM_THREADS="1"))
+
+
+def in_turns(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
+    """The median of each measure. They take turns, so that a noisy machine hits them alike."""
+    figures = [[measure() for measure in measures] for _ in range(rounds)]
+    return [median(column) for column in zip(*figures, strict=True)]
+
+
+def corpus(folder: Path) -> Floats:
+    path = CACHE / "minilm.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        output_of(sys.executable, ROOT / "benches/corpus.py", path)
+    vectors: Floats = np.load(path)
+    vectors.tofile(folder / "vectors.f32")
+    return vectors
+
+
+def real_episodes() -> tuple[list[str], list[Trajectory]]:
+    rows: dict[str, int] = {}
+
+    def row(text: str) -> int:
+        return rows.setdefault(text, len(rows))
+
+    trajectories = [
+        (row(e["task_description"]), [(row(s["state"]), row(s["action"])) for s in e["state_action_pairs"]])
+        for e in json.loads(EPISODES.read_text(encoding="utf-8"))["trajectories"]
+    ]
+    return list(rows), trajectories
+
+
+def exact(folder: Path) -> None:
+    vectors = corpus(folder)
+    base, queries = vectors[:-QUERIES], vectors[-QUERIES:]
+    engine("bulk", folder)
+    for query, rows in zip(queries, engine("exact", folder)["rows"], strict=True):
+        scores = base @ query
+        if not np.allclose(scores[rows], -np.sort(-scores)[:10], rtol=0, atol=1e-5):
+            raise SystemExit("episodb's top ten are not the exact ones")
+
+    def faiss() -> float:
+        line = output_of(sys.executable, SHARED / "peers.py", CACHE / "minilm.npy", "faiss-flat")
+        return float(json.loads(line)["median_us_at_0.99"])
+
+    ours, peer = in_turns(lambda: engine("exact", folder)["median_us"], faiss)
+    print(f"exact top-10 of {len(base)}: {ours:.0f} µs; FAISS flat {peer:.0f} µs; {peer / ours:.1f}x as fast")
+
+
+def continuations(folder: Path) -> None:
+    texts, trajectories = real_episodes()
+    path = CACHE / "episodes.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, OnnxEmbedder(threads=os.cpu_count() or 1).embed(texts))
+    vectors = np.load(path)
+    vectors.tofile(folder / "vectors.f32")
+    (folder / "episodes.json").write_text(json.dumps([texts, trajectories]))
+    ranking = NumpyRanking(vectors, trajectories)
+    queries = [
+        (vectors[task], vectors[seen], [vectors[action] for _, action in steps[:position][::-1][:3]], episode)
+        for episode, (task, steps) in enumerate(trajectories)
+        for position, (seen, _) in enumerate(steps)
+    ]
+    expected = [[score for _, score in ranking.rank(*query)] for query in queries]
+    if not np.allclose(engine("next", folder)["scores"], expected, rtol=0, atol=1e-5):
+        raise SystemExit("episodb and numpy rank differently")
+
+    def numpy() -> float:
+        return 1e6 * median(seconds(ranking.rank, *query) for query in queries)
+
+    ours, peer = in_turns(lambda: engine("next", folder)["median_us"], numpy)
+    print(f"next over {len(queries)} steps: {ours:.1f} µs; numpy {peer:.1f} µs; {peer / ours:.1f}x as fast")
+
+
+def seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def importing(folder: Path) -> None:
+    texts, _ = real_episodes()
+    command, database = built("-p", "episodb-cli"), folder / "import.epdb"
+    output_of(command, "model", "fetch", folder / "model")
+    embedders = [OnnxEmbedder(os.cpu_count() or 1, batch_size) for batch_size in (4, 8, 16, 32)]
+    tuned = min(embedders, key=lambda embedder: seconds(embedder.embed, texts))
+
+    def whole_import() -> float:
+        database.unlink(missing_ok=True)
+        return seconds(output_of, command, "import", database, EPISODES)
+
+    ours, peer = in_turns(whole_import, lambda: seconds(tuned.embed, texts), rounds=3)
+    print(
+        f"import: {ours:.1f} s; onnxruntime (batches of {tuned.batch_size}) embeds its {len(texts)} texts"
+        f" in {peer:.1f} s; {ours / peer:.2f}x the time"
+    )
+
+
+def bulk(folder: Path) -> None:
+    base = corpus(folder)[:-QUERIES]
+    ours, peer = in_turns(
+        lambda: engine("bulk", folder)["seconds"], lambda: sqlite_peers.bulk_load_seconds(folder / "vec.db", base)
+    )
+    print(f"bulk load of {len(base)}: {ours:.2f} s; sqlite-vec {peer:.2f} s; {peer / ours:.1f}x as fast")
+
+
+def commits(folder: Path) -> None:
+    vectors = corpus(folder)
+    rounds = []
+    for _ in range(3):
+        run = engine("commits", folder)
+        sqlite = sqlite_peers.commits_per_second(folder / "wal.db", vectors[: run["commits"]])
+        rounds.append((run["per_second"], run["bare_per_second"], sqlite))
+    ours, bare, sqlite = sorted(rounds, key=lambda rates: rates[0] / rates[1])[1]
+    print(
+        f"one-step commits: {ours:.0f}/s; bare loop {bare:.0f}/s, {ours / bare:.2f}x;"
+        f" SQLite {sqlite:.0f}/s, {ours / sqlite:.2f}x"
+    )
+
+
+def ageing(folder: Path) -> None:
+    for distinct in (2000, len(corpus(folder)) - QUERIES):
+        run = engine("ageing", folder, distinct)
+        print(f"100,000 one-step commits, {distinct} distinct observations, against a bulk load:")
+        for measure in ("size", "open", "search", "next"):
+            ratios = [checkpoint[measure] for checkpoint in run["ratios"]]
+            print(f"  {measure}: {ratios[-1]:.2f}x at the end, {min(ratios):.2f}x to {max(ratios):.2f}x near it")
+        print(
+            f"  median commit {run['first_median_us']:.0f} µs at first, {run['last_median_us']:.0f} µs at last;"
+            f" worst {run['worst_us'] / 1e3:.0f} ms; {run['bytes_written'] / 1e6:.0f} MB written"
+            f" for a bulk file of {run['ratios'][-1]['bulk'][0] / 1e6:.1f} MB"
+        )
+
+
+BENCHMARKS = {
+    "exact": exact,
+    "next": continuations,
+    "import": importing,
+    "bulk": bulk,
+    "commits": commits,
+    "ageing": ageing,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--folder", type=Path, help="a folder on the disk to measure (default: the temporary one)")
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+            BENCHMARKS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
