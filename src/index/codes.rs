@@ -7,7 +7,7 @@
 //! a row nears the query, which is where the contenders are.
 
 use crate::kernel::nibbles::{self, CodeGroup, GROUP, QueryGroup};
-use crate::kernel::precise_dot;
+use crate::kernel::{largest, precise_dot, with_widest_vectors};
 
 /// Covers f32 rounding in the ceiling and in the dot product that it is compared with.
 const SLACK: f32 = 1e-4;
@@ -36,20 +36,22 @@ impl Fit {
     }
 
     /// How `code` fits `vector`. Nibble `n` stands for the level `2n - 15`.
+    #[inline(always)]
     pub fn of_code(code: &[CodeGroup], vector: &[f32]) -> Self {
         let level = |nibble: u8| f32::from(nibble) * 2.0 - 15.0;
-        let mut levels = Vec::with_capacity(code.len() * GROUP);
-        for group in code {
-            levels.extend(group.iter().map(|byte| level(byte & 15)));
-            levels.extend(group.iter().map(|byte| level(byte >> 4)));
+        let mut levels = vec![[0.0; GROUP]; code.len()];
+        for (levels, group) in levels.iter_mut().zip(code) {
+            for (i, byte) in group.iter().enumerate() {
+                (levels[i], levels[i + GROUP / 2]) = (level(byte & 15), level(byte >> 4));
+            }
         }
-        levels.truncate(vector.len());
-        Self::of(&levels, vector)
+        Self::of(&levels.as_flattened()[..vector.len()], vector)
     }
 }
 
+#[inline(always)]
 fn largest_magnitude(vector: &[f32]) -> f32 {
-    crate::kernel::largest(vector.iter().map(|x| x.abs()))
+    largest(vector.iter().map(|x| x.abs()))
 }
 
 /// Rounds to the nearest integer, of which only the low eight bits are kept.
@@ -61,15 +63,22 @@ fn round_to_byte(x: f32) -> u8 {
 
 /// Writes the code of a unit `vector`.
 pub(crate) fn encode(vector: &[f32], code: &mut [CodeGroup]) -> Fit {
-    let gain = 8.0 / largest_magnitude(vector);
-    for (values, group) in vector.chunks(GROUP).zip(code.iter_mut()) {
-        let mut nibbles = [0; GROUP];
-        for (nibble, value) in nibbles.iter_mut().zip(values) {
-            *nibble = round_to_byte((value * gain + 7.5).clamp(0.0, 15.0));
-        }
-        *group = std::array::from_fn(|i| nibbles[i] | nibbles[i + GROUP / 2] << 4);
-    }
-    Fit::of_code(code, vector)
+    with_widest_vectors(
+        #[inline(always)]
+        || {
+            let gain = 8.0 / largest_magnitude(vector);
+            for (values, group) in vector.chunks(GROUP).zip(code.iter_mut()) {
+                let mut nibbles = [0; GROUP];
+                for (nibble, value) in nibbles.iter_mut().zip(values) {
+                    *nibble = round_to_byte((value * gain + 7.5).clamp(0.0, 15.0));
+                }
+                for (i, byte) in group.iter_mut().enumerate() {
+                    *byte = nibbles[i] | nibbles[i + GROUP / 2] << 4;
+                }
+            }
+            Fit::of_code(code, vector)
+        },
+    )
 }
 
 /// A unit query, rounded for scanning codes.
@@ -99,14 +108,22 @@ impl RoundedQuery {
     /// Writes, for each coded row, a number that its cosine with the query does not exceed.
     pub fn ceilings(&self, codes: &[CodeGroup], scales: &[f32], angles: &[f32], out: &mut [f32]) {
         nibbles::dots(&self.levels, codes, bytemuck::cast_slice_mut(out));
-        for ((out, scale), angle) in out.iter_mut().zip(scales).zip(angles) {
-            let dot = 2 * out.to_bits() as i32 - 15 * self.sum;
-            let (cosine, spread) = (dot as f32 * scale * self.fit.scale, angle + self.fit.angle);
-            // The excess over 1 keeps the sine an overestimate where rounding would shrink it.
-            let sine = (1.000_002 - cosine * cosine).sqrt();
-            let ceiling = cosine + spread * (sine + 0.5 * spread) + SLACK;
-            *out = if ceiling < HIGHEST { ceiling } else { HIGHEST };
-        }
+        let (sum, fit) = (self.sum, self.fit);
+        with_widest_vectors(
+            #[inline(always)]
+            || {
+                for ((out, scale), angle) in out.iter_mut().zip(scales).zip(angles) {
+                    let dot = 2 * out.to_bits() as i32 - 15 * sum;
+                    let (cosine, spread) = (dot as f32 * scale * fit.scale, angle + fit.angle);
+                    // The excess over 1 keeps the sine an overestimate where rounding would shrink it.
+                    let sine = (1.000_002 - cosine * cosine).sqrt();
+                    let ceiling = cosine + spread * (sine + 0.5 * spread) + SLACK;
+                    // Written so that NaN, which only a forged file leads to, becomes the highest.
+                    let ceiling = if ceiling < HIGHEST { ceiling } else { HIGHEST };
+                    *out = if ceiling > -HIGHEST { ceiling } else { -HIGHEST };
+                }
+            },
+        );
     }
 }
 

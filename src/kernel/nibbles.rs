@@ -49,7 +49,7 @@ mod avx2 {
     /// Rows scored together, so that they share the query's loads and one horizontal sum.
     const ROWS: usize = 4;
     /// Groups summed in 16 bits before widening: a lane gains at most 4 × 15 × 128 a group.
-    const NARROW_GROUPS: usize = 4;
+    const NARROW_GROUPS: usize = 3;
     /// How far ahead of the scan memory is requested, in bytes.
     const PREFETCH: usize = 3072;
 
@@ -57,40 +57,39 @@ mod avx2 {
     pub(super) fn dots(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
         // Common dimensions get a copy of the loop with its length known, which unrolls it.
         match query.len() {
-            6 => scan(&query[..6], codes, out),
-            12 => scan(&query[..12], codes, out),
-            _ => scan(query, codes, out),
+            6 => scan::<6>(query, codes, out),
+            12 => scan::<12>(query, codes, out),
+            _ => scan::<0>(query, codes, out),
         }
     }
 
-    #[inline]
+    /// `GROUPS` is the length of the query, or zero for any length.
     #[target_feature(enable = "avx2")]
-    fn scan(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
-        let groups = query.len();
-        let blocks = codes.chunks_exact(ROWS * groups);
+    fn scan<const GROUPS: usize>(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
+        let groups = if GROUPS == 0 { query.len() } else { GROUPS };
+        let (query, blocks) = (&query[..groups], codes.chunks_exact(ROWS * groups));
         let rest = blocks.remainder();
         let (out_blocks, out_rest) = out.as_chunks_mut::<ROWS>();
-        let (mask, ones) = (_mm256_set1_epi8(15), _mm256_set1_epi16(1));
+        let (zero, mask, ones) = (_mm256_setzero_si256(), _mm256_set1_epi8(15), _mm256_set1_epi16(1));
         for (block, out) in blocks.zip(out_blocks) {
-            let mut wide = [_mm256_setzero_si256(); ROWS];
-            let mut narrow = wide;
-            for (group, halves) in query.iter().enumerate() {
-                let ahead = block.as_ptr().cast::<i8>().wrapping_add(PREFETCH + group * 128);
-                _mm_prefetch::<_MM_HINT_T0>(ahead);
-                _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(64));
-                let [low, high]: [__m256i; 2] = cast(*halves);
-                for (row, sum) in narrow.iter_mut().enumerate() {
-                    let code: __m256i = cast(block[row * groups + group]);
-                    let first = _mm256_maddubs_epi16(_mm256_and_si256(code, mask), low);
-                    let second =
-                        _mm256_maddubs_epi16(_mm256_and_si256(_mm256_srli_epi16::<4>(code), mask), high);
-                    *sum = _mm256_add_epi16(*sum, _mm256_add_epi16(first, second));
-                }
-                if (group + 1) % NARROW_GROUPS == 0 || group + 1 == groups {
-                    for (wide, narrow) in wide.iter_mut().zip(&mut narrow) {
-                        *wide = _mm256_add_epi32(*wide, _mm256_madd_epi16(*narrow, ones));
-                        *narrow = _mm256_setzero_si256();
+            let mut wide = [zero; ROWS];
+            for run in 0..groups.div_ceil(NARROW_GROUPS) {
+                let mut narrow = [zero; ROWS];
+                for group in run * NARROW_GROUPS..groups.min((run + 1) * NARROW_GROUPS) {
+                    let ahead = block.as_ptr().cast::<i8>().wrapping_add(PREFETCH + group * 128);
+                    _mm_prefetch::<_MM_HINT_T0>(ahead);
+                    _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(64));
+                    let [low, high]: [__m256i; 2] = cast(query[group]);
+                    for (row, sum) in narrow.iter_mut().enumerate() {
+                        let code: __m256i = cast(block[row * groups + group]);
+                        let first = _mm256_maddubs_epi16(_mm256_and_si256(code, mask), low);
+                        let second =
+                            _mm256_maddubs_epi16(_mm256_and_si256(_mm256_srli_epi16::<4>(code), mask), high);
+                        *sum = _mm256_add_epi16(*sum, _mm256_add_epi16(first, second));
                     }
+                }
+                for (wide, narrow) in wide.iter_mut().zip(narrow) {
+                    *wide = _mm256_add_epi32(*wide, _mm256_madd_epi16(narrow, ones));
                 }
             }
             let sums =

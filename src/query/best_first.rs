@@ -42,18 +42,25 @@ pub(super) struct Visit {
     pub index: usize,
 }
 
+fn highest(ceilings: &[f32]) -> f32 {
+    kernel::with_widest_vectors(
+        #[inline(always)]
+        || kernel::largest(ceilings.iter().copied()),
+    )
+}
+
 pub(super) struct BestFirst {
     ceilings: Vec<Vec<f32>>,
     chunks: BinaryHeap<Chunk>,
 }
 
 impl BestFirst {
-    /// Takes the ceilings of each segment's rows.
+    /// Takes the ceilings of each segment's rows, of which none may be NaN.
     pub fn new(ceilings: Vec<Vec<f32>>) -> Self {
         let mut chunks = Vec::with_capacity(ceilings.iter().map(|rows| rows.len().div_ceil(CHUNK)).sum());
         for (rows, age) in ceilings.iter().zip(0..) {
             chunks.extend(rows.chunks(CHUNK).enumerate().map(|(index, chunk)| Chunk {
-                ceiling: kernel::largest(chunk.iter().copied()),
+                ceiling: highest(chunk),
                 age,
                 start: (index * CHUNK) as u32,
             }));
@@ -68,7 +75,7 @@ impl BestFirst {
         let chunk = self.ceilings[age][start..].chunks_mut(CHUNK).next()?;
         let offset = chunk.iter().position(|&ceiling| ceiling == best.ceiling)?;
         chunk[offset] = NEVER;
-        best.ceiling = kernel::largest(chunk.iter().copied());
+        best.ceiling = highest(chunk);
         Some(Visit { age, index: start + offset })
     }
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod best_first;
 mod continuation;
+mod cosines;
 mod filter;
 mod nearest;
 mod next;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, VectorId};
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, UNFINISHED};
-use crate::index::{Catalog, Dictionary, Record};
+use crate::index::{Catalog, Dictionary, Record, Segment};
 use crate::model::{Episode, Input, Step, Value, is_failure};
 
 /// A stored episode. Its texts point into the file.
@@ -133,11 +133,11 @@ impl fmt::Debug for EpisodeView<'_> {
 #[derive(Clone, Copy)]
 pub struct StepView<'s> {
     dictionary: &'s Dictionary,
+    segment: &'s Segment,
+    row: usize,
     position: usize,
     observation: Option<&'s str>,
-    observation_vector: VectorId,
     action: Option<&'s str>,
-    action_vector: VectorId,
     thought: Option<&'s str>,
     time: Option<f64>,
     reward: Option<f64>,
@@ -150,11 +150,11 @@ impl<'s> StepView<'s> {
         let texts = segment.steps.get(row)?;
         Ok(Self {
             dictionary,
+            segment,
+            row,
             position,
             observation: dictionary.text(texts.observation)?,
-            observation_vector: segment.observations.vector_at(row)?,
             action: dictionary.text(texts.action)?,
-            action_vector: segment.actions.vector_at(row)?,
             thought: dictionary.text(texts.thought)?,
             time: segment.times.get(row)?,
             reward: segment.rewards.get(row)?,
@@ -174,7 +174,7 @@ impl<'s> StepView<'s> {
 
     /// The unit vector that the observation is compared by, embedded or supplied.
     pub fn observation_vector(&self) -> Result<Option<&'s [f32]>> {
-        read_vector(self.dictionary, self.observation_vector)
+        read_vector(self.dictionary, self.segment.observations.vector_at(self.row)?)
     }
 
     /// What was done.
@@ -184,7 +184,7 @@ impl<'s> StepView<'s> {
 
     /// The unit vector that the action is compared by, embedded or supplied.
     pub fn action_vector(&self) -> Result<Option<&'s [f32]>> {
-        read_vector(self.dictionary, self.action_vector)
+        read_vector(self.dictionary, self.segment.actions.vector_at(self.row)?)
     }
 
     /// The reasoning behind the action.
@@ -209,8 +209,12 @@ impl<'s> StepView<'s> {
 
     fn to_step(self) -> Result<Step> {
         Ok(Step {
-            observation: read_input(self.dictionary, self.observation, self.observation_vector)?,
-            action: read_input(self.dictionary, self.action, self.action_vector)?,
+            observation: read_input(
+                self.dictionary,
+                self.observation,
+                self.segment.observations.vector_at(self.row)?,
+            )?,
+            action: read_input(self.dictionary, self.action, self.segment.actions.vector_at(self.row)?)?,
             thought: self.thought.map(str::to_owned),
             time: self.time,
             reward: self.reward,

@@ -35,10 +35,10 @@ impl<T: Pod> Column<T> {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, range: Range<usize>) -> Result<&[T]> {
         if range.start > range.end || range.end > self.len() {
-            return Err(self.corrupt(format_args!("rows {range:?} are asked for, and it has {}", self.len())));
+            return Err(self.out_of_range(range));
         }
         if range.is_empty() {
             return Ok(&[]);
@@ -84,6 +84,11 @@ impl<T: Pod> Column<T> {
             return Err(self.corrupt(format_args!("it has {} rows where {rows} are needed", self.len())));
         }
         Ok(self)
+    }
+
+    #[cold]
+    fn out_of_range(&self, range: Range<usize>) -> Error {
+        self.corrupt(format_args!("rows {range:?} are asked for, and it has {}", self.len()))
     }
 
     #[cold]

@@ -4,6 +4,7 @@ mod column;
 mod commit;
 pub(crate) mod medium;
 pub(crate) mod recovery;
+pub(crate) mod reserve;
 mod section;
 mod section_writer;
 mod store;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::medium::File;
-use super::{Commit, Section};
+use super::{Commit, Section, reserve};
 use crate::error::{Error, Result};
 use crate::format::commit::COMMIT;
 use crate::format::header::{FileHeader, SLOT_OFFSETS, Slot};
@@ -62,7 +62,7 @@ pub(super) fn newest_commit(file: &Arc<dyn File>, known: Option<&Arc<Commit>>) -
 /// The commit that follows the one in `slot`, which the other slot named before it was torn or rotted.
 fn find_successor(file: &dyn File, slot: &Slot) -> Result<Option<Link>> {
     let (mut offset, size) = (slot.commit.end(), file.size()?);
-    if size <= offset {
+    if size <= offset || reserve::is_blank_after(file, offset)? {
         return Ok(None);
     }
     while offset < size

@@ -27,11 +27,19 @@ pub(crate) struct Section {
 pub(super) struct Placement {
     pub entry: ColumnEntry,
     first_block: usize,
+    /// False if the file ends before the column's checksums do.
+    is_whole: bool,
 }
 
 impl Placement {
     pub fn absent(tag: Tag) -> Self {
-        Self { entry: ColumnEntry { tag, ..Zeroable::zeroed() }, first_block: 0 }
+        Self { entry: ColumnEntry { tag, ..Zeroable::zeroed() }, first_block: 0, is_whole: true }
+    }
+
+    #[inline]
+    fn is_checked(&self, checked: &[AtomicU64], block: usize) -> bool {
+        let bit = self.first_block + block;
+        checked[bit / 64].load(Ordering::Relaxed) >> (bit % 64) & 1 == 1
     }
 
     fn data(&self) -> Range<usize> {
@@ -105,10 +113,11 @@ impl Section {
             if entry.offset != end || !aligned || entry.length > self.header.length.saturating_sub(end) {
                 return Err(self.corrupt(format_args!("column {} is out of place", entry.tag)));
             }
-            let column = Placement { entry, first_block: self.block_count };
+            let mut column = Placement { entry, first_block: self.block_count, is_whole: false };
             end = column.trailer().end as u64;
+            column.is_whole = end <= self.bytes.len() as u64;
             // Blocks that the file has lost get no bit, so a lying length allocates nothing.
-            self.block_count += if end <= self.bytes.len() as u64 { column.blocks() } else { 0 };
+            self.block_count += if column.is_whole { column.blocks() } else { 0 };
             self.columns.push(column);
         }
         if end != self.header.length {
@@ -165,30 +174,33 @@ impl Section {
         found
     }
 
-    /// The bytes at `range` of a column's data, which the caller has kept inside the column.
-    #[inline]
+    /// The bytes at `range` of a column's data, which the caller has kept inside the column and not empty.
+    #[inline(always)]
     pub(super) fn checked_bytes(&self, column: &Placement, range: Range<usize>) -> Result<&[u8]> {
-        if range.is_empty() {
-            return Ok(&[]);
+        let blocks = range.start / BLOCK..range.end.div_ceil(BLOCK);
+        let checked = self.checked.get().filter(|_| column.is_whole);
+        if !checked.is_some_and(|checked| blocks.clone().all(|block| column.is_checked(checked, block))) {
+            self.check_blocks(column, blocks)?;
         }
-        let bytes: &[u8] = &self.bytes;
-        if column.trailer().end > bytes.len() {
+        let start = column.entry.offset as usize;
+        Ok(&self.bytes[start + range.start..start + range.end])
+    }
+
+    #[cold]
+    fn check_blocks(&self, column: &Placement, blocks: Range<usize>) -> Result<()> {
+        if !column.is_whole {
             return Err(self.cut_short(column));
         }
         let checked =
             self.checked.get_or_init(|| (0..self.block_count.div_ceil(64)).map(|_| 0.into()).collect());
-        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
+        for block in blocks.filter(|&block| !column.is_checked(checked, block)) {
+            self.check_block(column, block)?;
             let bit = column.first_block + block;
-            let (word, mask) = (&checked[bit / 64], 1 << (bit % 64));
-            if word.load(Ordering::Relaxed) & mask == 0 {
-                self.check_block(column, block)?;
-                word.fetch_or(mask, Ordering::Relaxed);
-            }
+            checked[bit / 64].fetch_or(1 << (bit % 64), Ordering::Relaxed);
         }
-        Ok(&bytes[column.data()][range])
+        Ok(())
     }
 
-    #[inline(never)]
     fn check_block(&self, column: &Placement, block: usize) -> Result<()> {
         let rest = &self.bytes[column.data()][block * BLOCK..];
         let stored = &self.bytes[column.trailer()][4 * block..][..4];

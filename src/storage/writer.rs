@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytemuck::bytes_of;
 
 use super::medium::File;
+use super::reserve::{self, RESERVE_BYTES};
 use super::store::Lock;
 use super::tail::Tail;
 use super::{Commit, Section, SectionWriter, Store};
@@ -24,8 +25,8 @@ pub(crate) struct Writer {
 }
 
 enum Target {
-    /// The commit goes after `base`, in the same file.
-    Append { base: Arc<Commit>, slots: [Slot; 2] },
+    /// The commit goes after `base`, in the same file, which has `size` bytes so far.
+    Append { base: Arc<Commit>, slots: [Slot; 2], size: u64 },
     /// The commit is the first of a new file, which will take the name of the one locked here.
     Replace { _original: Arc<Lock> },
 }
@@ -46,12 +47,14 @@ impl Writer {
             *slot = base.slot();
             store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
         }
-        if file.size()? > base.end() {
-            file.truncate(base.end())?;
+        let mut size = file.size()?;
+        if size > base.end() + RESERVE_BYTES {
+            size = base.end();
+            file.truncate(size)?;
         }
         let tail = Tail::new(file.clone(), base.end());
         let out = SectionWriter::new(tail, base.sequence().wrapping_add(1), base.record.link().seal);
-        Ok(Self { out, store, target: Target::Append { base, slots }, lock, published: false })
+        Ok(Self { out, store, target: Target::Append { base, slots, size }, lock, published: false })
     }
 
     pub(super) fn replace(store: Arc<Store>, original: Arc<Lock>, sequence: u64) -> Result<Self> {
@@ -84,8 +87,9 @@ impl Writer {
         let uncertain = |source| Error::CommitUncertain { source: Box::new(source) };
 
         let (header, slots) = match &self.target {
-            Target::Append { base, slots } => {
+            Target::Append { base, slots, size } => {
                 self.out.tail.flush()?;
+                reserve::renew(&*file, slot.sequence, base.end()..slot.commit.end(), *size);
                 store.poison_on_error(file.sync())?;
                 // From here on the slot may be on the disk, so what it points at has to stay.
                 self.published = true;

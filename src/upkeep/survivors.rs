@@ -11,7 +11,7 @@ use crate::format::header::{FIRST_SECTION, Slot};
 use crate::format::section::{Kind, Link, OPTIONAL, SectionHeader};
 use crate::format::segment::SEGMENT;
 use crate::storage::medium::File;
-use crate::storage::{Section, recovery};
+use crate::storage::{Section, recovery, reserve};
 
 /// The committed sections that still have a header, superseded ones included.
 pub(super) struct Survivors<'f> {
@@ -39,11 +39,12 @@ impl<'f> Survivors<'f> {
         }
         let last = found.headers.last().filter(|header| header.kind == COMMIT.tag);
         let walked = last.map_or(0, |commit| commit.link().end().min(found.size));
+        let ends_there = reserve::is_blank_after(file, walked)?;
         match published {
             Some(end) if end > found.size => {
                 found.losses.push(format!("the file is cut short: it has {} of its {end} bytes", found.size));
             }
-            _ if walked < published.filter(|_| certain).unwrap_or(found.size) => {
+            _ if published.filter(|_| certain).map_or(!ends_there, |end| walked < end) => {
                 found.losses.push(
                     "the last commit record cannot be read, so the last changes may be incomplete".into(),
                 );
