@@ -1,5 +1,6 @@
 //! One segment's columns.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{Facet, Record};
@@ -93,25 +94,37 @@ impl Segment {
         })
     }
 
-    fn id_is_before(&self, row: &RecordRow, id: &str) -> Result<bool> {
-        Ok(self.ids.run(row.id_start, row.id_length)? < id.as_bytes())
-    }
-
     /// The record of `id`, if this segment has one.
     pub(super) fn find(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
-        let index = self.records.partition_point(|row| self.id_is_before(row, id))?;
-        let record = (index < self.records.len()).then(|| self.record(age, index)).transpose()?;
-        Ok(record.filter(|record| record.id == id))
+        self.search(age, id, self.records.len(), Ok)
     }
 
     /// Like [`find`](Self::find) for an id known to be in an older segment, but among far fewer.
+    #[inline]
     pub(super) fn find_revision(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
-        let revisions = &self.revisions;
-        let place =
-            revisions.partition_point(|&index| self.id_is_before(self.records.get(index as usize)?, id))?;
-        let record = (place < revisions.len())
-            .then(|| self.record(age, *revisions.get(place)? as usize))
-            .transpose()?;
-        Ok(record.filter(|record| record.id == id))
+        self.search(age, id, self.revisions.len(), |place| Ok(*self.revisions.get(place)? as usize))
+    }
+
+    /// Binary search among `count` records, of which `index_at` gives the one at each place.
+    #[inline]
+    fn search(
+        &self,
+        age: usize,
+        id: &str,
+        count: usize,
+        index_at: impl Fn(usize) -> Result<usize>,
+    ) -> Result<Option<Record<'_>>> {
+        let (mut low, mut high) = (0, count);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let index = index_at(middle)?;
+            let row = self.records.get(index)?;
+            match self.ids.run(row.id_start, row.id_length)?.cmp(id.as_bytes()) {
+                Ordering::Less => low = middle + 1,
+                Ordering::Greater => high = middle,
+                Ordering::Equal => return self.record(age, index).map(Some),
+            }
+        }
+        Ok(None)
     }
 }

@@ -68,6 +68,14 @@ impl BestFirst {
         Self { ceilings, chunks: chunks.into() }
     }
 
+    /// Replaces the ceilings of the rows that are still to be visited.
+    pub fn lower(&mut self, mut ceilings: Vec<Vec<f32>>) {
+        for (new, &old) in ceilings.iter_mut().flatten().zip(self.ceilings.iter().flatten()) {
+            *new = new.min(old);
+        }
+        *self = Self::new(ceilings);
+    }
+
     /// The row with the highest ceiling left, if that ceiling is still `worth` a visit.
     pub fn next(&mut self, worth: impl FnOnce(f32) -> bool) -> Option<Visit> {
         let mut best = self.chunks.peek_mut().filter(|best| best.ceiling > NEVER && worth(best.ceiling))?;

@@ -51,13 +51,15 @@ impl<'a> Cosines<'a> {
         let cosine = self.facet.cosine(key, query, dictionary)?;
         (self.values[key], self.settled[key]) = (cosine, true);
         if self.patience == Some(0) {
-            self.scan(query)?;
+            self.scan()?;
         }
         self.patience = self.patience.and_then(|left| left.checked_sub(1));
         Ok(true)
     }
 
-    fn scan(&mut self, query: &[f32]) -> Result<()> {
+    /// Lowers the ceilings to what the codes say, unless that has been done.
+    pub fn scan(&mut self) -> Result<()> {
+        let (Some(query), Some(_)) = (self.query, self.patience.take()) else { return Ok(()) };
         let ceilings = self.facet.ceilings(&RoundedQuery::new(query))?;
         for ((value, &settled), ceiling) in self.values.iter_mut().zip(&self.settled).zip(ceilings) {
             *value = if settled { *value } else { ceiling };

@@ -2,8 +2,8 @@
 //!
 //! The codes give a ceiling for every distinct task and observation, and one pass over the steps
 //! adds those up into a ceiling for every episode. Episodes are then visited from the highest down,
-//! and true cosines replace ceilings one at a time, for as long as a step could still win. Few
-//! steps get that far, so the actions' codes are scanned only if many do.
+//! and true cosines replace ceilings one at a time, for as long as a step could still win. That
+//! usually ends soon, so the actions' codes are scanned, and added to the ceilings, only if it does not.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -26,6 +26,10 @@ const LAST_ACTION: usize = 2;
 const TERMS: usize = LAST_ACTION + RECENT_ACTIONS;
 /// Covers the rounding between a rough ceiling and a step's score, which are summed in different orders.
 const MARGIN: f32 = 1e-5;
+/// Visiting a record costs about as much as adding the actions to the ceilings of this many.
+const RECORDS_PER_VISIT: usize = 16;
+/// In a small file the actions' codes cost more than that, as they are many beside its steps.
+const LEAST_PATIENCE: usize = 48;
 
 /// The terms of one segment.
 type Terms<'a> = [Cosines<'a>; TERMS];
@@ -58,14 +62,19 @@ impl<'s> StepRanking<'s, '_> {
         let mut top = Top::new(limit)?;
         let segments = &self.catalog.segments;
         let rounded = [TASK, OBSERVATION].map(|term| self.queries[term].map(RoundedQuery::new));
-        let mut terms =
-            segments.iter().map(|segment| self.terms(segment, &rounded)).collect::<Result<Vec<_>>>()?;
-        let ceilings =
-            segments.iter().zip(&terms).map(|(segment, terms)| self.record_ceilings(segment, terms));
-        let mut records = BestFirst::new(ceilings.collect::<Result<_>>()?);
+        let terms = segments.iter().map(|segment| self.terms(segment, &rounded));
+        let mut terms = terms.collect::<Result<Vec<_>>>()?;
+        let mut records = BestFirst::new(self.ceilings::<false>(&terms)?);
 
+        let mut patience = LEAST_PATIENCE
+            + segments.iter().map(|segment| segment.records.len()).sum::<usize>() / RECORDS_PER_VISIT;
         let (mut visited, mut contenders) = (HashSet::new(), Vec::with_capacity(32));
         while let Some(Visit { age, index }) = records.next(|ceiling| ceiling >= top.floor()) {
+            patience = patience.wrapping_sub(1);
+            if patience == 0 && self.shares.actions > 0.0 {
+                terms.iter_mut().flatten().try_for_each(Cosines::scan)?;
+                records.lower(self.ceilings::<true>(&terms)?);
+            }
             let Some(head) = self.catalog.head_of(self.catalog.record(age, index)?)? else { continue };
             let is_split = head.row.first_step > 0;
             if !self.sieve.passes_episode(&head)? || is_split && !visited.insert(head.id) {
@@ -98,9 +107,18 @@ impl<'s> StepRanking<'s, '_> {
         ])
     }
 
-    /// For each record, a score that none of its extent's steps exceeds.
-    fn record_ceilings(&self, segment: &Segment, terms: &Terms) -> Result<Vec<f32>> {
-        let observations = segment.observations.keys.all()?;
+    /// For each segment's records, a score that none of their steps exceeds.
+    fn ceilings<const WITH_ACTIONS: bool>(&self, terms: &[Terms]) -> Result<Vec<Vec<f32>>> {
+        let segments = self.catalog.segments.iter().zip(terms);
+        segments.map(|(segment, terms)| self.record_ceilings::<WITH_ACTIONS>(segment, terms)).collect()
+    }
+
+    fn record_ceilings<const WITH_ACTIONS: bool>(
+        &self,
+        segment: &Segment,
+        terms: &Terms,
+    ) -> Result<Vec<f32>> {
+        let (observations, shares) = (segment.observations.keys.all()?, self.shares);
         let mut ceilings = Vec::with_capacity(segment.records.len());
         let mut next_row = 0;
         for (record, &task) in segment.records.all()?.iter().zip(segment.tasks.keys.all()?) {
@@ -110,13 +128,18 @@ impl<'s> StepRanking<'s, '_> {
                 return Err(segment.records.corrupt("an episode's steps are out of place"));
             };
             next_row = rows.end;
-            let nearest = keys
-                .iter()
-                .map(|&key| terms[OBSERVATION].at(key))
-                .fold(-1.0, |a, b| if a > b { a } else { b });
+            let seen = keys.iter().map(|&key| shares.observation * terms[OBSERVATION].at(key));
+            let best_step = if WITH_ACTIONS {
+                let done = recent_actions(record, segment.actions.keys.slice(rows.clone())?);
+                highest(
+                    seen.zip(done)
+                        .map(|(seen, done)| seen + shares.actions * self.actions_score(terms, done)),
+                )
+            } else {
+                highest(seen) + shares.actions
+            };
             let recency = self.recency.map_or(Ok(0.0), |recency| freshest(segment, record, rows, recency))?;
-            let ceiling = self.rough_ceiling(terms[TASK].at(task), nearest, recency);
-            ceilings.push(if keys.is_empty() { NEVER } else { ceiling });
+            ceilings.push(best_step + shares.task * terms[TASK].at(task) + shares.recency * recency + MARGIN);
         }
         Ok(ceilings)
     }
@@ -134,17 +157,17 @@ impl<'s> StepRanking<'s, '_> {
         let task = *segment.tasks.keys.get(record.index)?;
         let (observations, actions) =
             (segment.observations.keys.slice(rows.clone())?, segment.actions.keys.slice(rows.clone())?);
-        let at_best = self.rough_ceiling(terms[TASK].at(task), 0.0, 1.0);
-        let [mut last, mut second, mut third] = record.row.lead_in;
-        for (row, (&observation, &action)) in rows.zip(observations.iter().zip(actions)) {
-            let keys = [task, observation, last, second, third];
-            (last, second, third) = (action, last, second);
-            if at_best + self.shares.observation * terms[OBSERVATION].at(observation) < floor {
+        let shares = self.shares;
+        let at_best = shares.task * terms[TASK].at(task) + shares.actions + shares.recency + MARGIN;
+        let steps = observations.iter().zip(actions).zip(recent_actions(record.row, actions));
+        for (row, ((&observation, &action), [last, second, third])) in rows.zip(steps) {
+            if at_best + shares.observation * terms[OBSERVATION].at(observation) < floor {
                 continue;
             }
             let recency = self
                 .recency
                 .map_or(Ok(0.0), |recency| record.time_at(row).map(|time| recency.score(time)))?;
+            let keys = [task, observation, last, second, third];
             let ceiling = self.score(terms, keys, recency);
             if ceiling >= floor
                 && (action != 0 || record.has_action_at(row)?)
@@ -187,32 +210,18 @@ impl<'s> StepRanking<'s, '_> {
         Ok(best)
     }
 
-    /// A ceiling that takes the actions to match perfectly.
-    #[inline]
-    fn rough_ceiling(&self, task: f32, observation: f32, recency: f32) -> f32 {
-        let shares = &self.shares;
-        shares.task * task
-            + shares.recency * recency
-            + shares.actions
-            + MARGIN
-            + shares.observation * observation
-    }
-
     /// Rounding is monotonic, so with ceilings among the terms this is a ceiling of the score.
     #[inline]
     fn score(&self, terms: &Terms, keys: [u32; TERMS], recency: f32) -> f32 {
         self.shares.task * terms[TASK].at(keys[TASK])
             + self.shares.observation * terms[OBSERVATION].at(keys[OBSERVATION])
-            + self.shares.actions * self.actions_score(terms, keys)
+            + self.shares.actions * self.actions_score(terms, action_keys(keys))
             + self.shares.recency * recency
     }
 
     #[inline]
-    fn actions_score(&self, terms: &Terms, keys: [u32; TERMS]) -> f32 {
-        (LAST_ACTION..TERMS)
-            .zip(self.shares.lags)
-            .map(|(term, share)| share * terms[term].at(keys[term]))
-            .sum()
+    fn actions_score(&self, terms: &Terms, keys: [u32; RECENT_ACTIONS]) -> f32 {
+        (0..RECENT_ACTIONS).map(|lag| self.shares.lags[lag] * terms[LAST_ACTION + lag].at(keys[lag])).sum()
     }
 
     fn facets(&self, terms: &Terms, step: &Contender) -> FacetScores {
@@ -221,10 +230,27 @@ impl<'s> StepRanking<'s, '_> {
         FacetScores {
             task: cosine(TASK),
             observation: cosine(OBSERVATION),
-            actions: has_actions.then(|| self.actions_score(terms, step.keys)),
+            actions: has_actions.then(|| self.actions_score(terms, action_keys(step.keys))),
             recency: self.recency.map(|_| step.recency),
         }
     }
+}
+
+fn action_keys([_, _, actions @ ..]: [u32; TERMS]) -> [u32; RECENT_ACTIONS] {
+    actions
+}
+
+/// For each step of `record`, whose own action keys are `actions`, the keys of those before it.
+#[inline]
+fn recent_actions(record: &RecordRow, actions: &[u32]) -> impl Iterator<Item = [u32; RECENT_ACTIONS]> {
+    actions.iter().scan(record.lead_in, |recent, &action| {
+        Some(std::mem::replace(recent, [action, recent[0], recent[1]]))
+    })
+}
+
+#[inline]
+fn highest(values: impl Iterator<Item = f32>) -> f32 {
+    values.fold(NEVER, |highest, value| if highest > value { highest } else { value })
 }
 
 /// A recency that none of the steps at `rows` exceeds.

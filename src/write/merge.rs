@@ -14,9 +14,9 @@ use crate::index::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::storage::{Section, SectionWriter};
 
 /// The fewest sections worth merging.
-const FEWEST: usize = 6;
+const FEWEST: usize = 8;
 /// A merge must make each of its parts this many times larger, so a byte is merged O(log n) times.
-const GROWTH: f64 = 3.0;
+const GROWTH: f64 = 5.0;
 /// With more sections of a kind than this, some are merged however uneven they are.
 const MOST: usize = 40;
 
