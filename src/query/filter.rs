@@ -203,7 +203,7 @@ impl MetadataTest<'_> {
             && match self.condition {
                 Condition::Within(range) => read_number(row).is_some_and(|number| range.contains(&number)),
                 Condition::OneOf(_) if row.kind == TEXT_VALUE => {
-                    self.texts.iter().any(|&id| row.value == id.into())
+                    self.texts.iter().any(|&id| row.value == u64::from(id))
                 }
                 Condition::OneOf(values) => values.iter().any(|value| equals(row, value)),
             }
