@@ -76,6 +76,8 @@ mod api;
 
 #[cfg(feature = "embed")]
 pub mod embed;
+#[cfg(feature = "import")]
+pub mod import;
 
 pub use api::{Database, Info, Snapshot, Transaction};
 pub use error::{Error, Result};

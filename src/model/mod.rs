@@ -10,3 +10,7 @@ pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
 pub use episode::{Episode, Step};
 pub(crate) use episode::{Input, is_failure};
 pub use value::Value;
+
+/// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.
+#[cfg(any(feature = "embed", feature = "import"))]
+pub(crate) const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";

@@ -1,0 +1,109 @@
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::Cli;
+use crate::model::ModelArgs;
+use crate::terminal::{Output, escape, heading};
+
+const SAMPLE: &str = include_str!("demo.jsonl");
+
+struct Scene {
+    title: &'static str,
+    command: &'static str,
+    options: &'static [&'static str],
+}
+
+const SCENES: [Scene; 4] = [
+    Scene {
+        title: "An agent is stuck. What did others do next, with such a task and such a sight?",
+        command: "next",
+        options: &[
+            "--task",
+            "print the slides for the meeting",
+            "--observation",
+            "The printer blinks: a sheet is stuck inside.",
+            "-k",
+            "2",
+        ],
+    },
+    Scene {
+        title: "Before it starts on a task: how were the most similar ones done?",
+        command: "similar",
+        options: &["--task", "brew me a hot drink", "-k", "2"],
+    },
+    Scene {
+        title: "Has anyone seen this before? The words need not be the same.",
+        command: "search",
+        options: &["--observation", "the server ran out of storage", "-k", "2"],
+    },
+    Scene {
+        title: "The same memory for a language model's prompt, failures included, in 700 bytes.",
+        command: "next",
+        options: &[
+            "--task",
+            "get the tests passing",
+            "--history",
+            "run the tests",
+            "--observation",
+            "FAILED test_total: expected 12.50, got 12.49",
+            "-k",
+            "2",
+            "--include-failed",
+            "--prompt",
+            "700",
+        ],
+    },
+];
+
+/// Build a small database from a bundled sample, and show the queries at work
+#[derive(Args)]
+pub struct Demo {
+    /// Keep the database in this new file [default: a temporary one]
+    db: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+impl Demo {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let folder = tempfile::Builder::new().prefix("episodb-").tempdir()?;
+        let (sample, temporary) = (folder.path().join("sample.jsonl"), folder.path().join("demo.epdb"));
+        let db = self.db.as_ref().unwrap_or(&temporary);
+        ensure!(!db.exists(), "{} already exists", db.display());
+        fs::write(&sample, SAMPLE)?;
+
+        let title =
+            "Store some household, office and coding episodes. The model is downloaded the first time.";
+        self.play(out, title, "import", db, &[&sample.to_string_lossy()])?;
+        for Scene { title, command, options } in SCENES {
+            self.play(out, title, command, db, options)?;
+        }
+        if self.db.is_none() && !out.json {
+            writeln!(
+                out,
+                "That file was temporary. `episodb demo demo.epdb` keeps one to ask your own questions of."
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Shows a command, and runs that very command.
+    fn play(&self, out: &mut Output, title: &str, command: &str, db: &Path, rest: &[&str]) -> Result<()> {
+        let mut words: Vec<OsString> = vec!["episodb".into(), command.into(), db.into()];
+        words.extend(rest.iter().map(OsString::from));
+        words.extend(self.model.model.iter().flat_map(|model| ["--model".into(), model.into()]));
+        if !out.json {
+            let typed: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+            let typed = shlex::try_join(typed.iter().map(AsRef::as_ref))?;
+            writeln!(out, "{}\n$ {}\n", heading(format_args!("# {title}")), escape(&typed))?;
+            out.flush()?;
+        }
+        Cli::from_words(words)?.command.run(out)?;
+        Ok(write!(out, "{}", if out.json { "" } else { "\n" })?)
+    }
+}

@@ -1,0 +1,42 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use episodb::{Database, Transaction};
+use serde_json::json;
+
+use crate::terminal::{Output, count, progress};
+use crate::writer::WriterArgs;
+
+/// Add the episodes of other databases, all or none, creating this one if need be
+#[derive(Args)]
+pub struct Merge {
+    #[command(flatten)]
+    database: WriterArgs,
+    /// Databases with the same model, and no id in common. They are only read
+    #[arg(value_name = "OTHER", required = true)]
+    others: Vec<PathBuf>,
+}
+
+impl Merge {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let merge = |database: Database| {
+            let (mut transaction, mut episodes) = (database.write()?, 0);
+            for path in &self.others {
+                episodes += add(&mut transaction, path)
+                    .with_context(|| format!("cannot merge {}", path.display()))?;
+            }
+            transaction.commit()?;
+            Ok(episodes)
+        };
+        let episodes = progress::during("Merging", || self.database.create_or_change(merge))?;
+        out.summary(format_args!("Merged {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
+    }
+}
+
+/// Returns how many episodes there were.
+fn add(transaction: &mut Transaction, path: &Path) -> Result<u64> {
+    let other = Database::open_read_only(path)?.snapshot()?;
+    transaction.merge(&other)?;
+    Ok(other.info().episodes)
+}

@@ -1,0 +1,102 @@
+//! The commands, one to a file.
+
+mod compact;
+mod copy;
+mod delete;
+mod demo;
+mod eval;
+mod export;
+mod import;
+mod info;
+mod list;
+mod merge;
+mod model;
+mod next;
+mod salvage;
+mod search;
+mod show;
+mod similar;
+mod verify;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::terminal::Output;
+
+/// A database of agent episodes, which answers "what happened next in situations like mine?"
+#[derive(Parser)]
+#[command(name = "episodb", version, after_help = "Try `episodb demo` first.")]
+pub struct Cli {
+    /// Print one JSON value a line
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Demo(demo::Demo),
+    Import(import::Import),
+    Export(export::Export),
+    Info(info::Info),
+    List(list::List),
+    Show(show::Show),
+    Next(next::Next),
+    Similar(similar::Similar),
+    Search(search::Search),
+    #[command(subcommand)]
+    Eval(eval::Eval),
+    Delete(delete::Delete),
+    Merge(merge::Merge),
+    Copy(copy::Copy),
+    Compact(compact::Compact),
+    Verify(verify::Verify),
+    Salvage(salvage::Salvage),
+    #[command(subcommand)]
+    Model(model::Model),
+}
+
+impl Cli {
+    pub fn from_words(words: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
+        Self::from_arg_matches(&allow_leading_hyphens(Self::command()).try_get_matches_from(words)?)
+    }
+}
+
+/// The word after an option that needs a value is that value, even `-0.5` or `-= Welcome =-`.
+fn allow_leading_hyphens(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(allow_leading_hyphens).mut_args(|arg| {
+        let may_stand_alone = arg.get_num_args().is_some_and(|values| values.min_values() == 0);
+        match arg.get_action().takes_values() && !may_stand_alone {
+            true if arg.is_positional() => arg.allow_negative_numbers(true),
+            true => arg.allow_hyphen_values(true),
+            false => arg,
+        }
+    })
+}
+
+impl Command {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(out),
+            Self::Import(command) => command.run(out),
+            Self::Export(command) => command.run(out),
+            Self::Info(command) => command.run(out),
+            Self::List(command) => command.run(out),
+            Self::Show(command) => command.run(out),
+            Self::Next(command) => command.run(out),
+            Self::Similar(command) => command.run(out),
+            Self::Search(command) => command.run(out),
+            Self::Eval(command) => command.run(out),
+            Self::Delete(command) => command.run(out),
+            Self::Merge(command) => command.run(out),
+            Self::Copy(command) => command.run(out),
+            Self::Compact(command) => command.run(out),
+            Self::Verify(command) => command.run(out),
+            Self::Salvage(command) => command.run(out),
+            Self::Model(command) => command.run(out),
+        }
+    }
+}

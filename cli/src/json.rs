@@ -1,0 +1,108 @@
+//! Episodes and steps as `--json` shows them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use episodb::{EpisodeView, StepView, Value};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Episode<'s> {
+    episode: &'s str,
+    task: Option<&'s str>,
+    outcome: Option<f64>,
+    start_time: Option<f64>,
+    metadata: BTreeMap<&'s str, serde_json::Value>,
+    unfinished: bool,
+    step_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<Step<'s>>>,
+}
+
+impl<'s> Episode<'s> {
+    pub fn without_steps(episode: &EpisodeView<'s>) -> Result<Self> {
+        Ok(Self {
+            episode: episode.id(),
+            task: episode.task(),
+            outcome: episode.outcome(),
+            start_time: episode.start_time(),
+            metadata: episode.metadata()?.into_iter().map(|(key, value)| (key, scalar(value))).collect(),
+            unfinished: !episode.is_finished(),
+            step_count: episode.step_count(),
+            steps: None,
+        })
+    }
+
+    pub fn whole(episode: &EpisodeView<'s>) -> Result<Self> {
+        Ok(Self { steps: Some(steps(&episode.steps()?)), ..Self::without_steps(episode)? })
+    }
+}
+
+fn scalar(value: Value) -> serde_json::Value {
+    match value {
+        Value::Integer(number) => number.into(),
+        Value::Float(number) => number.into(),
+        Value::Bool(truth) => truth.into(),
+        text => text.to_string().into(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct Step<'s> {
+    step: usize,
+    observation: Option<&'s str>,
+    action: Option<&'s str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thought: Option<&'s str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reward: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    progress: Option<f64>,
+}
+
+impl<'s> Step<'s> {
+    pub fn new(step: &StepView<'s>) -> Self {
+        Self {
+            step: step.position(),
+            observation: step.observation(),
+            action: step.action(),
+            thought: step.thought(),
+            time: step.time(),
+            reward: step.reward(),
+            progress: step.progress(),
+        }
+    }
+}
+
+pub fn steps<'s>(steps: &[StepView<'s>]) -> Vec<Step<'s>> {
+    steps.iter().map(Step::new).collect()
+}
+
+/// What every kind of hit begins with, and then its `details`.
+#[derive(Serialize)]
+pub struct Hit<'s, Details> {
+    episode: &'s str,
+    score: f32,
+    task: Option<&'s str>,
+    outcome: Option<f64>,
+    #[serde(flatten)]
+    details: Details,
+}
+
+impl<'s, Details> Hit<'s, Details> {
+    pub fn new(episode: &EpisodeView<'s>, score: f32, details: Details) -> Self {
+        Self { episode: episode.id(), score, task: episode.task(), outcome: episode.outcome(), details }
+    }
+}
+
+/// The line for one query.
+#[derive(Serialize)]
+pub struct Answer<'a, Hit, Extras> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<&'a str>,
+    pub hits: Vec<Hit>,
+    #[serde(flatten)]
+    pub extras: Extras,
+}

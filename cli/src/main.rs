@@ -1,0 +1,77 @@
+//! The `episodb` command.
+
+mod commands;
+mod filter;
+mod json;
+mod model;
+mod numbers;
+mod query;
+mod terminal;
+mod unpublished;
+mod writer;
+
+use std::process::ExitCode;
+use std::{env, io};
+
+use anyhow::{Error, Result};
+use episodb::import::ImportError;
+
+use commands::Cli;
+use terminal::{Output, escape, note};
+
+const USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(status) => status,
+        Err(error) if error.chain().filter_map(<dyn std::error::Error>::downcast_ref).any(is_closed_pipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            // If standard error fails too, the status is all that is left to say it with.
+            let _ = report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<ExitCode> {
+    let Cli { json, command } = match Cli::from_words(env::args_os()) {
+        Ok(cli) => cli,
+        Err(mistake) if mistake.use_stderr() => {
+            let _ = mistake.print();
+            return Ok(USAGE.into());
+        }
+        Err(help) => return Ok(help.print().map(|()| ExitCode::SUCCESS)?),
+    };
+    let mut out = Output::new(json);
+    let outcome = command.run(&mut out);
+    outcome.and(out.finish()).map(|()| ExitCode::SUCCESS)
+}
+
+/// The reader, such as `head`, has seen all that it wants.
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+fn report(error: &Error) -> io::Result<()> {
+    note(format_args!("error: {}", escape(&format!("{error:#}"))))?;
+    error.chain().find_map(hint).map_or(Ok(()), |hint| note(format_args!("hint: {hint}")))
+}
+
+fn hint(cause: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
+    let error = match cause.downcast_ref() {
+        Some(ImportError::Database(error)) => error,
+        _ => cause.downcast_ref()?,
+    };
+    Some(match error {
+        episodb::Error::Corrupt { .. } => {
+            "`episodb verify DB` says what is hurt, and `episodb salvage DB DEST` saves what is intact"
+        }
+        episodb::Error::Busy { .. } => "--busy-timeout SECONDS waits longer",
+        episodb::Error::EmbedderRequired { .. } => {
+            "a database without a model is queried by vectors alone, and one with a model needs it for new texts"
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,50 @@
+//! Numbers and times, as people type and read them.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
+use episodb::import::QueryInput;
+
+pub fn finite(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).context("expected a finite number")
+}
+
+pub fn positive(text: &str) -> Result<f64> {
+    finite(text).ok().filter(|&number| number > 0.0).context("expected a number above zero")
+}
+
+pub fn weight(text: &str) -> Result<f32> {
+    let weight = text.parse::<f32>()?;
+    ensure!(weight.is_finite() && weight >= 0.0, "expected a finite number, zero or more");
+    Ok(weight)
+}
+
+pub fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+/// Numbers between commas, with or without JSON's brackets.
+pub fn vector(text: &str) -> Result<QueryInput> {
+    let numbers = text.trim().trim_start_matches('[').trim_end_matches(']').split(',');
+    let vector = numbers.map(str::trim).map(f32::from_str).collect::<Result<_, _>>();
+    vector.map(QueryInput::Vector).context("expected numbers between commas, such as 0.6,-0.8")
+}
+
+/// Seconds since the Unix epoch.
+pub fn time(text: &str) -> Result<f64> {
+    let midnight = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc().fixed_offset());
+    match DateTime::parse_from_rfc3339(text).ok().or_else(midnight) {
+        Some(time) => Ok(time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) / 1e9),
+        None => finite(text)
+            .context("expected Unix seconds, a date (2026-01-31) or a time (2026-01-31T09:30:00Z)"),
+    }
+}
+
+pub fn show_time(seconds: f64) -> String {
+    match DateTime::from_timestamp_millis((seconds * 1e3).round() as i64) {
+        Some(time) => time.to_rfc3339_opts(SecondsFormat::AutoSi, true),
+        None => format!("{seconds:e}"),
+    }
+}

@@ -1,0 +1,75 @@
+//! The options of queries.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use episodb::Weights;
+use episodb::import::QueryInput;
+
+use crate::filter::FilterArgs;
+use crate::model::ModelArgs;
+use crate::numbers;
+
+#[derive(Args)]
+pub struct QueryArgs {
+    /// The database file
+    #[arg(value_name = "DB")]
+    pub path: PathBuf,
+    /// Answer each query of this JSON Lines file, or of standard input for -
+    #[arg(long, value_name = "FILE", group = "question")]
+    pub queries: Option<PathBuf>,
+    #[command(flatten)]
+    pub model: ModelArgs,
+    #[command(flatten)]
+    pub engine: EngineArgs,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+}
+
+#[derive(Args)]
+pub struct EngineArgs {
+    /// Insist on exact answers. At present all answers are
+    #[arg(long)]
+    exact: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+}
+
+impl EngineArgs {
+    pub fn start(&self) -> Result<()> {
+        if let Some(threads) = self.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Weights")]
+pub struct WeightArgs {
+    /// How much the task counts [default: 0.30]
+    #[arg(long, value_name = "WEIGHT", value_parser = numbers::weight)]
+    task_weight: Option<f32>,
+    /// How much the observation counts [default: 0.35]
+    #[arg(long, value_name = "WEIGHT", value_parser = numbers::weight)]
+    observation_weight: Option<f32>,
+    /// How much the recent actions count [default: 0.35]
+    #[arg(long, value_name = "WEIGHT", value_parser = numbers::weight)]
+    history_weight: Option<f32>,
+}
+
+impl WeightArgs {
+    pub fn to_weights(&self) -> Weights {
+        let weights = self.task_weight.into_iter().fold(Weights::new(), Weights::task);
+        let weights = self.observation_weight.into_iter().fold(weights, Weights::observation);
+        self.history_weight.into_iter().fold(weights, Weights::actions)
+    }
+}
+
+/// A facet that has one flag for its text and another for its vector.
+pub fn input(text: &Option<String>, vector: &Option<QueryInput>) -> Option<QueryInput> {
+    vector.clone().or_else(|| text.clone().map(QueryInput::Text))
+}

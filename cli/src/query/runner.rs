@@ -1,0 +1,115 @@
+//! Answering queries in order, a bounded batch at a time.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use episodb::import::{Place, QueryLine, read_queries};
+use episodb::{Database, Filter, Query, Snapshot};
+
+use super::QueryArgs;
+use crate::model;
+use crate::terminal::{Output, escape, heading};
+
+/// Enough to share among threads and to embed together.
+const BATCH_QUERIES: usize = 256;
+
+/// A kind of query, and how its hits are shown.
+pub trait Question {
+    type Hit<'s>: Send;
+
+    fn query<'s, 'q>(
+        &self,
+        snapshot: &'s Snapshot,
+        line: &'q QueryLine,
+        filter: &'q Filter,
+    ) -> Result<impl Query<'s, Hit = Self::Hit<'s>>>;
+
+    fn write_json(&self, out: &mut Output, line: &QueryLine, hits: &[Self::Hit<'_>]) -> Result<()>;
+
+    fn write_text(&self, out: &mut Output, line: &QueryLine, hits: &[Self::Hit<'_>]) -> Result<()>;
+}
+
+struct Pending {
+    /// None for the query of the command line.
+    place: Option<Place>,
+    line: QueryLine,
+    filter: Filter,
+}
+
+/// Answers the queries of `--queries`, or else `typed`, with the question that `prepare` makes.
+pub fn answer<Q: Question>(
+    args: &QueryArgs,
+    typed: QueryLine,
+    out: &mut Output,
+    prepare: impl FnOnce(&Snapshot) -> Result<Q>,
+) -> Result<()> {
+    args.engine.start()?;
+    let database = Database::open_read_only(&args.path)?;
+    let model = args.model.for_database(database.snapshot()?.info().embedder)?;
+    let snapshot = model::attach(database, model)?.snapshot()?;
+    let (question, filter) = (prepare(&snapshot)?, args.filter.to_filter());
+    let mut answer = |batch: Vec<Pending>| answer_batch(&question, &snapshot, &batch, out);
+
+    let Some(path) = &args.queries else {
+        return answer(vec![Pending { place: None, line: typed, filter }]);
+    };
+    let (name, reader) = open(path)?;
+    let mut batch = Vec::new();
+    let read = read_queries(&name, reader, |place, line| {
+        batch.push(Pending {
+            place: Some(place.clone()),
+            filter: filter.clone().excluding(&line.exclude),
+            line,
+        });
+        if batch.len() == BATCH_QUERIES { answer(std::mem::take(&mut batch)) } else { Ok(()) }
+    });
+    // The queries before a broken line are answered, wherever a batch happens to end.
+    answer(batch).and(read)
+}
+
+fn open(path: &Path) -> Result<(String, Box<dyn Read>)> {
+    if path == "-" {
+        return Ok(("standard input".into(), Box::new(io::stdin().lock())));
+    }
+    let name = path.display().to_string();
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    Ok((name, Box::new(file)))
+}
+
+fn answer_batch(
+    question: &impl Question,
+    snapshot: &Snapshot,
+    batch: &[Pending],
+    out: &mut Output,
+) -> Result<()> {
+    let (mut queries, mut refusal) = (Vec::new(), None);
+    for Pending { line, filter, .. } in batch {
+        match question.query(snapshot, line, filter) {
+            Ok(query) => queries.push(query),
+            Err(error) => {
+                refusal = Some(Err(error));
+                break;
+            }
+        }
+    }
+    let results = episodb::run_batch(&queries).into_iter().map(|hits| Ok(hits?)).chain(refusal);
+    for (Pending { place, line, .. }, hits) in batch.iter().zip(results) {
+        let hits = match place {
+            Some(place) => hits.with_context(|| place.to_string())?,
+            None => hits?,
+        };
+        if out.json {
+            question.write_json(out, line, &hits)?;
+        } else if let Some(place) = place {
+            let name = line.id.clone().unwrap_or_else(|| place.to_string());
+            writeln!(out, "{}", heading(format_args!("== {}", escape(&name))))?;
+            question.write_text(out, line, &hits)?;
+            writeln!(out)?;
+        } else {
+            question.write_text(out, line, &hits)?;
+        }
+    }
+    Ok(out.flush()?)
+}

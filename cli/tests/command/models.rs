@@ -1,0 +1,116 @@
+//! These download the default model, once.
+
+use episodb::Database;
+use episodb::embed::DEFAULT_MODEL;
+
+use crate::sandbox::Sandbox;
+
+const CHORES: &str = r#"
+{"id":"tea","task":"make tea","steps":[{"observation":"The kettle is empty.","action":"fill kettle"},{"observation":"The kettle is full.","action":"switch on kettle"}]}
+{"id":"bug","task":"fix the build","steps":[{"observation":"The compiler reports an error.","action":"read the error"}]}
+"#;
+
+/// Put before a command, this makes any model fail to load by name.
+const NO_HUB: &str = "HF_HUB_OFFLINE=1 HF_HUB_CACHE=empty";
+
+#[test]
+fn the_model_is_loaded_only_for_new_texts() {
+    let sandbox = Sandbox::with(CHORES);
+    assert_eq!(sandbox.json("episodb info db")["model"], DEFAULT_MODEL);
+    assert_eq!(sandbox.hits("episodb similar db --task 'repair the broken code'"), "bug tea");
+
+    let known = sandbox.json(&format!("{NO_HUB} episodb next db --task 'make tea' --history 'fill kettle'"));
+    assert_eq!(known["hits"][0]["actions"][0], "switch on kettle");
+    assert_eq!(sandbox.json(&format!("{NO_HUB} episodb eval next db"))["steps"], 3);
+    sandbox.fails(&format!("{NO_HUB} episodb similar db --task 'make coffee'"), "downloads are off");
+    sandbox.fails("echo | episodb import db - --no-model", "the database embeds its texts with");
+}
+
+#[test]
+fn a_fetched_folder_serves_offline_and_another_model_is_refused() {
+    let sandbox = Sandbox::with(CHORES);
+    assert_eq!(sandbox.json("episodb model fetch minilm")["dimension"], 384);
+    assert_eq!(
+        sandbox.hits(&format!("{NO_HUB} episodb similar db --task 'a hot drink' --model minilm")),
+        "tea bug"
+    );
+    assert_eq!(
+        sandbox.hits(&format!("{NO_HUB} EPISODB_MODEL=minilm episodb similar db --task coding")),
+        "bug tea"
+    );
+
+    // The fingerprint covers the tokenizer's bytes, so this is another model.
+    sandbox.ok("mv minilm other && echo >>other/tokenizer.json");
+    sandbox.fails("episodb similar db --task 'make tea' --model other", "wrong embedder");
+    sandbox.fails("EPISODB_MODEL=other episodb similar db --task coding", "wrong embedder");
+    sandbox.fails("episodb salvage db saved --model other", "wrong embedder");
+
+    sandbox.ok("episodb export db | EPISODB_MODEL=other episodb import local -");
+    sandbox.fails("episodb similar local --task coding", "give its folder with --model");
+    sandbox.fails("episodb export local | episodb import again -", "give its folder with --model");
+    // A file cannot point the command at a folder.
+    sandbox.fails(
+        r#"echo '{"embedder":"other","steps":[]}' | episodb import again -"#,
+        "give its folder with --model",
+    );
+}
+
+#[test]
+fn export_and_import_keep_the_choice_of_model() {
+    let sandbox = Sandbox::new();
+    sandbox.write("text", CHORES);
+    sandbox.write("mixed", format!(r#"{CHORES}{{"id":"own","task_vector":{:?},"steps":[]}}"#, [1.0; 384]));
+    let cases = [
+        ("text", Some(DEFAULT_MODEL), false),
+        ("text --no-model", None, true),
+        ("mixed", None, false),
+        (&format!("mixed --model {DEFAULT_MODEL}"), Some(DEFAULT_MODEL), true),
+    ];
+    for (input, model, is_named) in cases {
+        sandbox.ok(&format!(
+            "rm -f db copy; episodb import db {input} && episodb export db | episodb import copy -"
+        ));
+        let exported = sandbox.ok("episodb export db");
+        assert_eq!(sandbox.json("episodb info copy")["model"].as_str(), model, "{input}");
+        assert_eq!(
+            (exported.contains("embedder"), &exported),
+            (is_named, &sandbox.ok("episodb export copy"))
+        );
+    }
+}
+
+#[test]
+fn salvage_embeds_damaged_vectors_again() {
+    let sandbox = Sandbox::new();
+    // Enough vectors that a block in their midst holds no text.
+    let steps: Vec<_> = (0..12).map(|n| format!(r#"{{"observation":"room {n}"}}"#)).collect();
+    sandbox.write("in", format!(r#"{{"id":"tour","steps":[{}]}}"#, steps.join(",")));
+    sandbox.ok("episodb import db in");
+    let snapshot = Database::from_bytes(sandbox.read("db")).unwrap().snapshot().unwrap();
+    let vector = snapshot.episodes().unwrap()[0].steps().unwrap()[6].observation_vector().unwrap().unwrap();
+    let start: Vec<u8> = vector[..4].iter().flat_map(|number| number.to_le_bytes()).collect();
+    let mut bytes = sandbox.read("db");
+    let offset = bytes.windows(start.len()).position(|window| window == start).unwrap();
+    bytes[offset] ^= 1;
+    sandbox.write("db", bytes);
+
+    assert_eq!(sandbox.json(&format!("{NO_HUB} episodb salvage db without"))["recovered"], 0);
+    assert_eq!(sandbox.json("episodb salvage db with")["recovered"], 1);
+    assert_eq!(sandbox.json("episodb search with --observation 'room 6'")["hits"][0]["step"], 6);
+}
+
+#[test]
+fn the_demo_finds_what_it_sets_out_to() {
+    let sandbox = Sandbox::new();
+    let shown = sandbox.ok("TMPDIR=. episodb demo");
+    for expected in
+        ["$ episodb next ", "→ open tray 2", "make a cup of tea", "no space left on device", "(failed)"]
+    {
+        assert!(shown.contains(expected), "{expected} is not in\n{shown}");
+    }
+    assert_eq!(sandbox.files(), [""; 0]);
+
+    assert_eq!(sandbox.json_lines("episodb demo kept").len(), 5);
+    assert_eq!(sandbox.list("kept --failed"), "poster skipped");
+    sandbox.fails("episodb demo kept", "kept already exists");
+}

@@ -1,0 +1,101 @@
+//! Writing the native layout.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::error::ImportError;
+use super::layout::{NO_MODEL, has_vectors, implied_embedder};
+use crate::{EmbedderId, Episode, EpisodeView, Filter, Snapshot, Step, Value};
+
+/// Writes the episodes that pass `filter` as native JSON Lines, in the order in which they were added.
+///
+/// Supplied vectors are written, and embeddings are not. The lines name the database's embedder
+/// only if [`Import::embedder`](super::Import::embedder) would otherwise choose another.
+pub fn export(snapshot: &Snapshot, filter: &Filter, writer: impl Write) -> Result<(), ImportError> {
+    let (episodes, info) = (snapshot.episodes_where(filter)?, snapshot.info());
+    let implied = implied_embedder(any_has_vectors(&episodes)?);
+    let embedder =
+        Some(info.embedder.as_ref().map_or(NO_MODEL, EmbedderId::name)).filter(|&name| name != implied);
+
+    let failed = |source| ImportError::Write { source };
+    let mut writer = BufWriter::new(writer);
+    for episode in episodes {
+        write_line(&mut writer, &Line { episode: episode.to_episode()?, embedder }).map_err(failed)?;
+    }
+    writer.flush().map_err(failed)
+}
+
+fn any_has_vectors(episodes: &[EpisodeView]) -> Result<bool, ImportError> {
+    for episode in episodes {
+        if has_vectors(&episode.to_episode()?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn write_line(writer: &mut impl Write, line: &Line) -> io::Result<()> {
+    serde_json::to_writer(&mut *writer, line)?;
+    writer.write_all(b"\n")
+}
+
+struct Line<'a> {
+    episode: Episode,
+    embedder: Option<&'a str>,
+}
+
+/// A part of an episode, as the native layout spells it.
+struct Native<'a, T>(&'a T);
+
+fn optional<M: SerializeMap>(map: &mut M, name: &str, value: Option<impl Serialize>) -> Result<(), M::Error> {
+    value.map_or(Ok(()), |value| map.serialize_entry(name, &value))
+}
+
+impl Serialize for Line<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Episode { id, task, outcome, start_time, metadata, steps, unfinished } = &self.episode;
+        let metadata: BTreeMap<_, _> = metadata.iter().map(|(key, value)| (key, Native(value))).collect();
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("id", id)?;
+        optional(&mut map, "task", task.text.as_ref())?;
+        optional(&mut map, "task_vector", task.vector.as_ref())?;
+        optional(&mut map, "outcome", *outcome)?;
+        optional(&mut map, "start_time", *start_time)?;
+        optional(&mut map, "metadata", (!metadata.is_empty()).then_some(metadata))?;
+        optional(&mut map, "unfinished", unfinished.then_some(true))?;
+        optional(&mut map, "embedder", self.embedder)?;
+        map.serialize_entry("steps", &steps.iter().map(Native).collect::<Vec<_>>())?;
+        map.end()
+    }
+}
+
+impl Serialize for Native<'_, Step> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Step { observation, action, thought, time, reward, progress } = self.0;
+        let mut map = serializer.serialize_map(None)?;
+        for (input, text, vector) in
+            [(observation, "observation", "vector"), (action, "action", "action_vector")]
+        {
+            optional(&mut map, text, input.text.as_ref())?;
+            optional(&mut map, vector, input.vector.as_ref())?;
+        }
+        optional(&mut map, "thought", thought.as_ref())?;
+        for (name, number) in [("time", time), ("reward", reward), ("progress", progress)] {
+            optional(&mut map, name, *number)?;
+        }
+        map.end()
+    }
+}
+
+impl Serialize for Native<'_, Value> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Text(text) => text.serialize(serializer),
+            Value::Integer(number) => number.serialize(serializer),
+            Value::Float(number) => number.serialize(serializer),
+            Value::Bool(truth) => truth.serialize(serializer),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Taking typed values out of a record, with the path to any that is wrong.
+//!
+//! A value stays text until a layout asks for it. So numbers are read exactly, at the width that
+//! they are stored in, and nesting that no layout asks for costs neither memory nor stack.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::Value;
+
+/// How much of a wrong value an error shows.
+const EXCERPT_BYTES: usize = 40;
+
+/// What is wrong with a value, and the way to it from its record: `.steps[3].reward`.
+pub(super) struct Fault {
+    path: String,
+    problem: String,
+}
+
+pub(super) type Parsed<T> = Result<T, Fault>;
+
+impl Fault {
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { path: String::new(), problem: problem.into() }
+    }
+
+    fn under(self, part: fmt::Arguments) -> Self {
+        Self { path: format!("{part}{}", self.path), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.strip_prefix('.') {
+            Some(path) => write!(f, "{path}: {}", self.problem),
+            None => f.write_str(&self.problem),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    Bool,
+    Number,
+    Text,
+    List,
+    Object,
+}
+
+/// One value, known to be well-formed.
+#[derive(Clone, Copy)]
+pub(super) struct Json<'a>(pub &'a RawValue);
+
+impl<'a> Json<'a> {
+    pub fn source(self) -> &'a str {
+        self.0.get()
+    }
+
+    pub fn kind(self) -> Kind {
+        match self.source().as_bytes().first() {
+            Some(b'n') => Kind::Null,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'"') => Kind::Text,
+            Some(b'[') => Kind::List,
+            Some(b'{') => Kind::Object,
+            _ => Kind::Number,
+        }
+    }
+
+    /// Whether it is a list or an object with nothing in it.
+    pub fn is_hollow(self) -> bool {
+        let inside = self.source().strip_prefix(['[', '{']).and_then(|rest| rest.strip_suffix([']', '}']));
+        inside.is_some_and(|inside| inside.trim_ascii().is_empty())
+    }
+
+    fn is_integer(self) -> bool {
+        self.source().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+    }
+
+    pub fn is_not(self, expected: &str) -> Fault {
+        let (shown, rest) = self.source().split_at(self.source().floor_char_boundary(EXCERPT_BYTES));
+        Fault::new(format!("expected {expected}, found {shown}{}", if rest.is_empty() { "" } else { "…" }))
+    }
+
+    pub fn text(self) -> Parsed<String> {
+        serde_json::from_str(self.source()).map_err(|_| {
+            self.is_not(if self.kind() == Kind::Text { "text without unpaired surrogates" } else { "text" })
+        })
+    }
+
+    pub fn boolean(self) -> Parsed<bool> {
+        self.source().parse().map_err(|_| self.is_not("true or false"))
+    }
+
+    pub fn number<T: FromStr>(self) -> Parsed<T> {
+        self.source().parse().map_err(|_| self.is_not("a number"))
+    }
+
+    /// Text, or a whole number as its digits.
+    pub fn id(self) -> Parsed<String> {
+        match self.kind() {
+            Kind::Text => self.text(),
+            Kind::Number if self.is_integer() => Ok(self.source().to_owned()),
+            _ => Err(self.is_not("text or a whole number")),
+        }
+    }
+
+    /// Seconds since the Unix epoch.
+    pub fn time(self) -> Parsed<f64> {
+        let written = || {
+            let time = chrono::DateTime::parse_from_rfc3339(&self.text().ok()?).ok()?;
+            Some(time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) / 1e9)
+        };
+        self.number().ok().or_else(written).ok_or_else(|| {
+            self.is_not("Unix seconds, or an RFC 3339 time with its zone, such as \"2026-01-31T09:30:00Z\"")
+        })
+    }
+
+    /// A metadata value.
+    pub fn scalar(self) -> Parsed<Value> {
+        match self.kind() {
+            Kind::Text => self.text().map(Value::Text),
+            Kind::Bool => self.boolean().map(Value::Bool),
+            Kind::Number if self.is_integer() => self
+                .number()
+                .map(Value::Integer)
+                .map_err(|_| self.is_not("a signed 64-bit integer (quote a larger one)")),
+            Kind::Number => self.number().map(Value::Float),
+            _ => Err(self.is_not("text, a number, true or false")),
+        }
+    }
+
+    pub fn list<T>(self, mut read: impl FnMut(Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.source()).map_err(|_| self.is_not("a list"))?;
+        let read = |(index, item)| read(Self(item)).map_err(|fault| fault.under(format_args!("[{index}]")));
+        items.into_iter().enumerate().map(read).collect()
+    }
+
+    pub fn object(self) -> Parsed<Object<'a>> {
+        let fields = serde_json::Deserializer::from_str(self.source()).deserialize_map(FieldsAsWritten);
+        Object::new(fields.map_err(|_| self.is_not("an object"))?)
+    }
+}
+
+/// Unlike a map's own visitor, it keeps both of two fields with one name.
+struct FieldsAsWritten;
+
+impl<'a> Visitor<'a> for FieldsAsWritten {
+    type Value = Vec<(String, &'a RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}
+
+/// An object with no name twice. A null field counts as absent.
+pub(super) struct Object<'a>(BTreeMap<String, Json<'a>>);
+
+impl<'a> Object<'a> {
+    pub fn new(written: impl IntoIterator<Item = (String, &'a RawValue)>) -> Parsed<Self> {
+        let mut fields = BTreeMap::new();
+        for (name, value) in written {
+            if fields.contains_key(&name) {
+                return Err(Fault::new(format!("duplicate key {name:?}")));
+            }
+            fields.insert(name, Json(value));
+        }
+        Ok(Self(fields))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Refuses any other field, which would otherwise be lost without a word.
+    pub fn allow_only(&self, known: &[&str]) -> Parsed<()> {
+        let unknown: Vec<_> = self.names().filter(|name| !known.contains(name)).collect();
+        let known = || known.join(", ");
+        match unknown[..] {
+            [] => Ok(()),
+            [name] => Err(Fault::new(format!("unknown field {name:?}; the fields here are {}", known()))),
+            _ => Err(Fault::new(format!("unknown fields {unknown:?}; the fields here are {}", known()))),
+        }
+    }
+
+    pub fn get<T>(&self, name: &str, read: impl FnOnce(Json<'a>) -> Parsed<T>) -> Parsed<Option<T>> {
+        let value = self.0.get(name).copied().filter(|value| value.kind() != Kind::Null);
+        value.map(read).transpose().map_err(|fault| fault.under(format_args!(".{name}")))
+    }
+
+    pub fn require<T>(&self, name: &str, read: impl FnOnce(Json<'a>) -> Parsed<T>) -> Parsed<T> {
+        self.get(name, read)?.ok_or_else(|| Fault::new(format!("the field {name:?} is missing or null")))
+    }
+
+    /// An empty list counts as absent.
+    pub fn vector(&self, name: &str) -> Parsed<Option<Vec<f32>>> {
+        Ok(self.get(name, |vector| vector.list(Json::number))?.filter(|vector| !vector.is_empty()))
+    }
+
+    /// Every field but the null ones and those in `except`.
+    pub fn metadata(
+        &self,
+        except: &[&str],
+        read: fn(Json<'a>) -> Parsed<Value>,
+    ) -> Parsed<BTreeMap<String, Value>> {
+        let mut metadata = BTreeMap::new();
+        for name in self.names().filter(|name| !except.contains(name)) {
+            metadata.extend(self.get(name, read)?.map(|value| (name.to_owned(), value)));
+        }
+        Ok(metadata)
+    }
+}

@@ -1,0 +1,120 @@
+//! A file's bytes as UTF-8, metered so that errors can say where they are.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
+
+/// The most bytes of JSON in one episode or query. Only one record is in memory at a time.
+pub const RECORD_BYTES: usize = 512 << 20;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// A fault in the text itself, which reaches the caller inside an [`io::Error`].
+#[derive(Debug, thiserror::Error)]
+pub(super) enum BadText {
+    #[error("the bytes are not valid {0}: save the file as UTF-8 text")]
+    Encoding(&'static str),
+    #[error("the record is over the limit of {} MiB", RECORD_BYTES >> 20)]
+    TooLong,
+}
+
+/// How far the parser has read. It is shared because the parser owns the reader.
+#[derive(Default)]
+pub(super) struct Meter {
+    line_breaks: Cell<u64>,
+    last_byte: Cell<u8>,
+    record_bytes: Cell<usize>,
+}
+
+impl Meter {
+    pub fn line(&self) -> u64 {
+        self.line_breaks.get() + 1
+    }
+
+    pub fn last_byte(&self) -> u8 {
+        self.last_byte.get()
+    }
+
+    pub fn begin_record(&self) {
+        self.record_bytes.set(0);
+    }
+}
+
+/// Gives out one byte at a time, as the parser asks for them, which keeps the meter exact.
+pub(super) struct Text<'a> {
+    source: BufReader<&'a mut dyn Read>,
+    decoder: Decoder,
+    decoded: Vec<u8>,
+    unread: Range<usize>,
+    /// What follows the unread bytes.
+    then: Then,
+    meter: &'a Meter,
+}
+
+enum Then {
+    More,
+    Malformed,
+    End,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
+        Self {
+            source: BufReader::with_capacity(BUFFER_BYTES, source),
+            // It follows a byte-order mark, to UTF-16 too.
+            decoder: UTF_8.new_decoder(),
+            decoded: vec![0; BUFFER_BYTES],
+            unread: 0..0,
+            then: Then::More,
+            meter,
+        }
+    }
+
+    /// Returns false at the end of the text.
+    #[cold]
+    fn refill(&mut self) -> io::Result<bool> {
+        if self.meter.record_bytes.get() > RECORD_BYTES {
+            return Err(io::Error::other(BadText::TooLong));
+        }
+        while self.unread.is_empty() {
+            let bytes = match self.then {
+                Then::More => self.source.fill_buf()?,
+                Then::Malformed => {
+                    return Err(io::Error::other(BadText::Encoding(self.decoder.encoding().name())));
+                }
+                Then::End => return Ok(false),
+            };
+            let last = bytes.is_empty();
+            let (result, read, written) =
+                self.decoder.decode_to_utf8_without_replacement(bytes, &mut self.decoded, last);
+            self.source.consume(read);
+            self.unread = 0..written;
+            self.then = match result {
+                DecoderResult::Malformed(..) => Then::Malformed,
+                DecoderResult::InputEmpty if last => Then::End,
+                _ => Then::More,
+            };
+        }
+        self.meter.record_bytes.update(|bytes| bytes + self.unread.len());
+        Ok(true)
+    }
+}
+
+impl Read for Text<'_> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if buffer.is_empty() || (self.unread.is_empty() && !self.refill()?) {
+            return Ok(0);
+        }
+        let byte = self.decoded[self.unread.start];
+        self.unread.start += 1;
+        self.meter.last_byte.set(byte);
+        if byte == b'\n' {
+            self.meter.line_breaks.update(|count| count + 1);
+        }
+        buffer[0] = byte;
+        Ok(1)
+    }
+}
