@@ -18,6 +18,8 @@ const NUMBERED_ID_PREFIX: &str = "episode-";
 #[derive(Debug, Default)]
 pub struct Import {
     inputs: Vec<Input>,
+    episodes: u64,
+    steps: u64,
 }
 
 #[derive(Debug)]
@@ -61,7 +63,7 @@ impl Import {
             return self.add_reader(&name, file);
         }
         let survey = Survey::of(&name, &mut file)?;
-        self.inputs.push(Input { name, content: Content::Path(path.to_owned()), survey });
+        self.add(Input { name, content: Content::Path(path.to_owned()), survey });
         Ok(())
     }
 
@@ -69,18 +71,18 @@ impl Import {
     pub fn add_reader(&mut self, name: &str, reader: impl Read) -> Result<(), ImportError> {
         let copy = tempfile::tempfile().map_err(|source| ImportError::read(name, no_copy(source)))?;
         let survey = Survey::of(name, &mut Tee { reader, copy: &copy })?;
-        self.inputs.push(Input { name: name.to_owned(), content: Content::Copy(copy), survey });
+        self.add(Input { name: name.to_owned(), content: Content::Copy(copy), survey });
         Ok(())
     }
 
     /// How many episodes the files hold.
     pub fn episodes(&self) -> u64 {
-        self.surveys().map(|survey| survey.episodes).sum()
+        self.episodes
     }
 
     /// How many steps they hold.
     pub fn steps(&self) -> u64 {
-        self.surveys().map(|survey| survey.steps).sum()
+        self.steps
     }
 
     /// The name of the model that a new database of these episodes should have, if it should have one.
@@ -131,6 +133,12 @@ impl Import {
             })?;
         }
         Ok(())
+    }
+
+    fn add(&mut self, input: Input) {
+        self.episodes += input.survey.episodes;
+        self.steps += input.survey.steps;
+        self.inputs.push(input);
     }
 
     fn surveys(&self) -> impl Iterator<Item = &Survey> {

@@ -34,10 +34,14 @@ impl Import {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let mut files = episodb::import::Import::new();
         for path in &self.files {
+            let before = files.episodes();
             if path == "-" {
                 files.add_reader("standard input", io::stdin().lock())?;
             } else {
                 progress::during("Reading", || files.add_file(path))?;
+            }
+            if files.episodes() == before {
+                note(format_args!("note: {} holds no episodes", escape(&path.to_string_lossy())))?;
             }
         }
         let info = self.database.create_or_change(|database| self.store(&mut files, database))?;

@@ -37,6 +37,14 @@ fn an_export_piped_into_an_import_gives_the_same_database() {
 }
 
 #[test]
+fn an_empty_file_is_pointed_out_and_settles_no_model() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run(0, "touch in; episodb import db in").1, "note: in holds no episodes\n");
+    sandbox.write("in", WALKS);
+    assert_eq!(sandbox.json("episodb import db in"), json!({"episodes": 3, "steps": 6, "model": null}));
+}
+
+#[test]
 fn a_failed_import_leaves_no_new_file_and_an_old_one_as_it_was() {
     let sandbox = Sandbox::with_walks();
     let before = sandbox.read("db");
