@@ -6,13 +6,20 @@ use episodb::{EmbedError, Embedder, EmbedderId};
 #[derive(Clone, Copy)]
 pub struct WordEmbedder(pub usize);
 
+fn scramble(state: u64) -> u64 {
+    (state ^ state >> 31).wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407)
+}
+
 impl WordEmbedder {
     pub fn vector(self, text: &str) -> Vec<f32> {
         let mut sum = vec![0.0; self.0];
         for word in text.split(' ') {
-            let seed = word.bytes().fold(7u64, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
-            let mut random = fastrand::Rng::with_seed(seed);
-            sum.iter_mut().for_each(|x| *x += random.f32() - 0.5);
+            // A generator of our own, since the golden file holds these vectors for good.
+            let mut state = word.bytes().fold(7u64, |hash, byte| scramble(hash ^ u64::from(byte)));
+            for x in &mut sum {
+                state = scramble(state);
+                *x += (state >> 40) as f32 / (1 << 24) as f32 - 0.5;
+            }
         }
         sum
     }

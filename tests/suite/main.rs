@@ -1,3 +1,27 @@
 //! The library's tests, in one program so that it is linked once.
 
+mod bad_input;
+mod embedding;
+mod golden;
 mod histories;
+mod opening;
+mod prompt;
+mod ranking;
+
+use episodb::{Database, Episode};
+
+/// Commits `episodes` in one transaction.
+fn store(database: &Database, episodes: impl IntoIterator<Item = Episode>) {
+    let mut transaction = database.write().unwrap();
+    episodes.into_iter().for_each(|episode| transaction.insert(episode).unwrap());
+    transaction.commit().unwrap();
+}
+
+fn contents(database: &Database) -> Vec<Episode> {
+    let snapshot = database.snapshot().unwrap();
+    snapshot.episodes().unwrap().iter().map(|episode| episode.to_episode().unwrap()).collect()
+}
+
+fn message<T>(result: episodb::Result<T>) -> String {
+    result.err().expect("the call should have been refused").to_string()
+}

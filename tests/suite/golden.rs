@@ -1,0 +1,93 @@
+//! The file that every later release must still read.
+
+use episodb::{Database, Episode, Situation, Step, Value};
+use episodb_testkit::WordEmbedder;
+
+use crate::{contents, store};
+
+const EMBEDDER: WordEmbedder = WordEmbedder(70);
+
+fn step(observation: &str, action: &str) -> Step {
+    Step::new().observation(observation).action(action)
+}
+
+fn axis(index: usize) -> Vec<f32> {
+    (0..EMBEDDER.0).map(|i| f32::from(i == index)).collect()
+}
+
+fn tea() -> Episode {
+    let episode = Episode::new("tea").task("make tea").outcome(1.0).start_time(1_700_000_000.5);
+    let episode = episode.metadata("room", "kitchen").metadata("cups", -2).metadata("litres", 0.5);
+    episode.metadata("milk", true).steps([
+        step("the kettle is empty", "fill kettle").thought("water first").time(1_700_000_001.0),
+        step("the kettle is full", "switch on kettle").progress(0.5),
+        Step::new().observation("the water boils").reward(1.0),
+    ])
+}
+
+fn supplied() -> Episode {
+    let steps = [Step::new().observation_vector(axis(69)).action_vector(axis(1)), step("", "")];
+    Episode::new("crème 机器人").task_vector(axis(0)).outcome(-1.0).steps(steps)
+}
+
+fn walk_step(number: usize) -> Step {
+    step(&format!("room {number}"), &format!("open door {number}"))
+}
+
+/// Has merged and dead sections, codes, an episode in two extents, a replacement and a tombstone.
+fn build(database: &Database) {
+    let old = Episode::new("replaced").task("old").step(step("old", "old"));
+    store(database, [tea(), supplied(), Episode::new("deleted").task("secret"), old]);
+    store(database, [Episode::new("walk").task("walk on").unfinished()]);
+    for number in 0..12 {
+        let mut transaction = database.write().unwrap();
+        transaction.append("walk", walk_step(number)).unwrap();
+        if number == 11 {
+            transaction.delete("deleted").unwrap();
+            transaction.replace(Episode::new("replaced")).unwrap();
+            transaction.set_metadata("walk", "doors", 12).unwrap();
+        }
+        transaction.commit().unwrap();
+    }
+}
+
+fn check(database: Database) {
+    let walk = Episode::new("walk").task("walk on").metadata("doors", 12).steps((0..12).map(walk_step));
+    assert_eq!(contents(&database), [tea(), supplied(), Episode::new("replaced"), walk.unfinished()]);
+
+    let snapshot = database.with_embedder(EMBEDDER).unwrap().snapshot().unwrap();
+    assert!(snapshot.verify().unwrap().is_sound());
+    assert_eq!(snapshot.episode("tea").unwrap().unwrap().metadata().unwrap()["cups"], Value::Integer(-2));
+    assert_eq!(snapshot.similar("make green tea").run().unwrap()[0].episode().id(), "tea");
+    let hit = snapshot.search(&axis(69)).run().unwrap()[0];
+    assert_eq!((hit.episode().id(), hit.score()), ("crème 机器人", 1.0));
+    let situation = Situation::new().observing("room 9").after(["open door 7", "open door 8"]);
+    let hits = snapshot.continuations(&situation).run().unwrap();
+    assert_eq!(hits[0].actions().collect::<Vec<_>>(), ["open door 9", "open door 10", "open door 11"]);
+}
+
+#[test]
+fn the_golden_file_of_version_1_reads_whole() {
+    check(episodb::include_database!("../golden/v1.epdb").unwrap());
+}
+
+#[test]
+fn the_golden_file_of_version_1_takes_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("v1.epdb");
+    std::fs::write(&path, include_bytes!("../golden/v1.epdb")).unwrap();
+    let database = Database::open(&path).unwrap().with_embedder(EMBEDDER).unwrap();
+    store(&database, [Episode::new("extra").task("a new text")]);
+    assert_eq!(database.delete_where(&episodb::Filter::new().episodes(["extra"])).unwrap(), 1);
+    database.compact().unwrap();
+    check(Database::open_read_only(&path).unwrap());
+}
+
+/// With `EPISODB_WRITE_GOLDEN` set to a path, the file is kept there: the golden file of a new format version.
+#[test]
+fn a_file_written_today_reads_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = std::env::var_os("EPISODB_WRITE_GOLDEN").map_or(folder.path().join("new.epdb"), Into::into);
+    build(&Database::create(&path).unwrap().with_embedder(EMBEDDER).unwrap());
+    check(Database::open_read_only(&path).unwrap());
+}
