@@ -1,0 +1,115 @@
+"""Checks that a reader made from format-spec.md agrees with `episodb export` on the golden file."""
+
+import json
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+HERE = Path(__file__).parent
+GOLDEN = (HERE / "golden" / "v1.epdb").read_bytes()
+
+
+def axis(index: int) -> list[float]:
+    return [float(i == index) for i in range(70)]
+
+
+EPISODES = [
+    {
+        "id": "tea",
+        "task": "make tea",
+        "outcome": 1.0,
+        "start_time": 1700000000.5,
+        "metadata": {"cups": -2, "litres": 0.5, "milk": True, "room": "kitchen"},
+        "steps": [
+            {
+                "observation": "the kettle is empty",
+                "action": "fill kettle",
+                "thought": "water first",
+                "time": 1700000001.0,
+            },
+            {"observation": "the kettle is full", "action": "switch on kettle", "progress": 0.5},
+            {"observation": "the water boils", "reward": 1.0},
+        ],
+    },
+    {
+        "id": "crème 机器人",
+        "task_vector": axis(0),
+        "outcome": -1.0,
+        "steps": [{"vector": axis(69), "action_vector": axis(1)}, {"observation": "", "action": ""}],
+    },
+    {"id": "replaced", "steps": []},
+    {
+        "id": "walk",
+        "task": "walk on",
+        "metadata": {"doors": 12},
+        "unfinished": True,
+        "steps": [{"observation": f"room {n}", "action": f"open door {n}"} for n in range(12)],
+    },
+]
+
+
+def read(file: bytes) -> subprocess.CompletedProcess[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "test.epdb")
+        path.write_bytes(file)
+        command = [sys.executable, str(HERE / "spec_reader.py"), str(path)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def flipped(at: int) -> bytes:
+    return GOLDEN[:at] + bytes([GOLDEN[at] ^ 1]) + GOLDEN[at + 1 :]
+
+
+def with_versions(read_version: int, write_version: int) -> bytes:
+    header = GOLDEN[:8] + struct.pack("<II", read_version, write_version) + GOLDEN[16:60]
+    return header + struct.pack("<I", crc32(header)) + GOLDEN[64:]
+
+
+def canonical(episode: Any) -> str:
+    # Compared as text, because Python holds 1, 1.0 and True to be equal.
+    return json.dumps(episode, sort_keys=True)
+
+
+class SpecReader(unittest.TestCase):
+    def assert_lists_the_episodes(self, file: bytes) -> None:
+        result = read(file)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        found = [canonical(json.loads(line)) for line in result.stdout.splitlines()]
+        self.assertEqual(found, [canonical(episode) for episode in EPISODES])
+
+    def assert_refuses(self, file: bytes, why: str) -> None:
+        result = read(file)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertIn(why, result.stderr)
+
+    def test_lists_the_golden_episodes(self) -> None:
+        self.assert_lists_the_episodes(GOLDEN)
+
+    def test_ignores_what_follows_the_commit(self) -> None:
+        self.assert_lists_the_episodes(GOLDEN + b"an unfinished transaction")
+
+    def test_refuses_a_flipped_byte_in_live_data(self) -> None:
+        # Merging leaves dead copies behind; the last copy is the live one.
+        places = {
+            20: "bad seal: file header",
+            GOLDEN.rindex(b"the kettle is empty"): "bad checksum: column heap",
+            GOLDEN.rindex("crème".encode()): "bad checksum: column ids",
+            GOLDEN.rindex(b"records\0"): "bad checksum: directory",
+            GOLDEN.rindex(b"segm.1\0\0"): "bad seal: section",
+        }
+        for at, why in places.items():
+            with self.subTest(why):
+                self.assert_refuses(flipped(at), why)
+
+    def test_only_a_newer_read_version_is_refused(self) -> None:
+        self.assert_lists_the_episodes(with_versions(1, 2))
+        self.assert_refuses(with_versions(2, 2), "read version 2")
+
+
+if __name__ == "__main__":
+    unittest.main()
