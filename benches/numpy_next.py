@@ -1,4 +1,4 @@
-"""The three-facet continuation ranking in numpy, with each distinct text compared once: the peer of `next`."""
+"""The three-facet continuation ranking in numpy, with each distinct text compared once."""
 
 from collections.abc import Sequence
 
@@ -29,12 +29,14 @@ class NumpyRanking:
         self.ends = np.cumsum(lengths)
         self.starts = self.ends - lengths
         positions = np.concatenate([np.arange(length) for length in lengths])
-        self.lag_keys = [np.where(positions >= lag, np.roll(action_keys, lag), len(actions)) for lag in (1, 2, 3)]
+        self.lag_keys = [
+            np.where(positions >= lag, np.roll(action_keys, lag), len(actions)) for lag in (1, 2, 3)
+        ]
 
     def rank(
         self, task: Floats, observation: Floats, recent: Sequence[Floats], left_out: int, k: int = 3
     ) -> list[tuple[int, float]]:
-        """The best step and its score for each of the k best episodes. `recent` has the latest action first."""
+        """The best step and score of the k best episodes. `recent` has the latest action first."""
         total = TASK + OBSERVATION + (ACTIONS if recent else 0.0)
         scores = (self.observations @ (observation * (OBSERVATION / total))).take(self.observation_keys)
         for action, lag, keys in zip(recent, LAGS, self.lag_keys, strict=False):

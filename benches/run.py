@@ -34,7 +34,9 @@ ROUNDS = 5
 
 def output_of(*command: object, **environment: str) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        words, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 @cache
@@ -45,7 +47,9 @@ def built(*target: str) -> str:
 
 
 def engine(*arguments: object) -> Any:
-    return json.loads(output_of(built("-p", "episodb", "--bench", "engine"), *arguments, RAYON_NUM_THREADS="1"))
+    return json.loads(
+        output_of(built("-p", "episodb", "--bench", "engine"), *arguments, RAYON_NUM_THREADS="1")
+    )
 
 
 def in_turns(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
@@ -147,7 +151,8 @@ def importing(folder: Path) -> None:
 def bulk(folder: Path) -> None:
     base = corpus(folder)[:-QUERIES]
     ours, peer = in_turns(
-        lambda: engine("bulk", folder)["seconds"], lambda: sqlite_peers.bulk_load_seconds(folder / "vec.db", base)
+        lambda: engine("bulk", folder)["seconds"],
+        lambda: sqlite_peers.bulk_load_seconds(folder / "vec.db", base),
     )
     print(f"bulk load of {len(base)}: {ours:.2f} s; sqlite-vec {peer:.2f} s; {peer / ours:.1f}x as fast")
 
@@ -172,9 +177,12 @@ def ageing(folder: Path) -> None:
         print(f"100,000 one-step commits, {distinct} distinct observations, against a bulk load:")
         for measure in ("size", "open", "search", "next"):
             ratios = [checkpoint[measure] for checkpoint in run["ratios"]]
-            print(f"  {measure}: {ratios[-1]:.2f}x at the end, {min(ratios):.2f}x to {max(ratios):.2f}x near it")
+            print(
+                f"  {measure}: {ratios[-1]:.2f}x at the end, {min(ratios):.2f}x to {max(ratios):.2f}x near it"
+            )
         print(
-            f"  median commit {run['first_median_us']:.0f} µs at first, {run['last_median_us']:.0f} µs at last;"
+            f"  median commit {run['first_median_us']:.0f} µs at first,"
+            f" {run['last_median_us']:.0f} µs at last;"
             f" worst {run['worst_us'] / 1e3:.0f} ms; {run['bytes_written'] / 1e6:.0f} MB written"
             f" for a bulk file of {run['ratios'][-1]['bulk'][0] / 1e6:.1f} MB"
         )
@@ -193,7 +201,9 @@ BENCHMARKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
-    parser.add_argument("--folder", type=Path, help="a folder on the disk to measure (default: the temporary one)")
+    parser.add_argument(
+        "--folder", type=Path, help="a folder on the disk to measure (default: the temporary one)"
+    )
     arguments = parser.parse_args()
     for name in arguments.only:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:

@@ -22,7 +22,9 @@ def commits_per_second(path: Path, vectors: NDArray[np.float32]) -> float:
     """One durable commit for each vector, with its step's texts."""
     database = connect(path, "WAL")
     database.execute("create table steps(episode, position, observation, action, vector)")
-    rows = [(n // 20, n % 20, f"On the shelf you see item {n}.", "go", v.tobytes()) for n, v in enumerate(vectors)]
+    rows = [
+        (n // 20, n % 20, f"On the shelf you see item {n}.", "go", v.tobytes()) for n, v in enumerate(vectors)
+    ]
     start = time.perf_counter()
     for row in rows:
         database.execute("insert into steps values (?, ?, ?, ?, ?)", row)
