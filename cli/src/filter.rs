@@ -56,6 +56,10 @@ impl FilterArgs {
     /// The name by which other arguments can conflict with these, or stand in for them.
     pub const GROUP: &str = "FilterArgs";
 
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.episode.iter().chain(&self.exclude)
+    }
+
     pub fn mention_outcome(&self) -> bool {
         self.min_outcome.is_some() || self.max_outcome.is_some() || self.failed || self.not_failed
     }

@@ -88,6 +88,12 @@ pub fn load(name_or_folder: &Path) -> Result<SentenceModel> {
     hub().load(&name).with_context(|| format!("there is no folder {name}, and no model loads by that name"))
 }
 
+/// Loads the model called `name`: from `preferred` if that is the one, and otherwise by its name.
+pub fn load_named(name: &str, preferred: Option<&Path>) -> Result<SentenceModel> {
+    let found = preferred.map(load).transpose()?.filter(|model| model.id().name() == name);
+    found.map_or_else(|| load_recorded(name), Ok)
+}
+
 /// Loads a model that a file named. A file never gets to choose a path.
 pub fn load_recorded(name: &str) -> Result<SentenceModel> {
     match hub().load(name) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Database, Snapshot};
 use crate::error::Result;
-use crate::model::{Episode, Step, Value};
+use crate::model::{EmbedderId, Episode, Step, Value};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -38,6 +38,11 @@ pub struct Transaction {
 impl Transaction {
     pub(super) fn new(database: Database, changes: Changes) -> Self {
         Self { database, changes }
+    }
+
+    /// The model that the database has, or will have when this is committed.
+    pub fn embedder_id(&self) -> Option<&EmbedderId> {
+        self.changes.base().embedder.as_ref()
     }
 
     /// Whether episode `id` exists, counting this transaction's changes.
@@ -92,6 +97,13 @@ impl Transaction {
     /// The two must have the same embedder, or both none, and no id in common.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
         Copier::copy_all(other.catalog(), &mut self.changes)
+    }
+
+    /// Embeds the texts that are still waiting, which [`commit`](Self::commit) would otherwise do.
+    ///
+    /// If the embedder fails here, the transaction is kept, and the call can be tried again.
+    pub fn embed_pending(&mut self) -> Result<()> {
+        self.changes.embed_pending()
     }
 
     /// Makes the changes durable, and visible to every new snapshot.

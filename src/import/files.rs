@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{ImportError, Place};
 use super::layout::{Entry, NO_MODEL, has_vectors, implied_embedder, read_entries};
-use crate::{Episode, Transaction};
+use crate::{EmbedderId, Episode, Transaction};
 
 const NUMBERED_ID_PREFIX: &str = "episode-";
 
@@ -114,6 +114,7 @@ impl Import {
         transaction: &mut Transaction,
         mut on_episode: impl FnMut(),
     ) -> Result<(), ImportError> {
+        self.check_origin(transaction.embedder_id().map_or(NO_MODEL, EmbedderId::name))?;
         let given: HashSet<&String> = self.surveys().flat_map(|survey| &survey.numbered_ids).collect();
         let mut last_number = 0u64;
         let mut free_id = |transaction: &Transaction| loop {
@@ -133,6 +134,17 @@ impl Import {
             })?;
         }
         Ok(())
+    }
+
+    /// Texts can be embedded anew, but vectors that are said to belong with another model cannot be used.
+    fn check_origin(&self, ours: &str) -> Result<(), ImportError> {
+        let mut named =
+            self.surveys().filter(|survey| survey.has_vectors).flat_map(|survey| &survey.embedders);
+        named.find(|(name, _)| *name != ours).map_or(Ok(()), |(name, place)| {
+            let problem =
+                format!("wrong embedder: these vectors go with {name:?}, and the database's with {ours:?}");
+            Err(ImportError::invalid(place, problem))
+        })
     }
 
     fn add(&mut self, input: Input) {

@@ -19,15 +19,21 @@ pub trait Embedder: Send + Sync {
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError>;
 }
 
-impl<E: Embedder + ?Sized> Embedder for Arc<E> {
-    fn id(&self) -> EmbedderId {
-        E::id(self)
-    }
+macro_rules! embedder_behind {
+    ($($pointer:ident),*) => {$(
+        impl<E: Embedder + ?Sized> Embedder for $pointer<E> {
+            fn id(&self) -> EmbedderId {
+                E::id(self)
+            }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        E::embed(self, texts)
-    }
+            fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+                E::embed(self, texts)
+            }
+        }
+    )*};
 }
+
+embedder_behind!(Arc, Box);
 
 /// What a file remembers of its embedder.
 #[derive(Clone, Debug, PartialEq, Eq)]

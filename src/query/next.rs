@@ -13,7 +13,7 @@ use crate::error::Result;
 
 /// A query for what happened next in situations like a given one, from
 /// [`Snapshot::continuations`](crate::Snapshot::continuations).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Continuations<'s, 'q> {
     source: Source<'s>,
@@ -67,7 +67,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Self { include_failed, ..self }
     }
 
-    /// Considers only the steps that pass `filter`.
+    /// Considers only the steps that pass `filter`, which takes the place of any earlier one.
     pub fn filter(self, filter: &'q Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fmt;
 
 use crate::error::{Error, Result};
 use crate::index::Catalog;
@@ -47,6 +48,12 @@ impl Probe<'_> {
 pub struct Source<'s> {
     pub(crate) catalog: &'s Catalog,
     pub(crate) embedder: Option<&'s dyn Embedder>,
+}
+
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").finish_non_exhaustive()
+    }
 }
 
 /// The embeddings of a query's texts, or of a batch's.

@@ -76,8 +76,16 @@ fn line(number: usize, hit: &Continuation, detail: Detail) -> String {
 }
 
 fn quote(text: &str, most_chars: usize) -> String {
-    match text.char_indices().nth(most_chars) {
-        Some((cut, _)) => format!("{:?}…", &text[..cut]),
-        None => format!("{text:?}"),
+    let (mut quoted, mut chars) = (String::from('"'), text.chars());
+    for char in chars.by_ref().take(most_chars) {
+        if needs_escape(char) { quoted.extend(char.escape_default()) } else { quoted.push(char) }
     }
+    quoted + if chars.next().is_some() { "\"…" } else { "\"" }
+}
+
+/// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions exactly.
+fn needs_escape(char: char) -> bool {
+    let breaks_or_reorders = matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let hides_text = matches!(char, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+    char.is_control() || matches!(char, '"' | '\\') || breaks_or_reorders || hides_text
 }

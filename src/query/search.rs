@@ -9,7 +9,7 @@ use super::view::{EpisodeView, StepView};
 use crate::error::Result;
 
 /// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Search<'s, 'q> {
     source: Source<'s>,
@@ -28,7 +28,7 @@ impl<'s, 'q> Search<'s, 'q> {
         Self { limit, ..self }
     }
 
-    /// Considers only the steps that pass `filter`.
+    /// Considers only the steps that pass `filter`, which takes the place of any earlier one.
     pub fn filter(self, filter: &'q Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }

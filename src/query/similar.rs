@@ -9,7 +9,7 @@ use super::view::EpisodeView;
 use crate::error::Result;
 
 /// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Similar<'s, 'q> {
     source: Source<'s>,
@@ -28,7 +28,7 @@ impl<'s, 'q> Similar<'s, 'q> {
         Self { limit, ..self }
     }
 
-    /// Considers only the episodes that pass `filter`.
+    /// Considers only the episodes that pass `filter`, which takes the place of any earlier one.
     pub fn filter(self, filter: &'q Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }

@@ -211,12 +211,12 @@ impl Changes {
     /// Called before an episode is touched, so that a failing embedder leaves none half stored.
     pub(super) fn embed_if_due(&mut self) -> Result<()> {
         self.check_sound()?;
-        match &self.embedder {
-            Some(embedder) if self.interner.has_full_batch() => {
-                self.interner.embed_pending(&mut self.writer.out, &**embedder)
-            }
-            _ => Ok(()),
-        }
+        if self.interner.has_full_batch() { self.embed_pending() } else { Ok(()) }
+    }
+
+    pub fn embed_pending(&mut self) -> Result<()> {
+        let embed = |embedder| self.interner.embed_pending(&mut self.writer.out, embedder);
+        self.embedder.as_deref().map_or(Ok(()), embed)
     }
 
     fn content(&mut self, input: &Input) -> Result<Content> {

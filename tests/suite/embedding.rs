@@ -166,6 +166,11 @@ fn a_transaction_outlives_a_passing_failure_of_the_embedder() {
     assert!(matches!(transaction.insert(episode("a", "leave")), Err(Error::Embedding { .. })));
     spy.broken.store(false, Ordering::SeqCst);
     transaction.insert(episode("a", "leave")).unwrap();
+    spy.broken.store(true, Ordering::SeqCst);
+    assert!(matches!(transaction.embed_pending(), Err(Error::Embedding { .. })));
+    spy.broken.store(false, Ordering::SeqCst);
+    transaction.embed_pending().unwrap();
+    spy.broken.store(true, Ordering::SeqCst);
     transaction.commit().unwrap();
 
     assert_eq!(contents(&database), [long, episode("a", "leave")]);

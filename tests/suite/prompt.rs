@@ -57,3 +57,9 @@ fn stored_text_cannot_pass_for_another_hit_at_any_budget() {
     }
     assert_eq!(rendered[3999].lines().count(), 2);
 }
+
+#[test]
+fn every_script_is_shown_as_it_was_written() {
+    let text = "नमस्ते ที่นี่ e\u{301} ❤\u{fe0f} می\u{200c}خواهم it's";
+    assert!(render_each(vec![tea("a", "tea", text)], [1000])[0].contains(&format!("then \"{text}\" ->")));
+}

@@ -24,6 +24,9 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let database = self.database.open()?;
+        // A mistyped `--exclude` would spare nothing.
+        let snapshot = database.snapshot()?;
+        self.filter.ids().try_for_each(|id| check_found(snapshot.episode(id)?.is_some(), id))?;
         let deleted = progress::during("Deleting", || match &self.ids[..] {
             [] => Ok(database.delete_where(&self.filter.to_filter())?),
             ids => delete_all(&database, &ids.iter().collect()),
@@ -35,10 +38,15 @@ impl Delete {
     }
 }
 
+fn check_found(found: bool, id: &str) -> Result<()> {
+    ensure!(found, "there is no episode {id:?}, so nothing was deleted");
+    Ok(())
+}
+
 fn delete_all(database: &Database, ids: &BTreeSet<&String>) -> Result<usize> {
     let mut transaction = database.write()?;
     for id in ids {
-        ensure!(transaction.delete(id)?, "there is no episode {id:?}, so nothing was deleted");
+        check_found(transaction.delete(id)?, id)?;
     }
     transaction.commit()?;
     Ok(ids.len())

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, bail};
 use clap::Args;
+use episodb::embed::DEFAULT_MODEL;
 use episodb::{Database, EmbedError, Embedder, EmbedderId, Info};
 use indicatif::ProgressBar;
 use serde_json::json;
@@ -81,11 +82,13 @@ impl Import {
         if database.embedder.is_some() || database.dimension.is_some() || database.episodes > 0 {
             return self.model.for_database(database.embedder);
         }
+        let wanted = || files.embedder().map(|name| name.filter(|_| files.episodes() > 0));
+        // The environment stands in for the default model, and does not overrule what the files ask for.
         let model = match self.model.preferred() {
-            Some(preferred) => Some(model::load(&preferred)?),
-            None => {
-                files.embedder()?.filter(|_| files.episodes() > 0).map(model::load_recorded).transpose()?
+            Some(preferred) if self.model.model.is_some() || wanted()? == Some(DEFAULT_MODEL) => {
+                Some(model::load(&preferred)?)
             }
+            preferred => wanted()?.map(|name| model::load_named(name, preferred.as_deref())).transpose()?,
         };
         Ok(model.map(Model::loaded))
     }

@@ -80,6 +80,23 @@ fn export_and_import_keep_the_choice_of_model() {
 }
 
 #[test]
+fn the_environment_does_not_give_a_model_to_supplied_vectors() {
+    let sandbox = Sandbox::with_walks();
+    sandbox.ok(&format!("episodb export db | EPISODB_MODEL={DEFAULT_MODEL} episodb import copy -"));
+    assert_eq!(sandbox.ok("episodb export copy"), sandbox.ok("episodb export db"));
+}
+
+#[test]
+fn vectors_that_go_with_another_model_are_refused() {
+    let sandbox = Sandbox::with(CHORES);
+    sandbox
+        .write("theirs", format!(r#"{{"embedder":"an/other","task_vector":{:?},"steps":[]}}"#, [1.0; 384]));
+    sandbox.fails("episodb import db theirs", r#"line 1: wrong embedder: these vectors go with "an/other""#);
+    sandbox.ok(r#"echo '{"embedder":"an/other","steps":[{"action":"fill kettle","goal":[]}]}' | episodb import db -"#);
+    assert_eq!(sandbox.json("episodb info db")["episodes"], 3);
+}
+
+#[test]
 fn salvage_embeds_damaged_vectors_again() {
     let sandbox = Sandbox::new();
     // Enough vectors that a block in their midst holds no text.

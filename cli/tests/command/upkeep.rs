@@ -9,7 +9,9 @@ fn find(bytes: &[u8], needle: &str) -> Option<usize> {
 #[test]
 fn delete_takes_ids_or_filters_and_is_all_or_nothing() {
     let sandbox = Sandbox::with_walks();
-    sandbox.fails("episodb delete db east nobody", r#"there is no episode "nobody""#);
+    for choice in ["east nobody", "--exclude nobody", "--episode east --episode nobody"] {
+        sandbox.fails(&format!("episodb delete db {choice}"), r#"there is no episode "nobody""#);
+    }
     assert_eq!(sandbox.list("db"), "east north lost");
     assert_eq!(sandbox.json("episodb delete db north north"), json!({"deleted": 1}));
     assert_eq!(sandbox.ok("episodb delete db --meta kind=walk --failed"), "Deleted 1 episode.\n");

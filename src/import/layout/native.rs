@@ -18,8 +18,18 @@ const EPISODE_FIELDS: &[&str] = &[
     "embedder",
     "steps",
 ];
-const STEP_FIELDS: &[&str] =
-    &["observation", "vector", "action", "action_vector", "thought", "time", "reward", "progress", "state"];
+const STEP_FIELDS: &[&str] = &[
+    "observation",
+    "vector",
+    "action",
+    "action_vector",
+    "thought",
+    "time",
+    "reward",
+    "progress",
+    "state",
+    "goal",
+];
 
 fn read(record: &Object) -> Parsed<Entry> {
     record.allow_only(EPISODE_FIELDS)?;
@@ -41,6 +51,7 @@ fn step(step: Json) -> Parsed<Step> {
     let step = step.object()?;
     step.allow_only(STEP_FIELDS)?;
     step.get("state", world_state)?;
+    step.get("goal", world_state)?;
     Ok(Step {
         observation: input(&step, "observation", "vector")?,
         action: input(&step, "action", "action_vector")?,
