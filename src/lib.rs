@@ -99,6 +99,16 @@ pub mod unstable_io {
         crate::Database::on(place)
     }
 
+    pub fn salvage(
+        damaged: &dyn Place,
+        destination: std::sync::Arc<dyn Place>,
+        embedder: Option<std::sync::Arc<dyn crate::Embedder>>,
+    ) -> crate::Result<crate::Salvage> {
+        let writer = crate::storage::Store::new(destination, true).initialise(Default::default())?;
+        let writer = writer.ok_or(crate::Error::AlreadyExists { path: "a simulated disk".into() })?;
+        crate::upkeep::salvage::salvage(&*damaged.open(false)?, embedder, writer)
+    }
+
     pub fn io_error(action: &'static str, source: std::io::Error) -> crate::Error {
         crate::Error::Io { action, path: "a simulated disk".into(), source }
     }

@@ -4,19 +4,33 @@
 //! share one generator.
 
 mod answers;
+mod blueprint;
 mod conditions;
 mod dice;
+mod disk;
 mod embedder;
+mod forgery;
 mod history;
+pub mod layout;
 mod model;
+mod moment;
 mod operation;
+mod ordeal;
 mod question;
+mod specimen;
 mod world;
 
+pub use blueprint::{Blueprint, ColumnPlan, SectionPlan};
 pub use dice::{Dice, seeded_bytes};
+pub use disk::{Call, Disk, Fault};
 pub use embedder::WordEmbedder;
+pub use forgery::forge;
 pub use history::{check_contents, commit_random, run_history};
+pub use layout::Layout;
 pub use model::{Model, ModelEpisode};
+pub use moment::Moment;
 pub use operation::Operation;
+pub use ordeal::{Verdict, put_through_ordeal};
 pub use question::Question;
+pub use specimen::Specimen;
 pub use world::{World, random_vectors};

@@ -42,6 +42,12 @@ impl World {
         Self { dimension, embedder, vectors, id_count: dice.pick(&[3, 12, 100]) }
     }
 
+    /// Three dimensions, for tests that go through a file byte by byte.
+    pub fn small(embedded: bool) -> Self {
+        let embedder = embedded.then_some(WordEmbedder(3));
+        Self { dimension: 3, embedder, vectors: random_vectors(0, 20, 3), id_count: 12 }
+    }
+
     /// Gives `database` this world's embedder, if it has one.
     pub fn attach(&self, database: Database) -> episodb::Result<Database> {
         match self.embedder {

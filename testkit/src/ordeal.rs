@@ -1,0 +1,133 @@
+//! Everything that can be done to a file, done to one that may be anything.
+
+use std::sync::Arc;
+
+use episodb::{Database, Embedder, Episode, Error, Filter, Result, Situation, Snapshot, Step, render_prompt};
+
+use crate::{Disk, WordEmbedder};
+
+/// How far a file got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Refused,
+    Damaged,
+    Sound,
+}
+
+/// Opens, verifies, queries, writes, compacts, merges and salvages `bytes`. It panics unless a file that
+/// `verify` passes does all of it, and unless every file that is made from it passes `verify`.
+pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
+    salvage(bytes);
+    let Ok(snapshot) = Database::from_bytes(bytes.to_vec()).and_then(|opened| attach(opened).snapshot())
+    else {
+        return Verdict::Refused;
+    };
+    let is_sound = snapshot.verify().unwrap().is_sound();
+    let results = [write(bytes, is_sound), compact(bytes, is_sound), merge(&snapshot)];
+    for error in results.into_iter().chain(ask(&snapshot)).filter_map(Result::err) {
+        let is_refusal = matches!(error, Error::NewerFormat { .. } | Error::EmbedderRequired { .. });
+        assert!(is_refusal || !is_sound, "a file that verifies gave {error:?}");
+    }
+    if is_sound { Verdict::Sound } else { Verdict::Damaged }
+}
+
+/// Gives `database` the embedder of its dimension, if it will have it.
+fn attach(database: Database) -> Database {
+    let dimension =
+        database.snapshot().ok().and_then(|snapshot| snapshot.info().embedder).map(|id| id.dimension());
+    dimension.and_then(|size| database.clone().with_embedder(WordEmbedder(size)).ok()).unwrap_or(database)
+}
+
+fn episodes(snapshot: &Snapshot) -> Result<Vec<Episode>> {
+    snapshot.episodes()?.iter().map(|episode| episode.to_episode()).collect()
+}
+
+fn reopen_sound(bytes: Vec<u8>) -> Snapshot {
+    let snapshot = Database::from_bytes(bytes).unwrap().snapshot().unwrap();
+    let verification = snapshot.verify().unwrap();
+    assert!(verification.is_sound(), "the library wrote a file with {verification:?}");
+    snapshot
+}
+
+fn vector(snapshot: &Snapshot, text: &str) -> Vec<f32> {
+    WordEmbedder(snapshot.info().dimension.unwrap_or(3)).vector(text)
+}
+
+fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
+    let (red, blue) = (vector(snapshot, "red"), vector(snapshot, "blue mug"));
+    let full = Situation::new().task(&red).observing(&blue).after([&red, &blue, &red]);
+    let situations =
+        [full, full.recency(50.0, 30.0), Situation::new().task(&blue), Situation::new().after([&red])];
+    let filters = [Filter::new(), Filter::new().failed(false), Filter::new().metadata("kind", "kitchen")];
+    let mut results = vec![episodes(snapshot).map(drop), snapshot.search("go").run().map(drop)];
+    results.extend(["a", "b", "c", "d"].map(|id| snapshot.episode(id).map(drop)));
+    for (filter, limit) in filters.iter().zip([1000, 1, 2]) {
+        results.push(snapshot.episodes_where(filter).map(drop));
+        results.push(snapshot.search(&red).filter(filter).limit(limit).run().map(drop));
+        results.push(snapshot.similar(&red).filter(filter).limit(limit).run().map(drop));
+        for situation in &situations {
+            let query = snapshot.continuations(situation).filter(filter).limit(limit).preceding(2);
+            results.push(query.run().map(|hits| drop(render_prompt(&hits, 200))));
+        }
+    }
+    results
+}
+
+/// Makes enough commits that the file's sections are merged with new ones.
+fn write(bytes: &[u8], is_sound: bool) -> Result<()> {
+    let disk = Disk::holding(bytes.to_vec());
+    let database = attach(disk.database()?);
+    for round in 0..6 {
+        let (mut transaction, id) = (database.write()?, format!("new {round}"));
+        let vector = vector(&database.snapshot()?, &id);
+        let step = Step::new().observation_vector(vector).action("go").thought(id.repeat(40));
+        transaction.replace(Episode::new(&id).steps([step.clone(), step.clone()]))?;
+        // The episode may be missing or finished; a refusal leaves the transaction usable.
+        let _ = match round {
+            0 | 1 => transaction.append("a", step),
+            2 => transaction.set_metadata("c", "kind", "go"),
+            3 => transaction.delete("b").map(drop),
+            _ => transaction.set_outcome("é", 0.0),
+        };
+        transaction.commit()?;
+        let reopened = disk.database()?.snapshot()?;
+        assert!(!matches!(reopened.episode(&id), Ok(None)) || !is_sound, "a commit was lost");
+    }
+    if is_sound {
+        reopen_sound(disk.contents());
+    }
+    Ok(())
+}
+
+fn compact(bytes: &[u8], is_sound: bool) -> Result<()> {
+    let disk = Disk::holding(bytes.to_vec());
+    let database = disk.database()?;
+    let before = database.snapshot()?;
+    database.compact()?;
+    let after = reopen_sound(disk.contents());
+    if is_sound {
+        assert_eq!(episodes(&after)?, episodes(&before)?);
+    }
+    Ok(())
+}
+
+fn merge(source: &Snapshot) -> Result<()> {
+    let disk = Disk::empty();
+    let mut transaction = disk.database()?.write()?;
+    let merged = transaction.merge(source);
+    transaction.commit()?;
+    let episodes = reopen_sound(disk.contents()).info().episodes;
+    assert!(merged.is_ok() || episodes == 0, "a refused merge added episodes");
+    merged
+}
+
+fn salvage(bytes: &[u8]) {
+    let offers = [None, Some(WordEmbedder(3)), Some(WordEmbedder(5))];
+    for embedder in offers.map(|offer| offer.map(|embedder| Arc::new(embedder) as Arc<dyn Embedder>)) {
+        match Disk::holding(bytes.to_vec()).salvage(embedder) {
+            Ok((report, saved)) => assert_eq!(reopen_sound(saved).info().episodes, report.recovered),
+            Err(Error::NotADatabase { .. } | Error::NewerFormat { .. } | Error::Corrupt { .. }) => {}
+            Err(error) => panic!("salvage gave up with {error:?}"),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! A small file with a bit of everything, and the story of how it came to be.
+
+use episodb::Database;
+
+use crate::{Dice, Disk, Model, ModelEpisode, Operation, World, seeded_bytes};
+
+pub struct Specimen {
+    pub world: World,
+    pub bytes: Vec<u8>,
+    /// The file's length and its contents after each commit.
+    pub commits: Vec<(usize, Model)>,
+}
+
+fn story(world: &World, dice: &mut Dice) -> Vec<Vec<Operation>> {
+    use Operation::{Append, Delete, Finish, Insert, Replace, SetMetadata, SetOutcome};
+    let [a, b, c, d, e, c_again] =
+        [("a", 3), ("b", 12), ("c", 2), ("d", 1), ("é", 2), ("c", 3)].map(|(id, steps)| {
+            let steps = (0..steps).map(|_| world.step(dice)).collect();
+            ModelEpisode { id: id.into(), unfinished: true, steps, ..world.episode(dice) }
+        });
+    let brief = ModelEpisode { id: "brief".into(), ..world.episode(dice) };
+    let mut append = |id: &str| Append(id.into(), world.step(dice));
+    vec![
+        vec![Insert(a), Insert(brief)],
+        vec![Insert(b), append("a")],
+        vec![Insert(c), Finish("b".into()), SetOutcome("b".into(), Some(0.0))],
+        vec![Delete("brief".into()), append("c")],
+        vec![Insert(d), SetMetadata("a".into(), "kind".into(), Some("kitchen".into()))],
+        vec![append("a"), SetMetadata("b".into(), "tries".into(), Some(2.into()))],
+        // The new "c" is as long as the old, so the step after it would fit either.
+        vec![Replace(c_again), Delete("d".into()), SetMetadata("a".into(), "cost".into(), Some(0.5.into()))],
+        vec![append("c"), append("a"), Insert(e)],
+    ]
+}
+
+impl Specimen {
+    /// Merged and dead sections, a tombstone, a replaced episode and split ones.
+    pub fn new(embedded: bool) -> Self {
+        let (world, noise, disk) = (World::small(embedded), seeded_bytes(5, 4000), Disk::empty());
+        let database = disk.database().and_then(|database| world.attach(database)).unwrap();
+        let (mut model, mut commits) = (Model::default(), Vec::new());
+        for operations in story(&world, &mut Dice::new(&noise)) {
+            let mut transaction = database.write().unwrap();
+            operations.iter().for_each(|operation| operation.apply(&mut transaction, &mut model).unwrap());
+            transaction.commit().unwrap();
+            commits.push((disk.contents().len(), model.clone()));
+        }
+        Self { world, bytes: disk.contents(), commits }
+    }
+
+    /// The same episodes as a file of one commit.
+    pub fn compacted(self) -> Self {
+        let disk = Disk::holding(self.bytes.clone());
+        disk.database().and_then(|database| database.compact()).unwrap();
+        let bytes = disk.contents();
+        Self { commits: vec![(bytes.len(), self.model().clone())], bytes, world: self.world }
+    }
+
+    /// With an embedder and without, as written and compacted.
+    pub fn every_kind() -> [Self; 4] {
+        [Self::new(true), Self::new(false), Self::new(true).compacted(), Self::new(false).compacted()]
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.commits[self.commits.len() - 1].1
+    }
+
+    /// Opens `bytes`, a copy of the file in whatever state, with the file's embedder.
+    pub fn open(&self, bytes: &[u8]) -> episodb::Result<Database> {
+        self.world.attach(Database::from_bytes(bytes.to_vec())?)
+    }
+}
