@@ -1,0 +1,145 @@
+//! Every byte of a file is flipped in turn, and the file is cut at every length.
+
+use episodb::{Database, Error, Result, Snapshot};
+use episodb_testkit::layout::SLOTS;
+use episodb_testkit::{Dice, Disk, Layout, Question, Specimen, check_contents, seeded_bytes};
+
+use crate::common::{assert_sound, episode, episodes, flipped, store};
+
+/// Whether `result` is a success. The only other thing that it may be is a report of corruption.
+#[track_caller]
+fn succeeds<T>(result: Result<T>) -> bool {
+    assert!(matches!(result, Ok(_) | Err(Error::Corrupt { .. })), "{:?}", result.err());
+    result.is_ok()
+}
+
+/// Reads an episode and all of its vectors.
+fn read_whole(snapshot: &Snapshot, id: &str) -> Result<()> {
+    let episode = snapshot.episode(id)?.unwrap();
+    episode.to_episode().map(drop)?;
+    episode.task_vector()?;
+    episode.steps()?.iter().try_for_each(|step| step.observation_vector().and(step.action_vector()).map(drop))
+}
+
+#[test]
+fn the_specimen_has_a_bit_of_everything() {
+    for specimen in [Specimen::new(true), Specimen::new(false)] {
+        let layout = Layout::of(&specimen.bytes);
+        for kind in ["segm.1", "dict.1"] {
+            let live = layout.live(kind);
+            assert!(live.len() > 1 && live.iter().any(|section| section.is_merged), "{kind}");
+            assert!(layout.0.iter().any(|section| section.kind == kind && !section.is_live));
+        }
+        assert!(layout.live("segm.1").iter().any(|segment| segment.column("obs.q4").is_some()));
+        assert_eq!(layout.live("model.1").len(), usize::from(specimen.world.embedder.is_some()));
+    }
+}
+
+#[test]
+fn a_flipped_byte_gives_the_right_answer_or_an_error_and_verify_finds_it() {
+    let specimen = Specimen::new(true);
+    let (layout, model, noise) = (Layout::of(&specimen.bytes), specimen.model(), seeded_bytes(3, 4000));
+    let dice = &mut Dice::new(&noise);
+    let questions: Vec<_> = (0..31).map(|_| Question::draw(&specimen.world, dice)).collect();
+    let (mut refused, mut hurt) = (0, 0);
+    for offset in 0..specimen.bytes.len() {
+        let section = layout.section_at(offset);
+        let is_needed = offset < 64 || section.is_some_and(|section| section.is_live);
+        let snapshot = match specimen.open(&flipped(&specimen.bytes, offset)).and_then(|open| open.snapshot())
+        {
+            Ok(snapshot) => snapshot,
+            error => {
+                assert!(!succeeds(error) && is_needed, "byte {offset}");
+                refused += 1;
+                continue;
+            }
+        };
+        let question = &questions[offset % questions.len()];
+        let answers = [check_contents(&snapshot, model), question.check(&specimen.world, model, &snapshot)];
+        assert!(answers.map(succeeds) == [true; 2] || is_needed, "byte {offset}");
+
+        let verification = snapshot.verify().unwrap();
+        let near = section.map_or(offset - offset % 64..offset + 1, |section| section.range.clone());
+        assert!(
+            matches!(verification.damage[..], [Error::Corrupt { offset, .. }] if near.contains(&(offset as usize))),
+            "byte {offset}: {verification:?}"
+        );
+        // Where a segment's ids cannot be read, no episode can be looked up, and none is named.
+        let unreadable: Vec<&str> = model
+            .0
+            .iter()
+            .map(|episode| &*episode.id)
+            .filter(|id| !succeeds(read_whole(&snapshot, id)))
+            .collect();
+        if !verification.hurt_episodes.is_empty() || model.0.iter().all(|e| snapshot.episode(&e.id).is_ok()) {
+            assert_eq!(verification.hurt_episodes, unreadable, "byte {offset}");
+        }
+        hurt += usize::from(!verification.hurt_episodes.is_empty());
+    }
+    println!("{} flips: {refused} refused at open, {hurt} hurt named episodes", specimen.bytes.len());
+    assert!(refused > 1000 && hurt > 1000);
+}
+
+#[test]
+fn every_truncation_is_refused() {
+    let bytes: &[u8] = Specimen::new(true).bytes.leak();
+    assert!(matches!(Database::from_bytes(&bytes[..0]), Err(Error::NotADatabase { .. })));
+    for length in 1..bytes.len() {
+        assert!(!succeeds(Database::from_bytes(&bytes[..length])), "{length} bytes");
+    }
+}
+
+#[test]
+fn writing_and_compacting_never_give_damage_a_fresh_checksum() {
+    let specimen = Specimen::new(true);
+    let layout = Layout::of(&specimen.bytes);
+    let columns = layout.0.iter().filter(|section| section.is_live).flat_map(|section| &section.columns);
+    let (mut healed, mut refused) = (0, 0);
+    for offset in columns.flat_map(|column| [column.data.start, column.data.end - 1]) {
+        let disk = Disk::holding(flipped(&specimen.bytes, offset));
+        let Ok(database) = disk.database().and_then(|open| specimen.world.attach(open)) else { continue };
+        let mut expected = specimen.model().episodes();
+        for number in 0..30 {
+            let new = episode(&format!("new {number}"));
+            expected.extend(succeeds(store(&database, new.clone())).then_some(new));
+        }
+        if let Ok(found) = episodes(&specimen.open(&disk.contents()).unwrap().snapshot().unwrap()) {
+            assert_eq!(found, expected, "byte {offset}");
+        }
+        let before = disk.contents();
+        if succeeds(database.compact()) {
+            assert_eq!(episodes(&database.snapshot().unwrap()).unwrap(), expected, "byte {offset}");
+            assert_sound(&database);
+            healed += 1;
+        } else {
+            assert!(disk.contents() == before && !disk.has_replacement());
+            refused += 1;
+        }
+    }
+    assert!(healed > 10 && refused > 10, "{healed} and {refused}");
+}
+
+#[test]
+fn the_next_write_mends_a_slot() {
+    let specimen = Specimen::new(false);
+    for slot in SLOTS {
+        let database = Disk::holding(flipped(&specimen.bytes, slot)).database().unwrap();
+        drop(database.write().unwrap());
+        check_contents(&database.snapshot().unwrap(), specimen.model()).unwrap();
+        assert_sound(&database);
+    }
+}
+
+#[test]
+fn losing_the_newest_slot_and_a_byte_of_its_commit_never_undoes_the_commit() {
+    let specimen = Specimen::new(false);
+    let newest = SLOTS[specimen.commits.len() % 2];
+    let without_slot = flipped(&specimen.bytes, newest);
+    check_contents(&specimen.open(&without_slot).unwrap().snapshot().unwrap(), specimen.model()).unwrap();
+    let start = specimen.commits[specimen.commits.len() - 2].0;
+    for offset in start..specimen.bytes.len() {
+        let opened = specimen.open(&flipped(&without_slot, offset));
+        succeeds(opened.and_then(|database| check_contents(&database.snapshot()?, specimen.model())));
+        assert!(!succeeds(specimen.open(&without_slot[..offset.max(start + 1)])), "{offset} bytes");
+    }
+}

@@ -1,0 +1,118 @@
+//! A real process that writes and compacts is killed again and again, beside readers.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use episodb::{Database, Episode, Snapshot, Step};
+use fastrand::Rng;
+
+use crate::child::{Child, assigned_path, report};
+use crate::common::{assert_sound, delete, episode, file_names, scratch, store};
+
+const KILLS: usize = 250;
+const SIGKILL: i32 = 9;
+
+/// Commit `number` adds this step to the episode "ledger".
+fn entry(number: usize) -> Step {
+    let angle = number as f32;
+    Step::new().observation_vector([angle.cos(), angle.sin(), 0.0]).action(number.to_string())
+}
+
+/// It also replaces this episode, which is at times large enough to be mapped, or to spill.
+fn latest(number: usize) -> Episode {
+    let repeats = match number % 32 {
+        0 => 150_000,
+        8 | 16 | 24 => 10_000,
+        _ => 1,
+    };
+    episode("latest").task(format!("{number:08}").repeat(repeats))
+}
+
+/// The number of the commit that `snapshot` holds, and holds whole.
+fn commit_number(snapshot: &Snapshot) -> usize {
+    let steps = snapshot.episode("ledger").unwrap().unwrap().steps().unwrap();
+    assert!(steps.iter().map(|step| step.action().unwrap().parse::<usize>().unwrap()).eq(1..=steps.len()));
+    assert!(snapshot.episode("latest").unwrap().unwrap().to_episode().unwrap() == latest(steps.len()));
+    if let Some(last) = steps.last() {
+        let hits = snapshot.search(last.observation_vector().unwrap().unwrap()).limit(20).run().unwrap();
+        assert!(hits.iter().any(|hit| hit.step().action() == last.action()));
+    }
+    steps.len()
+}
+
+#[test]
+#[ignore = "a child process of another test"]
+fn endless_writer() {
+    let Some(path) = assigned_path() else { return };
+    let database = Database::open(path).unwrap();
+    let last = commit_number(&database.snapshot().unwrap());
+    report(last);
+    for number in last + 1.. {
+        let mut transaction = database.write().unwrap();
+        transaction.append("ledger", entry(number)).unwrap();
+        transaction.replace(latest(number)).unwrap();
+        transaction.commit().unwrap();
+        report(number);
+        if number % 11 == 0 {
+            database.compact().unwrap();
+        }
+    }
+}
+
+/// Reads for as long as anyone else holds `acknowledged`, and returns how often.
+fn read_on(path: &Path, acknowledged: Arc<AtomicUsize>, reopens: bool) -> usize {
+    let (mut database, mut newest, mut reads) = (Database::open_read_only(path).unwrap(), 0, 0);
+    while Arc::strong_count(&acknowledged) > 2 {
+        let least = acknowledged.load(Ordering::SeqCst).max(newest);
+        if reopens {
+            database = Database::open_read_only(path).unwrap();
+        }
+        let snapshot = database.snapshot().unwrap();
+        thread::sleep(Duration::from_millis(1));
+        newest = commit_number(&snapshot);
+        assert!(newest >= least, "a reader went back from commit {least} to {newest}");
+        reads += 1;
+    }
+    reads
+}
+
+#[test]
+fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
+    let (folder, path) = scratch();
+    let database = Database::create(&path).unwrap();
+    store(&database, Episode::new("ledger").unfinished()).unwrap();
+    store(&database, latest(0)).unwrap();
+
+    let acknowledged = Arc::new(AtomicUsize::new(0));
+    let readers = [false, true].map(|reopens| {
+        let (path, acknowledged) = (path.clone(), acknowledged.clone());
+        thread::spawn(move || read_on(&path, acknowledged, reopens))
+    });
+    let (mut random, mut in_compaction, mut in_commit) = (Rng::with_seed(0), 0, 0);
+    for _ in 0..KILLS {
+        let mut child = Child::spawn("kills::endless_writer", &path);
+        let acknowledge = |report: String| acknowledged.store(report.parse().unwrap(), Ordering::SeqCst);
+        (0..=random.usize(..6)).for_each(|_| acknowledge(child.next_report().unwrap()));
+        thread::sleep(Duration::from_micros(random.u64(..2000)));
+        assert_eq!(child.kill().signal(), Some(SIGKILL));
+        std::iter::from_fn(|| child.next_report()).for_each(acknowledge);
+
+        let (reopened, last) = (Database::open(&path).unwrap(), acknowledged.load(Ordering::SeqCst));
+        let snapshot = reopened.snapshot().unwrap();
+        assert!((last..=last + 1).contains(&commit_number(&snapshot)));
+        assert_sound(&reopened);
+        in_compaction += usize::from(file_names(folder.path()).len() > 1);
+        let tail = std::fs::read(&path).unwrap().split_off(snapshot.info().file_bytes as usize);
+        in_commit += usize::from(tail.iter().any(|&byte| byte != 0));
+    }
+    drop(acknowledged);
+    let reads = readers.map(|reader| reader.join().unwrap());
+    println!("{KILLS} kills, {in_commit} left a tail, {in_compaction} a temporary file; {reads:?} reads");
+
+    delete(&database, "latest").unwrap();
+    assert_eq!(file_names(folder.path()), ["memory.epdb"]);
+}

@@ -1,0 +1,9 @@
+//! The storage under crashes, faults, races and damage. `docs/testing.md` describes the method.
+
+mod child;
+mod common;
+mod compaction;
+mod concurrency;
+mod damage;
+mod kills;
+mod power_loss;
