@@ -6,7 +6,7 @@ use super::medium::File;
 use crate::error::Result;
 
 /// The most that follows the last commit, once a writer has tidied up.
-pub(super) const RESERVE_BYTES: u64 = 256 << 10;
+const RESERVE_BYTES: u64 = 256 << 10;
 /// A file with fewer commits, or one that a reserve would dwarf, gets none.
 const FEWEST_COMMITS: u64 = 8;
 const SMALLEST_FILE: u64 = RESERVE_BYTES / 2;
@@ -25,4 +25,14 @@ pub(crate) fn is_blank_after(file: &dyn File, end: u64) -> Result<bool> {
     let length = file.size()?.saturating_sub(end);
     let mut tail = vec![0; length.min(RESERVE_BYTES) as usize];
     Ok(length <= RESERVE_BYTES && file.read_at(end, &mut tail)? && tail.iter().all(|&byte| byte == 0))
+}
+
+/// Whether the `tail` after the last commit holds part of an unfinished one, which recovery and
+/// salvage could not tell from a damaged commit. A killed writer's part begins with a section header.
+pub(super) fn has_leftovers(file: &dyn File, tail: std::ops::Range<u64>, thorough: bool) -> Result<bool> {
+    if thorough {
+        return Ok(!is_blank_after(file, tail.start)?);
+    }
+    let mut start = [0; 8];
+    Ok(tail.end - tail.start > RESERVE_BYTES || !file.read_at(tail.start, &mut start)? || start != [0; 8])
 }

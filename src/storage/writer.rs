@@ -5,10 +5,9 @@ use std::sync::Arc;
 use bytemuck::bytes_of;
 
 use super::medium::File;
-use super::reserve::{self, RESERVE_BYTES};
 use super::store::Lock;
 use super::tail::Tail;
-use super::{Commit, Section, SectionWriter, Store};
+use super::{Commit, Section, SectionWriter, Store, reserve};
 use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, SECTIONS, TOTALS, Totals};
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
@@ -48,7 +47,8 @@ impl Writer {
             store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
         }
         let mut size = file.size()?;
-        if size > base.end() + RESERVE_BYTES {
+        // A power loss can leave bytes anywhere in the reserve, but no handle outlives one.
+        if size > base.end() && reserve::has_leftovers(&**file, base.end()..size, !base.name_is_durable)? {
             size = base.end();
             file.truncate(size)?;
         }

@@ -2,9 +2,9 @@
 
 use episodb::{Database, Error, Result, Snapshot};
 use episodb_testkit::layout::SLOTS;
-use episodb_testkit::{Dice, Disk, Layout, Question, Specimen, check_contents, seeded_bytes};
+use episodb_testkit::{Dice, Disk, Fault, Layout, Question, Specimen, check_contents, seeded_bytes};
 
-use crate::common::{assert_sound, episode, episodes, flipped, store};
+use crate::common::{assert_sound, episode, episodes, flipped, ids, store};
 
 /// Whether `result` is a success. The only other thing that it may be is a report of corruption.
 #[track_caller]
@@ -141,5 +141,26 @@ fn losing_the_newest_slot_and_a_byte_of_its_commit_never_undoes_the_commit() {
         let opened = specimen.open(&flipped(&without_slot, offset));
         succeeds(opened.and_then(|database| check_contents(&database.snapshot()?, specimen.model())));
         assert!(!succeeds(specimen.open(&without_slot[..offset.max(start + 1)])), "{offset} bytes");
+    }
+}
+
+#[test]
+fn a_killed_writer_leaves_nothing_for_recovery_or_salvage_to_mistake() {
+    for reopens in [false, true] {
+        let disk = Disk::empty();
+        let survivor = disk.database().unwrap();
+        store(&survivor, episode("a")).unwrap();
+        let mut doomed = disk.database().unwrap().write().unwrap();
+        doomed.insert(episode("never committed").task("long ".repeat(2000))).unwrap();
+        disk.fail_after(1, Fault::Kill);
+        doomed.commit().unwrap_err();
+        disk.heal();
+        store(&if reopens { disk.database().unwrap() } else { survivor }, episode("b")).unwrap();
+
+        for slot in SLOTS {
+            let damaged = Disk::holding(flipped(&disk.contents(), slot));
+            assert_eq!(ids(&Database::from_bytes(damaged.salvage(None).unwrap().1).unwrap()), ["a", "b"]);
+            assert_eq!(ids(&damaged.database().unwrap()), ["a", "b"]);
+        }
     }
 }

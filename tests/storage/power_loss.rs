@@ -1,12 +1,13 @@
 //! The power fails after every call of random histories, on a disk that mangles what was not synced.
 
 use episodb::{Database, Error};
+use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
     Call, Dice, Disk, Fault, Model, Moment, Question, World, check_contents, commit_random, seeded_bytes,
 };
 use fastrand::Rng;
 
-use crate::common::episodes;
+use crate::common::{episodes, flipped};
 
 /// Why a crash image is not acceptable.
 type Breach = String;
@@ -81,7 +82,9 @@ impl Trial<'_> {
         } else {
             commit_random(&machine.database, self.world, &mut self.dice, &mut machine.visible).unwrap();
         }
-        let reopened = Database::from_bytes(machine.disk.contents()).unwrap().snapshot().unwrap();
+        // Once a writer has tidied up, the file can again afford to lose either slot.
+        let without_slot = flipped(&machine.disk.contents(), SLOTS[self.random.usize(..2)]);
+        let reopened = Database::from_bytes(without_slot).unwrap().snapshot().unwrap();
         check_contents(&reopened, &machine.visible).unwrap();
         Ok(())
     }
