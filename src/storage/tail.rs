@@ -37,6 +37,9 @@ impl Tail {
     }
 
     pub fn flush(&mut self) -> Result<()> {
+        if self.buffer.is_empty() {
+            return self.check_sound();
+        }
         let buffer = std::mem::take(&mut self.buffer);
         let written = self.write(self.flushed, &buffer);
         self.buffer = buffer;

@@ -75,13 +75,20 @@ impl Writer {
         Self::replace(self.store.clone(), self.lock.clone(), newest.sequence().wrapping_add(1))
     }
 
-    /// Makes `sections` and `totals` the database. When this returns, they are durable.
-    pub fn commit(&mut self, sections: Vec<Arc<Section>>, totals: Totals) -> Result<Arc<Commit>> {
-        let links: Vec<Link> = sections.iter().map(|section| section.link()).collect();
-        self.out.begin(COMMIT, Span::default())?;
-        self.out.column(SECTIONS, &links)?;
-        self.out.column(TOTALS, &[totals])?;
-        let record = self.out.finish()?;
+    /// Writes the record of a commit of `sections` and `totals`, which is the last thing in it.
+    pub fn write_record(
+        out: &mut SectionWriter,
+        sections: &[Arc<Section>],
+        totals: Totals,
+    ) -> Result<Arc<Section>> {
+        out.begin(COMMIT, Span::default())?;
+        out.column(SECTIONS, &sections.iter().map(|section| section.link()).collect::<Vec<Link>>())?;
+        out.column(TOTALS, &[totals])?;
+        out.finish()
+    }
+
+    /// Makes `record`, which links to `sections`, the database. When this returns, it is durable.
+    pub fn commit(&mut self, record: Arc<Section>, sections: Vec<Arc<Section>>) -> Result<Arc<Commit>> {
         let slot = Slot::new(record.header().sequence, record.link());
         let (store, file) = (&self.store, self.lock.0.clone());
         let uncertain = |source| Error::CommitUncertain { source: Box::new(source) };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::draft::{Content, Draft, Drafts, StepDraft};
 use super::interner::Interner;
-use super::merge::merge_due;
+use super::merge::{is_merge_due, merge_due};
 use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow
 use crate::index::Catalog;
 use crate::limits;
 use crate::model::{Embedder, EmbedderId, Episode, Input, Step, Value, check_embedder, is_failure};
-use crate::storage::{Commit, Writer};
+use crate::storage::{Commit, SectionWriter, Writer};
 
 /// A commit, and what it holds.
 pub(crate) struct Version {
@@ -278,7 +278,8 @@ impl Changes {
     pub fn commit(mut self) -> Result<(Version, Writer)> {
         self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
         let totals = self.new_totals()?;
-        let Self { mut catalog, drafts, mut interner, embedder, mut writer } = self;
+        // Bound first, the writer is dropped last: it takes sections back once nothing maps them.
+        let Self { mut writer, mut catalog, drafts, mut interner, embedder } = self;
         let out = &mut writer.out;
         if let Some(embedder) = embedder {
             interner.embed_pending(out, &*embedder)?;
@@ -290,8 +291,17 @@ impl Changes {
             catalog.segments.push(write_segment(out, &drafts, &catalog.dictionary, span)?);
         }
         drop(drafts);
-        merge_due(out, &mut catalog)?;
-        let commit = writer.commit(catalog.sections(), totals)?;
+        // Merges that leave no room on the disk for the record are put off too.
+        let merge = |out: &mut SectionWriter| {
+            let merged = merge_due(out, catalog.clone())?;
+            Ok((Writer::write_record(out, &merged.sections(), totals)?, merged))
+        };
+        let merged = if is_merge_due(&catalog) { out.attempt(merge)? } else { None };
+        let (record, catalog) = match merged {
+            Some(merged) => merged,
+            None => (Writer::write_record(out, &catalog.sections(), totals)?, catalog),
+        };
+        let commit = writer.commit(record, catalog.sections())?;
         Ok((Version { commit, catalog }, writer))
     }
 }

@@ -20,8 +20,13 @@ const GROWTH: f64 = 5.0;
 /// With more sections of a kind than this, some are merged however uneven they are.
 const MOST: usize = 40;
 
+pub(super) fn is_merge_due(catalog: &Catalog) -> bool {
+    choose(catalog.dictionary.runs.iter().map(|run| &*run.section).collect()).is_some()
+        || choose(catalog.segments.iter().map(|segment| &*segment.section).collect()).is_some()
+}
+
 /// Merges what is due. A merge that fails is left for a later commit, and so is no error.
-pub(super) fn merge_due(out: &mut SectionWriter, catalog: &mut Catalog) -> Result<()> {
+pub(super) fn merge_due(out: &mut SectionWriter, mut catalog: Catalog) -> Result<Catalog> {
     let runs = &mut catalog.dictionary.runs;
     if let Some((window, span)) = choose(runs.iter().map(|run| &*run.section).collect())
         && let Some(merged) = out.attempt(|out| merge_runs(out, &runs[window.clone()], span))?
@@ -35,7 +40,7 @@ pub(super) fn merge_due(out: &mut SectionWriter, catalog: &mut Catalog) -> Resul
     {
         segments.splice(window, [merged]);
     }
-    Ok(())
+    Ok(catalog)
 }
 
 fn choose(sections: Vec<&Section>) -> Option<(Range<usize>, Span)> {

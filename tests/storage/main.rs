@@ -5,5 +5,6 @@ mod common;
 mod compaction;
 mod concurrency;
 mod damage;
+mod io_errors;
 mod kills;
 mod power_loss;
