@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::draft::{Draft, Drafts};
 use super::interner::{TableRows, finish_run};
 use super::segment_writer::write_segment;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::dictionary::{DICTIONARY, Entry, TABLES};
 use crate::format::section::Span;
 use crate::index::{Catalog, Dictionary, DictionaryRun, Segment};
@@ -27,20 +27,33 @@ pub(super) fn is_merge_due(catalog: &Catalog) -> bool {
 
 /// Merges what is due. A merge that fails is left for a later commit, and so is no error.
 pub(super) fn merge_due(out: &mut SectionWriter, mut catalog: Catalog) -> Result<Catalog> {
-    let runs = &mut catalog.dictionary.runs;
-    if let Some((window, span)) = choose(runs.iter().map(|run| &*run.section).collect())
-        && let Some(merged) = out.attempt(|out| merge_runs(out, &runs[window.clone()], span))?
-    {
-        runs.splice(window, [merged]);
-    }
-    let (segments, dictionary) = (&mut catalog.segments, &catalog.dictionary);
-    if let Some((window, span)) = choose(segments.iter().map(|segment| &*segment.section).collect())
-        && let Some(merged) =
-            out.attempt(|out| merge_segments(out, &segments[window.clone()], dictionary, span))?
-    {
-        segments.splice(window, [merged]);
-    }
+    merge_some(out, &mut catalog.dictionary.runs, |run| &run.section, merge_runs)?;
+    let merge = |out: &mut _, parts: &[_], span| merge_segments(out, parts, &catalog.dictionary, span);
+    merge_some(out, &mut catalog.segments, |segment| &segment.section, merge)?;
     Ok(catalog)
+}
+
+fn merge_some<T>(
+    out: &mut SectionWriter,
+    parts: &mut Vec<Arc<T>>,
+    section_of: fn(&T) -> &Section,
+    merge: impl Fn(&mut SectionWriter, &[Arc<T>], Span) -> Result<Arc<T>>,
+) -> Result<()> {
+    let mut oldest = 0;
+    while let Some((window, span)) = choose(parts[oldest..].iter().map(|part| section_of(part)).collect()) {
+        let (window, mut is_damaged) = (oldest + window.start..oldest + window.end, false);
+        let note_damage = |error: &Error| is_damaged = matches!(error, Error::Corrupt { .. });
+        let merged = out.attempt(|out| merge(out, &parts[window.clone()], span).inspect_err(note_damage))?;
+        if let Some(merged) = merged {
+            parts.splice(window.clone(), [merged]);
+        }
+        if !is_damaged {
+            break;
+        }
+        // Damage will not pass, and the sections after it must not pile up.
+        oldest = window.start + 1;
+    }
+    Ok(())
 }
 
 fn choose(sections: Vec<&Section>) -> Option<(Range<usize>, Span)> {

@@ -4,9 +4,9 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use episodb::{Database, Episode, Error, Step};
-use episodb_testkit::{Disk, Specimen, WordEmbedder, check_contents};
+use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents};
 
-use crate::common::{assert_sound, delete, episode, episodes, file_names, ids, scratch, store};
+use crate::common::{assert_sound, delete, episode, episodes, file_names, flipped, ids, scratch, store};
 
 #[test]
 fn compaction_keeps_permissions() {
@@ -172,4 +172,17 @@ fn a_refused_merge_adds_nothing() {
     transaction.commit().unwrap();
     assert_eq!(episodes(&target.snapshot().unwrap()).unwrap(), [episode("a"), episode("e")]);
     assert_sound(&target);
+}
+
+#[test]
+fn a_damaged_section_does_not_stop_later_ones_from_being_merged() {
+    let disk = Disk::empty();
+    store(&disk.database().unwrap(), episode("hurt")).unwrap();
+    let bytes = disk.contents();
+    let steps = Layout::of(&bytes).live("segm.1")[0].column("steps").unwrap().data.start;
+    let database = Disk::holding(flipped(&bytes, steps)).database().unwrap();
+    (0..200).for_each(|number| store(&database, episode(&number.to_string())).unwrap());
+    let snapshot = database.snapshot().unwrap();
+    assert!(snapshot.info().segments <= 24, "{snapshot:?}");
+    assert_eq!(snapshot.verify().unwrap().hurt_episodes, ["hurt"]);
 }
