@@ -61,14 +61,18 @@ impl Store {
 
     /// Begins the first commit, unless the file is no longer empty.
     pub fn initialise(self: &Arc<Self>, timeout: Duration) -> Result<Option<Writer>> {
-        if self.place.open(true)?.size()? > 0 {
-            return Ok(None);
+        let start = Instant::now();
+        // Only another creator is waited for, and not the transaction that it may go on to.
+        while self.place.open(true)?.size()? == 0 {
+            match self.lock(Duration::ZERO) {
+                Ok(lock) if lock.0.size()? > 0 => break,
+                Ok(lock) => return Writer::replace(self.clone(), lock, 0).map(Some),
+                Err(Error::Busy { .. }) if start.elapsed() < timeout => std::thread::sleep(LOCK_POLL),
+                Err(Error::Busy { .. }) => return Err(Error::Busy { timeout }),
+                Err(error) => return Err(error),
+            }
         }
-        let lock = self.lock(timeout)?;
-        if lock.0.size()? > 0 {
-            return Ok(None);
-        }
-        Writer::replace(self.clone(), lock, 0).map(Some)
+        Ok(None)
     }
 
     /// Waits for the right to write to the file that has the name.

@@ -134,6 +134,19 @@ fn racing_creators_share_one_database() {
 }
 
 #[test]
+fn the_loser_of_a_race_to_create_does_not_wait_for_the_winners_transaction() {
+    let (folder, path) = scratch();
+    let (claim, created) = (fs::File::create(&path).unwrap(), folder.path().join("created"));
+    claim.lock().unwrap();
+    let _transaction = Database::create(&created).unwrap().write().unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| assert_busy(&Database::open_or_create(&path).unwrap()));
+        thread::sleep(Duration::from_millis(50));
+        fs::rename(&created, &path).unwrap();
+    });
+}
+
+#[test]
 fn a_snapshot_outlives_commits_and_compaction_and_the_next_sees_them() {
     let (_folder, path) = scratch();
     let writer = Database::create(&path).unwrap();
