@@ -27,13 +27,14 @@ impl Verification {
 
 pub(crate) fn verify(version: &Version) -> Result<Verification> {
     // Opened afresh, no block counts as checked and no small section as read.
-    let commit = match version.commit.reopen() {
-        Err(error @ Error::Corrupt { .. }) => {
-            return Ok(Verification { damage: vec![error], ..Default::default() });
-        }
-        reopened => reopened?,
-    };
-    let catalog = Catalog::open(&commit, &Catalog::default())?;
+    let reopened = version.commit.reopen();
+    let (catalog, commit) =
+        match reopened.and_then(|commit| Ok((Catalog::open(&commit, &Catalog::default())?, commit))) {
+            Err(error @ Error::Corrupt { .. }) => {
+                return Ok(Verification { damage: vec![error], ..Default::default() });
+            }
+            reopened => reopened?,
+        };
     let mut damage = first_pages(&commit)?;
     let live: Vec<Error> =
         commit.sections.iter().chain([&commit.record]).flat_map(|section| section.damage()).collect();
@@ -67,7 +68,7 @@ fn read_whole(catalog: &Catalog, head: Record) -> Result<()> {
 fn first_pages(commit: &Commit) -> Result<Vec<Error>> {
     let mut damage: Vec<Error> = recovery::read_header(&*commit.file).err().into_iter().collect();
     // A slot that a writer is just replacing looks torn once; a damaged one looks so every time.
-    let readings = [commit.slots, recovery::read_slots(&*commit.file)?];
+    let readings = [recovery::read_slots(&*commit.file)?, recovery::read_slots(&*commit.file)?];
     for (index, offset) in SLOT_OFFSETS.into_iter().enumerate() {
         if readings[0][index] == readings[1][index] && !readings[1][index].is_valid() {
             damage.push(Error::corrupt(offset, "a commit slot fails its checksum; the next write mends it"));

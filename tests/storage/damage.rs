@@ -1,10 +1,12 @@
 //! Every byte of a file is flipped in turn, and the file is cut at every length.
 
+use std::os::unix::fs::FileExt;
+
 use episodb::{Database, Error, Result, Snapshot};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{Dice, Disk, Fault, Layout, Question, Specimen, check_contents, seeded_bytes};
 
-use crate::common::{assert_sound, episode, episodes, flipped, ids, store};
+use crate::common::{assert_sound, episode, episodes, flipped, ids, scratch, store};
 
 /// Whether `result` is a success. The only other thing that it may be is a report of corruption.
 #[track_caller]
@@ -163,4 +165,19 @@ fn a_killed_writer_leaves_nothing_for_recovery_or_salvage_to_mistake() {
             assert_eq!(ids(&damaged.database().unwrap()), ["a", "b"]);
         }
     }
+}
+
+#[test]
+fn verify_finds_damage_that_came_after_the_snapshot() {
+    let ((_folder, path), specimen) = (scratch(), Specimen::new(true));
+    std::fs::write(&path, &specimen.bytes).unwrap();
+    let snapshot = Database::open(&path).unwrap().snapshot().unwrap();
+    check_contents(&snapshot, specimen.model()).unwrap();
+    let file = std::fs::OpenOptions::new().write(true).open(&path).unwrap();
+    for (offset, &byte) in specimen.bytes.iter().enumerate().step_by(64) {
+        file.write_all_at(&[!byte], offset as u64).unwrap();
+        assert!(!snapshot.verify().unwrap().is_sound(), "byte {offset}");
+        file.write_all_at(&[byte], offset as u64).unwrap();
+    }
+    assert!(snapshot.verify().unwrap().is_sound());
 }
