@@ -160,7 +160,6 @@ impl Snapshot {
 
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
     pub fn copy_to(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.version.commit.header.check_writable()?;
         write_new(path.as_ref(), |writer| compact::rewrite(self.catalog(), writer).map(drop))
     }
 

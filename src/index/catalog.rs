@@ -38,6 +38,9 @@ impl Catalog {
     /// Reads `commit`, sharing with `known` the sections that both have.
     pub fn open(commit: &Commit, known: &Self) -> Result<Self> {
         let mut catalog = Self::default();
+        if let Err(Error::NewerFormat { feature, .. }) = commit.header.check_writable() {
+            catalog.blocks_writing = Some(feature);
+        }
         catalog.note_unknown_columns(&commit.record, COMMIT)?;
         catalog.totals = *commit.record.column(TOTALS)?.get(0)?;
         for section in &commit.sections {

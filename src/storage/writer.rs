@@ -33,7 +33,6 @@ enum Target {
 impl Writer {
     /// Begins the commit after `base`, which was read with `lock` held.
     pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
-        base.header.check_writable()?;
         let file = &lock.0;
         if !base.name_is_durable {
             // Whoever put this file here may have died before syncing the folder, or while replacing it.

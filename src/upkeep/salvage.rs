@@ -52,7 +52,7 @@ pub(crate) fn salvage(
     let mut survivors = Survivors::find(file)?;
     let (models, runs, segments) =
         (survivors.cover(MODEL)?, survivors.cover(DICTIONARY)?, survivors.cover(SEGMENT)?);
-    let last_commit = survivors.last_commit();
+    let last_commit = survivors.last_commit()?;
     let mut report = Salvage { other_losses: survivors.losses(last_commit.as_ref())?, ..Salvage::default() };
 
     let recorded = models.first().and_then(|section| read_embedder(section).ok());

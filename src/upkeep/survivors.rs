@@ -80,9 +80,10 @@ impl<'f> Survivors<'f> {
     }
 
     /// The newest commit record that is whole.
-    pub fn last_commit(&self) -> Option<Arc<Section>> {
+    pub fn last_commit(&self) -> Result<Option<Arc<Section>>> {
         let commits = self.headers.iter().rev().filter(|header| header.kind == COMMIT.tag);
-        commits.filter_map(|header| self.open(header)).find(|section| section.damage().is_empty())
+        let last = commits.filter_map(|header| self.open(header)).find(|section| section.damage().is_empty());
+        last.map(|commit| refuse_newer_columns(&commit, COMMIT).map(|()| commit)).transpose()
     }
 
     /// The sections of `kind`, oldest first, that together stand for as many as possible of those ever written.
@@ -105,12 +106,7 @@ impl<'f> Survivors<'f> {
             else {
                 continue;
             };
-            if let Some(column) = chosen.unknown_columns(kind).find(|column| column.need != OPTIONAL) {
-                return Err(Error::NewerFormat {
-                    action: "salvage",
-                    feature: format!("the column {}", column.tag),
-                });
-            }
+            refuse_newer_columns(&chosen, kind)?;
             if u64::from(*start) > next {
                 self.lose(kind, chosen.link().offset);
             }
@@ -138,4 +134,10 @@ impl<'f> Survivors<'f> {
         }
         Ok(self.losses)
     }
+}
+
+fn refuse_newer_columns(section: &Section, kind: Kind) -> Result<()> {
+    section.unknown_columns(kind).find(|column| column.need != OPTIONAL).map_or(Ok(()), |column| {
+        Err(Error::NewerFormat { action: "salvage", feature: format!("the column {}", column.tag) })
+    })
 }

@@ -7,4 +7,5 @@ mod concurrency;
 mod damage;
 mod io_errors;
 mod kills;
+mod newer_formats;
 mod power_loss;
