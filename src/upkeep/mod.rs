@@ -2,6 +2,7 @@
 
 pub(crate) mod compact;
 mod invariants;
+mod replay;
 pub(crate) mod salvage;
 mod survivors;
 pub(crate) mod verify;

@@ -1,18 +1,18 @@
 //! Copying the intact episodes of a damaged file into a new one.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::survivors::Survivors;
+use super::replay::Replay;
+use super::survivors::{Cover, Survivors};
 use crate::error::{Error, Result};
 use crate::format::commit::{MODEL, TOTALS, Totals};
 use crate::format::dictionary::{ABSENT, DICTIONARY, VECTORS};
-use crate::format::segment::{DELETED, SEGMENT};
-use crate::index::{Catalog, Dictionary, DictionaryRun, Record, Segment, read_embedder};
+use crate::format::segment::SEGMENT;
+use crate::index::{Catalog, Dictionary, DictionaryRun, read_embedder};
 use crate::model::{Embedder, EmbedderId, check_embedder, embed_all};
+use crate::storage::Writer;
 use crate::storage::medium::File;
-use crate::storage::{Section, Writer};
-use crate::write::{Changes, Copier, Draft};
+use crate::write::{Changes, Copier};
 use crate::{kernel, limits};
 
 /// What [`Database::salvage`](crate::Database::salvage) saved and lost.
@@ -23,6 +23,9 @@ pub struct Salvage {
     pub recovered: u64,
     /// The lost episodes whose ids survived.
     pub lost: Vec<LostEpisode>,
+    /// The ids of saved episodes that a lost record may have changed, replaced or deleted.
+    /// Every other saved episode is exactly as it was last committed.
+    pub doubtful: Vec<String>,
     /// Losses that cannot be put down to a named episode, described for people.
     pub other_losses: Vec<String>,
 }
@@ -50,23 +53,34 @@ pub(crate) fn salvage(
     writer: Writer,
 ) -> Result<Salvage> {
     let mut survivors = Survivors::find(file)?;
-    let (models, runs, segments) =
+    let (models, runs, mut segments) =
         (survivors.cover(MODEL)?, survivors.cover(DICTIONARY)?, survivors.cover(SEGMENT)?);
     let last_commit = survivors.last_commit()?;
-    let mut report = Salvage { other_losses: survivors.losses(last_commit.as_ref())?, ..Salvage::default() };
+    let (other_losses, newest_is_lost) = survivors.losses(last_commit.as_ref())?;
+    segments.extend(newest_is_lost.then_some(None));
+    let mut report = Salvage { other_losses, ..Salvage::default() };
 
-    let recorded = models.first().and_then(|section| read_embedder(section).ok());
+    let recorded = models.iter().flatten().next().and_then(|section| read_embedder(section).ok());
     let dictionary = open_dictionary(&runs, recorded.as_ref());
     let model = recorded.or_else(|| identify_model(&dictionary, embedder.as_deref(), &mut report));
+    if model.is_none() && !models.is_empty() {
+        report
+            .other_losses
+            .push("the embedder's name is lost, and no embedding is left to know it by".into());
+    }
     let embedder = embedder.filter(|embedder| check_embedder(model.as_ref(), Some(&embedder.id())).is_ok());
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
     let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.repairing();
-    let mut episodes: Vec<_> = replay(&segments, &mut report).into_iter().collect();
+    let Replay { episodes, doubtful } = Replay::of(&segments, &mut report.other_losses);
+    let mut episodes: Vec<_> = episodes.into_iter().collect();
     episodes.sort_by_key(|(_, draft)| draft.as_ref().map_or(u64::MAX, |draft| draft.serial));
     for (id, draft) in episodes {
         match draft.and_then(|draft| copier.copy(&id, draft)) {
-            Ok(()) => report.recovered += 1,
+            Ok(()) => {
+                report.recovered += 1;
+                report.doubtful.extend(doubtful.contains(&id).then_some(id));
+            }
             Err(cause @ Error::Corrupt { .. }) => report.lost.push(LostEpisode { id, cause }),
             Err(error) => return Err(error),
         }
@@ -82,9 +96,12 @@ pub(crate) fn salvage(
     Ok(report)
 }
 
-fn open_dictionary(sections: &[Arc<Section>], model: Option<&EmbedderId>) -> Dictionary {
-    let runs: Vec<_> =
-        sections.iter().filter_map(|section| DictionaryRun::open(section).ok().map(Arc::new)).collect();
+fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>) -> Dictionary {
+    let runs: Vec<_> = sections
+        .iter()
+        .flatten()
+        .filter_map(|section| DictionaryRun::open(section).ok().map(Arc::new))
+        .collect();
     let mut lengths =
         runs.iter().flat_map(|run| run.readable_entries(VECTORS)).map(|(_, entry)| entry.length as usize / 4);
     let dimension = model.map(EmbedderId::dimension).or_else(|| lengths.next());
@@ -111,41 +128,4 @@ fn identify_model(
         );
         EmbedderId::new("an unknown model", "lost", stored.len())
     }))
-}
-
-/// Applies every readable record in order, which needs none of the segments' look-up columns.
-fn replay(sections: &[Arc<Section>], report: &mut Salvage) -> BTreeMap<String, Result<Draft>> {
-    let (mut episodes, mut unreadable) = (BTreeMap::new(), 0);
-    for (age, section) in sections.iter().enumerate() {
-        let segment = match Segment::open(section) {
-            Ok(segment) => segment,
-            Err(error) => {
-                report.other_losses.push(error.to_string());
-                continue;
-            }
-        };
-        if segment.records.len() as u64 > section.readable_length() {
-            report.other_losses.push(section.corrupt("the file ends before its records do").to_string());
-            continue;
-        }
-        for record in segment.all_records(age) {
-            match record {
-                Ok(record) => apply(&mut episodes, &record),
-                Err(_) => unreadable += 1,
-            }
-        }
-    }
-    if unreadable > 0 {
-        report.other_losses.push(format!("{unreadable} episode records cannot be read"));
-    }
-    episodes
-}
-
-fn apply(episodes: &mut BTreeMap<String, Result<Draft>>, record: &Record) {
-    let earlier = episodes.remove(record.id).filter(|_| record.row.first_step > 0);
-    if !record.has_flag(DELETED) {
-        let absorb = |mut draft: Draft| draft.absorb(record).map(|()| draft);
-        episodes
-            .insert(record.id.to_owned(), earlier.unwrap_or_else(|| Ok(Draft::default())).and_then(absorb));
-    }
 }

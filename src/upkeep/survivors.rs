@@ -20,7 +20,13 @@ pub(super) struct Survivors<'f> {
     headers: Vec<SectionHeader>,
     /// What is known to be gone, for people.
     losses: Vec<String>,
+    /// The last place where a section should have begun and none did.
+    last_hole: u64,
+    end_is_lost: bool,
 }
+
+/// The sections of one kind, oldest first, with `None` where some are lost.
+pub(super) type Cover = Vec<Option<Arc<Section>>>;
 
 impl<'f> Survivors<'f> {
     pub fn find(file: &'f dyn File) -> Result<Self> {
@@ -28,7 +34,14 @@ impl<'f> Survivors<'f> {
             Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
             header => header,
         };
-        let mut found = Self { file, size: file.size()?, headers: Vec::new(), losses: Vec::new() };
+        let mut found = Self {
+            file,
+            size: file.size()?,
+            headers: Vec::new(),
+            losses: Vec::new(),
+            last_hole: 0,
+            end_is_lost: false,
+        };
         let slots = recovery::read_slots(file).ok();
         let published = slots.as_ref().and_then(recovery::newest_slot).map(|slot| slot.commit.end());
         // With both slots sound, whatever follows the newest commit was never acknowledged.
@@ -51,11 +64,12 @@ impl<'f> Survivors<'f> {
             }
             _ => {}
         }
+        found.end_is_lost = !found.losses.is_empty();
         Ok(found)
     }
 
     fn walk(&mut self, end: u64) -> Result<()> {
-        let mut offset = FIRST_SECTION;
+        let (mut offset, mut expected) = (FIRST_SECTION, FIRST_SECTION);
         while offset < end {
             let Some(header) = Section::header_at(self.file, offset)? else {
                 offset += ALIGNMENT as u64;
@@ -69,8 +83,11 @@ impl<'f> Survivors<'f> {
                     feature: format!("the section {}", header.kind),
                 });
             }
+            if offset != expected {
+                self.last_hole = expected;
+            }
             self.headers.push(header);
-            offset = header.link().end();
+            (offset, expected) = (header.link().end(), header.link().end());
         }
         Ok(())
     }
@@ -86,10 +103,10 @@ impl<'f> Survivors<'f> {
         last.map(|commit| refuse_newer_columns(&commit, COMMIT).map(|()| commit)).transpose()
     }
 
-    /// The sections of `kind`, oldest first, that together stand for as many as possible of those ever written.
+    /// The sections of `kind` that together stand for as many as possible of those ever written.
     ///
     /// Until compaction a merged section's parts are still in the file, so either can replace the other.
-    pub fn cover(&mut self, kind: Kind) -> Result<Vec<Arc<Section>>> {
+    pub fn cover(&mut self, kind: Kind) -> Result<Cover> {
         let mut by_start: BTreeMap<u32, Vec<SectionHeader>> = BTreeMap::new();
         for header in self.headers.iter().filter(|header| header.kind == kind.tag) {
             by_start.entry(header.span.first).or_default().push(*header);
@@ -109,12 +126,14 @@ impl<'f> Survivors<'f> {
             refuse_newer_columns(&chosen, kind)?;
             if u64::from(*start) > next {
                 self.lose(kind, chosen.link().offset);
+                cover.push(None);
             }
             next = u64::from(chosen.header().span.last) + 1;
-            cover.push(chosen);
+            cover.push(Some(chosen));
         }
         if by_start.values().flatten().any(|header| u64::from(header.span.last) >= next) {
             self.lose(kind, self.size);
+            cover.push(None);
         }
         Ok(cover)
     }
@@ -123,16 +142,27 @@ impl<'f> Survivors<'f> {
         self.losses.push(format!("a {} section before byte {before} cannot be read", kind.tag));
     }
 
-    /// What is known to be gone, counting the sections that `commit` names and that have no header left.
-    pub fn losses(mut self, commit: Option<&Arc<Section>>) -> Result<Vec<String>> {
+    /// What is known to be gone, counting the sections that `commit` names and that have no header
+    /// left, and whether the newest segment may be among them, which no gap in the spans would show.
+    pub fn losses(mut self, commit: Option<&Arc<Section>>) -> Result<(Vec<String>, bool)> {
+        let mut newest_is_lost = false;
         if let Some(commit) = commit {
             for link in commit.column::<Link>(SECTIONS)?.all()? {
-                if self.headers.binary_search_by_key(&link.offset, |header| header.offset).is_err() {
-                    self.losses.push(format!("the section at byte {} has lost its header", link.offset));
+                let place = self.headers.binary_search_by_key(&link.offset, |header| header.offset);
+                match place.ok().map(|place| self.headers[place]).filter(|header| header.link() == *link) {
+                    Some(header) => newest_is_lost &= header.kind != SEGMENT.tag,
+                    None => {
+                        self.losses.push(format!("the section at byte {} has lost its header", link.offset));
+                        newest_is_lost = true;
+                    }
                 }
             }
         }
-        Ok(self.losses)
+        if self.last_hole >= commit.map_or(FIRST_SECTION, |commit| commit.link().end()) {
+            self.losses.push(format!("the section at byte {} has lost its header", self.last_hole));
+            newest_is_lost = true;
+        }
+        Ok((self.losses, newest_is_lost || self.end_is_lost))
     }
 }
 

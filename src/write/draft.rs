@@ -102,7 +102,7 @@ impl Draft {
     pub fn absorb(&mut self, record: &Record) -> Result<()> {
         let mut newer = Self::read(record)?;
         if newer.first_step > 0 {
-            if newer.first_step != self.len() {
+            if !newer.follows(self) {
                 return Err(record.segment.records.corrupt("an episode's earlier steps are missing"));
             }
             self.steps.append(&mut newer.steps);
@@ -111,6 +111,13 @@ impl Draft {
         }
         *self = Self { revises: self.revises, ..newer };
         Ok(())
+    }
+
+    /// Whether this takes up where `older` left off, and not where another episode of its id and length did.
+    fn follows(&self, older: &Self) -> bool {
+        let actions = older.steps.iter().rev().map(|step| step.action.vector).chain(older.lead_in);
+        (self.first_step, self.task, self.start_time) == (older.len(), older.task, older.start_time)
+            && actions.take(RECENT_ACTIONS).eq(self.lead_in)
     }
 
     /// The steps of the whole episode, earlier extents included.

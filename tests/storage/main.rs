@@ -9,3 +9,4 @@ mod io_errors;
 mod kills;
 mod newer_formats;
 mod power_loss;
+mod salvage;

@@ -1,0 +1,226 @@
+//! Salvage of every kind of damage.
+
+use std::fs;
+use std::sync::Arc;
+
+use episodb::{Database, Embedder, Episode, Error, Filter, Salvage, Step};
+use episodb_testkit::layout::{FIRST_SECTION, SLOTS};
+use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents};
+
+use crate::common::{assert_sound, episode, episodes, file_names, flipped, ids, scratch, store};
+
+fn salvage(bytes: Vec<u8>, embedder: Option<WordEmbedder>) -> (Salvage, Database) {
+    let embedder = embedder.map(|embedder| Arc::new(embedder) as Arc<dyn Embedder>);
+    let (report, saved) = Disk::holding(bytes).salvage(embedder).unwrap();
+    (report, Database::from_bytes(saved).unwrap())
+}
+
+fn read(database: &Database, id: &str) -> Option<Episode> {
+    database.snapshot().ok()?.episode(id).ok()??.to_episode().ok()
+}
+
+/// Salvages `damaged`, which is the specimen up to byte `intact`, and holds the report to the truth.
+fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvage {
+    let opened = Database::from_bytes(damaged.clone());
+    let (report, saved) = salvage(damaged, specimen.world.embedder);
+    let (snapshot, model) = (saved.snapshot().unwrap(), specimen.model());
+    let context = format_args!("damage at byte {intact}: {report:?}");
+    assert_eq!(snapshot.info().episodes, report.recovered);
+    if report.is_complete() {
+        check_contents(&snapshot, model).unwrap();
+        assert_eq!(
+            snapshot.info().embedder,
+            specimen.world.embedder.map(|embedder| embedder.id()),
+            "{context}"
+        );
+        return report;
+    }
+
+    for written in snapshot.episodes().unwrap() {
+        let is_right = model.episodes().contains(&written.to_episode().unwrap());
+        assert!(is_right || report.doubtful.iter().any(|id| id == written.id()), "{written:?}, {context}");
+    }
+    let before = specimen.commits.iter().rfind(|(end, _)| *end <= intact).map(|(_, model)| model);
+    for episode in &model.0 {
+        let found = read(&saved, &episode.id);
+        let is_listed = report.lost.iter().any(|lost| lost.id == episode.id);
+        assert!(found.is_some() != is_listed || !is_listed && !report.other_losses.is_empty(), "{context}");
+        let is_intact = before.is_some_and(|before| before.0.contains(episode))
+            || opened.as_ref().is_ok_and(|opened| read(opened, &episode.id).is_some());
+        assert!(!is_intact || found == Some(episode.to_episode()), "{} is intact, {context}", episode.id);
+    }
+    assert_sound(&saved);
+    report
+}
+
+/// Whether no episode depends on this byte alone.
+fn is_expendable(layout: &Layout, offset: usize) -> bool {
+    let Some(section) = layout.section_at(offset) else { return true };
+    let is_derived = |tag: &str| {
+        let facet_columns = [".from", "tsk.rows", "obs.rows", "act.rows", ".q4", ".q4s", ".q4a"];
+        tag == "revises" || tag.ends_with(".find") || facet_columns.iter().any(|ending| tag.ends_with(ending))
+    };
+    let column =
+        section.columns.iter().find(|column| (column.data.start..column.trailer.end).contains(&offset));
+    !section.is_live || column.is_some_and(|column| section.is_merged || is_derived(&column.tag))
+}
+
+#[test]
+fn after_any_flipped_byte_the_report_is_true() {
+    let specimen = Specimen::new(true);
+    let (layout, mut complete) = (Layout::of(&specimen.bytes), 0);
+    for offset in 0..specimen.bytes.len() {
+        let report = check_salvage(&specimen, flipped(&specimen.bytes, offset), offset);
+        assert!(report.is_complete() || !is_expendable(&layout, offset), "byte {offset}: {report:?}");
+        complete += usize::from(report.is_complete());
+    }
+    println!("{} flips, {complete} salvaged completely", specimen.bytes.len());
+}
+
+#[test]
+fn after_a_flipped_byte_in_any_other_kind_of_file_the_report_is_true() {
+    for specimen in &Specimen::every_kind()[1..] {
+        for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(13) {
+            check_salvage(specimen, flipped(&specimen.bytes, offset), offset);
+        }
+    }
+}
+
+#[test]
+fn after_zeroed_pages_the_report_is_true() {
+    for specimen in Specimen::every_kind() {
+        for length in [512, 4096, 8192] {
+            for start in (0..specimen.bytes.len()).step_by(512) {
+                let mut damaged = specimen.bytes.clone();
+                damaged.iter_mut().skip(start).take(length).for_each(|byte| *byte = 0);
+                check_salvage(&specimen, damaged, start);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_truncated_file_is_never_called_complete() {
+    for specimen in Specimen::every_kind() {
+        // Every part of a file begins at a multiple of 64.
+        for length in (64..specimen.bytes.len()).filter(|length| [0, 1, 63].contains(&(length % 64))) {
+            assert!(!check_salvage(&specimen, specimen.bytes[..length].to_vec(), length).is_complete());
+        }
+    }
+}
+
+#[test]
+fn nothing_is_lost_with_the_header_the_slots_or_the_last_commit_record() {
+    for specimen in Specimen::every_kind() {
+        let commit = Layout::of(&specimen.bytes).live("commit.1")[0].range.clone();
+        let first_pages =
+            [0..4096, SLOTS[0]..SLOTS[1], SLOTS[1]..FIRST_SECTION, SLOTS[0]..FIRST_SECTION, 0..FIRST_SECTION];
+        for range in first_pages.into_iter().chain([commit.clone()]) {
+            let mut damaged = specimen.bytes.clone();
+            damaged[range.clone()].fill(0);
+            let (report, saved) = salvage(damaged, None);
+            check_contents(&saved.snapshot().unwrap(), specimen.model()).unwrap();
+            // Without the record, nothing says that the last commit had no more sections.
+            assert_eq!(report.is_complete(), range != commit, "{range:?}: {report:?}");
+        }
+    }
+}
+
+#[test]
+fn what_was_never_committed_is_left_behind() {
+    let specimen = Specimen::new(false);
+    let disk = Disk::holding(specimen.bytes.clone());
+    store(&disk.database().unwrap(), episode("unpublished")).unwrap();
+    let (report, saved) = salvage([&specimen.bytes, &disk.contents()[specimen.bytes.len()..]].concat(), None);
+    assert!(report.is_complete());
+    check_contents(&saved.snapshot().unwrap(), specimen.model()).unwrap();
+}
+
+#[test]
+fn embeddings_are_computed_again_by_the_right_embedder_only() {
+    let (disk, embedder) = (Disk::empty(), WordEmbedder(2048));
+    let database = disk.database().unwrap().with_embedder(embedder).unwrap();
+    let mut transaction = database.write().unwrap();
+    ["red", "blue", "green"].iter().for_each(|id| transaction.insert(Episode::new(*id).task(*id)).unwrap());
+    transaction.commit().unwrap();
+    let bytes = disk.contents();
+    let heap = Layout::of(&bytes).live("dict.1")[0].column("heap").unwrap().data.clone();
+    let damaged = flipped(&bytes, heap.end - 1);
+
+    for wrong in [None, Some(WordEmbedder(7))] {
+        let (report, _) = salvage(damaged.clone(), wrong);
+        assert_eq!((report.recovered, &*report.lost[0].id, report.lost.len()), (2, "green", 1));
+    }
+    let (report, saved) = salvage(damaged, Some(embedder));
+    assert!(report.is_complete());
+    let snapshots = [saved, database].map(|database| database.snapshot().unwrap());
+    let vectors = snapshots.each_ref().map(|at| at.episode("green").unwrap().unwrap().task_vector().unwrap());
+    assert_eq!(vectors[0], vectors[1]);
+}
+
+#[test]
+fn salvage_reads_one_real_file_and_writes_another() {
+    let ((folder, damaged), specimen) = (scratch(), Specimen::new(false));
+    let saved = folder.path().join("saved.epdb");
+    fs::write(&damaged, "a letter").unwrap();
+    assert!(matches!(Database::salvage(&damaged, &saved, None), Err(Error::NotADatabase { .. })));
+    assert_eq!(file_names(folder.path()), ["memory.epdb"]);
+
+    let bytes = flipped(&specimen.bytes, 20);
+    fs::write(&damaged, &bytes).unwrap();
+    assert!(matches!(Database::salvage(&damaged, &damaged, None), Err(Error::AlreadyExists { .. })));
+    assert!(Database::salvage(&damaged, &saved, None).unwrap().is_complete());
+    assert_eq!(
+        episodes(&Database::open(&saved).unwrap().snapshot().unwrap()).unwrap(),
+        specimen.model().episodes()
+    );
+    assert!(fs::read(&damaged).unwrap() == bytes);
+}
+
+#[test]
+fn new_steps_are_not_joined_to_the_episode_that_a_lost_record_replaced() {
+    let disk = Disk::empty();
+    let database = disk.database().unwrap();
+    store(&database, episode("bystander")).unwrap();
+    ["first try", "second try"]
+        .iter()
+        .for_each(|task| store(&database, episode("a").task(*task).unfinished()).unwrap());
+    let mut transaction = database.write().unwrap();
+    transaction.append("a", Step::new().action("go on")).unwrap();
+    transaction.insert(episode("later")).unwrap();
+    transaction.commit().unwrap();
+
+    let bytes = disk.contents();
+    let (report, saved) = salvage(flipped(&bytes, Layout::of(&bytes).live("segm.1")[2].range.start), None);
+    assert_eq!(report.lost.iter().map(|lost| &lost.id).collect::<Vec<_>>(), ["a"]);
+    assert_eq!(ids(&saved), ["bystander", "later"]);
+    assert_eq!(report.doubtful, ["bystander"]);
+}
+
+#[test]
+fn a_lost_segment_is_noticed_though_its_commit_record_is_damaged() {
+    let specimen = Specimen::new(false);
+    let layout = Layout::of(&specimen.bytes);
+    let segment = layout.live("segm.1").pop().unwrap().range.start;
+    let damaged =
+        flipped(&flipped(&specimen.bytes, segment), layout.live("commit.1")[0].columns[0].data.start);
+    assert!(!check_salvage(&specimen, damaged, segment).is_complete());
+}
+
+#[test]
+fn only_the_episodes_that_a_bad_block_of_records_could_name_are_doubted() {
+    let disk = Disk::empty();
+    let database = disk.database().unwrap();
+    for outcome in [0.0, 1.0] {
+        let mut transaction = database.write().unwrap();
+        (100..400).for_each(|id| transaction.replace(episode(&id.to_string()).outcome(outcome)).unwrap());
+        transaction.commit().unwrap();
+    }
+    let bytes = disk.contents();
+    let records = Layout::of(&bytes).live("segm.1")[1].column("records").unwrap().data.start;
+    let (report, saved) = salvage(flipped(&bytes, records + 5000), None);
+    let snapshot = saved.snapshot().unwrap();
+    let stale = snapshot.episodes_where(&Filter::new().failed(true)).unwrap();
+    assert_eq!(report.doubtful, stale.iter().map(|episode| episode.id()).collect::<Vec<_>>());
+    assert_eq!((report.recovered, report.doubtful.len()), (300, 58));
+}
