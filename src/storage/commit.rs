@@ -38,6 +38,13 @@ impl Commit {
         if record.header().kind != COMMIT.tag {
             return Err(record.corrupt("a slot points at it, and it is not a commit"));
         }
+        // A wrong number could outrank the slot of the next commit.
+        if slots
+            .iter()
+            .any(|slot| slot.is_valid() && slot.commit == *link && slot.sequence != record.header().sequence)
+        {
+            return Err(record.corrupt("a slot gives it another number"));
+        }
         let links = record.column::<Link>(SECTIONS)?;
         // Sections cannot overlap, so they cannot add up to more than the file: that bounds what is read.
         let mut room = link.offset.saturating_sub(FIRST_SECTION);

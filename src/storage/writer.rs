@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, SECTIONS, TOTALS, Totals};
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
 use crate::format::section::{Link, Span};
+use crate::limits;
 
 /// The lock, and one commit in the making. Dropping it takes back whatever was not published.
 pub(crate) struct Writer {
@@ -33,6 +34,7 @@ enum Target {
 impl Writer {
     /// Begins the commit after `base`, which was read with `lock` held.
     pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
+        limits::check("the database", base.sequence() as usize, "commits", usize::MAX - 1)?;
         let file = &lock.0;
         if !base.name_is_durable {
             // Whoever put this file here may have died before syncing the folder, or while replacing it.

@@ -25,7 +25,10 @@ pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
     let is_sound = snapshot.verify().unwrap().is_sound();
     let results = [write(bytes, is_sound), compact(bytes, is_sound), merge(&snapshot)];
     for error in results.into_iter().chain(ask(&snapshot)).filter_map(Result::err) {
-        let is_refusal = matches!(error, Error::NewerFormat { .. } | Error::EmbedderRequired { .. });
+        let is_refusal = matches!(
+            error,
+            Error::NewerFormat { .. } | Error::EmbedderRequired { .. } | Error::OverLimit { .. }
+        );
         assert!(is_refusal || !is_sound, "a file that verifies gave {error:?}");
     }
     if is_sound { Verdict::Sound } else { Verdict::Damaged }

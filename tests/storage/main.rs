@@ -5,6 +5,7 @@ mod common;
 mod compaction;
 mod concurrency;
 mod damage;
+mod forged_files;
 mod io_errors;
 mod kills;
 mod newer_formats;
