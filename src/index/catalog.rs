@@ -30,8 +30,11 @@ pub(crate) fn read_embedder(section: &Arc<Section>) -> Result<EmbedderId> {
         let column = section.column::<u8>(tag)?;
         column.text(0u64, column.len() as u32).map(str::to_owned)
     };
-    let dimension = *section.column::<u32>(DIMENSION)?.get(0)?;
-    Ok(EmbedderId::new(text(NAME)?, text(FINGERPRINT)?, dimension as usize))
+    let dimension = *section.column::<u32>(DIMENSION)?.get(0)? as usize;
+    if !(1..=limits::DIMENSION).contains(&dimension) {
+        return Err(section.corrupt("the dimension is impossible"));
+    }
+    Ok(EmbedderId::new(text(NAME)?, text(FINGERPRINT)?, dimension))
 }
 
 impl Catalog {

@@ -35,3 +35,19 @@ fn commit_numbers_do_not_wrap_round() {
     store(&database, episode("last")).unwrap();
     assert!(matches!(store(&database, episode("one too many")), Err(Error::OverLimit { .. })));
 }
+
+/// The compacted specimen with one column edited.
+fn edited(kind: &str, tag: &str, edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut blueprint = Blueprint::of(&Specimen::new(true).compacted().bytes);
+    edit(blueprint.oldest(kind).column(tag));
+    blueprint.to_bytes()
+}
+
+#[test]
+fn salvage_does_not_hand_on_an_impossible_dimension() {
+    for dimension in [0, u32::MAX] {
+        let file = edited("model.1", "dim", |column| put_u32(column, 0, dimension));
+        assert_eq!(put_through_ordeal(&file), Verdict::Refused);
+        assert_eq!(Disk::holding(file).salvage(None).unwrap().0.recovered, 4);
+    }
+}
