@@ -110,6 +110,18 @@ pub(crate) struct MetadataRow {
     pub value: u64,
 }
 
+impl MetadataRow {
+    pub fn is_valid(&self) -> bool {
+        match self.kind {
+            TEXT_VALUE => self.value <= TextId::MAX.into(),
+            INTEGER_VALUE => true,
+            FLOAT_VALUE => f64::from_bits(self.value).is_finite(),
+            BOOL_VALUE => self.value <= 1,
+            _ => false,
+        }
+    }
+}
+
 const _: () =
     assert!(size_of::<RecordRow>() == 72 && size_of::<StepRow>() == 16 && size_of::<MetadataRow>() == 16);
 

@@ -8,6 +8,8 @@ use crate::format::dictionary::{
     ABSENT, EMPTY_TEXT, Entry, FIRST_IDS, HEAP, Identity, Lookup, TABLES, TEXTS, Table, TextId, VECTORS,
     VectorId,
 };
+use crate::kernel::precise_dot;
+use crate::model::vector::UNIT_TOLERANCE;
 use crate::storage::{Column, Section};
 
 /// One dictionary section.
@@ -119,6 +121,19 @@ impl Dictionary {
         let vector = vector.filter(|vector| Some(vector.len()) == self.dimension);
         vector
             .ok_or_else(|| run.heap.corrupt(format_args!("vector {id} is misplaced or of another dimension")))
+    }
+
+    /// Vector `id`, checked as a caller's would be. Queries skip this, and trust the checksum.
+    pub fn valid_vector(&self, id: VectorId) -> Result<&[f32]> {
+        let ((run, entry), vector) = (self.locate(VECTORS, id)?, self.vector(id)?);
+        let is_unit = (precise_dot(vector, vector).sqrt() - 1.0).abs() <= 2.0 * UNIT_TOLERANCE;
+        if !is_unit {
+            return Err(run.heap.corrupt("a vector is not of unit length"));
+        }
+        if self.text(entry.source)? == Some("") {
+            return Err(run.heap.corrupt("a vector is the embedding of no text"));
+        }
+        Ok(vector)
     }
 
     /// The text that vector `id` is the embedding of; absent if it was supplied.

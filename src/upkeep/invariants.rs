@@ -1,12 +1,11 @@
 //! The rules of the format that checksums cannot vouch for.
 
 use crate::error::{Error, Result};
-use crate::format::dictionary::{ABSENT, EMPTY_TEXT, Identity, TABLES, TEXTS, Table, VECTORS};
+use crate::format::dictionary::{ABSENT, Identity, TABLES, Table, VECTORS};
 use crate::format::segment::{DELETED, REVISES};
 use crate::index::codes::{self, Fit};
 use crate::index::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment};
-use crate::kernel::precise_dot;
-use crate::model::{is_failure, vector::UNIT_TOLERANCE};
+use crate::model::is_failure;
 use crate::storage::Column;
 use crate::write::Draft;
 
@@ -31,11 +30,7 @@ fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Re
     require(rows.lookup.all()?.is_sorted_by(|a, b| a < b), &rows.lookup, "it is out of order")?;
     for (id, entry) in rows.ids.clone().zip(rows.entries.all()?) {
         if table.index == VECTORS.index {
-            let vector = dictionary.vector(id)?;
-            let is_unit = (precise_dot(vector, vector).sqrt() - 1.0).abs() <= 2.0 * UNIT_TOLERANCE;
-            require(is_unit, &rows.entries, "a vector is not of unit length")?;
-            let has_source = entry.source != EMPTY_TEXT && entry.source < dictionary.next_id(TEXTS);
-            require(has_source, &rows.entries, "a vector is the embedding of no text")?;
+            dictionary.valid_vector(id)?;
         } else {
             let is_text = dictionary.text(id)?.is_some_and(|text| !text.is_empty()) && entry.source == ABSENT;
             require(is_text, &rows.entries, "a text is empty or has a source")?;
@@ -60,6 +55,8 @@ fn check_segment(catalog: &Catalog, age: usize, segment: &Segment) -> Result<()>
         require(owns_rows && record.rows().start == rows, &segment.steps, "a step is outside its episode")?;
         check_succession(catalog, &record)?;
         (previous_id, rows) = (record.id, record.rows().end);
+        let is_numbered = record.row.serial.saturating_add(1) <= catalog.totals.next_serial;
+        require(is_numbered, &segment.records, "a serial number has not been given out yet")?;
         revisions.extend(record.has_flag(REVISES).then_some(record.index as u32));
     }
     require(rows == segment.steps.len(), &segment.steps, "a step is outside its episode")?;

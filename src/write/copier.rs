@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::changes::Changes;
 use super::draft::{Content, Draft};
 use crate::error::{Error, Result};
-use crate::format::dictionary::{ABSENT, TextId, VectorId};
+use crate::format::dictionary::{ABSENT, EMPTY_TEXT, TextId, VectorId};
 use crate::format::segment::TEXT_VALUE;
 use crate::index::{Catalog, Dictionary};
 use crate::model::EmbedderId;
@@ -102,8 +102,8 @@ impl<'a> Copier<'a> {
         let source = self.source.source(id)?;
         let copied_source = self.text(source)?;
         let (interner, out) = (&mut self.target.interner, &mut self.target.writer.out);
-        let copied = match self.source.vector(id) {
-            Err(Error::Corrupt { .. }) if self.repairs && source != ABSENT => {
+        let copied = match self.source.valid_vector(id) {
+            Err(Error::Corrupt { .. }) if self.repairs && copied_source > EMPTY_TEXT => {
                 interner.embedding(out, copied_source, self.source.text(source)?.unwrap_or_default())?
             }
             vector => interner.vector(out, vector?, copied_source)?,

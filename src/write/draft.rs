@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::error::Result;
-use crate::format::dictionary::{TextId, VectorId};
+use crate::format::dictionary::{ABSENT, TextId, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
 use crate::index::{Catalog, Record};
+use crate::limits;
 
 /// Drafts by episode id, which is the order of a segment.
 pub(crate) type Drafts = BTreeMap<Box<str>, Box<Draft>>;
@@ -75,8 +76,9 @@ impl Draft {
     pub fn read(record: &Record) -> Result<Self> {
         let segment = record.segment;
         let mut draft = Self::from_row(record, record.rows().start)?;
-        draft.steps.reserve_exact(record.rows().len());
-        for (row, step) in record.rows().zip(segment.steps.slice(record.rows())?) {
+        let steps = segment.steps.slice(record.rows())?;
+        draft.steps.reserve_exact(steps.len());
+        for (row, step) in record.rows().zip(steps) {
             draft.steps.push(StepDraft {
                 observation: Content { text: step.observation, vector: segment.observations.vector_at(row)? },
                 action: Content { text: step.action, vector: segment.actions.vector_at(row)? },
@@ -86,7 +88,23 @@ impl Draft {
                 progress: pack_number(segment.progress.get(row)?),
             });
         }
-        Ok(draft)
+        draft.flaw(record.id).map_or(Ok(draft), |flaw| Err(segment.records.corrupt(flaw)))
+    }
+
+    /// What no transaction could have written, and so must not be copied under a fresh checksum.
+    fn flaw(&self, id: &str) -> Option<&'static str> {
+        let numbers = self.steps.iter().flat_map(|step| [step.time, step.reward, step.progress]);
+        if id.is_empty() || id.len() > limits::ID_BYTES {
+            Some("an id is empty or too long")
+        } else if numbers.chain(self.outcome).chain(self.start_time).any(f64::is_infinite) {
+            Some("a number is infinite")
+        } else if !self.metadata.iter().all(MetadataRow::is_valid) {
+            Some("a metadata value is of no known kind")
+        } else if self.first_step == 0 && self.lead_in != [ABSENT; RECENT_ACTIONS] {
+            Some("actions come before an episode's first step")
+        } else {
+            None
+        }
     }
 
     /// The whole episode whose head is `head`.

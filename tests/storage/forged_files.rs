@@ -1,8 +1,10 @@
 //! Files whose checksums are right and whose contents are not.
 
+use std::collections::BTreeMap;
+
 use episodb::{Database, Error};
 use episodb_testkit::layout::{SLOTS, get_u64, put_u32, put_u64};
-use episodb_testkit::{Blueprint, Disk, Layout, Specimen, Verdict, put_through_ordeal};
+use episodb_testkit::{Blueprint, Disk, Layout, Specimen, Verdict, forge, put_through_ordeal, seeded_bytes};
 
 use crate::common::{episode, store};
 
@@ -50,4 +52,84 @@ fn salvage_does_not_hand_on_an_impossible_dimension() {
         assert_eq!(put_through_ordeal(&file), Verdict::Refused);
         assert_eq!(Disk::holding(file).salvage(None).unwrap().0.recovered, 4);
     }
+}
+
+/// Requires `verify` to say `problem`, and nothing that is made from the file to be unsound.
+#[track_caller]
+fn assert_caught(file: &[u8], problem: &str) {
+    let verification = Database::from_bytes(file.to_vec()).unwrap().snapshot().unwrap().verify().unwrap();
+    assert!(
+        verification.damage.iter().any(|damage| damage.to_string().contains(problem)),
+        "{verification:?}"
+    );
+    assert_eq!(put_through_ordeal(file), Verdict::Damaged);
+}
+
+/// A column, the offset of a word in it, a wrong value for that word, and what `verify` says of it.
+type Lie = (&'static str, &'static str, usize, u32, &'static str);
+
+fn tell((kind, tag, offset, value, _): Lie) -> Vec<u8> {
+    edited(kind, tag, |column| put_u32(column, offset, value))
+}
+
+#[test]
+fn content_that_no_transaction_takes_is_neither_passed_nor_copied() {
+    let infinite =
+        |tag, offset| edited("segm.1", tag, |column| put_u64(column, offset, f64::INFINITY.to_bits()));
+    let mut stretched = Blueprint::of(&Specimen::new(true).compacted().bytes);
+    let vector = get_u64(stretched.oldest("dict.1").column("vec.rows"), 0) as usize;
+    put_u32(stretched.oldest("dict.1").column("heap"), vector, f32::NAN.to_bits());
+    let lies = [
+        ("dict.1", "vec.rows", 12, 1, "embedding of no text"),
+        ("segm.1", "metadata", 4, 9, "no known kind"),
+        ("segm.1", "records", 28, 0, "out of order"),
+        ("segm.1", "records", 60, 1, "before an episode's first step"),
+    ];
+    let others = [
+        (stretched.to_bytes(), "unit length"),
+        (infinite("records", 8), "infinite"),
+        (infinite("time", 0), "infinite"),
+    ];
+    for (file, problem) in lies.map(|lie| (tell(lie), lie.4)).into_iter().chain(others) {
+        assert_caught(&file, problem);
+        let disk = Disk::holding(file);
+        assert!(matches!(disk.database().unwrap().compact(), Err(Error::Corrupt { .. })), "{problem}");
+        assert!(!disk.salvage(None).unwrap().0.lost.is_empty(), "{problem}");
+    }
+}
+
+#[test]
+fn verify_catches_broken_rules() {
+    let lies = [
+        ("commit.1", "totals", 0, 99, "totals disagree"),
+        ("commit.1", "totals", 8, 0, "totals disagree"),
+        ("commit.1", "totals", 16, 99, "totals disagree"),
+        ("commit.1", "totals", 32, 0, "serial number"),
+        ("dict.1", "txt.find", 0, u32::MAX, "out of order"),
+        ("dict.1", "txt.find", 0, 0, "cannot be found"),
+        ("dict.1", "txt.rows", 8, 0, "a text is empty"),
+        ("dict.1", "vec.rows", 8, 8, "another dimension"),
+        ("segm.1", "ids", 0, u32::from_le_bytes(*b"bac\xc3"), "out of order"),
+        ("segm.1", "records", 36, 2, "a tombstone has steps"),
+        ("segm.1", "records", 36, 4, "disagrees with the records"),
+        ("segm.1", "records", 48, 1, "does not follow on"),
+        ("segm.1", "steps", 0, 1, "outside its episode"),
+        ("segm.1", "steps", 4, 9999, "not in the dictionary"),
+        ("segm.1", "obs.keys", 0, 9999, "are asked for"),
+        ("segm.1", "obs.rows", 0, 9999, "disagrees with the keys"),
+        ("segm.1", "obs.vecs", 0, 1, "key 0 has a vector"),
+        ("segm.1", "obs.from", 0, 1, "leaves rows out"),
+        ("segm.1", "obs.q4a", 0, 0, "further from its vector"),
+    ];
+    lies.into_iter().for_each(|lie| assert_caught(&tell(lie), lie.4));
+}
+
+#[test]
+fn random_forgeries_do_no_harm() {
+    let mut verdicts = BTreeMap::new();
+    for seed in 0..3000 {
+        *verdicts.entry(put_through_ordeal(&forge(&seeded_bytes(seed, 128)))).or_insert(0) += 1;
+    }
+    println!("{verdicts:?}");
+    assert!(verdicts.len() == 3 && verdicts.values().all(|&count| count > 300), "{verdicts:?}");
 }
