@@ -11,34 +11,48 @@ use crate::index::{Record, Segment};
 use crate::storage::Section;
 use crate::write::Draft;
 
-#[derive(Default)]
-pub(super) struct Replay {
-    pub episodes: BTreeMap<String, Result<Draft>>,
-    /// The episodes that a lost record may have overridden.
-    pub doubtful: BTreeSet<String>,
+/// An episode as far as the readable records tell it.
+pub(super) struct Replayed {
+    pub id: String,
+    pub draft: Result<Draft>,
+    /// Whether a lost record may have overridden it.
+    pub is_doubtful: bool,
 }
 
-impl Replay {
-    /// Adds what cannot be read to `losses`.
-    pub fn of(segments: &Cover, losses: &mut Vec<String>) -> Self {
-        let (mut replay, mut unreadable) = (Self::default(), 0);
-        for (age, section) in segments.iter().enumerate() {
-            match section.as_ref().map(open_segment) {
-                Some(Ok(segment)) => unreadable += replay.apply_segment(age, &segment),
-                lost => {
-                    losses.extend(lost.and_then(Result::err).map(|error| error.to_string()));
-                    replay.doubt("", None);
-                }
-            }
+/// The episodes in the order of their arrival. What cannot be read is added to `losses`.
+pub(super) fn replay(sections: &Cover, losses: &mut Vec<String>) -> Vec<Replayed> {
+    let mut open = |section| open_segment(section).inspect_err(|error| losses.push(error.to_string())).ok();
+    let segments: Vec<_> = sections.iter().map(|section| open(section.as_ref()?)).collect();
+    let (mut replay, mut unreadable) = (Replay::default(), 0);
+    for (age, segment) in segments.iter().enumerate() {
+        match segment {
+            Some(segment) => unreadable += replay.apply_segment(age, segment),
+            None => replay.doubt("", None),
         }
-        if unreadable > 0 {
-            losses.push(format!("{unreadable} episode records cannot be read"));
-        }
-        replay
     }
+    if unreadable > 0 {
+        losses.push(format!("{unreadable} episode records cannot be read"));
+    }
+    let mut episodes: Vec<_> =
+        replay.extents.values().filter_map(|extents| Some((extents.last()?, extents))).collect();
+    episodes.sort_by_key(|(head, _)| head.row.serial);
+    let assemble = |(head, extents): (&Record, &Vec<Record>)| Replayed {
+        id: head.id.to_owned(),
+        draft: Draft::assemble(head, extents),
+        is_doubtful: replay.doubtful.contains(head.id),
+    };
+    episodes.into_iter().map(assemble).collect()
+}
 
+#[derive(Default)]
+struct Replay<'a> {
+    extents: BTreeMap<&'a str, Vec<Record<'a>>>,
+    doubtful: BTreeSet<&'a str>,
+}
+
+impl<'a> Replay<'a> {
     /// Returns how many of its records cannot be read. Their ids lie between those of their neighbours.
-    fn apply_segment(&mut self, age: usize, segment: &Segment) -> usize {
+    fn apply_segment(&mut self, age: usize, segment: &'a Segment) -> usize {
         let (mut previous, mut in_gap, mut unreadable) = ("", false, 0);
         let overrides = !segment.revisions.is_empty();
         for record in segment.all_records(age) {
@@ -49,7 +63,7 @@ impl Replay {
             if in_gap && overrides {
                 self.doubt(previous, Some(record.id));
             }
-            self.apply(&record);
+            self.apply(record);
             (previous, in_gap) = (record.id, false);
         }
         if in_gap && overrides {
@@ -59,20 +73,17 @@ impl Replay {
     }
 
     fn doubt(&mut self, after: &str, before: Option<&str>) {
-        let later = self.episodes.range::<str, _>((Excluded(after), Unbounded)).map(|(id, _)| id);
-        self.doubtful
-            .extend(later.take_while(|id| before.is_none_or(|before| id.as_str() < before)).cloned());
+        let later = self.extents.range::<str, _>((Excluded(after), Unbounded)).map(|(&id, _)| id);
+        self.doubtful.extend(later.take_while(|&id| before.is_none_or(|before| id < before)));
     }
 
-    fn apply(&mut self, record: &Record) {
-        let earlier = self.episodes.remove(record.id).filter(|_| record.row.first_step > 0);
-        if earlier.is_none() {
+    fn apply(&mut self, record: Record<'a>) {
+        if record.row.first_step == 0 || record.has_flag(DELETED) {
+            self.extents.remove(record.id);
             self.doubtful.remove(record.id);
         }
         if !record.has_flag(DELETED) {
-            let absorb = |mut draft: Draft| draft.absorb(record).map(|()| draft);
-            let draft = earlier.unwrap_or_else(|| Ok(Draft::default())).and_then(absorb);
-            self.episodes.insert(record.id.to_owned(), draft);
+            self.extents.entry(record.id).or_default().push(record);
         }
     }
 }

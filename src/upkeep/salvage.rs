@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::replay::Replay;
+use super::replay::{Replayed, replay};
 use super::survivors::{Cover, Survivors};
 use crate::error::{Error, Result};
 use crate::format::commit::{MODEL, TOTALS, Totals};
@@ -72,14 +72,11 @@ pub(crate) fn salvage(
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
     let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.repairing();
-    let Replay { episodes, doubtful } = Replay::of(&segments, &mut report.other_losses);
-    let mut episodes: Vec<_> = episodes.into_iter().collect();
-    episodes.sort_by_key(|(_, draft)| draft.as_ref().map_or(u64::MAX, |draft| draft.serial));
-    for (id, draft) in episodes {
+    for Replayed { id, draft, is_doubtful } in replay(&segments, &mut report.other_losses) {
         match draft.and_then(|draft| copier.copy(&id, draft)) {
             Ok(()) => {
                 report.recovered += 1;
-                report.doubtful.extend(doubtful.contains(&id).then_some(id));
+                report.doubtful.extend(is_doubtful.then_some(id));
             }
             Err(cause @ Error::Corrupt { .. }) => report.lost.push(LostEpisode { id, cause }),
             Err(error) => return Err(error),

@@ -46,7 +46,7 @@ impl<'a> Copier<'a> {
         let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
         let mut drafts = Vec::with_capacity(heads.len());
         for head in &heads {
-            drafts.push(Box::new(copier.translate(Draft::read_whole(source, *head)?)?));
+            drafts.push(Box::new(copier.translate(Draft::assemble(head, &source.extents(*head, 0)?)?)?));
         }
         heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
     }

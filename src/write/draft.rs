@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, TextId, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
-use crate::index::{Catalog, Record};
+use crate::index::Record;
 use crate::limits;
 
 /// Drafts by episode id, which is the order of a segment.
@@ -45,25 +45,45 @@ pub(crate) struct Draft {
     pub steps: Vec<StepDraft>,
 }
 
+/// The action vectors of the steps before `row` of `record`, nearest first.
+fn lead_in(record: &Record, row: usize) -> Result<[VectorId; RECENT_ACTIONS]> {
+    let mut lead_in = record.recent_actions(row)?;
+    for key in &mut lead_in {
+        *key = *record.segment.actions.vectors.get(*key as usize)?;
+    }
+    Ok(lead_in)
+}
+
+fn task(record: &Record) -> Result<Content> {
+    Ok(Content { text: record.row.task, vector: record.segment.tasks.vector_at(record.index)? })
+}
+
+fn missing_steps(record: &Record) -> Error {
+    record.segment.records.corrupt("an episode's earlier steps are missing")
+}
+
 impl Draft {
-    /// `record` without steps, as if they began at `row` of its extent.
-    fn from_row(record: &Record, row: usize) -> Result<Self> {
-        let mut lead_in = record.recent_actions(row)?;
-        for key in &mut lead_in {
-            *key = *record.segment.actions.vectors.get(*key as usize)?;
-        }
+    /// `record` as an episode without steps.
+    fn bare(record: &Record) -> Result<Self> {
         Ok(Self {
             serial: record.row.serial,
-            task: Content { text: record.row.task, vector: record.segment.tasks.vector_at(record.index)? },
+            task: task(record)?,
             outcome: record.outcome(),
             start_time: record.start_time(),
             metadata: record.metadata()?.to_vec(),
             unfinished: record.has_flag(UNFINISHED),
             deleted: record.has_flag(DELETED),
             revises: record.has_flag(REVISES),
+            ..Self::default()
+        })
+    }
+
+    /// `record` without steps, as if they began at `row` of its extent.
+    fn from_row(record: &Record, row: usize) -> Result<Self> {
+        Ok(Self {
             first_step: record.position_of(row),
-            lead_in,
-            steps: Vec::new(),
+            lead_in: lead_in(record, row)?,
+            ..Self::bare(record)?
         })
     }
 
@@ -74,12 +94,40 @@ impl Draft {
 
     /// `record` and its extent, as they are.
     pub fn read(record: &Record) -> Result<Self> {
-        let segment = record.segment;
         let mut draft = Self::from_row(record, record.rows().start)?;
+        draft.add_steps(record)?;
+        draft.checked(record)
+    }
+
+    /// The whole episode whose head is `head`. Of its older `extents` only the steps have to be readable.
+    pub fn assemble(head: &Record, extents: &[Record]) -> Result<Self> {
+        let mut whole = Self::bare(head)?;
+        for extent in extents {
+            if !whole.leads_to(extent) {
+                return Err(missing_steps(extent));
+            }
+            whole.add_steps(extent)?;
+        }
+        whole.checked(head)
+    }
+
+    /// Whether `extent` comes next, and is not part of another episode of the same id and length.
+    fn leads_to(&self, extent: &Record) -> bool {
+        let actions = self.steps.iter().rev().map(|step| step.action.vector).chain(self.lead_in);
+        (extent.positions().start, extent.row.task, extent.start_time())
+            == (self.len(), self.task.text, self.start_time)
+            && task(extent).ok().is_none_or(|task| task == self.task)
+            && lead_in(extent, extent.rows().start)
+                .ok()
+                .is_none_or(|found| actions.take(RECENT_ACTIONS).eq(found))
+    }
+
+    fn add_steps(&mut self, record: &Record) -> Result<()> {
+        let segment = record.segment;
         let steps = segment.steps.slice(record.rows())?;
-        draft.steps.reserve_exact(steps.len());
+        self.steps.reserve(steps.len());
         for (row, step) in record.rows().zip(steps) {
-            draft.steps.push(StepDraft {
+            self.steps.push(StepDraft {
                 observation: Content { text: step.observation, vector: segment.observations.vector_at(row)? },
                 action: Content { text: step.action, vector: segment.actions.vector_at(row)? },
                 thought: step.thought,
@@ -88,7 +136,11 @@ impl Draft {
                 progress: pack_number(segment.progress.get(row)?),
             });
         }
-        draft.flaw(record.id).map_or(Ok(draft), |flaw| Err(segment.records.corrupt(flaw)))
+        Ok(())
+    }
+
+    fn checked(self, record: &Record) -> Result<Self> {
+        self.flaw(record.id).map_or(Ok(self), |flaw| Err(record.segment.records.corrupt(flaw)))
     }
 
     /// What no transaction could have written, and so must not be copied under a fresh checksum.
@@ -107,21 +159,12 @@ impl Draft {
         }
     }
 
-    /// The whole episode whose head is `head`.
-    pub fn read_whole(catalog: &Catalog, head: Record) -> Result<Self> {
-        let mut whole = Self::default();
-        for extent in catalog.extents(head, 0)? {
-            whole.absorb(&extent)?;
-        }
-        Ok(whole)
-    }
-
     /// Applies the episode's next record.
     pub fn absorb(&mut self, record: &Record) -> Result<()> {
         let mut newer = Self::read(record)?;
         if newer.first_step > 0 {
-            if !newer.follows(self) {
-                return Err(record.segment.records.corrupt("an episode's earlier steps are missing"));
+            if newer.first_step != self.len() {
+                return Err(missing_steps(record));
             }
             self.steps.append(&mut newer.steps);
             newer.steps = std::mem::take(&mut self.steps);
@@ -129,13 +172,6 @@ impl Draft {
         }
         *self = Self { revises: self.revises, ..newer };
         Ok(())
-    }
-
-    /// Whether this takes up where `older` left off, and not where another episode of its id and length did.
-    fn follows(&self, older: &Self) -> bool {
-        let actions = older.steps.iter().rev().map(|step| step.action.vector).chain(older.lead_in);
-        (self.first_step, self.task, self.start_time) == (older.len(), older.task, older.start_time)
-            && actions.take(RECENT_ACTIONS).eq(self.lead_in)
     }
 
     /// The steps of the whole episode, earlier extents included.

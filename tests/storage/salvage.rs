@@ -224,3 +224,22 @@ fn only_the_episodes_that_a_bad_block_of_records_could_name_are_doubted() {
     assert_eq!(report.doubtful, stale.iter().map(|episode| episode.id()).collect::<Vec<_>>());
     assert_eq!((report.recovered, report.doubtful.len()), (300, 58));
 }
+
+#[test]
+fn damage_to_an_outdated_record_costs_nothing() {
+    let disk = Disk::empty();
+    let database = disk.database().unwrap();
+    store(&database, episode("a").metadata("tries", 1)).unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.set_metadata("a", "tries", 2).unwrap();
+    transaction.commit().unwrap();
+    let bytes = disk.contents();
+    let damaged =
+        flipped(&bytes, Layout::of(&bytes).live("segm.1")[0].column("metadata").unwrap().data.start);
+
+    let (report, saved) = salvage(damaged.clone(), None);
+    let compacted = Disk::holding(damaged).database().unwrap();
+    compacted.compact().unwrap();
+    assert!(report.is_complete());
+    assert_eq!([saved, compacted].map(|mended| read(&mended, "a")), [(); 2].map(|()| read(&database, "a")));
+}
