@@ -113,9 +113,9 @@ fn identify_model(
     report: &mut Salvage,
 ) -> Option<EmbedderId> {
     let entries = dictionary.runs.iter().flat_map(|run| run.readable_entries(VECTORS));
-    let (text, stored) = entries
-        .filter(|(_, entry)| entry.source != ABSENT)
-        .find_map(|(id, entry)| Some((dictionary.text(entry.source).ok()??, dictionary.vector(id).ok()?)))?;
+    let (text, stored) = entries.filter(|(_, entry)| entry.source != ABSENT).find_map(|(id, entry)| {
+        Some((dictionary.text(entry.source).ok()??, dictionary.valid_vector(id).ok()?))
+    })?;
     let agrees = |embedder: &&dyn Embedder| {
         embed_all(*embedder, &[text]).is_ok_and(|fresh| kernel::dot(&fresh[0], stored) > 0.9999)
     };

@@ -1,10 +1,13 @@
 //! Files whose checksums are right and whose contents are not.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use episodb::{Database, Error};
 use episodb_testkit::layout::{SLOTS, get_u64, put_u32, put_u64};
-use episodb_testkit::{Blueprint, Disk, Layout, Specimen, Verdict, forge, put_through_ordeal, seeded_bytes};
+use episodb_testkit::{
+    Blueprint, Disk, Layout, Specimen, Verdict, WordEmbedder, forge, put_through_ordeal, seeded_bytes,
+};
 
 use crate::common::{episode, store};
 
@@ -96,6 +99,14 @@ fn content_that_no_transaction_takes_is_neither_passed_nor_copied() {
         assert!(matches!(disk.database().unwrap().compact(), Err(Error::Corrupt { .. })), "{problem}");
         assert!(!disk.salvage(None).unwrap().0.lost.is_empty(), "{problem}");
     }
+}
+
+#[test]
+fn salvage_never_asks_the_embedder_for_the_empty_text() {
+    let mut blueprint = Blueprint::of(&tell(("dict.1", "vec.rows", 12, 1, "")));
+    blueprint.oldest("model.1").column("dim").clear();
+    let (report, _) = Disk::holding(blueprint.to_bytes()).salvage(Some(Arc::new(WordEmbedder(3)))).unwrap();
+    assert!(report.recovered > 0 && report.other_losses.is_empty(), "{report:?}");
 }
 
 #[test]
