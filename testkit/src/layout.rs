@@ -94,7 +94,8 @@ impl SectionLayout {
 impl Layout {
     pub fn of(bytes: &[u8]) -> Self {
         let (mut sections, mut start) = (Vec::new(), FIRST_SECTION);
-        while start < bytes.len() {
+        // A busy file has zeros after its last commit.
+        while bytes.get(start).is_some_and(|&byte| byte != 0) {
             let section = SectionLayout::at(bytes, start);
             start = section.range.end;
             sections.push(section);

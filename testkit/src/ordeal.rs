@@ -76,15 +76,15 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
     results
 }
 
-/// Makes enough commits that the file's sections are merged with new ones.
+/// Makes enough commits, each about as large as a specimen's sections, that those are merged with them.
 fn write(bytes: &[u8], is_sound: bool) -> Result<()> {
     let disk = Disk::holding(bytes.to_vec());
     let database = attach(disk.database()?);
-    for round in 0..6 {
+    for round in 0..8 {
         let (mut transaction, id) = (database.write()?, format!("new {round}"));
         let vector = vector(&database.snapshot()?, &id);
-        let step = Step::new().observation_vector(vector).action("go").thought(id.repeat(40));
-        transaction.replace(Episode::new(&id).steps([step.clone(), step.clone()]))?;
+        let step = Step::new().observation_vector(vector).action("go").thought(id.repeat(250));
+        transaction.replace(Episode::new(&id).step(step.clone()).steps(vec![Step::new(); 100]))?;
         // The episode may be missing or finished; a refusal leaves the transaction usable.
         let _ = match round {
             0 | 1 => transaction.append("a", step),

@@ -2,7 +2,7 @@
 
 use episodb::Database;
 
-use crate::{Dice, Disk, Model, ModelEpisode, Operation, World, seeded_bytes};
+use crate::{Dice, Disk, Layout, Model, ModelEpisode, Operation, World, seeded_bytes};
 
 pub struct Specimen {
     pub world: World,
@@ -39,12 +39,21 @@ impl Specimen {
         let (world, noise, disk) = (World::small(embedded), seeded_bytes(5, 4000), Disk::empty());
         let database = disk.database().and_then(|database| world.attach(database)).unwrap();
         let (mut model, mut commits) = (Model::default(), Vec::new());
-        for operations in story(&world, &mut Dice::new(&noise)) {
+        let mut commit = |operations: &[Operation]| {
             let mut transaction = database.write().unwrap();
             operations.iter().for_each(|operation| operation.apply(&mut transaction, &mut model).unwrap());
             transaction.commit().unwrap();
             commits.push((disk.contents().len(), model.clone()));
+        };
+        let story = story(&world, &mut Dice::new(&noise));
+        let (early, late) = story.split_at(story.len() - 2);
+        early.iter().for_each(|operations| commit(operations));
+        let is_merged =
+            |kind| Layout::of(&disk.contents()).live(kind).iter().any(|section| section.is_merged);
+        for tick in (0..).take_while(|_| !is_merged("segm.1") || !is_merged("dict.1")) {
+            commit(&[Operation::SetMetadata("d".into(), "tick".into(), Some(format!("t{tick}").into()))]);
         }
+        late.iter().for_each(|operations| commit(operations));
         Self { world, bytes: disk.contents(), commits }
     }
 

@@ -25,10 +25,10 @@ struct Script {
 fn small_commits() -> Script {
     let (world, noise) = (World::small(true), seeded_bytes(1, 20_000));
     let dice = &mut Dice::new(&noise);
-    let mut work: Vec<_> = (0..12)
+    let mut work: Vec<_> = (0..16)
         .map(|_| Work::Commit(vec![Operation::Replace(world.episode(dice)), Operation::draw(&world, dice)]))
         .collect();
-    work.insert(10, Work::Compact);
+    work.insert(14, Work::Compact);
     work.insert(3, Work::Reopen);
     Script { world, work }
 }
@@ -52,10 +52,12 @@ fn large_commits() -> Script {
     let world = World::small(false);
     let mut work =
         vec![Work::RollBack(bulky(&world, "r", 2, 1_100_000)), Work::Commit(bulky(&world, "a", 4, 530_000))];
-    work.extend(["b", "c", "d", "e", "f"].map(|name| Work::Commit(bulky(&world, name, 1, 430_000))));
-    let doomed = ["a0", "a1", "a2", "a3", "b0", "c0", "d0", "e0"];
+    work.extend(
+        ["b", "c", "d", "e", "f", "g", "h", "i"].map(|name| Work::Commit(bulky(&world, name, 1, 140_000))),
+    );
+    let doomed = ["a0", "a1", "a2", "a3", "b0", "c0", "d0", "e0", "f0", "g0"];
     work.push(Work::Commit(doomed.map(|id| Operation::Delete(id.into())).into()));
-    work.push(Work::Commit(bulky(&world, "g", 1, 8)));
+    work.push(Work::Commit(bulky(&world, "z", 1, 8)));
     Script { world, work }
 }
 
@@ -182,7 +184,7 @@ fn fail_each_call(script: &Script, faults: impl Fn(Call) -> &'static [Fault]) ->
             runs += 1;
         }
     }
-    println!("{runs} faults: {seen:?}");
+    println!("{runs} faults");
     seen
 }
 

@@ -3,7 +3,8 @@
 use episodb::{Database, Error};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
-    Call, Dice, Disk, Fault, Model, Moment, Question, World, check_contents, commit_random, seeded_bytes,
+    Call, Dice, Disk, Fault, Model, ModelEpisode, Moment, Operation, Question, World, check_contents,
+    commit_random, seeded_bytes,
 };
 use fastrand::Rng;
 
@@ -138,9 +139,17 @@ impl Trial<'_> {
         self.settle(machine, aim, result, crash_again)
     }
 
-    fn live(&mut self) -> Result<(), Breach> {
+    fn live(&mut self, is_large: bool) -> Result<(), Breach> {
         let (mut machine, _) = self.boot(Vec::new(), &[Model::default()])?;
         self.settle(&mut machine, Model::default(), Ok(()), true)?;
+        if is_large {
+            let (mut transaction, mut aim) = (machine.database.write().unwrap(), Model::default());
+            let metadata = [("log".into(), "ballast ".repeat(16_000).into())].into();
+            let ballast =
+                ModelEpisode { id: "ballast".into(), metadata, ..self.world.episode(&mut self.dice) };
+            Operation::Insert(ballast).apply(&mut transaction, &mut aim).unwrap();
+            self.settle(&mut machine, aim, transaction.commit(), true)?;
+        }
         for _ in 0..24 {
             let compacts = self.random.u8(..6) == 0;
             if self.random.u8(..if compacts { 2 } else { 4 }) == 0 {
@@ -170,7 +179,7 @@ fn run(seeds: std::ops::Range<u64>, ignored: Option<Call>) -> Result<Tally, Brea
         let world = World::draw(&mut dice);
         let mut trial =
             Trial { world: &world, dice, random: Rng::with_seed(!seed), ignored, tally: &mut tally };
-        trial.live().map_err(|breach| format!("an image of history {seed}: {breach}"))?;
+        trial.live(seed % 8 == 7).map_err(|breach| format!("an image of history {seed}: {breach}"))?;
         assert!(!trial.dice.is_spent());
     }
     Ok(tally)
