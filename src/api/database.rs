@@ -13,7 +13,7 @@ use crate::index::Catalog;
 use crate::limits;
 use crate::model::{Embedder, EmbedderId, check_embedder};
 use crate::query::Filter;
-use crate::storage::medium::{DiskPlace, File, Image, MemoryPlace, Place};
+use crate::storage::medium::{DiskPlace, File, Image, MemoryPlace, OPEN_TO_ALL, Place};
 use crate::storage::{Commit, Store, Writer};
 use crate::upkeep::{Salvage, compact, salvage};
 use crate::write::{Changes, Version};
@@ -50,12 +50,12 @@ struct Shared {
 impl Database {
     /// Creates a database at `path`, where there must be no file yet.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        fill_new(path.as_ref(), false, |place| Self::on(place.clone()))
+        fill_new(path.as_ref(), false, OPEN_TO_ALL, |place| Self::on(place.clone()))
     }
 
     /// Opens the database at `path` for reading and writing, creating it if there is no file or an empty one.
     pub fn open_or_create(path: impl AsRef<Path>) -> Result<Self> {
-        fill_new(path.as_ref(), true, |place| Self::on(place.clone()))
+        fill_new(path.as_ref(), true, OPEN_TO_ALL, |place| Self::on(place.clone()))
     }
 
     /// Opens the existing database at `path` for reading and writing.
@@ -178,7 +178,7 @@ impl Database {
         embedder: Option<Arc<dyn Embedder>>,
     ) -> Result<Salvage> {
         let file = DiskPlace::find(damaged.as_ref())?.open(false)?;
-        write_new(destination.as_ref(), |writer| salvage::salvage(&*file, embedder, writer))
+        write_new(destination.as_ref(), &*file, |writer| salvage::salvage(&*file, embedder, writer))
     }
 
     fn embedder(&self) -> Option<Arc<dyn Embedder>> {
@@ -252,14 +252,23 @@ impl fmt::Debug for Database {
 }
 
 /// Claims `path` and runs `fill`, leaving no empty file behind if that fails.
-fn fill_new<T>(path: &Path, may_exist: bool, fill: impl FnOnce(&Arc<DiskPlace>) -> Result<T>) -> Result<T> {
-    let place = Arc::new(DiskPlace::claim(path, may_exist)?);
+fn fill_new<T>(
+    path: &Path,
+    may_exist: bool,
+    mode: u32,
+    fill: impl FnOnce(&Arc<DiskPlace>) -> Result<T>,
+) -> Result<T> {
+    let place = Arc::new(DiskPlace::claim(path, may_exist, mode)?);
     fill(&place).inspect_err(|_| place.release())
 }
 
-/// Creates the file at `path` with the one commit that `write` makes.
-pub(super) fn write_new<T>(path: &Path, write: impl FnOnce(Writer) -> Result<T>) -> Result<T> {
-    fill_new(path, false, |place| {
+/// Creates the file at `path` with the one commit that `write` makes, and as private as `original`.
+pub(super) fn write_new<T>(
+    path: &Path,
+    original: &dyn File,
+    write: impl FnOnce(Writer) -> Result<T>,
+) -> Result<T> {
+    fill_new(path, false, original.mode()?, |place| {
         let writer = Store::new(place.clone(), true).initialise(DEFAULT_BUSY_TIMEOUT)?;
         write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)
     })

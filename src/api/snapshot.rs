@@ -160,10 +160,12 @@ impl Snapshot {
 
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
     pub fn copy_to(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_new(path.as_ref(), |writer| compact::rewrite(self.catalog(), writer).map(drop))
+        write_new(path.as_ref(), &*self.version.commit.file, |writer| {
+            compact::rewrite(self.catalog(), writer).map(drop)
+        })
     }
 
-    /// Reads the file again, up to this commit, and checks every checksum and every rule of the format.
+    /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.
     pub fn verify(&self) -> Result<Verification> {
         verify::verify(&self.version)
     }

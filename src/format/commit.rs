@@ -15,8 +15,8 @@ pub(crate) struct Totals {
     pub episodes: u64,
     pub steps: u64,
     pub failed_episodes: u64,
-    /// Episodes and steps, together, that were deleted or replaced since the file was last compacted.
-    pub retired: u64,
+    /// About how much of the live sections belongs to episodes that were deleted or replaced.
+    pub retired_bytes: u64,
     /// The serial number for the next new episode.
     pub next_serial: u64,
     /// Zero until the first vector or embedder fixes it.

@@ -88,22 +88,26 @@ impl SectionHeader {
         Self { seal: seal_of(&header), ..header }
     }
 
-    pub fn is_valid_at(&self, offset: u64) -> bool {
+    pub fn is_valid(&self) -> bool {
         self.magic == MAGIC
-            && self.offset == offset
             && self.seal == seal_of(self)
-            && self.length >= head_length(self.directory_entries)
-            && (self.length | offset).is_multiple_of(ALIGNMENT as u64)
+            && (self.head_length()..isize::MAX as u64 / 2).contains(&self.length)
+            && (self.length | self.offset).is_multiple_of(ALIGNMENT as u64)
+    }
+
+    /// The bytes that the *head* takes: the header and the directory.
+    pub fn head_length(&self) -> u64 {
+        size_of::<Self>() as u64 + u64::from(self.directory_entries) * size_of::<ColumnEntry>() as u64
+    }
+
+    /// Where in the section the copy of its head begins, if it has one.
+    pub fn spare_head(&self) -> u64 {
+        self.length - self.head_length()
     }
 
     pub fn link(&self) -> Link {
         Link { offset: self.offset, length: self.length, seal: self.seal, reserved: 0 }
     }
-}
-
-/// The bytes that a section's header and directory take.
-pub(crate) fn head_length(directory_entries: u32) -> u64 {
-    size_of::<SectionHeader>() as u64 + u64::from(directory_entries) * size_of::<ColumnEntry>() as u64
 }
 
 /// An entry in a section's directory.

@@ -27,11 +27,15 @@ pub(crate) struct RunTable {
 
 impl DictionaryRun {
     pub fn open(section: &Arc<Section>) -> Result<Self> {
-        let first_ids = section.column::<u32>(FIRST_IDS)?.expect_len(TABLES.len())?;
+        Self::open_at(section, section.column::<u32>(FIRST_IDS)?.expect_len(TABLES.len())?.all()?)
+    }
+
+    /// Opens a run whose tables are known to begin at `first_ids`.
+    pub fn open_at(section: &Arc<Section>, first_ids: &[u32]) -> Result<Self> {
         let open_table = |table: &Table| {
-            let (first, entries) = (*first_ids.get(table.index)?, section.column(table.entries)?);
+            let (first, entries) = (first_ids[table.index], section.column(table.entries)?);
             let end = u32::try_from(entries.len()).ok().and_then(|count| first.checked_add(count));
-            let end = end.ok_or_else(|| first_ids.corrupt("the ids run out"))?;
+            let end = end.ok_or_else(|| section.corrupt("the ids run out"))?;
             Ok(RunTable {
                 ids: first..end,
                 lookup: section.column(table.lookup)?.expect_len(entries.len())?,
@@ -112,6 +116,10 @@ impl Dictionary {
                 .locate(TEXTS, id)
                 .and_then(|(run, entry)| run.heap.text(entry.offset, entry.length).map(Some)),
         }
+    }
+
+    pub fn text_length(&self, id: TextId) -> Result<usize> {
+        if id <= EMPTY_TEXT { Ok(0) } else { Ok(self.locate(TEXTS, id)?.1.length as usize) }
     }
 
     #[inline]

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::section::{Placement, Section};
+use super::Section;
+use super::checksums::Placement;
 use crate::error::{Error, Result};
 
 pub(crate) struct Column<T> {

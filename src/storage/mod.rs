@@ -1,5 +1,6 @@
 //! Checksummed sections and atomic commits, with no idea of what the sections hold.
 
+mod checksums;
 mod column;
 mod commit;
 pub(crate) mod medium;

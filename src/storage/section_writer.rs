@@ -9,11 +9,11 @@ use super::Section;
 use super::tail::Tail;
 use crate::error::Result;
 use crate::format::ALIGNMENT;
-use crate::format::section::{
-    BLOCK, ColumnEntry, Kind, NEEDED_TO_READ, SectionHeader, Span, Tag, head_length,
-};
+use crate::format::section::{BLOCK, ColumnEntry, Kind, NEEDED_TO_READ, SectionHeader, Span, Tag};
 
 const ZEROS: [u8; ALIGNMENT] = [0; ALIGNMENT];
+/// A section this large ends with a copy of its head, so that one bad sector cannot cost all of it.
+const SPARE_HEAD_FROM: u64 = 32 << 10;
 
 pub(crate) struct SectionWriter {
     pub(super) tail: Tail,
@@ -47,7 +47,7 @@ impl SectionWriter {
             SectionHeader { kind: kind.tag, offset: self.position(), span, directory_entries, ..self.header };
         self.directory.clear();
         self.clear_column();
-        (0..head_length(directory_entries) / ALIGNMENT as u64).try_for_each(|_| self.tail.append(&ZEROS))
+        (0..self.header.head_length() / ALIGNMENT as u64).try_for_each(|_| self.tail.append(&ZEROS))
     }
 
     /// Adds to the column being written, and returns where in the column the rows begin.
@@ -108,10 +108,15 @@ impl SectionWriter {
         self.directory.resize(self.header.directory_entries as usize, ColumnEntry::zeroed());
         let directory: &[u8] = bytemuck::cast_slice(&self.directory);
         let offset = self.header.offset;
-        let length = self.position() - offset;
+        let has_spare_head = self.position() - offset >= SPARE_HEAD_FROM;
+        let length = self.position() - offset + u64::from(has_spare_head) * self.header.head_length();
         let header =
             SectionHeader { length, directory_crc: crc32fast::hash(directory), ..self.header }.sealed();
-        self.tail.patch(offset, &[bytemuck::bytes_of(&header), directory].concat())?;
+        let head = [bytemuck::bytes_of(&header), directory].concat();
+        self.tail.patch(offset, &head)?;
+        if has_spare_head {
+            self.tail.append(&head)?;
+        }
         Section::parse(self.tail.view_from(offset)?, offset)
     }
 

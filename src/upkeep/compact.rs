@@ -15,14 +15,12 @@ pub(crate) fn rewrite(source: &Catalog, writer: Writer) -> Result<Version> {
     Ok(changes.commit()?.0)
 }
 
-/// The bytes that compaction would free: those of superseded sections, which are counted, and the
-/// deleted episodes' share of the live ones, which is estimated from their steps.
+/// The bytes that compaction would free: those of superseded sections, which are counted, and those
+/// of deleted episodes in the live sections, which are estimated.
 pub(crate) fn dead_bytes(version: &Version) -> u64 {
-    let (commit, totals) = (&version.commit, version.catalog.totals);
+    let commit = &version.commit;
     let content: u64 = commit.sections.iter().map(|section| section.link().length).sum();
-    let all_rows = totals.retired as f64 + totals.episodes as f64 + totals.steps as f64;
-    let retired = (content as f64 * totals.retired as f64 / all_rows.max(1.0)) as u64;
-    commit.end().saturating_sub(commit.live_bytes()) + retired
+    commit.end().saturating_sub(commit.live_bytes()) + version.catalog.totals.retired_bytes.min(content)
 }
 
 /// Whether dead space outweighs the live data.

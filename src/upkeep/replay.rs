@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::format::segment::DELETED;
 use crate::index::{Record, Segment};
 use crate::storage::Section;
-use crate::write::Draft;
+use crate::write::{Draft, Rescue};
 
 /// An episode as far as the readable records tell it.
 pub(super) struct Replayed {
@@ -20,7 +20,7 @@ pub(super) struct Replayed {
 }
 
 /// The episodes in the order of their arrival. What cannot be read is added to `losses`.
-pub(super) fn replay(sections: &Cover, losses: &mut Vec<String>) -> Vec<Replayed> {
+pub(super) fn replay(sections: &Cover, rescue: Rescue, losses: &mut Vec<String>) -> Vec<Replayed> {
     let mut open = |section| open_segment(section).inspect_err(|error| losses.push(error.to_string())).ok();
     let segments: Vec<_> = sections.iter().map(|section| open(section.as_ref()?)).collect();
     let (mut replay, mut unreadable) = (Replay::default(), 0);
@@ -38,7 +38,7 @@ pub(super) fn replay(sections: &Cover, losses: &mut Vec<String>) -> Vec<Replayed
     episodes.sort_by_key(|(head, _)| head.row.serial);
     let assemble = |(head, extents): (&Record, &Vec<Record>)| Replayed {
         id: head.id.to_owned(),
-        draft: Draft::assemble(head, extents),
+        draft: Draft::assemble(head, extents, rescue),
         is_doubtful: replay.doubtful.contains(head.id),
     };
     episodes.into_iter().map(assemble).collect()

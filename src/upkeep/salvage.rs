@@ -1,12 +1,13 @@
 //! Copying the intact episodes of a damaged file into a new one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::replay::{Replayed, replay};
 use super::survivors::{Cover, Survivors};
 use crate::error::{Error, Result};
 use crate::format::commit::{MODEL, TOTALS, Totals};
-use crate::format::dictionary::{ABSENT, DICTIONARY, VECTORS};
+use crate::format::dictionary::{ABSENT, DICTIONARY, EMPTY_TEXT, TABLES, TextId, VECTORS, VectorId};
 use crate::format::segment::SEGMENT;
 use crate::index::{Catalog, Dictionary, DictionaryRun, read_embedder};
 use crate::model::{Embedder, EmbedderId, check_embedder, embed_all};
@@ -72,7 +73,10 @@ pub(crate) fn salvage(
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
     let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.repairing();
-    for Replayed { id, draft, is_doubtful } in replay(&segments, &mut report.other_losses) {
+    let is_whole = model.is_some() && report.other_losses.is_empty() && dictionary.runs.len() == runs.len();
+    let embeddings = is_whole.then(|| embeddings_by_text(&dictionary)).flatten().unwrap_or_default();
+    let rescue = |text| embeddings.get(&text).copied();
+    for Replayed { id, draft, is_doubtful } in replay(&segments, &rescue, &mut report.other_losses) {
         match draft.and_then(|draft| copier.copy(&id, draft)) {
             Ok(()) => {
                 report.recovered += 1;
@@ -94,16 +98,30 @@ pub(crate) fn salvage(
 }
 
 fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>) -> Dictionary {
-    let runs: Vec<_> = sections
-        .iter()
-        .flatten()
-        .filter_map(|section| DictionaryRun::open(section).ok().map(Arc::new))
-        .collect();
+    let (mut runs, mut next_ids) = (Vec::new(), Some(TABLES.map(|table| table.lowest_id)));
+    for section in sections {
+        // A run that has lost its first ids begins where the one before it ends.
+        let follow_on = |section| DictionaryRun::open_at(section, &next_ids?).ok();
+        let run = section
+            .as_ref()
+            .and_then(|section| DictionaryRun::open(section).ok().or_else(|| follow_on(section)));
+        next_ids = run.as_ref().map(|run| TABLES.map(|table| run.table(table).ids.end));
+        runs.extend(run.map(Arc::new));
+    }
     let mut lengths =
         runs.iter().flat_map(|run| run.readable_entries(VECTORS)).map(|(_, entry)| entry.length as usize / 4);
     let dimension = model.map(EmbedderId::dimension).or_else(|| lengths.next());
     drop(lengths);
     Dictionary { dimension: dimension.filter(|dimension| (1..=limits::DIMENSION).contains(dimension)), runs }
+}
+
+/// Where no vector at all was supplied, a text tells its vector, and the facets' columns can be spared.
+fn embeddings_by_text(dictionary: &Dictionary) -> Option<HashMap<TextId, VectorId>> {
+    let entries = dictionary.runs.iter().flat_map(|run| run.readable_entries(VECTORS));
+    let mut embeddings: HashMap<_, _> = entries.map(|(id, entry)| (entry.source, id)).collect();
+    let are_all = embeddings.len() as u64 == dictionary.count(VECTORS) && !embeddings.contains_key(&ABSENT);
+    embeddings.extend([(ABSENT, ABSENT), (EMPTY_TEXT, ABSENT)]);
+    are_all.then_some(embeddings)
 }
 
 /// Stands in for a lost record of the embedder: `offered`, if it gives the vectors that are stored.
@@ -121,7 +139,7 @@ fn identify_model(
     };
     Some(offered.filter(agrees).map(Embedder::id).unwrap_or_else(|| {
         report.other_losses.push(
-            "the embedder's name is lost: export and import the new file to embed its texts again".into(),
+            "the embedder's name is lost: to embed the texts again, export the new file and import that with a model".into(),
         );
         EmbedderId::new("an unknown model", "lost", stored.len())
     }))

@@ -71,7 +71,10 @@ impl<'f> Survivors<'f> {
     fn walk(&mut self, end: u64) -> Result<()> {
         let (mut offset, mut expected) = (FIRST_SECTION, FIRST_SECTION);
         while offset < end {
-            let Some(header) = Section::header_at(self.file, offset)? else {
+            // A spare header stands in for one that was passed over.
+            let Some(header) =
+                Section::any_header_at(self.file, offset)?.filter(|header| header.offset >= expected)
+            else {
                 offset += ALIGNMENT as u64;
                 continue;
             };
@@ -83,7 +86,7 @@ impl<'f> Survivors<'f> {
                     feature: format!("the section {}", header.kind),
                 });
             }
-            if offset != expected {
+            if header.offset != expected {
                 self.last_hole = expected;
             }
             self.headers.push(header);
@@ -93,7 +96,7 @@ impl<'f> Survivors<'f> {
     }
 
     fn open(&self, header: &SectionHeader) -> Option<Arc<Section>> {
-        Section::open_start(self.file, header.offset, header.length.min(self.size - header.offset)).ok()
+        Section::open_remains(self.file, *header, self.size).ok()
     }
 
     /// The newest commit record that is whole.

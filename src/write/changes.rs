@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::draft::{Content, Draft, Drafts, StepDraft};
 use super::interner::Interner;
 use super::merge::{is_merge_due, merge_due};
+use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
 use crate::error::{Error, Result};
@@ -263,15 +264,17 @@ impl Changes {
             let failed = episodes * i64::from(is_failure(outcome));
             totals.failed_episodes = totals.failed_episodes.saturating_add_signed(failed);
         };
-        let mut retired = 0;
+        let mut retired = self.catalog.totals.retired_bytes;
         for (id, draft) in &self.drafts {
             if let Some(old) = draft.revises.then(|| self.catalog.find(id)).transpose()?.flatten() {
                 count(-1, old.positions().end, old.outcome());
-                retired += if draft.first_step == 0 { 1 + old.positions().end as u64 } else { 0 };
+                if draft.first_step == 0 {
+                    retired = retired.saturating_add(retired_bytes(&self.catalog, old));
+                }
             }
             count(i64::from(!draft.deleted), draft.len(), draft.outcome);
         }
-        Ok(Totals { retired: totals.retired.saturating_add(retired), ..totals })
+        Ok(Totals { retired_bytes: retired, ..totals })
     }
 
     /// Commits, and hands back the writer, which still holds the lock.

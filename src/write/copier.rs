@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::changes::Changes;
-use super::draft::{Content, Draft};
+use super::draft::{Content, Draft, NO_RESCUE};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, EMPTY_TEXT, TextId, VectorId};
 use crate::format::segment::TEXT_VALUE;
@@ -41,12 +41,17 @@ impl<'a> Copier<'a> {
         if !source.has_origin() {
             return Ok(());
         }
+        source.sections().iter().for_each(|section| section.forget_checks());
         let heads = source.heads()?;
         heads.iter().try_for_each(|head| target.check_unused(head.id))?;
         let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
         let mut drafts = Vec::with_capacity(heads.len());
         for head in &heads {
-            drafts.push(Box::new(copier.translate(Draft::assemble(head, &source.extents(*head, 0)?)?)?));
+            drafts.push(Box::new(copier.translate(Draft::assemble(
+                head,
+                &source.extents(*head, 0)?,
+                NO_RESCUE,
+            )?)?));
         }
         heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
     }

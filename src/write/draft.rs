@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, TextId, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
-use crate::index::Record;
+use crate::index::{Facet, Record};
 use crate::limits;
 
 /// Drafts by episode id, which is the order of a segment.
@@ -54,8 +54,17 @@ fn lead_in(record: &Record, row: usize) -> Result<[VectorId; RECENT_ACTIONS]> {
     Ok(lead_in)
 }
 
-fn task(record: &Record) -> Result<Content> {
-    Ok(Content { text: record.row.task, vector: record.segment.tasks.vector_at(record.index)? })
+/// Tells, if it can, the vector that goes with a text, for a row whose own cannot be read.
+pub(crate) type Rescue<'a> = &'a dyn Fn(TextId) -> Option<VectorId>;
+
+pub(super) const NO_RESCUE: Rescue = &|_| None;
+
+fn content(facet: &Facet, row: usize, text: TextId, rescue: Rescue) -> Result<Content> {
+    Ok(Content { text, vector: facet.vector_at(row).or_else(|error| rescue(text).ok_or(error))? })
+}
+
+fn task(record: &Record, rescue: Rescue) -> Result<Content> {
+    content(&record.segment.tasks, record.index, record.row.task, rescue)
 }
 
 fn missing_steps(record: &Record) -> Error {
@@ -64,10 +73,10 @@ fn missing_steps(record: &Record) -> Error {
 
 impl Draft {
     /// `record` as an episode without steps.
-    fn bare(record: &Record) -> Result<Self> {
+    fn bare(record: &Record, rescue: Rescue) -> Result<Self> {
         Ok(Self {
             serial: record.row.serial,
-            task: task(record)?,
+            task: task(record, rescue)?,
             outcome: record.outcome(),
             start_time: record.start_time(),
             metadata: record.metadata()?.to_vec(),
@@ -83,7 +92,7 @@ impl Draft {
         Ok(Self {
             first_step: record.position_of(row),
             lead_in: lead_in(record, row)?,
-            ..Self::bare(record)?
+            ..Self::bare(record, NO_RESCUE)?
         })
     }
 
@@ -95,18 +104,18 @@ impl Draft {
     /// `record` and its extent, as they are.
     pub fn read(record: &Record) -> Result<Self> {
         let mut draft = Self::from_row(record, record.rows().start)?;
-        draft.add_steps(record)?;
+        draft.add_steps(record, NO_RESCUE)?;
         draft.checked(record)
     }
 
     /// The whole episode whose head is `head`. Of its older `extents` only the steps have to be readable.
-    pub fn assemble(head: &Record, extents: &[Record]) -> Result<Self> {
-        let mut whole = Self::bare(head)?;
+    pub fn assemble(head: &Record, extents: &[Record], rescue: Rescue) -> Result<Self> {
+        let mut whole = Self::bare(head, rescue)?;
         for extent in extents {
             if !whole.leads_to(extent) {
                 return Err(missing_steps(extent));
             }
-            whole.add_steps(extent)?;
+            whole.add_steps(extent, rescue)?;
         }
         whole.checked(head)
     }
@@ -116,20 +125,20 @@ impl Draft {
         let actions = self.steps.iter().rev().map(|step| step.action.vector).chain(self.lead_in);
         (extent.positions().start, extent.row.task, extent.start_time())
             == (self.len(), self.task.text, self.start_time)
-            && task(extent).ok().is_none_or(|task| task == self.task)
+            && task(extent, NO_RESCUE).ok().is_none_or(|task| task == self.task)
             && lead_in(extent, extent.rows().start)
                 .ok()
                 .is_none_or(|found| actions.take(RECENT_ACTIONS).eq(found))
     }
 
-    fn add_steps(&mut self, record: &Record) -> Result<()> {
+    fn add_steps(&mut self, record: &Record, rescue: Rescue) -> Result<()> {
         let segment = record.segment;
         let steps = segment.steps.slice(record.rows())?;
         self.steps.reserve(steps.len());
         for (row, step) in record.rows().zip(steps) {
             self.steps.push(StepDraft {
-                observation: Content { text: step.observation, vector: segment.observations.vector_at(row)? },
-                action: Content { text: step.action, vector: segment.actions.vector_at(row)? },
+                observation: content(&segment.observations, row, step.observation, rescue)?,
+                action: content(&segment.actions, row, step.action, rescue)?,
                 thought: step.thought,
                 time: pack_number(segment.times.get(row)?),
                 reward: pack_number(segment.rewards.get(row)?),

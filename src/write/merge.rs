@@ -42,6 +42,7 @@ fn merge_some<T>(
     let mut oldest = 0;
     while let Some((window, span)) = choose(parts[oldest..].iter().map(|part| section_of(part)).collect()) {
         let (window, mut is_damaged) = (oldest + window.start..oldest + window.end, false);
+        parts[window.clone()].iter().for_each(|part| section_of(part).forget_checks());
         let note_damage = |error: &Error| is_damaged = matches!(error, Error::Corrupt { .. });
         let merged = out.attempt(|out| merge(out, &parts[window.clone()], span).inspect_err(note_damage))?;
         if let Some(merged) = merged {

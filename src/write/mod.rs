@@ -6,9 +6,10 @@ mod draft;
 mod facet_writer;
 mod interner;
 mod merge;
+mod retired;
 mod segment_writer;
 mod validate;
 
 pub(crate) use changes::{Changes, Version};
 pub(crate) use copier::Copier;
-pub(crate) use draft::Draft;
+pub(crate) use draft::{Draft, Rescue};

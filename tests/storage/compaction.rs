@@ -186,3 +186,31 @@ fn a_damaged_section_does_not_stop_later_ones_from_being_merged() {
     assert!(snapshot.info().segments <= 24, "{snapshot:?}");
     assert_eq!(snapshot.verify().unwrap().hurt_episodes, ["hurt"]);
 }
+
+#[test]
+fn one_large_deleted_episode_counts_for_its_size() {
+    let database = Database::in_memory().unwrap();
+    let mut transaction = database.write().unwrap();
+    (0..200).for_each(|number| transaction.insert(episode(&number.to_string())).unwrap());
+    transaction.insert(episode("large").task("a".repeat(500_000))).unwrap();
+    transaction.commit().unwrap();
+    delete(&database, "large").unwrap();
+    let before = database.snapshot().unwrap().info();
+    database.compact().unwrap();
+    let freed = before.file_bytes - database.snapshot().unwrap().info().file_bytes;
+    assert!(freed > 500_000 && before.dead_bytes.abs_diff(freed) < 5000, "{freed} of {before:?}");
+}
+
+#[test]
+fn a_copy_is_as_private_as_its_original() {
+    let (folder, path) = scratch();
+    let database = Database::create(&path).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    let (copy, saved) = (folder.path().join("copy"), folder.path().join("saved"));
+    database.snapshot().unwrap().copy_to(&copy).unwrap();
+    Database::salvage(&path, &saved, None).unwrap();
+    assert_eq!(
+        [copy, saved].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777),
+        [0o600; 2]
+    );
+}

@@ -11,3 +11,4 @@ mod kills;
 mod newer_formats;
 mod power_loss;
 mod salvage;
+mod stale_bytes;

@@ -243,3 +243,35 @@ fn damage_to_an_outdated_record_costs_nothing() {
     assert!(report.is_complete());
     assert_eq!([saved, compacted].map(|mended| read(&mended, "a")), [(); 2].map(|()| read(&database, "a")));
 }
+
+#[test]
+fn no_single_sector_outside_the_episodes_own_bytes_costs_a_large_commit() {
+    let (disk, embedder) = (Disk::empty(), WordEmbedder(64));
+    let database = disk.database().unwrap().with_embedder(embedder).unwrap();
+    let mut transaction = database.write().unwrap();
+    for number in 0..300 {
+        let step = Step::new().observation(format!("room {number}")).action("look");
+        transaction.insert(Episode::new(number.to_string()).task("explore").step(step)).unwrap();
+    }
+    transaction.commit().unwrap();
+    let (bytes, all) = (disk.contents(), episodes(&database.snapshot().unwrap()).unwrap());
+    let layout = Layout::of(&bytes);
+    let [run, segment] = ["dict.1", "segm.1"].map(|kind| layout.live(kind)[0]);
+
+    let heads = [run, segment].into_iter().flat_map(|section| {
+        let head = section.range.start..section.directory.end;
+        [head.clone(), section.directory.clone(), section.range.end - head.len()..section.range.end]
+    });
+    let facets = ["tsk.vecs", "obs.keys", "act.vecs"].map(|tag| segment.column(tag).unwrap().data.clone());
+    for range in heads.chain(facets).chain([run.column("first").unwrap().data.clone()]) {
+        let mut damaged = bytes.clone();
+        damaged[range.clone()].fill(0xaa);
+        let verified = Database::from_bytes(damaged.clone()).and_then(|opened| opened.snapshot()?.verify());
+        assert!(!verified.is_ok_and(|verified| verified.is_sound()), "{range:?}");
+        let (report, saved) = salvage(damaged, None);
+        assert!(report.is_complete(), "{range:?}: {report:?}");
+        let snapshot = saved.snapshot().unwrap();
+        assert_eq!(episodes(&snapshot).unwrap(), all);
+        assert_eq!(snapshot.search(&embedder.vector("room 77")).run().unwrap()[0].episode().id(), "77");
+    }
+}

@@ -33,6 +33,7 @@ impl Salvage {
                 "recovered": salvage.recovered,
                 "complete": salvage.is_complete(),
                 "lost": lost.collect::<Vec<_>>(),
+                "doubtful": salvage.doubtful,
                 "other_losses": salvage.other_losses,
             }));
         }
@@ -40,6 +41,9 @@ impl Salvage {
             writeln!(out, "lost episode {}: {}", escape(&lost.id), escape(&lost.cause.to_string()))?;
         }
         salvage.other_losses.iter().try_for_each(|loss| writeln!(out, "lost: {}", escape(loss)))?;
+        for id in &salvage.doubtful {
+            writeln!(out, "saved episode {}, but a lost record may have changed or deleted it", escape(id))?;
+        }
         let verdict = if salvage.is_complete() { " Nothing is known to be lost." } else { "" };
         Ok(writeln!(out, "Saved {}.{verdict}", count(salvage.recovered, "episode"))?)
     }

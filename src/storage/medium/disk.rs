@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Bytes, File, Place};
+use super::{Bytes, File, OPEN_TO_ALL, Place};
 use crate::error::{Error, Result};
 
 /// Below this size, reading a section costs less than mapping it.
@@ -44,10 +44,15 @@ impl DiskPlace {
     }
 
     /// Takes the name with an empty file, which the first commit replaces.
-    pub fn claim(path: &Path, may_exist: bool) -> Result<Self> {
+    pub fn claim(path: &Path, may_exist: bool, mode: u32) -> Result<Self> {
         if !(may_exist && path.exists()) {
-            let claimed =
-                OpenOptions::new().write(true).create(true).truncate(false).create_new(!may_exist).open(path);
+            let claimed = OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .create_new(!may_exist)
+                .mode(mode & OPEN_TO_ALL | 0o600)
+                .open(path);
             claimed.map_err(|source| match source.kind() {
                 ErrorKind::AlreadyExists => Error::AlreadyExists { path: path.to_owned() },
                 _ => failed("create", path)(source),
@@ -163,6 +168,10 @@ impl File for DiskFile {
     fn unlock(&self) {
         // Closing is not enough: a map of the file keeps the lock alive.
         let _ = self.file.unlock();
+    }
+
+    fn mode(&self) -> Result<u32> {
+        Ok(self.file.metadata().map_err(failed("inspect", &self.path))?.mode())
     }
 
     fn is_replaced(&self) -> Result<bool> {

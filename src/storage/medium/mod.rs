@@ -14,6 +14,9 @@ pub(crate) use memory::MemoryPlace;
 
 use crate::error::Result;
 
+/// The permissions of a new file, before the umask narrows them.
+pub(crate) const OPEN_TO_ALL: u32 = 0o666;
+
 /// A name that leads to a database file, and beside it room for the file that will replace it.
 pub trait Place: Send + Sync {
     /// Opens the file that has the name now.
@@ -59,6 +62,11 @@ pub trait File: Send + Sync {
 
     /// Releases the lock.
     fn unlock(&self);
+
+    /// Its Unix permissions, which a copy must not widen.
+    fn mode(&self) -> Result<u32> {
+        Ok(OPEN_TO_ALL)
+    }
 
     /// Whether another file has taken this one's name.
     fn is_replaced(&self) -> Result<bool>;

@@ -1,0 +1,39 @@
+//! Estimating the space that an episode leaves behind when it is deleted or replaced.
+
+use crate::error::Result;
+use crate::format::dictionary::TextId;
+use crate::format::segment::{RecordRow, StepRow, TEXT_VALUE};
+use crate::index::{Catalog, Facet, Record};
+
+/// A row's key, and its place among the key's rows.
+const FACET_BYTES: usize = 8;
+
+/// What is damaged counts for nothing, so that it can still be deleted.
+pub(super) fn retired_bytes(catalog: &Catalog, head: Record) -> u64 {
+    let extents = catalog.extents(head, 0).unwrap_or_default();
+    extents.iter().map(|extent| extent_bytes(catalog, extent).unwrap_or(0) as u64).sum()
+}
+
+fn extent_bytes(catalog: &Catalog, record: &Record) -> Result<usize> {
+    let (segment, dictionary) = (record.segment, &catalog.dictionary);
+    let vector = dictionary.dimension.map_or(0, |dimension| dimension * size_of::<f32>() + dimension / 2);
+    // The rows that have one vector share its cost, its code included, and that of the text that goes with it.
+    let share = |facet: &Facet, row: usize, text: TextId| {
+        let (key, text) = (*facet.keys.get(row)? as usize, dictionary.text_length(text)?);
+        Ok::<_, crate::Error>(
+            FACET_BYTES + if key == 0 { text } else { (text + vector) / facet.rows_of(key)?.len().max(1) },
+        )
+    };
+    let mut bytes =
+        size_of::<RecordRow>() + record.id.len() + share(&segment.tasks, record.index, record.row.task)?;
+    for row in record.metadata()? {
+        bytes += size_of_val(row)
+            + if row.kind == TEXT_VALUE { dictionary.text_length(row.value as TextId)? } else { 0 };
+    }
+    for (row, step) in record.rows().zip(segment.steps.slice(record.rows())?) {
+        bytes += size_of::<StepRow>() + dictionary.text_length(step.thought)?;
+        bytes +=
+            share(&segment.observations, row, step.observation)? + share(&segment.actions, row, step.action)?;
+    }
+    Ok(bytes)
+}
