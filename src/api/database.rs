@@ -208,9 +208,9 @@ impl Database {
 
     fn lock(&self) -> Result<(Writer, Arc<Version>)> {
         let store = self.shared.store.as_ref().ok_or(Error::ReadOnly)?;
-        let lock = store.lock(self.busy_timeout)?;
         let known = self.known();
-        let version = self.version_at(store.latest(&known.commit)?, known)?;
+        let (lock, commit) = store.lock_latest(&known.commit, self.busy_timeout)?;
+        let version = self.version_at(commit, known)?;
         version.catalog.check_writable()?;
         Ok((Writer::append(store.clone(), lock, version.commit.clone())?, version))
     }

@@ -42,7 +42,7 @@ pub struct Info {
     pub embedder: Option<EmbedderId>,
     /// The segments that the episodes are spread over.
     pub segments: usize,
-    /// The size of the file up to the end of this commit. A busy file has up to 256 KiB of zeros after that.
+    /// The size of the file up to the end of this commit. A busy file has up to 1 MiB of zeros after that.
     pub file_bytes: u64,
     /// About how much of that compaction would free.
     pub dead_bytes: u64,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Section;
 use super::medium::File;
+use super::{Section, recovery};
 use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, SECTIONS};
 use crate::format::header::{FIRST_SECTION, FileHeader, Slot};
@@ -64,6 +64,11 @@ impl Commit {
     /// The same commit, read from the file again.
     pub fn reopen(&self) -> Result<Self> {
         Self::open(&self.file, self.header, self.slots, &self.record.link(), None)
+    }
+
+    /// Whether the slots of `file` are those that this commit was found in.
+    pub(super) fn is_newest_in(&self, file: &dyn File) -> bool {
+        recovery::read_slots(file).is_ok_and(|slots| slots == self.slots)
     }
 
     pub fn sequence(&self) -> u64 {

@@ -6,25 +6,27 @@ use super::medium::File;
 use crate::error::Result;
 
 /// The most that follows the last commit, once a writer has tidied up.
-const RESERVE_BYTES: u64 = 256 << 10;
+const LARGEST_RESERVE: u64 = 1 << 20;
+const SMALLEST_RESERVE: u64 = 256 << 10;
 /// A file with fewer commits, or one that a reserve would dwarf, gets none.
 const FEWEST_COMMITS: u64 = 8;
-const SMALLEST_FILE: u64 = RESERVE_BYTES / 2;
+const SMALLEST_FILE: u64 = SMALLEST_RESERVE / 2;
 
 /// Renews the reserve after commit `sequence`, which lies at `written` and has outgrown the file's old `size`.
 pub(super) fn renew(file: &dyn File, sequence: u64, written: std::ops::Range<u64>, size: u64) {
-    let is_small = written.end - written.start < RESERVE_BYTES / 4;
+    let length = (written.end / 8).clamp(SMALLEST_RESERVE, LARGEST_RESERVE);
+    let is_small = written.end - written.start < length / 4;
     if written.end > size && is_small && sequence >= FEWEST_COMMITS && written.end >= SMALLEST_FILE {
         // The commit does not need it, so a full disk is no error.
-        let _ = file.write_at(written.end, &vec![0; RESERVE_BYTES as usize]);
+        let _ = file.write_at(written.end, &vec![0; length as usize]);
     }
 }
 
 /// Whether the file has nothing after `end` but a reserve.
 pub(crate) fn is_blank_after(file: &dyn File, end: u64) -> Result<bool> {
     let length = file.size()?.saturating_sub(end);
-    let mut tail = vec![0; length.min(RESERVE_BYTES) as usize];
-    Ok(length <= RESERVE_BYTES && file.read_at(end, &mut tail)? && tail.iter().all(|&byte| byte == 0))
+    let mut tail = vec![0; length.min(LARGEST_RESERVE) as usize];
+    Ok(length <= LARGEST_RESERVE && file.read_at(end, &mut tail)? && tail.iter().all(|&byte| byte == 0))
 }
 
 /// Whether the `tail` after the last commit holds part of an unfinished one, which recovery and
@@ -34,5 +36,5 @@ pub(super) fn has_leftovers(file: &dyn File, tail: std::ops::Range<u64>, thoroug
         return Ok(!is_blank_after(file, tail.start)?);
     }
     let mut start = [0; 8];
-    Ok(tail.end - tail.start > RESERVE_BYTES || !file.read_at(tail.start, &mut start)? || start != [0; 8])
+    Ok(tail.end - tail.start > LARGEST_RESERVE || !file.read_at(tail.start, &mut start)? || start != [0; 8])
 }

@@ -47,8 +47,19 @@ impl Store {
         recovery::newest_commit(file, None)
     }
 
+    /// Whether the name still leads to `known`, which any commit or compaction would show in the slots.
+    ///
+    /// This spares a `stat`, after which Linux gives the next write an exact time, and some file
+    /// systems then write the inode at every sync.
+    fn still_names(&self, known: &Commit) -> bool {
+        self.place.open(false).is_ok_and(|named| known.is_newest_in(&*named))
+    }
+
     /// The newest commit, which is `known` itself if nothing has changed.
     pub fn latest(&self, known: &Arc<Commit>) -> Result<Arc<Commit>> {
+        if self.still_names(known) {
+            return Ok(known.clone());
+        }
         if known.file.is_replaced()? {
             match self.open() {
                 // A file that was merely unlinked can still be read.
@@ -64,7 +75,7 @@ impl Store {
         let start = Instant::now();
         // Only another creator is waited for, and not the transaction that it may go on to.
         while self.place.open(true)?.size()? == 0 {
-            match self.lock(Duration::ZERO) {
+            match self.lock(Duration::ZERO, |_| false) {
                 Ok(lock) if lock.0.size()? > 0 => break,
                 Ok(lock) => return Writer::replace(self.clone(), lock, 0).map(Some),
                 Err(Error::Busy { .. }) if start.elapsed() < timeout => std::thread::sleep(LOCK_POLL),
@@ -75,8 +86,18 @@ impl Store {
         Ok(None)
     }
 
-    /// Waits for the right to write to the file that has the name.
-    pub fn lock(&self, timeout: Duration) -> Result<Arc<Lock>> {
+    /// Waits for the right to write, and reads the newest commit with it.
+    pub fn lock_latest(&self, known: &Arc<Commit>, timeout: Duration) -> Result<(Arc<Lock>, Arc<Commit>)> {
+        let mut is_unchanged = false;
+        let lock = self.lock(timeout, |locked| {
+            is_unchanged = known.is_newest_in(locked) && self.still_names(known);
+            is_unchanged
+        })?;
+        Ok((lock, if is_unchanged { known.clone() } else { self.latest(known)? }))
+    }
+
+    /// Locks the file that has the name, which `has_name` may be able to confirm cheaply.
+    fn lock(&self, timeout: Duration, mut has_name: impl FnMut(&dyn File) -> bool) -> Result<Arc<Lock>> {
         if !self.writable {
             return Err(Error::ReadOnly);
         }
@@ -89,7 +110,7 @@ impl Store {
                 return Err(Error::Poisoned);
             }
             // The lock follows the file, and a compaction may have given the name to another.
-            if file.is_replaced()? {
+            if !(lock.is_some() && has_name(&*file)) && file.is_replaced()? {
                 drop(lock);
                 file = self.place.open(true)?;
             } else if let Some(lock) = lock {

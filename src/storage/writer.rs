@@ -36,6 +36,10 @@ impl Writer {
     pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
         limits::check("the database", base.sequence() as usize, "commits", usize::MAX - 1)?;
         let file = &lock.0;
+        let mut size = file.size()?;
+        if size < base.end() {
+            return Err(Error::corrupt(size, "the file was cut short while it was open"));
+        }
         if !base.name_is_durable {
             // Whoever put this file here may have died before syncing the folder, or while replacing it.
             store.place.discard_replacement();
@@ -47,7 +51,6 @@ impl Writer {
             *slot = base.slot();
             store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
         }
-        let mut size = file.size()?;
         // A power loss can leave bytes anywhere in the reserve, but no handle outlives one.
         if size > base.end() && reserve::has_leftovers(&**file, base.end()..size, !base.name_is_durable)? {
             size = base.end();
@@ -68,6 +71,8 @@ impl Writer {
         let mut pages = vec![0; FIRST_SECTION as usize];
         pages[..size_of::<FileHeader>()].copy_from_slice(bytes_of(&FileHeader::new()));
         writer.out.tail.append(&pages)?;
+        // Written apart from the rest, the slots are cached in small pages, which are cheaper to sync.
+        writer.out.tail.flush()?;
         Ok(writer)
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -70,21 +70,15 @@ impl DiskPlace {
         }
     }
 
-    fn wrap(&self, file: fs::File) -> Result<Arc<dyn File>> {
-        let metadata = file.metadata().map_err(failed("inspect", &self.path))?;
-        Ok(Arc::new(DiskFile { file, path: self.path.clone(), inode: (metadata.dev(), metadata.ino()) }))
+    fn wrap(&self, file: fs::File) -> Arc<dyn File> {
+        Arc::new(DiskFile { file, path: self.path.clone() })
     }
 }
 
 impl Place for DiskPlace {
     fn open(&self, write: bool) -> Result<Arc<dyn File>> {
-        self.wrap(
-            OpenOptions::new()
-                .read(true)
-                .write(write)
-                .open(&self.path)
-                .map_err(failed_to_open(&self.path))?,
-        )
+        let opened = OpenOptions::new().read(true).write(write).open(&self.path);
+        Ok(self.wrap(opened.map_err(failed_to_open(&self.path))?))
     }
 
     fn create_replacement(&self) -> Result<Arc<dyn File>> {
@@ -103,7 +97,7 @@ impl Place for DiskPlace {
             file.set_permissions(original.permissions())?;
             Ok(file)
         };
-        self.wrap(create().map_err(failed("create", &self.replacement))?)
+        Ok(self.wrap(create().map_err(failed("create", &self.replacement))?))
     }
 
     fn install_replacement(&self) -> Result<()> {
@@ -123,12 +117,12 @@ impl Place for DiskPlace {
 struct DiskFile {
     file: fs::File,
     path: Arc<Path>,
-    inode: (u64, u64),
 }
 
 impl File for DiskFile {
     fn size(&self) -> Result<u64> {
-        Ok(self.file.metadata().map_err(failed("inspect", &self.path))?.len())
+        // All reads and writes are positional, so the cursor is free.
+        (&self.file).seek(SeekFrom::End(0)).map_err(failed("inspect", &self.path))
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool> {
@@ -175,8 +169,9 @@ impl File for DiskFile {
     }
 
     fn is_replaced(&self) -> Result<bool> {
+        let own = self.file.metadata().map_err(failed("inspect", &self.path))?;
         match fs::metadata(&self.path) {
-            Ok(named) => Ok((named.dev(), named.ino()) != self.inode),
+            Ok(named) => Ok((named.dev(), named.ino()) != (own.dev(), own.ino())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
             Err(error) => Err(failed("inspect", &self.path)(error)),
         }
