@@ -7,7 +7,7 @@ use super::{Dictionary, DictionaryRun, Record, Segment};
 use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, DIMENSION, FINGERPRINT, MODEL, NAME, TOTALS, Totals};
 use crate::format::dictionary::{DICTIONARY, TABLES};
-use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Tag};
+use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
 use crate::format::segment::{DELETED, REVISES, SEGMENT};
 use crate::limits;
 use crate::model::EmbedderId;
@@ -69,11 +69,15 @@ impl Catalog {
         } else if header.kind == DICTIONARY.tag {
             self.note_unknown_columns(section, DICTIONARY)?;
             let shared = known.dictionary.runs.iter().find(|run| is_this(&run.section)).cloned();
-            let run = shared.map_or_else(|| DictionaryRun::open(section).map(Arc::new), Ok)?;
-            if TABLES.iter().any(|&table| run.table(table).ids.start != self.dictionary.next_id(table)) {
-                return Err(section.corrupt("its ids do not follow those of the run before"));
+            let runs = &self.dictionary.runs;
+            if header.span.first != Span::after(runs.last().map(|run| run.section.header().span)).first {
+                return Err(section.corrupt("it does not follow the run before"));
             }
-            self.dictionary.runs.push(run);
+            // The ids follow from the runs before, so nothing of this one has to be read yet.
+            let first_ids = TABLES.map(|table| self.dictionary.next_id(table));
+            let shared = shared.filter(|run| TABLES.map(|table| run.table(table).ids.start) == first_ids);
+            let open = || DictionaryRun::open_at(section, &first_ids).map(Arc::new);
+            self.dictionary.runs.push(shared.map_or_else(open, Ok)?);
         } else if header.kind == MODEL.tag {
             self.note_unknown_columns(section, MODEL)?;
             self.embedder = Some(read_embedder(section)?);

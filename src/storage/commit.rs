@@ -34,7 +34,7 @@ impl Commit {
             let problem = format!("the file was cut short: its last commit ends at byte {}", link.end());
             return Err(Error::corrupt(size, problem));
         }
-        let record = Section::open(&**file, link)?;
+        let record = Section::open(file, link)?;
         if record.header().kind != COMMIT.tag {
             return Err(record.corrupt("a slot points at it, and it is not a commit"));
         }
@@ -54,7 +54,7 @@ impl Commit {
             }
             room -= section.length;
             let shared = known.and_then(|known| known.sections.iter().find(|open| open.link() == *section));
-            shared.cloned().map_or_else(|| Section::open(&**file, section), Ok)
+            shared.cloned().map_or_else(|| Section::open(file, section), Ok)
         };
         let sections = links.all()?.iter().map(open_section).collect::<Result<_>>()?;
         let name_is_durable = known.is_some_and(|known| known.name_is_durable);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -15,19 +15,36 @@ use crate::format::section::{BLOCK, ColumnEntry, Kind, Link, SectionHeader, Tag}
 
 const HEADER: usize = size_of::<SectionHeader>();
 
+/// Enough for the head of every kind of section that this release writes.
+const FIRST_READ: usize = 1024;
+
 pub(crate) struct Section {
     header: SectionHeader,
-    bytes: Bytes,
+    /// Mapped or read from `file` when first touched, so that opening costs one small read.
+    bytes: OnceLock<Bytes>,
+    file: Option<Arc<dyn File>>,
+    /// Less than the header's length, if the file was cut short.
+    readable: usize,
     columns: Vec<Placement>,
     has_spare_head: bool,
     checked: Checked,
 }
 
-fn view(file: &dyn File, offset: u64, length: u64) -> Result<Bytes> {
-    match usize::try_from(length) {
-        Ok(length) if offset.is_multiple_of(ALIGNMENT as u64) => file.view(offset, length),
-        _ => Err(Error::corrupt(offset, "no section can lie here")),
-    }
+fn addressable(offset: u64, length: u64) -> Result<usize> {
+    let length = usize::try_from(length).ok().filter(|_| offset.is_multiple_of(ALIGNMENT as u64));
+    length.ok_or_else(|| Error::corrupt(offset, "no section can lie here"))
+}
+
+fn read_header(start: &[u8], offset: u64) -> Result<SectionHeader> {
+    let header = start.get(..HEADER).map(bytemuck::pod_read_unaligned::<SectionHeader>);
+    let header = header.filter(|header| header.is_valid() && header.offset == offset);
+    header.ok_or_else(|| Error::corrupt(offset, "a section header fails its checksum"))
+}
+
+/// The directory in the copy of `header`'s head at `start` of `bytes`, if it is sound.
+fn directory_at<'a>(header: &SectionHeader, bytes: &'a [u8], start: u64) -> Option<&'a [u8]> {
+    let directory = bytes.get(start as usize..)?.get(HEADER..header.head_length() as usize)?;
+    (crc32fast::hash(directory) == header.directory_crc).then_some(directory)
 }
 
 impl Section {
@@ -46,46 +63,62 @@ impl Section {
     }
 
     /// Opens the section that `link` names. The caller has checked that the file holds it.
-    pub fn open(file: &dyn File, link: &Link) -> Result<Arc<Self>> {
-        let section = Self::parse(view(file, link.offset, link.length)?, link.offset)?;
-        if section.link() != *link {
+    pub fn open(file: &Arc<dyn File>, link: &Link) -> Result<Arc<Self>> {
+        let (length, mut start) = (addressable(link.offset, link.length)?, [0; FIRST_READ]);
+        let start = &mut start[..length.min(FIRST_READ)];
+        file.read_at(link.offset, start)?;
+        let header = read_header(start, link.offset)?;
+        let mut section = Self { file: Some(file.clone()), ..Self::unread(header, length) };
+        if header.link() != *link {
             return Err(section.corrupt("it is not the section that the commit names"));
         }
-        Ok(section)
+        if header.head_length() > FIRST_READ as u64 {
+            return Self::parse(file.view(link.offset, length)?, link.offset);
+        }
+        section.read_directory(directory_at(&header, start, 0))?;
+        Ok(Arc::new(section))
     }
 
     /// Opens what is left of the section that has `header`, in a file of `size` bytes, by either directory.
     pub fn open_remains(file: &dyn File, header: SectionHeader, size: u64) -> Result<Arc<Self>> {
-        let bytes = view(file, header.offset, header.length.min(size.saturating_sub(header.offset)))?;
-        let mut section = Self::unread(header, bytes);
-        section.read_directory(if section.directory_at(0).is_some() { 0 } else { header.spare_head() })?;
-        Ok(Arc::new(section))
+        let length = addressable(header.offset, header.length.min(size.saturating_sub(header.offset)))?;
+        Self::loaded(header, file.view(header.offset, length)?, &[0, header.spare_head()])
     }
 
     pub(super) fn parse(bytes: Bytes, offset: u64) -> Result<Arc<Self>> {
-        let header = bytes.get(..HEADER).map(bytemuck::pod_read_unaligned::<SectionHeader>);
-        let Some(header) = header.filter(|header| header.is_valid() && header.offset == offset) else {
-            return Err(Error::corrupt(offset, "a section header fails its checksum"));
-        };
-        let mut section = Self::unread(header, bytes);
-        section.read_directory(0)?;
-        Ok(Arc::new(section))
+        Self::loaded(read_header(&bytes, offset)?, bytes, &[0])
     }
 
-    fn unread(header: SectionHeader, bytes: Bytes) -> Self {
-        Self { header, bytes, columns: Vec::new(), has_spare_head: false, checked: Checked::default() }
+    fn loaded(header: SectionHeader, bytes: Bytes, heads: &[u64]) -> Result<Arc<Self>> {
+        let mut section = Self::unread(header, bytes.len());
+        section.read_directory(heads.iter().find_map(|&head| directory_at(&header, &bytes, head)))?;
+        Ok(Arc::new(Self { bytes: bytes.into(), ..section }))
     }
 
-    /// The directory of the head at `start`, if it is sound.
-    fn directory_at(&self, start: u64) -> Option<&[u8]> {
-        let directory = self.bytes.get(start as usize..)?.get(HEADER..self.header.head_length() as usize)?;
-        (crc32fast::hash(directory) == self.header.directory_crc).then_some(directory)
+    fn unread(header: SectionHeader, readable: usize) -> Self {
+        let (bytes, checked) = Default::default();
+        Self { header, bytes, file: None, readable, columns: Vec::new(), has_spare_head: false, checked }
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> Result<&[u8]> {
+        self.bytes.get().map_or_else(|| self.load(), |bytes| Ok(bytes))
+    }
+
+    #[cold]
+    fn load(&self) -> Result<&[u8]> {
+        let file = self.file.as_ref().ok_or_else(|| self.corrupt("it has no file"))?;
+        // Touching a map past the end of its file would be fatal.
+        if file.size()? < self.link().end() {
+            return Err(self.corrupt("the file was cut short while it was open"));
+        }
+        let bytes = file.view(self.header.offset, self.readable)?;
+        Ok(self.bytes.get_or_init(|| bytes))
     }
 
     /// Columns must tile the section, so that every byte is under exactly one checksum.
-    fn read_directory(&mut self, head: u64) -> Result<()> {
-        let directory =
-            self.directory_at(head).ok_or_else(|| self.corrupt("its directory fails its checksum"))?;
+    fn read_directory(&mut self, directory: Option<&[u8]>) -> Result<()> {
+        let directory = directory.ok_or_else(|| self.corrupt("its directory fails its checksum"))?;
         let entries = directory.chunks_exact(size_of::<ColumnEntry>());
         let (mut end, mut checked) = (self.header.head_length(), Checked::default());
         let mut columns = Vec::with_capacity(entries.len());
@@ -96,7 +129,7 @@ impl Section {
             if entry.offset != end || !aligned || entry.length > self.header.length.saturating_sub(end) {
                 return Err(self.corrupt(format_args!("column {} is out of place", entry.tag)));
             }
-            let column = checked.place(entry, self.bytes.len());
+            let column = checked.place(entry, self.readable);
             end = column.trailer().end as u64;
             columns.push(column);
         }
@@ -118,7 +151,7 @@ impl Section {
 
     /// Less than the header's length, if the file was cut short.
     pub fn readable_length(&self) -> u64 {
-        self.bytes.len() as u64
+        self.readable as u64
     }
 
     /// The column named `tag`. One that is not there is empty.
@@ -137,9 +170,14 @@ impl Section {
 
     /// Checks every byte, and returns what is wrong.
     pub fn damage(&self) -> Vec<Error> {
+        let bytes = match self.bytes() {
+            Ok(bytes) => bytes,
+            Err(error) => return vec![error],
+        };
         let is_sound = |&head: &u64| {
-            let header = self.bytes.get(head as usize..).and_then(|rest| rest.get(..HEADER));
-            header == Some(bytemuck::bytes_of(&self.header)) && self.directory_at(head).is_some()
+            let header = bytes.get(head as usize..).and_then(|rest| rest.get(..HEADER));
+            header == Some(bytemuck::bytes_of(&self.header))
+                && directory_at(&self.header, bytes, head).is_some()
         };
         let heads = [Some(0), self.has_spare_head.then(|| self.header.spare_head())].into_iter().flatten();
         let bad_heads = heads.filter(|head| !is_sound(head)).map(|head| {
@@ -149,10 +187,7 @@ impl Section {
             )
         });
         let bad_columns = self.columns.iter().flat_map(|column| {
-            column
-                .faults(&self.bytes)
-                .into_iter()
-                .map(|Fault { at, problem }| self.corrupt_in(column, at, problem))
+            column.faults(bytes).into_iter().map(|Fault { at, problem }| self.corrupt_in(column, at, problem))
         });
         bad_columns.chain(bad_heads).collect()
     }
@@ -166,13 +201,13 @@ impl Section {
     /// The bytes at `range` of a column's data, which the caller has kept inside the column and not empty.
     #[inline(always)]
     pub(super) fn checked_bytes(&self, column: &Placement, range: Range<usize>) -> Result<&[u8]> {
-        let blocks = range.start / BLOCK..range.end.div_ceil(BLOCK);
+        let (bytes, blocks) = (self.bytes()?, range.start / BLOCK..range.end.div_ceil(BLOCK));
         if !self.checked.has(column, blocks.clone()) {
-            let checked = self.checked.check(&self.bytes, column, blocks);
+            let checked = self.checked.check(bytes, column, blocks);
             checked.map_err(|Fault { at, problem }| self.corrupt_in(column, at, problem))?;
         }
         let start = column.entry.offset as usize;
-        Ok(&self.bytes[start + range.start..start + range.end])
+        Ok(&bytes[start + range.start..start + range.end])
     }
 
     #[cold]

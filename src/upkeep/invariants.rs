@@ -27,6 +27,8 @@ fn require<T: bytemuck::Pod>(holds: bool, column: &Column<T>, problem: &str) -> 
 
 fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Result<()> {
     let rows = run.table(table);
+    let follows = DictionaryRun::open(&run.section)?.table(table).ids == rows.ids;
+    require(follows, &rows.entries, "its ids do not follow those of the run before")?;
     require(rows.lookup.all()?.is_sorted_by(|a, b| a < b), &rows.lookup, "it is out of order")?;
     for (id, entry) in rows.ids.clone().zip(rows.entries.all()?) {
         if table.index == VECTORS.index {

@@ -97,7 +97,7 @@ fn dead_space(commit: &Commit) -> Result<Vec<Error>> {
                 damage.push(Error::corrupt(offset, "a section header fails its checksum"));
                 break;
             };
-            match Section::open(&*commit.file, &header.link()) {
+            match Section::open(&commit.file, &header.link()) {
                 Ok(section) => damage.extend(section.damage()),
                 Err(error @ Error::Corrupt { .. }) => damage.push(error),
                 Err(error) => return Err(error),
