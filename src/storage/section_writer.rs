@@ -42,7 +42,12 @@ impl SectionWriter {
 
     /// Begins a section with room in its directory for all of the kind's columns.
     pub fn begin(&mut self, kind: Kind, span: Span) -> Result<()> {
-        let directory_entries = kind.columns.len().next_multiple_of(2) as u32;
+        self.begin_with_room(kind, span, kind.columns.len())
+    }
+
+    /// Begins a section that will have at most `columns` columns.
+    pub fn begin_with_room(&mut self, kind: Kind, span: Span, columns: usize) -> Result<()> {
+        let directory_entries = columns.next_multiple_of(2) as u32;
         self.header =
             SectionHeader { kind: kind.tag, offset: self.position(), span, directory_entries, ..self.header };
         self.directory.clear();
@@ -117,7 +122,7 @@ impl SectionWriter {
         if has_spare_head {
             self.tail.append(&head)?;
         }
-        Section::parse(self.tail.view_from(offset)?, offset)
+        self.tail.open(&header.link())
     }
 
     /// Runs `write`, between sections. If it fails, what it wrote is taken back and `None` returned.

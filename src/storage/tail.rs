@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use super::Section;
 use super::medium::{Bytes, File};
 use crate::error::{Error, Result};
+use crate::format::section::Link;
 
 const BUFFER_BYTES: usize = 1 << 20;
+/// A section up to this size is kept from the buffer, and a larger one read from the file when it is needed.
+const LARGEST_COPY: u64 = 64 << 10;
 
 pub(super) struct Tail {
     file: Arc<dyn File>,
@@ -19,7 +23,13 @@ pub(super) struct Tail {
 
 impl Tail {
     pub fn new(file: Arc<dyn File>, start: u64) -> Self {
-        Self { file, flushed: start, buffer: Vec::with_capacity(16 << 10), reach: start, failed: false }
+        Self {
+            file,
+            flushed: start,
+            buffer: Vec::with_capacity(LARGEST_COPY as usize),
+            reach: start,
+            failed: false,
+        }
     }
 
     pub fn position(&self) -> u64 {
@@ -84,14 +94,14 @@ impl Tail {
         Ok(early_matches && self.buffer[start..].starts_with(late))
     }
 
-    /// Lends everything from `offset` on, which will not be patched again.
-    pub fn view_from(&mut self, offset: u64) -> Result<Bytes> {
+    /// Opens the section just appended, which will not be patched again.
+    pub fn open(&mut self, link: &Link) -> Result<Arc<Section>> {
         self.check_sound()?;
-        if let Some(start) = offset.checked_sub(self.flushed) {
-            return Ok(Bytes::copy(&self.buffer[start as usize..]));
+        if let Some(start) = link.offset.checked_sub(self.flushed).filter(|_| link.length <= LARGEST_COPY) {
+            return Section::parse(Bytes::copy(&self.buffer[start as usize..]), link.offset);
         }
         self.flush()?;
-        self.file.view(offset, (self.flushed - offset) as usize)
+        Section::open(&self.file, link)
     }
 
     /// Takes back everything from `offset` on, and with it any failure there. No view of it may be alive.

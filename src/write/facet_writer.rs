@@ -12,6 +12,8 @@ use crate::storage::SectionWriter;
 
 /// With fewer vectors than this, scoring them all costs less than having codes.
 const FEWEST_CODED: usize = 8;
+/// The codes, their scales and their angles.
+pub(super) const CODE_COLUMNS: usize = 3;
 /// Vectors encoded at a time. A full batch is worth spreading over threads.
 const BATCH: usize = 4096;
 
@@ -58,9 +60,13 @@ impl FacetWriter {
         out.column(self.tags.rows, &rows)
     }
 
+    pub fn is_coded(&self) -> bool {
+        self.vectors.len() > FEWEST_CODED
+    }
+
     pub fn write_codes(&self, out: &mut SectionWriter, dictionary: &Dictionary) -> Result<()> {
         let vectors = &self.vectors[1..];
-        let Some(dimension) = dictionary.dimension.filter(|_| vectors.len() >= FEWEST_CODED) else {
+        let Some(dimension) = dictionary.dimension.filter(|_| self.is_coded()) else {
             return Ok(());
         };
         let groups = codes::groups(dimension);

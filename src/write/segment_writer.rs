@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::draft::{Draft, Drafts, StepDraft};
-use super::facet_writer::FacetWriter;
+use super::facet_writer::{CODE_COLUMNS, FacetWriter};
 use crate::error::Result;
 use crate::format::section::{Span, Tag};
 use crate::format::segment::{
@@ -27,7 +27,8 @@ pub(super) fn write_segment(
     let actions = FacetWriter::new(ACTIONS, steps(drafts).map(|step| step.action.vector).collect(), lead_ins);
     let facets = [&tasks, &observations, &actions];
 
-    out.begin(SEGMENT, span)?;
+    let uncoded = facets.iter().filter(|facet| !facet.is_coded()).count();
+    out.begin_with_room(SEGMENT, span, SEGMENT.columns.len() - uncoded * CODE_COLUMNS)?;
     write_records(out, drafts, &actions)?;
     write_steps(out, drafts)?;
     facets.iter().try_for_each(|facet| facet.write_keys(out))?;
