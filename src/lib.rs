@@ -88,6 +88,10 @@ pub use query::{
 };
 pub use upkeep::{LostEpisode, Salvage, Verification};
 
+#[cfg(all(doctest, feature = "hub"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// The I/O layer, opened up so that this project's tests can put a simulated disk under a database.
 /// It is no part of the API, and may change in any release.
 #[cfg(feature = "unstable-io")]

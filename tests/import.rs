@@ -5,7 +5,9 @@ use std::io::{self, Read};
 
 use episodb::import::{Import, ImportError, QueryInput, RECORD_BYTES, export, read_queries};
 use episodb::{Database, Episode, Filter, Step, Value};
-use episodb_testkit::WordEmbedder;
+use episodb_testkit::{
+    Dice, Model, Question, WordEmbedder, World, check_contents, commit_random, seeded_bytes,
+};
 use proptest::prelude::*;
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -286,6 +288,12 @@ fn any_episode() -> impl Strategy<Value = Episode> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
     #[test]
     fn export_then_import_changes_nothing(episode in any_episode()) {
         let original = Database::in_memory()?;
@@ -295,5 +303,20 @@ proptest! {
         let copy = imported(exported(&original));
         prop_assert_eq!(episodes(&copy), episodes(&original));
         prop_assert_eq!(exported(&copy), exported(&original));
+    }
+}
+
+#[test]
+fn a_database_of_many_commits_answers_the_same_after_export_and_import() {
+    for seed in 0..40 {
+        let bytes = seeded_bytes(seed, 50_000);
+        let dice = &mut Dice::new(&bytes);
+        let (world, mut model) = (World::draw(dice), Model::default());
+        let [original, copy] = [(); 2].map(|()| world.attach(Database::in_memory().unwrap()).unwrap());
+        (0..20).for_each(|_| commit_random(&original, &world, dice, &mut model).unwrap());
+        import_into(&copy, exported(&original)).unwrap();
+        let snapshot = copy.snapshot().unwrap();
+        check_contents(&snapshot, &model).unwrap();
+        (0..5).for_each(|_| Question::draw(&world, dice).check(&world, &model, &snapshot).unwrap());
     }
 }

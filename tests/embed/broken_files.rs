@@ -80,6 +80,12 @@ fn damage_that_shows_only_in_use_is_an_error() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
     #[test]
     fn a_changed_byte_gives_an_error_or_finite_vectors(
         file in 0..6_usize,

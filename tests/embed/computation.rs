@@ -93,6 +93,12 @@ fn one_short_text_never_starts_the_pool() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
     #[test]
     fn any_texts_get_the_unit_vectors_they_would_alone(
         texts in prop::collection::vec("[a-z ]{0,80}|(?s).{0,40}|\\PC{2000,3000}", 0..20),
