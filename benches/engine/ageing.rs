@@ -13,6 +13,7 @@ use crate::measure::{Vector, median, median_micros, micros, vectors};
 const COMMITS: usize = 100_000;
 /// The file swells and is compacted in turn, so it is also compared at these distances before the end.
 const CHECKPOINTS: [usize; 5] = [4000, 3000, 2000, 1000, 0];
+const TURNS: usize = 9;
 
 /// The steps' observations are drawn from `distinct` vectors.
 pub fn run(folder: &Path, distinct: usize) -> Outcome {
@@ -32,8 +33,13 @@ pub fn run(folder: &Path, distinct: usize) -> Outcome {
         let mut transaction = Database::create(&bulk)?.write()?;
         (0..end).try_for_each(|number| record(&mut transaction, &vectors, row(number), number))?;
         transaction.commit()?;
-        let queries = &vectors[vectors.len() - QUERIES..];
-        let (aged, fresh) = (costs(&grown, queries, &vectors)?, costs(&bulk, queries, &vectors)?);
+        let queries = &vectors[vectors.len() - QUERIES..][..60];
+        // The two take turns, so that a noisy machine hits them alike.
+        let turn = |_| Ok([costs(&grown, queries, &vectors)?, costs(&bulk, queries, &vectors)?]);
+        let turns: Vec<_> = (0..TURNS).map(turn).collect::<Outcome<_>>()?;
+        let [aged, fresh] = [0, 1].map(|file| {
+            [0, 1, 2, 3].map(|cost| median(&turns.iter().map(|turn| turn[file][cost]).collect::<Vec<_>>()))
+        });
         ratios.push(json!({
             "commits": end, "size": aged[0] / fresh[0], "open": aged[1] / fresh[1],
             "search": aged[2] / fresh[2], "next": aged[3] / fresh[3], "grown": aged, "bulk": fresh,
