@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
-use episodb::unstable_io::kernels;
+use episodb::unstable::kernels;
 use fastrand::Rng;
 
 const DIMENSION: usize = 384;

@@ -32,7 +32,7 @@ pub enum Error {
     /// The bytes are something else.
     #[error("not an episodb file: {reason}")]
     #[non_exhaustive]
-    NotADatabase { reason: &'static str },
+    NotADatabase { reason: String },
 
     /// A later release wrote the file, and this one would misread or spoil it.
     #[error("the file is in a newer format: upgrade episodb to {action} it (it uses {feature})")]
@@ -110,7 +110,7 @@ pub enum Error {
     /// The input makes no sense.
     #[error("{place}: {problem}")]
     #[non_exhaustive]
-    Invalid { place: String, problem: &'static str },
+    Invalid { place: String, problem: String },
 
     /// The file's vectors came from elsewhere, and comparing the two would give nonsense.
     #[error("wrong embedder: the database uses {file}, not {given}")]
@@ -136,6 +136,6 @@ impl Error {
 
     #[cold]
     pub(crate) fn invalid(place: impl ToString, problem: &'static str) -> Self {
-        Self::Invalid { place: place.to_string(), problem }
+        Self::Invalid { place: place.to_string(), problem: problem.into() }
     }
 }

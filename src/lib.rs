@@ -89,10 +89,13 @@ pub mod embed;
 pub mod import;
 #[cfg(feature = "llm")]
 pub mod llm;
+#[cfg(feature = "unstable")]
+#[doc(hidden)]
+pub mod unstable;
 
 pub use api::{Database, Info, Recorder, Snapshot, Transaction};
 pub use error::{Error, Result};
-pub use model::{Change, EmbedError, Embedder, EmbedderId, Episode, Object, State, Step, Value};
+pub use model::{Change, EmbedError, Embedder, EmbedderId, Episode, Input, Object, State, Step, Value};
 pub use query::{
     Continuation, Continuations, EpisodeHit, EpisodeView, FacetScores, Filter, Gain, Matches, Plan, Probe,
     Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView, Suggestion, Suggestions,
@@ -104,38 +107,3 @@ pub use upkeep::{LostEpisode, Salvage, Verification};
 #[cfg(all(doctest, feature = "hub"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
-
-/// The I/O layer, opened up so that this project's tests can put a simulated disk under a database,
-/// and the kernels, for its benchmarks. It is no part of the API, and may change in any release.
-#[cfg(feature = "unstable-io")]
-#[doc(hidden)]
-pub mod unstable_io {
-    pub use crate::kernel::exposed as kernels;
-    pub use crate::storage::medium::{File, Place};
-
-    pub fn open_or_create(place: std::sync::Arc<dyn Place>) -> crate::Result<crate::Database> {
-        crate::Database::on(place)
-    }
-
-    pub fn salvage(
-        damaged: &dyn Place,
-        destination: std::sync::Arc<dyn Place>,
-        embedder: Option<std::sync::Arc<dyn crate::Embedder>>,
-    ) -> crate::Result<crate::Salvage> {
-        let writer = first_writer(destination)?;
-        crate::upkeep::salvage::salvage(&*damaged.open(false)?, embedder, writer)
-    }
-
-    pub fn reduce(source: &crate::Snapshot, destination: std::sync::Arc<dyn Place>) -> crate::Result<()> {
-        crate::upkeep::compact::reduce(source.catalog(), first_writer(destination)?).map(drop)
-    }
-
-    fn first_writer(place: std::sync::Arc<dyn Place>) -> crate::Result<crate::storage::Writer> {
-        let writer = crate::storage::Store::new(place, true).initialise(Default::default())?;
-        writer.ok_or(crate::Error::AlreadyExists { path: "a simulated disk".into() })
-    }
-
-    pub fn io_error(action: &'static str, source: std::io::Error) -> crate::Error {
-        crate::Error::Io { action, path: "a simulated disk".into(), source }
-    }
-}

@@ -1,4 +1,6 @@
 //! The largest inputs that the database takes. Anything larger gets [`Error::OverLimit`].
+//!
+//! A later release may raise them.
 
 use std::fmt::Display;
 

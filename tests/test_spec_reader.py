@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from itertools import product
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -29,6 +30,12 @@ def walk_step(n: int) -> dict[str, Any]:
     door = [thing(f"door {n}", {"": "shut"})]
     world = {3: {"goal": door}, 9: {"goal": [], "state": door}}.get(n, {"state": door})
     return {"observation": f"room {n}", "action": f"open door {n}", **world}
+
+
+def shelf(n: int) -> dict[str, Any]:
+    task, observation, action, name = (f"shelf{(n + shift) % 256}" for shift in range(4))
+    first = {"observation": observation, "action": action, "state": [thing(name)]}
+    return {"id": task, "task": task, "steps": [first, {"observation": "", "action": "leave"}]}
 
 
 EPISODES = [
@@ -63,7 +70,7 @@ EPISODES = [
         "steps": [{"vector": axis(69), "action_vector": axis(1)}, {"observation": "", "action": ""}],
     },
     {"id": "replaced", "steps": []},
-    {"id": "shelves", "steps": [{"observation": f"shelf{n}"} for n in range(256)]},
+    *map(shelf, range(256)),
     {
         "id": "walk",
         "task": "walk on",
@@ -115,10 +122,10 @@ class SpecReader(unittest.TestCase):
         self.assertIn(b"int8\0\0\0\0", REDUCED)
         self.assert_lists_the_episodes(REDUCED)
 
-    def test_checks_the_index_of_each_golden_file(self) -> None:
-        for file in (GOLDEN, REDUCED):
+    def test_checks_the_indexes_of_each_golden_file(self) -> None:
+        for file, facet in product((GOLDEN, REDUCED), ("tsk", "obs", "act", "nam")):
             sections = live_sections(file)
-            (index,) = (section for section in sections if section.kind == "obs.ivf1")
+            (index,) = (section for section in sections if section.kind == f"{facet}.ivf1")
             blocks = index.columns["blocks"]
             # The first slot's signs, and the lowest bits of its two factors.
             for at in (0, 512, 640):

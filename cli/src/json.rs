@@ -15,7 +15,7 @@ pub struct Episode<'s> {
     task: Option<&'s str>,
     outcome: Option<f64>,
     start_time: Option<f64>,
-    metadata: BTreeMap<&'s str, serde_json::Value>,
+    metadata: BTreeMap<&'s str, Value>,
     unfinished: bool,
     step_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,7 @@ impl<'s> Episode<'s> {
             task: episode.task(),
             outcome: episode.outcome(),
             start_time: episode.start_time(),
-            metadata: episode.metadata()?.into_iter().map(|(key, value)| (key, scalar(value))).collect(),
+            metadata: episode.metadata()?,
             unfinished: !episode.is_finished(),
             step_count: episode.step_count(),
             goal: None,
@@ -65,15 +65,6 @@ struct WholeStep<'s> {
     changes: Option<Vec<ChangeJson>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     goal: Option<State>,
-}
-
-fn scalar(value: Value) -> serde_json::Value {
-    match value {
-        Value::Integer(number) => number.into(),
-        Value::Float(number) => number.into(),
-        Value::Bool(truth) => truth.into(),
-        text => text.to_string().into(),
-    }
 }
 
 #[derive(Serialize)]

@@ -97,10 +97,7 @@ impl Model {
     fn load(&self) -> Result<Loaded> {
         let model = self.preferred.as_deref().map_or_else(|| load_recorded(self.id.name()), load)?;
         let (file, given) = (&self.id, model.embedder().id());
-        ensure!(
-            (given.fingerprint(), given.dimension()) == (file.fingerprint(), file.dimension()),
-            "wrong embedder: the database uses {file}, not {given}"
-        );
+        ensure!(given.is_same_model(file), "wrong embedder: the database uses {file}, not {given}");
         self.database.iter().try_for_each(|database| model.check_against(database))?;
         Ok(model)
     }

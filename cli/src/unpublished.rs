@@ -1,18 +1,13 @@
 //! A new file that takes its name only once it is whole.
 
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
-use std::thread;
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
 use tempfile::TempPath;
 
-/// It is removed if it is dropped, or if the process is interrupted.
+/// It is removed if it is dropped, or on Unix if the process is interrupted.
 pub struct Unpublished {
     path: TempPath,
     folder: PathBuf,
@@ -24,21 +19,14 @@ impl Unpublished {
         let create = || -> io::Result<Self> {
             let mut folder = path::absolute(destination)?;
             folder.pop();
-            let mut signals = Signals::new([SIGINT, SIGTERM])?;
+            let remove_on_interrupt = watch_for_interrupts()?;
+            // `create_new` gives the usual permissions, where tempfile's own would shut out other users.
             let path = tempfile::Builder::new()
                 .prefix("episodb-")
                 .suffix(".partial")
-                // The umask narrows this, as for any other new file.
-                .permissions(Permissions::from_mode(0o666))
-                .tempfile_in(&folder)?
+                .make_in(&folder, |path| File::create_new(path))?
                 .into_temp_path();
-            let abandoned = path.to_path_buf();
-            thread::spawn(move || {
-                for signal in &mut signals {
-                    let _ = fs::remove_file(&abandoned);
-                    let _ = emulate_default_handler(signal);
-                }
-            });
+            remove_on_interrupt(path.to_path_buf());
             Ok(Self { path, folder })
         };
         create().with_context(|| format!("cannot create {}", destination.display()))
@@ -51,10 +39,36 @@ impl Unpublished {
     /// Gives the file its name, durably, unless another has taken that. Returns whether it did.
     pub fn publish(self, destination: &Path) -> Result<bool> {
         let published = match self.path.persist_noclobber(destination) {
-            Ok(()) => File::open(&self.folder).and_then(|folder| folder.sync_all()).map(|()| true),
+            Ok(()) => sync_name(&self.folder, destination).map(|()| true),
             Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             Err(failure) => Err(failure.error),
         };
         published.with_context(|| format!("cannot create {}", destination.display()))
     }
+}
+
+/// Windows cannot flush a folder, and logs a rename with the file.
+fn sync_name(folder: &Path, file: &Path) -> io::Result<()> {
+    if cfg!(windows) { File::options().write(true).open(file) } else { File::open(folder) }?.sync_all()
+}
+
+/// Holds interrupts back until the returned function is told which file they should remove.
+#[cfg(unix)]
+fn watch_for_interrupts() -> io::Result<impl FnOnce(PathBuf)> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    Ok(move |abandoned: PathBuf| {
+        std::thread::spawn(move || {
+            for signal in &mut signals {
+                let _ = std::fs::remove_file(&abandoned);
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+    })
+}
+
+#[cfg(not(unix))]
+fn watch_for_interrupts() -> io::Result<impl FnOnce(PathBuf)> {
+    Ok(drop)
 }

@@ -1,7 +1,7 @@
 //! BlocksWorld: planning with the reward, and playing from memory.
 //!
-//! `cargo run --release --example blocksworld`. It fails unless the reward helps the search, and the memory
-//! the player.
+//! `cargo run --release --example blocksworld`. It fails unless the reward helps the search, the memory the
+//! player, and reranking the memory.
 
 mod planning;
 mod playing;

@@ -40,6 +40,9 @@ pub fn compare(memory: &Database) -> Verdict {
     if following <= guessing {
         return Err("the memory did not help".into());
     }
+    if reranking <= following {
+        return Err("reranking did not help".into());
+    }
     Ok(())
 }
 

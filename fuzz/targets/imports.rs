@@ -1,33 +1,20 @@
-//! Any bytes as a trajectory file. What imports must add nothing the second time.
+//! Any bytes as a trajectory file, as a state and as a file of queries.
 #![no_main]
 
-use std::fs;
-use std::path::Path;
+use episodb::import::{ImportError, read_queries, read_state};
+use episodb_fuzz::{fixtures, import_twice, seed_corpus};
 
-use episodb::Database;
-use episodb::import::{Import, ImportError, Summary};
-use episodb_fuzz::seed_corpus;
-
-fn fixtures() -> impl Iterator<Item = Vec<u8>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/import/fixtures");
-    fs::read_dir(folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap())
-}
-
-fn store(import: &Import, database: &Database) -> Result<Summary, ImportError> {
-    let mut transaction = database.write()?;
-    let summary = import.store(&mut transaction, || {})?;
-    transaction.commit()?;
-    Ok(summary)
-}
+const OTHERS: [&str; 2] = [
+    r#"[{"object": {"mug": [{"place": "sink"}, "It is wet."]}}, {"door": {"open": true}}, "It is dark."]"#,
+    r#"{"id": 1, "task": "t", "vector": [1, 0], "history": ["a", [0, 1]], "state": "s", "exclude": ["e"]}"#,
+];
 
 libfuzzer_sys::fuzz_target!(
-    init: seed_corpus("imports", fixtures()),
+    init: seed_corpus("imports", fixtures().chain(OTHERS.map(Vec::from))),
     |bytes: &[u8]| {
-        for skip in [false, true] {
-            let (mut import, database) = (Import::new().skip_invalid(skip), Database::in_memory().unwrap());
-            if import.add_reader("input", bytes).is_ok() && store(&import, &database).is_ok() {
-                assert_eq!(store(&import, &database).unwrap().episodes, 0);
-            }
-        }
+        import_twice(bytes, false);
+        import_twice(bytes, true);
+        let _ = read_state("input", bytes);
+        let _ = read_queries("input", bytes, |_, _| Ok::<_, ImportError>(()));
     }
 );

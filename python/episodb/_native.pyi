@@ -118,6 +118,9 @@ class _StepFields(TypedDict, total=False):
     state: State
     goal: State
     vector: ArrayLike
+    thought: str
+    action: str
+    action_vector: ArrayLike
 
 @final
 class Filter:
@@ -312,9 +315,7 @@ class Queries:
     def search_batch(self, observations: Iterable[_Probe], **options: Unpack[_Common]) -> list[list[Hit]]: ...
     def similar(self, task: _Probe, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (5) episodes with the nearest tasks."""
-    def matches(
-        self, state: State, *, k: int | None = None, rule: Rule | None = None, filter: Filter | None = None
-    ) -> list[Hit]:
+    def matches(self, state: State, *, rule: Rule | None = None, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (10) steps whose states best satisfy a partial one."""
     def rewards(
         self,
@@ -375,7 +376,7 @@ class Recorder:
     def memory(self) -> Snapshot:
         """The database as it was when the episode began, which is what the recorder asks."""
     def observe(self, observation: str | None = None, **fields: Unpack[_StepFields]) -> None: ...
-    def act(self, action: str, *, thought: str | None = None, vector: ArrayLike | None = None) -> None: ...
+    def act(self, action: str, *, thought: str | None = None, action_vector: ArrayLike | None = None) -> None: ...
     def set_metadata(self, key: str, value: Value) -> None: ...
     def continuations(self, **options: Unpack[_Next]) -> list[Continuation]: ...
     def suggest(

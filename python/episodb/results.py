@@ -150,11 +150,19 @@ class Verification:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LostEpisode:
+    """An episode that could not be saved, and the damage that hit it."""
+
+    id: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Salvage:
-    """What was saved from a damaged file. `lost` gives the cause for each episode's id."""
+    """What was saved from a damaged file."""
 
     is_complete: bool
     recovered: int
-    lost: dict[str, str]
+    lost: list[LostEpisode]
     doubtful: list[str]
     other_losses: list[str]

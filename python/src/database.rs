@@ -11,7 +11,7 @@ use crate::calls::call;
 use crate::convert::{Any, Many, dataclass, result};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
-use crate::errors::{BusyError, InputError, OrRaise, closed};
+use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed};
 use crate::llm::Client;
 use crate::options::{Filter, Keywords, Maybe};
 use crate::queries::{Queries, Snapshot, Source};
@@ -114,8 +114,10 @@ impl Database {
             )
             .or_raise()
         })?;
-        let lost: std::collections::BTreeMap<_, _> =
-            found.lost.iter().map(|lost| (&lost.id, lost.cause.to_string())).collect();
+        let lost = |lost: &episodb::LostEpisode| {
+            result!(py, LostEpisode { id: &lost.id, cause: lost.cause.to_string() })
+        };
+        let lost = found.lost.iter().map(lost).collect::<PyResult<Vec<_>>>()?;
         result!(
             py,
             Salvage {
@@ -173,9 +175,9 @@ impl Database {
         let stored = || EpisodeView::find(&database.snapshot().or_raise()?, id)?.to_episode().or_raise();
         call(this.py(), || {
             let Some(before) = Some(stored()?).filter(lacks_states) else { return Ok(false) };
-            let after = ChatFactorizer::new(client.0.clone()).fill_in(before.clone()).map_err(|failure| {
-                crate::errors::ServerError::new_err(format!("episode {id:?}, {failure}"))
-            })?;
+            let after = ChatFactorizer::new(client.0.clone())
+                .fill_in(before.clone())
+                .map_err(|failure| class_of_reply(&failure.cause)(format!("episode {id:?}, {failure}")))?;
             let mut transaction = database.write().or_raise()?;
             if stored()? != before {
                 return Err(BusyError::new_err(format!(

@@ -119,7 +119,7 @@ impl episodb::Embedder for Recorded {
         let (file, advice) = (&self.id, "open it with its own embedder");
         let model = SentenceModel::from_hub(file.name())
             .map_err(|error| format!("the database uses {file}; {advice}: {error}"))?;
-        if model.id().fingerprint() != file.fingerprint() {
+        if !model.id().is_same_model(file) {
             return Err(
                 format!("the database uses {file}, but that name is now {}; {advice}", model.id()).into()
             );
@@ -157,7 +157,7 @@ impl Choice {
     /// The embedder to use with `file`. Call it without the GIL.
     pub fn resolve(self, file: &Snapshot) -> PyResult<Option<Shared>> {
         let info = file.info();
-        let is_new = info.dimension.is_none() && info.episodes == 0;
+        let is_new = info.is_new();
         Ok(Some(match (self, info.embedder) {
             (Self::Automatic, Some(id)) => Arc::new(Recorded { id, model: OnceLock::new() }),
             (Self::Automatic, None) if is_new => Arc::new(SentenceModel::minilm().or_raise()?),

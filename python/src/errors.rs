@@ -50,10 +50,9 @@ pub fn exception(error: &(dyn Cause + 'static)) -> PyErr {
     let class = match causes().find_map(|cause| cause.downcast_ref::<Error>()) {
         Some(error) => class_of(error),
         None if error.is::<ModelError>() => EmbedderError::new_err,
-        None if matches!(error.downcast_ref(), Some(LlmError::CutOff { .. } | LlmError::Unusable { .. })) => {
-            ReplyError::new_err
+        None if causes().any(|cause| cause.is::<LlmError>()) => {
+            error.downcast_ref().map(class_of_reply).unwrap_or(ServerError::new_err)
         }
-        None if causes().any(|cause| cause.is::<LlmError>()) => ServerError::new_err,
         None if causes().any(|cause| cause.is::<std::io::Error>()) => StorageError::new_err,
         None => InputError::new_err,
     };
@@ -82,6 +81,13 @@ fn class_of(error: &Error) -> fn(String) -> PyErr {
         | Error::OverLimit { .. }
         | Error::Invalid { .. } => InputError::new_err,
         _ => EpisodbError::new_err,
+    }
+}
+
+pub fn class_of_reply(error: &LlmError) -> fn(String) -> PyErr {
+    match error {
+        LlmError::CutOff { .. } | LlmError::Unusable { .. } => ReplyError::new_err,
+        _ => ServerError::new_err,
     }
 }
 

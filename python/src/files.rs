@@ -42,7 +42,7 @@ pub fn import<'py>(
             return import.preview(&database.snapshot().or_raise()?).or_raise();
         }
         let mut transaction = database.write().or_raise()?;
-        let summary = import.store(&mut transaction, || {}).or_raise()?;
+        let summary = import.store(&mut transaction).or_raise()?;
         transaction.commit().or_raise().map(|()| summary)
     })?;
     result!(

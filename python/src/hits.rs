@@ -121,13 +121,13 @@ impl Continuation {
 
     #[getter]
     fn facets<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let FacetScores { task, observation, actions, state, recency, .. } = self.hit().facets();
+        let FacetScores { task, observation, history, state, recency, .. } = self.hit().facets();
         result!(
             py,
             FacetScores {
                 task: task,
                 observation: observation,
-                history: actions,
+                history: history,
                 state: state,
                 recency: recency
             }

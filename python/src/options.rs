@@ -116,7 +116,7 @@ impl Weights {
         let weights = episodb::Weights::new()
             .maybe(task, episodb::Weights::task)
             .maybe(observation, episodb::Weights::observation)
-            .maybe(history, episodb::Weights::actions)
+            .maybe(history, episodb::Weights::history)
             .maybe(state, episodb::Weights::state);
         Self(weights.maybe(recency, episodb::Weights::recency))
     }

@@ -135,23 +135,21 @@ impl Queries {
             .report(py, self.read(py, |snapshot| suggest.run(snapshot, facets.situation()))?)
     }
 
-    #[pyo3(signature = (state, *, k=None, rule=None, filter=None))]
+    #[pyo3(signature = (state, *, rule=None, **options))]
     fn matches(
         &self,
         py: Python,
         state: World,
-        k: Option<usize>,
         rule: Option<Py<Rule>>,
-        filter: Option<Py<Filter>>,
+        options: Option<&Bound<PyDict>>,
     ) -> PyResult<Vec<Hit>> {
-        self.read(py, |snapshot| {
-            let query =
-                snapshot.matches(&state.0).rule(options::rule(&rule)).maybe(k, episodb::Matches::limit);
-            Ok(Hit::steps(
-                &snapshot,
-                &query.maybe(options::filter(&filter), episodb::Matches::filter).run().or_raise()?,
-            ))
-        })
+        let common = common(options)?;
+        let found = self.read(py, |snapshot| {
+            let query = snapshot.matches(&state.0).rule(options::rule(&rule));
+            let (hits, plan) = with_common!(query, common).run_with_plan().or_raise()?;
+            Ok((Hit::steps(&snapshot, &hits), plan))
+        })?;
+        common.report(py, found)
     }
 
     #[pyo3(signature = (*, goal=None, progress=false, rule=None, filter=None))]

@@ -46,10 +46,15 @@ impl Recorder {
         self.open()?.step(step).map(drop).or_raise()
     }
 
-    #[pyo3(signature = (action, *, thought=None, vector=None))]
-    fn act(&mut self, action: String, thought: Option<String>, vector: Option<Vector>) -> PyResult<()> {
+    #[pyo3(signature = (action, *, thought=None, action_vector=None))]
+    fn act(
+        &mut self,
+        action: String,
+        thought: Option<String>,
+        action_vector: Option<Vector>,
+    ) -> PyResult<()> {
         let recorder = thought.into_iter().try_fold(self.open()?, episodb::Recorder::think).or_raise()?;
-        match vector {
+        match action_vector {
             Some(Vector(vector)) => recorder.act_with_vector(action, vector),
             None => recorder.act(action),
         }
@@ -58,7 +63,7 @@ impl Recorder {
     }
 
     fn set_metadata(&mut self, key: String, value: Scalar) -> PyResult<()> {
-        self.open()?.metadata(key, value.0).map(drop).or_raise()
+        self.open()?.set_metadata(key, value.0).map(drop).or_raise()
     }
 
     #[getter]

@@ -71,7 +71,9 @@ def test_mistakes_in_a_call_are_named(memory):
 
 
 def test_states_and_rewards(memory):
-    assert memory.matches(kettle("full"), k=1)[0].step.position == 1
+    plans = []
+    assert memory.matches(kettle("full"), k=1, recall=0.9, on_plan=plans.append)[0].step.position == 1
+    assert [plan.used_index for plan in plans] == [False]
     [curve] = memory.rewards(filter=Filter(episodes=["tea"]))
     scorer = memory.scorer(kettle("boiling"), rule=Rule())
     states = [kettle(how) for how in ("empty", "full", "boiling")]

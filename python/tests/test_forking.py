@@ -11,6 +11,8 @@ import pytest
 from conftest import words
 from episodb import Database, Episode, Step, errors
 
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 

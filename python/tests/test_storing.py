@@ -112,4 +112,4 @@ def test_upkeep(memory, path, tmp_path):
     with pytest.raises(errors.CorruptError):
         assert hurt["lost"].steps[0].observation
     saved = Database.salvage(tmp_path / "hurt", tmp_path / "saved")
-    assert (saved.recovered, list(saved.lost), saved.is_complete) == (1, ["lost"], False)
+    assert (saved.recovered, [lost.id for lost in saved.lost], saved.is_complete) == (1, ["lost"], False)

@@ -78,7 +78,7 @@ impl Recorder {
     }
 
     /// Sets one of the episode's metadata keys.
-    pub fn metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) -> Result<&mut Self> {
+    pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) -> Result<&mut Self> {
         let (key, value, Episode { id, metadata, .. }) = (key.into(), value.into(), &mut self.episode);
         let keys = metadata.len() + usize::from(!metadata.contains_key(&key));
         limits::check(format_args!("episode {id:?}"), keys, "metadata keys", limits::METADATA_KEYS)?;
@@ -102,12 +102,14 @@ impl Recorder {
         let steps = &self.episode.steps[..];
         let present = steps.last().filter(|step| !has_acted(step));
         let past = &steps[..steps.len() - usize::from(present.is_some())];
-        let actions =
-            past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| self.probe(&step.action));
-        let situation = Situation::new().task(self.probe(&self.episode.task)).after(actions);
+        // A file of supplied vectors only stores its texts.
+        let compares_texts = self.memory.catalog().embedder.is_some() || !self.episode.has_vectors();
+        let probe = |input| probe(input, compares_texts);
+        let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));
+        let situation = Situation::new().task(probe(&self.episode.task)).after(actions);
         let Some(step) = present else { return situation };
-        let state = step.state.iter().filter(|_| self.compares_texts());
-        state.fold(situation.observing(self.probe(&step.observation)), Situation::state)
+        let state = step.state.iter().filter(|_| compares_texts);
+        state.fold(situation.observing(probe(&step.observation)), Situation::state)
     }
 
     /// Finds what happened next in situations like the present one.
@@ -153,21 +155,17 @@ impl Recorder {
         steps.push(step);
         Ok(self)
     }
+}
 
-    /// A file of supplied vectors only stores its texts.
-    fn compares_texts(&self) -> bool {
-        self.memory.catalog().embedder.is_some() || !self.episode.has_vectors()
-    }
-
-    fn probe<'a>(&self, input: &'a Input) -> Probe<'a> {
-        let text = input.text.as_deref().filter(|_| self.compares_texts()).unwrap_or_default();
-        input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
-    }
+fn probe(input: &Input, compares_texts: bool) -> Probe<'_> {
+    let text = input.text.as_deref().filter(|_| compares_texts).unwrap_or_default();
+    input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
 }
 
 fn validator<'a>(database: &Database, memory: &'a Snapshot, dimension: Option<usize>) -> Validator<'a> {
-    let missing_embedder = memory.catalog().embedder.as_ref().filter(|_| database.embedder().is_none());
-    Validator { dimension, missing_embedder, dictionary: &memory.catalog().dictionary }
+    let mut validator = Validator::new(memory.catalog(), database.embedder().is_some());
+    validator.dimension = dimension;
+    validator
 }
 
 fn has_acted(step: &Step) -> bool {

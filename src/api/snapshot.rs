@@ -26,7 +26,7 @@ pub struct Snapshot {
 }
 
 /// The size of a database.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Info {
     /// Episodes, failed and unfinished ones included.
@@ -55,6 +55,13 @@ pub struct Info {
     pub file_bytes: u64,
     /// About how much of that compaction would free.
     pub dead_bytes: u64,
+}
+
+impl Info {
+    /// Whether the file can still take any embedder, or none. The first commit with episodes settles that.
+    pub fn is_new(&self) -> bool {
+        self.embedder.is_none() && self.dimension.is_none() && self.episodes == 0
+    }
 }
 
 impl Snapshot {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Database, Snapshot};
 use crate::error::Result;
-use crate::model::{EmbedderId, Episode, Step, Value};
+use crate::model::{Episode, Step, Value};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -41,7 +41,8 @@ impl Transaction {
     }
 
     /// The model that the database has, or will have when this is committed.
-    pub fn embedder_id(&self) -> Option<&EmbedderId> {
+    #[cfg(feature = "import")]
+    pub(crate) fn embedder_id(&self) -> Option<&crate::EmbedderId> {
         self.changes.base().embedder.as_ref()
     }
 

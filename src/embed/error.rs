@@ -7,53 +7,38 @@ use std::path::{Path, PathBuf};
 /// Why a model could not be downloaded, loaded or run. Each message includes its cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields hold")]
 pub enum ModelError {
     /// A file or folder could not be read or written.
     #[error("cannot access {}: {cause}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: io::Error,
-    },
+    #[non_exhaustive]
+    Io { path: PathBuf, cause: io::Error },
 
     /// One of the model's files is absent.
     #[error(
         "{place} has no {file}; supply a whole sentence-transformers model, such as the folder that \
          `episodb model fetch DIR` fills"
     )]
-    MissingFile {
-        /// Where the file was looked for.
-        place: String,
-        /// Its name within the model.
-        file: &'static str,
-    },
+    #[non_exhaustive]
+    MissingFile { place: String, file: &'static str },
 
     /// One of the model's files is damaged, or does not fit the others.
     #[error("the model's {file} is invalid: {reason}; replace it with a fresh copy")]
-    InvalidFile {
-        /// Its name within the model.
-        file: &'static str,
-        /// What is wrong with it.
-        reason: String,
-    },
+    #[non_exhaustive]
+    InvalidFile { file: &'static str, reason: String },
 
     /// The model needs something that is not implemented.
     #[error(
         "the model uses {feature}, which is not supported; choose a BERT model with mean or CLS \
          pooling, or implement `Embedder` for this one"
     )]
-    Unsupported {
-        /// The architecture, activation, pooling, module or number type.
-        feature: String,
-    },
+    #[non_exhaustive]
+    Unsupported { feature: String },
 
     /// The text is not the name of a model on the hub.
     #[error("{name:?} is not a model name; write owner/name or owner/name@revision")]
-    InvalidName {
-        /// The text given.
-        name: String,
-    },
+    #[non_exhaustive]
+    InvalidName { name: String },
 
     /// There is nowhere to keep a download.
     #[error("there is no home folder to cache models in; set HF_HOME")]
@@ -65,45 +50,29 @@ pub enum ModelError {
          model from a folder",
         cache.display()
     )]
-    Offline {
-        /// The model asked for.
-        name: String,
-        /// The cache that lacks it.
-        cache: PathBuf,
-    },
+    #[non_exhaustive]
+    Offline { name: String, cache: PathBuf },
 
     /// The hub has no such file, or withholds it.
     #[error(
         "the hub answered {status} for {url}; check that this is a sentence-transformers model with \
          safetensors weights, and set HF_TOKEN if it is private or gated"
     )]
-    Unavailable {
-        /// The address asked for.
-        url: String,
-        /// The HTTP status: 401, 403 or 404.
-        status: u16,
-    },
+    #[non_exhaustive]
+    Unavailable { url: String, status: u16 },
 
     /// A download failed, and nothing of that file was kept.
     #[error(
         "cannot download {url}: {reason}; try again, set HF_ENDPOINT to a mirror, or load the model \
          from a folder"
     )]
-    Download {
-        /// The address asked for.
-        url: String,
-        /// What went wrong.
-        reason: String,
-    },
+    #[non_exhaustive]
+    Download { url: String, reason: String },
 
     /// The cache holds the model, but its files are not what they should be.
     #[error("the cached model is damaged ({reason}); delete {} to download it again", folder.display())]
-    DamagedCache {
-        /// The model's folder in the cache.
-        folder: PathBuf,
-        /// What is wrong with it.
-        reason: String,
-    },
+    #[non_exhaustive]
+    DamagedCache { folder: PathBuf, reason: String },
 }
 
 impl ModelError {

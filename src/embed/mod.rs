@@ -27,6 +27,6 @@ mod windows;
 pub use error::ModelError;
 pub use files::ModelFiles;
 #[cfg(feature = "hub")]
-pub use hub::{Hub, Progress, fetch};
+pub use hub::{Hub, Progress};
 pub use identity::DEFAULT_MODEL;
 pub use sentence_model::SentenceModel;

@@ -69,6 +69,8 @@ impl SentenceModel {
     }
 
     /// Returns the token ids that the model reads for `text`, a list for each window.
+    #[cfg(feature = "unstable")]
+    #[doc(hidden)]
     pub fn tokenize(&self, text: &str) -> Result<Vec<Vec<u32>>, ModelError> {
         self.cutter.cut(text)
     }

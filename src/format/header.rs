@@ -32,7 +32,7 @@ impl FileHeader {
     /// Reads the header from the file's first bytes, of which there may be too few.
     pub fn parse(start: &[u8]) -> Result<Self> {
         if start.is_empty() {
-            return Err(Error::NotADatabase { reason: "it is empty" });
+            return Err(Error::NotADatabase { reason: "it is empty".into() });
         }
         let header = start.get(..size_of::<Self>()).map(bytemuck::pod_read_unaligned::<Self>);
         let begins_right = start.iter().zip(MAGIC).all(|(&found, expected)| found == expected);
@@ -41,7 +41,7 @@ impl FileHeader {
             (true, Some(header)) if header.read_version > VERSION => Err(newer("read", header.read_version)),
             (true, Some(header)) => Ok(header),
             (false, None) => {
-                Err(Error::NotADatabase { reason: "it does not begin with the episodb signature" })
+                Err(Error::NotADatabase { reason: "it does not begin with the episodb signature".into() })
             }
             _ => Err(Error::corrupt(0, "the file header is cut short or fails its checksum")),
         }

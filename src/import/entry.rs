@@ -105,11 +105,6 @@ pub(super) fn shifted(mut rows: Vec<Step>) -> Vec<Step> {
     rows
 }
 
-pub(super) fn has_vectors(episode: &Episode) -> bool {
-    let of_steps = episode.steps.iter().flat_map(|step| [&step.observation, &step.action]);
-    of_steps.chain([&episode.task]).any(|input| input.vector.is_some())
-}
-
 /// The `embedder` of episodes that name none.
 pub(super) fn implied_embedder(has_vectors: bool) -> &'static str {
     if has_vectors { NO_MODEL } else { DEFAULT_MODEL }

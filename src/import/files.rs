@@ -113,14 +113,19 @@ impl Import {
         Ok(Some(name).filter(|&name| name != NO_MODEL))
     }
 
-    /// Inserts the episodes that the database lacks, in order, calling `on_episode` after each of
-    /// the files' own. After an error, drop the transaction: it holds those that came before.
+    /// Inserts the episodes that the database lacks, in order. After an error, drop the transaction: it
+    /// holds those that came before.
     ///
     /// An episode without an id gets one that comes from its content, so that it is known again.
-    pub fn store(
+    pub fn store(&self, transaction: &mut Transaction) -> Result<Summary, ImportError> {
+        self.store_with_progress(transaction, |_| {})
+    }
+
+    /// Like [`store`](Self::store), and gives `on_episode` the counts so far after each of the files' episodes.
+    pub fn store_with_progress(
         &self,
         transaction: &mut Transaction,
-        mut on_episode: impl FnMut(),
+        mut on_episode: impl FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
         self.check_origin(transaction.embedder_id().map_or(NO_MODEL, EmbedderId::name))?;
         self.pass(&transaction.before()?, Some(transaction), &mut on_episode)
@@ -128,14 +133,14 @@ impl Import {
 
     /// What [`store`](Self::store) would do to `database`, short of checking vectors and limits.
     pub fn preview(&self, database: &Snapshot) -> Result<Summary, ImportError> {
-        self.pass(database, None, &mut || {})
+        self.pass(database, None, &mut |_| {})
     }
 
     fn pass<'a>(
         &self,
         before: &'a Snapshot,
         transaction: Option<&'a mut Transaction>,
-        on_episode: &'a mut dyn FnMut(),
+        on_episode: &'a mut dyn FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
         let Options { on_conflict, skip_invalid, .. } = self.options;
         let ids = Ids::new(before, on_conflict.unwrap_or(OnConflict::Fail));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::value::RawValue;
 
 use super::container;
-use super::entry::{Context, Entry, has_vectors};
+use super::entry::{Context, Entry};
 use super::error::{ImportError, Place};
 use super::options::{Format, Options};
 use super::reader::Sink;
@@ -107,7 +107,7 @@ impl Sink for Survey {
         }
         self.episodes += 1;
         self.is_recognised = true;
-        self.has_vectors |= has_vectors(&entry.episode);
+        self.has_vectors |= entry.episode.has_vectors();
         if let Some(embedder) = entry.embedder {
             self.embedders.entry(embedder).or_insert_with(|| place.clone());
         }

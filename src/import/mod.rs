@@ -13,7 +13,7 @@
 //!
 //! let memory = Database::in_memory()?;
 //! let mut transaction = memory.write()?;
-//! import.store(&mut transaction, || {})?;
+//! import.store(&mut transaction)?;
 //! transaction.commit()?;
 //!
 //! let mut written = Vec::new();
@@ -62,4 +62,3 @@ pub use options::{Field, Format, OnConflict};
 pub use queries::{QueryInput, QueryLine, read_queries};
 pub use state::read_state;
 pub use summary::Summary;
-pub use text::RECORD_BYTES;

@@ -42,7 +42,7 @@ pub(super) struct Pass<'a> {
     pub ids: Ids<'a>,
     /// A preview has none.
     pub transaction: Option<&'a mut Transaction>,
-    pub on_episode: &'a mut dyn FnMut(),
+    pub on_episode: &'a mut dyn FnMut(&Summary),
     pub skip_invalid: bool,
     pub summary: Summary,
     /// Each note, with the first file that gave rise to it.
@@ -108,7 +108,7 @@ impl Sink for Pass<'_> {
             );
         }
         self.store(place, entry).or_else(|error| self.reject(error))?;
-        (self.on_episode)();
+        (self.on_episode)(&self.summary);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 /// The most bytes of JSON in one episode or query. Only one record is in memory at a time.
-pub const RECORD_BYTES: usize = 512 << 20;
+pub(super) const RECORD_BYTES: usize = 512 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -1,7 +1,7 @@
 //! The arithmetic that queries spend their time in.
 
 pub(crate) mod bytes;
-#[cfg(feature = "unstable-io")]
+#[cfg(feature = "unstable")]
 pub mod exposed;
 pub(crate) mod nibbles;
 mod prefetch;

@@ -38,7 +38,8 @@ impl Client {
     /// The `url` is the API's base, such as `http://localhost:11434/v1`. Nothing is sent yet.
     pub fn new(url: &str, model: impl Into<String>) -> Result<Self, LlmError> {
         let url = url.trim().trim_end_matches('/');
-        let address = parse_address(url).map_err(|problem| LlmError::InvalidUrl { problem })?;
+        let address =
+            parse_address(url).map_err(|problem| LlmError::InvalidUrl { problem: problem.into() })?;
         let mut settings = http::settings()
             .http_status_as_error(false)
             .max_redirects(0)

@@ -10,7 +10,7 @@ pub enum LlmError {
     /// The address cannot be used. It is not repeated, in case it holds a password.
     #[error("the server's address {problem}; write it like http://localhost:11434/v1")]
     #[non_exhaustive]
-    InvalidUrl { problem: &'static str },
+    InvalidUrl { problem: String },
 
     /// The key cannot be put in a header.
     #[error("the API key has a space, or a character that is not printable ASCII")]

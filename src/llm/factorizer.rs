@@ -30,8 +30,7 @@ pub trait Factorizer {
                 .observing(text(&step.observation));
             let Factorization { state, goal } = match &step.state {
                 None if !scene.is_blank() => {
-                    let found =
-                        self.factorize(&scene).map_err(|cause| StepError { step: position, cause })?;
+                    let found = self.factorize(&scene).map_err(|cause| StepError::new(position, cause))?;
                     step.state = Some(found.state.clone());
                     found
                 }
@@ -120,6 +119,13 @@ pub struct StepError<E> {
     pub step: usize,
     /// What went wrong.
     pub cause: E,
+}
+
+impl<E> StepError<E> {
+    /// Blames the step at this position.
+    pub fn new(step: usize, cause: E) -> Self {
+        Self { step, cause }
+    }
 }
 
 /// Whether some step has no state, but has a text to derive one from: an observation, or an action before it.

@@ -64,6 +64,11 @@ impl EmbedderId {
     pub fn dimension(&self) -> usize {
         self.dimension
     }
+
+    /// Whether the two give the same vectors, whatever they are called.
+    pub fn is_same_model(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint && self.dimension == other.dimension
+    }
 }
 
 impl fmt::Display for EmbedderId {
@@ -78,10 +83,11 @@ fn describe(embedder: Option<&EmbedderId>) -> String {
 
 /// Refuses to mix vectors of two origins, where `None` stands for the callers' own.
 pub(crate) fn check_embedder(file: Option<&EmbedderId>, given: Option<&EmbedderId>) -> Result<()> {
-    if file.map(|id| (&id.fingerprint, id.dimension)) == given.map(|id| (&id.fingerprint, id.dimension)) {
-        return Ok(());
+    match (file, given) {
+        (None, None) => Ok(()),
+        (Some(file), Some(given)) if file.is_same_model(given) => Ok(()),
+        _ => Err(Error::EmbedderMismatch { file: describe(file), given: describe(given) }),
     }
-    Err(Error::EmbedderMismatch { file: describe(file), given: describe(given) })
 }
 
 pub(crate) fn embedder_required(file: Option<&EmbedderId>) -> Error {

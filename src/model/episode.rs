@@ -6,8 +6,11 @@ use super::{State, Value};
 
 /// A task, observation or action: a text, a vector that stands in for its embedding, both or neither.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Input {
+#[non_exhaustive]
+pub struct Input {
+    /// What it says.
     pub text: Option<String>,
+    /// The vector that the caller supplied. An embedding is never here.
     pub vector: Option<Vec<f32>>,
 }
 
@@ -28,18 +31,28 @@ pub(crate) fn is_failure(outcome: Option<f64>) -> bool {
 ///     .step(Step::new().observation("The kettle is full.").action("switch on kettle"))
 ///     .step(Step::new().observation("The water boils.").reward(1.0))
 ///     .outcome(1.0);
+/// assert_eq!(episode.steps[0].action.text.as_deref(), Some("fill kettle"));
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct Episode {
-    pub(crate) id: String,
-    pub(crate) task: Input,
-    pub(crate) outcome: Option<f64>,
-    pub(crate) start_time: Option<f64>,
-    pub(crate) metadata: BTreeMap<String, Value>,
-    pub(crate) goal: Option<State>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) unfinished: bool,
+    /// What it is called in its database.
+    pub id: String,
+    /// What the agent was asked to do.
+    pub task: Input,
+    /// How well it went.
+    pub outcome: Option<f64>,
+    /// When it began, in seconds since the Unix epoch.
+    pub start_time: Option<f64>,
+    /// What filters can select it by.
+    pub metadata: BTreeMap<String, Value>,
+    /// The goal that it began with.
+    pub goal: Option<State>,
+    /// Its steps, in order.
+    pub steps: Vec<Step>,
+    /// Whether it can take more steps.
+    pub unfinished: bool,
 }
 
 impl Episode {
@@ -126,15 +139,24 @@ impl Episode {
 /// observation, and the last step may have no action.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct Step {
-    pub(crate) observation: Input,
-    pub(crate) action: Input,
-    pub(crate) thought: Option<String>,
-    pub(crate) time: Option<f64>,
-    pub(crate) reward: Option<f64>,
-    pub(crate) progress: Option<f64>,
-    pub(crate) state: Option<State>,
-    pub(crate) goal: Option<State>,
+    /// What was seen before acting.
+    pub observation: Input,
+    /// What was done.
+    pub action: Input,
+    /// The reasoning behind the action.
+    pub thought: Option<String>,
+    /// When it happened, in seconds since the Unix epoch.
+    pub time: Option<f64>,
+    /// The environment's reward on arriving here.
+    pub reward: Option<f64>,
+    /// How far along the task it is.
+    pub progress: Option<f64>,
+    /// The world before the action.
+    pub state: Option<State>,
+    /// The goal, if it changes here.
+    pub goal: Option<State>,
 }
 
 impl Step {

@@ -12,11 +12,12 @@ pub(crate) use cache::CachedEmbedder;
 pub use change::Change;
 pub use embedder::{EmbedError, Embedder, EmbedderId};
 pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
-pub use episode::{Episode, Step};
-pub(crate) use episode::{Input, is_failure};
+pub(crate) use episode::is_failure;
+pub use episode::{Episode, Input, Step};
 pub use state::{Object, State};
 pub use value::Value;
 
 /// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.
+/// Exports rely on that, so it is as fixed as the file format.
 #[cfg(any(feature = "embed", feature = "import"))]
 pub(crate) const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";

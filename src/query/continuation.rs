@@ -24,7 +24,7 @@ pub struct FacetScores {
     /// The cosine of the observations.
     pub observation: Option<f32>,
     /// The weighted mean of the cosines of the recent actions.
-    pub actions: Option<f32>,
+    pub history: Option<f32>,
     /// The reward of the step's state, with the situation's as the goal.
     pub state: Option<f32>,
     /// From 1 for a step of this moment, down to 0.

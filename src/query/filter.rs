@@ -190,8 +190,8 @@ impl<'f> Sieve<'f> {
 
     pub fn passes_step(&self, record: &Record, row: usize) -> Result<bool> {
         let Some(filter) = self.filter else { return Ok(true) };
-        Ok(within_all(&filter.positions, Some(record.position_of(row)))
-            && (filter.times.is_empty() || within_all(&filter.times, record.time_at(row)?)))
+        let time = if filter.times.is_empty() { None } else { record.time_at(row)? };
+        Ok(self.passes_at(record.position_of(row), time))
     }
 
     /// The same for a step that has been read.

@@ -1,11 +1,11 @@
 //! State matching: the stored steps that best satisfy a partial state.
 
 use super::batch::{Query, sealed::Runnable};
-use super::best_first::{BestFirst, Visit};
 use super::filter::{Filter, Sieve};
 use super::plan::{Plan, Recall, recall_methods};
+use super::rank::best_first::{BestFirst, Visit};
+use super::rank::top::{Rank, Ranked, Top};
 use super::search::StepHit;
-use super::top::{Rank, Ranked, Top};
 use crate::error::{Error, Result};
 use crate::format::segment::FacetKind;
 use crate::format::states::BLOCK_STEPS;
@@ -18,7 +18,7 @@ const MARKS_PER_VISIT: usize = 500;
 
 /// A query for the steps whose states best satisfy a partial one, from
 /// [`Snapshot::matches`](crate::Snapshot::matches).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Matches<'s, 'q> {
     source: Source<'s>,

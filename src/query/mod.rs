@@ -1,34 +1,27 @@
 //! The questions that a snapshot answers.
 
-mod batch;
-mod best_first;
-mod candidates;
-mod continuation;
-mod cosines;
-mod estimator;
-mod filter;
-mod gain;
-mod lead;
-mod matches;
-mod nearest;
-mod neighbours;
-mod next;
+// What is asked, and what comes back. Each group uses only those above it.
 mod plan;
 mod probe;
+mod view;
+
+mod batch;
+mod continuation;
+mod filter;
+mod situation;
+
+mod gain;
 mod prompt;
+mod rank;
+
+// The queries.
+mod matches;
+mod next;
 mod rewards;
 mod search;
-mod selection;
 mod similar;
-mod situation;
-mod state_term;
-mod step_ranking;
-mod step_score;
+
 mod suggest;
-mod sweep;
-mod top;
-mod view;
-mod warm;
 
 pub use batch::{Query, run_batch};
 pub use continuation::{Continuation, FacetScores, Gain};
@@ -38,9 +31,9 @@ pub use next::Continuations;
 pub use plan::Plan;
 pub use probe::Probe;
 pub use prompt::render_prompt;
+pub(crate) use rank::selection::Selections;
 pub use rewards::{RewardCurve, Rewards};
 pub use search::{Search, StepHit};
-pub(crate) use selection::Selections;
 pub use similar::{EpisodeHit, Similar};
 pub(crate) use situation::KEPT_ACTIONS;
 pub use situation::{Situation, Weights};

@@ -6,14 +6,14 @@ use super::batch::{Query, sealed::Runnable};
 use super::continuation::{Continuation, FacetScores};
 use super::filter::{Filter, Sieve};
 use super::gain::gain;
-use super::nearest::{Admitted, Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::selection::Selections;
+use super::rank::nearest::{Admitted, Found, Mix, Nearest};
+use super::rank::selection::Selections;
+use super::rank::state_term::StateTerm;
+use super::rank::step_ranking::StepRanking;
+use super::rank::top::Ranked;
 use super::situation::{Facets, Shares, Situation, Weights};
-use super::state_term::StateTerm;
-use super::step_ranking::StepRanking;
-use super::top::Ranked;
 use super::view::EpisodeView;
 use crate::error::Result;
 use crate::index::{Embeddings, Record, Source};
@@ -25,7 +25,7 @@ pub(super) type Vectors<'a> = [Option<Cow<'a, [f32]>>; 5];
 
 /// A query for what happened next in situations like a given one, from
 /// [`Snapshot::continuations`](crate::Snapshot::continuations).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Continuations<'s, 'q> {
     source: Source<'s>,
@@ -177,7 +177,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         sieve: &Sieve,
         plan: &mut Plan,
     ) -> Result<Vec<Ranked<'s, (Record<'s>, FacetScores)>>> {
-        let (Self { selections, recall, limit, .. }, catalog) = (*self, self.source.catalog);
+        let (&Self { selections, recall, limit, .. }, catalog) = (self, self.source.catalog);
         let mix = Mix { cosine: shares.task + shares.observation, recency: shares.recency };
         let nearest = Nearest { catalog, selections, query, sieve, mix, recall, limit };
         let recency = |record: &Record, row| {

@@ -16,7 +16,7 @@ const MEASURED_HITS: usize = 10;
 const FEWEST_WORTH_AN_INDEX: usize = 4096;
 
 /// How a query was answered.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Plan {
     /// Whether an index chose what to look at, so that a better hit may have been missed. Scores are

@@ -14,7 +14,7 @@ use crate::reward::{Rule, Tracker};
 const PARALLEL_EPISODES: usize = 2048;
 
 /// A query for the reward of each stored state, from [`Snapshot::rewards`](crate::Snapshot::rewards).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Rewards<'s, 'q> {
     source: Source<'s>,

@@ -2,17 +2,17 @@
 
 use super::batch::{Query, sealed::Runnable};
 use super::filter::{Filter, Sieve};
-use super::nearest::{Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::selection::Selections;
-use super::top::{Rank, Ranked};
+use super::rank::nearest::{Found, Mix, Nearest};
+use super::rank::selection::Selections;
+use super::rank::top::{Rank, Ranked};
 use super::view::{EpisodeView, StepView};
 use crate::error::Result;
 use crate::index::{Catalog, Embeddings, Record, Source};
 
 /// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Search<'s, 'q> {
     source: Source<'s>,
@@ -62,7 +62,7 @@ impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit<'s>>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
-        let (Self { selections, recall, limit, .. }, sieve) = (*self, &Sieve::new(self.filter, catalog)?);
+        let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
         let nearest = Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit };
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
         nearest.steps(false, plan, |_, _| Ok(Some(0.0)))?.into_iter().map(hit).collect()

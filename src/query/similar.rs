@@ -2,17 +2,17 @@
 
 use super::batch::{Query, sealed::Runnable};
 use super::filter::{Filter, Sieve};
-use super::nearest::{Admitted, Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::selection::Selections;
-use super::top::Ranked;
+use super::rank::nearest::{Admitted, Found, Mix, Nearest};
+use super::rank::selection::Selections;
+use super::rank::top::Ranked;
 use super::view::EpisodeView;
 use crate::error::Result;
 use crate::index::{Embeddings, Source};
 
 /// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Similar<'s, 'q> {
     source: Source<'s>,
@@ -62,7 +62,7 @@ impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<EpisodeHit<'s>>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
-        let (Self { selections, recall, limit, .. }, sieve) = (*self, &Sieve::new(self.filter, catalog)?);
+        let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
         let nearest = Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit };
         let admitted = |head| Admitted { head, position: 0, recency: 0.0 };
         let found = nearest

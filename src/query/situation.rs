@@ -152,7 +152,7 @@ impl Weights {
     }
 
     /// The weight of the recent actions together: 0.35 by default.
-    pub fn actions(self, actions: f32) -> Self {
+    pub fn history(self, actions: f32) -> Self {
         Self { actions, ..self }
     }
 

@@ -10,6 +10,7 @@ use super::merge::{is_merge_due, merge_all, merge_due};
 use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
+use super::version::Version;
 use crate::error::{Error, Result};
 use crate::format::commit::{DIMENSION, FINGERPRINT, MODEL, NAME, Totals};
 use crate::format::dictionary::GoalId;
@@ -17,21 +18,7 @@ use crate::format::section::Span;
 use crate::index::Catalog;
 use crate::limits;
 use crate::model::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
-use crate::query::Selections;
-use crate::storage::{Commit, SectionWriter, Writer};
-
-/// A commit, and what it holds.
-pub(crate) struct Version {
-    pub commit: Arc<Commit>,
-    pub catalog: Catalog,
-    pub selections: Selections,
-}
-
-impl Version {
-    pub fn new(commit: Arc<Commit>, catalog: Catalog) -> Self {
-        Self { commit, catalog, selections: Selections::default() }
-    }
-}
+use crate::storage::{SectionWriter, Writer};
 
 pub(crate) struct Changes {
     /// The database before the changes, but for the embedder, dimension and serial number.
@@ -204,9 +191,7 @@ impl Changes {
 
     /// Runs `check`, and returns the dimension that the file has with the checked input in it.
     fn validate(&self, check: impl FnOnce(&mut Validator) -> Result<()>) -> Result<Option<usize>> {
-        let dictionary = &self.catalog.dictionary;
-        let missing_embedder = self.catalog.embedder.as_ref().filter(|_| self.embedder.is_none());
-        let mut validator = Validator { dimension: dictionary.dimension, missing_embedder, dictionary };
+        let mut validator = Validator::new(&self.catalog, self.embedder.is_some());
         check(&mut validator).map(|()| validator.dimension)
     }
 

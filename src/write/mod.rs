@@ -13,10 +13,12 @@ mod retired;
 mod segment_writer;
 mod state_writer;
 mod validate;
+mod version;
 
-pub(crate) use changes::{Changes, Version};
+pub(crate) use changes::Changes;
 pub(crate) use copier::Copier;
 pub(crate) use draft::{Draft, NO_RESCUE, Rescue};
 pub(crate) use ivf::Indexing;
 pub(crate) use state_writer::Postings;
 pub(crate) use validate::{Validator, metadata as validate_metadata};
+pub(crate) use version::Version;

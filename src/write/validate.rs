@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use crate::error::{Error, Result};
-use crate::index::Dictionary;
+use crate::index::{Catalog, Dictionary};
 use crate::limits;
 use crate::model::{EmbedderId, Episode, Input, State, Step, Value, embedder_required, vector};
 
@@ -13,8 +13,8 @@ pub(crate) struct Validator<'a> {
     /// The first vector fixes it.
     pub dimension: Option<usize>,
     /// The file's embedder, if the writer lacks it: then only texts embedded before can be stored.
-    pub missing_embedder: Option<&'a EmbedderId>,
-    pub dictionary: &'a Dictionary,
+    missing_embedder: Option<&'a EmbedderId>,
+    dictionary: &'a Dictionary,
 }
 
 pub(super) fn number(number: Option<f64>, place: impl Display) -> Result<()> {
@@ -38,7 +38,13 @@ pub(crate) fn metadata(id: &str, key: &str, value: &Value) -> Result<()> {
     }
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
+    pub fn new(catalog: &'a Catalog, has_embedder: bool) -> Self {
+        let (dictionary, missing_embedder) =
+            (&catalog.dictionary, catalog.embedder.as_ref().filter(|_| !has_embedder));
+        Self { dimension: dictionary.dimension, missing_embedder, dictionary }
+    }
+
     pub fn episode(&mut self, episode: &mut Episode) -> Result<()> {
         let id = &episode.id;
         if id.is_empty() {

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use episodb::unstable_io::{self, File, Place};
+use episodb::unstable::{self, File, Place};
 use episodb::{Database, Embedder, Result, Salvage, Snapshot};
 
 use crate::layout::FIRST_SECTION;
@@ -63,7 +63,7 @@ struct State {
 }
 
 fn failure(kind: ErrorKind) -> episodb::Error {
-    unstable_io::io_error("use", kind.into())
+    unstable::io_error("use", kind.into())
 }
 
 impl State {
@@ -120,19 +120,19 @@ impl Disk {
 
     /// A new handle, as another process would have. An empty file is made a database.
     pub fn database(&self) -> Result<Database> {
-        unstable_io::open_or_create(Arc::new(self.clone()))
+        unstable::open_or_create(Arc::new(self.clone()))
     }
 
     /// Salvages the file, and returns the report and the new file.
     pub fn salvage(&self, embedder: Option<Arc<dyn Embedder>>) -> Result<(Salvage, Vec<u8>)> {
         let destination = Self::empty();
-        let report = unstable_io::salvage(self, Arc::new(destination.clone()), embedder)?;
+        let report = unstable::salvage(self, Arc::new(destination.clone()), embedder)?;
         Ok((report, destination.contents()))
     }
 
     /// Fills this empty disk with a reduced copy of `source`.
     pub fn take_reduced(&self, source: &Snapshot) -> Result<()> {
-        unstable_io::reduce(source, Arc::new(self.clone()))
+        unstable::reduce(source, Arc::new(self.clone()))
     }
 
     /// The file as a running process sees it.

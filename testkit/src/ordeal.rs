@@ -83,6 +83,7 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
         results.push(snapshot.search(&blue).filter(filter).limit(limit).recall(0.9).run().map(drop));
         results.push(snapshot.continuations(&full).filter(filter).limit(limit).recall(0.9).run().map(drop));
         results.push(snapshot.similar(&red).filter(filter).limit(limit).run().map(drop));
+        results.push(snapshot.similar(&blue).filter(filter).limit(limit).recall(0.9).run().map(drop));
         for situation in &situations {
             let query = snapshot.continuations(situation).filter(filter).limit(limit).preceding(2);
             results.push(query.run().map(|hits| drop(render_prompt(&hits, 200))));
@@ -96,11 +97,12 @@ fn mugs() -> State {
     State::new().object(Object::new("mug").attribute("place", "to door")).object(Object::new("red mug"))
 }
 
-fn ask_about_states(snapshot: &Snapshot, filter: &Filter, limit: usize) -> [Result<()>; 5] {
+fn ask_about_states(snapshot: &Snapshot, filter: &Filter, limit: usize) -> [Result<()>; 6] {
     let (goal, rule) = (mugs(), Rule::new().one_to_one(limit > 1));
     let next = snapshot.continuations(&Situation::new().state(&goal)).rule(rule).filter(filter).limit(limit);
     [
         snapshot.matches(&goal).rule(rule).filter(filter).limit(limit).run().map(drop),
+        snapshot.matches(&goal).filter(filter).limit(limit).recall(0.9).run().map(drop),
         snapshot.rewards().rule(rule).filter(filter).progress(limit > 2).run().map(drop),
         snapshot.scorer(&goal).rule(rule).explain(&State::new().object(Object::sentence("door"))).map(drop),
         next.run().map(drop),

@@ -141,7 +141,7 @@ impl Question {
         situation = with(situation, self.now, |situation, now| situation.recency(now, HALF_LIFE));
         situation = with(situation, self.state.as_ref(), Situation::state);
         let [task, observation, actions, recency, state] = self.weights;
-        let weights = Weights::new().task(task).observation(observation).actions(actions).recency(recency);
+        let weights = Weights::new().task(task).observation(observation).history(actions).recency(recency);
         let filter = self.conditions.to_filter();
         let judge = &Judge::new(crate::WordEmbedder(world.dimension), self.one_to_one);
         let query = snapshot.continuations(&situation).weights(weights.state(state)).filter(&filter);
@@ -187,7 +187,7 @@ impl Question {
 
     fn check_details(&self, world: &World, judge: &Judge, episode: &ModelEpisode, found: &Continuation) {
         let (position, facets) = (found.step().position(), found.facets());
-        let reported = [facets.task, facets.observation, facets.actions, facets.recency, facets.state];
+        let reported = [facets.task, facets.observation, facets.history, facets.recency, facets.state];
         for (reported, expected) in
             reported.into_iter().zip(self.score(world, judge, episode, position).facets)
         {

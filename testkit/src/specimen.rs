@@ -68,37 +68,42 @@ impl Specimen {
         Self { commits: vec![(bytes.len(), self.model().clone())], bytes, world: self.world }
     }
 
-    /// The same with enough observations for an index, which is built, and then a commit that it does not cover.
+    /// The same with enough of every facet for an index, which is built, and then a commit that it does not cover.
     fn indexed(mut self) -> Self {
         let disk = Disk::holding(self.bytes.clone());
         let database = disk.database().and_then(|database| self.world.attach(database)).unwrap();
-        let step = |number| {
-            let content = |text| Content { text: Some(text), vector: None };
-            let (observation, action) = (content(format!("shelf{number}")), content("go".into()));
-            ModelStep { observation, action, ..ModelStep::default() }
+        let word = |number: usize| format!("shelf{}", number % 257);
+        let content = |number| Content { text: Some(word(number)), vector: None };
+        let step = |number| ModelStep {
+            observation: content(number),
+            action: content(number + 1),
+            state: Some(State::new().object(Object::new(word(number + 2)))),
+            ..ModelStep::default()
         };
         let blank = self.world.episode(&mut Dice::new(&[]));
-        let crowd = ModelEpisode { id: "crowd".into(), steps: (0..256).map(step).collect(), ..blank };
+        let member = |number| {
+            let (id, task, steps) = (word(number), content(number + 3), vec![step(number)]);
+            Operation::Insert(ModelEpisode { id, task, steps, goal: None, ..blank.clone() })
+        };
         let mut model = self.model().clone();
-        for operation in
-            [Some(Operation::Insert(crowd)), None, Some(Operation::Append("a".into(), step(256)))]
+        for operations in
+            [(0..256).map(member).collect(), vec![], vec![Operation::Append("a".into(), step(256))]]
         {
-            match operation {
-                Some(operation) => {
-                    let mut transaction = database.write().unwrap();
-                    operation
-                        .apply(&mut transaction, &mut model)
-                        .and_then(|()| transaction.commit())
-                        .unwrap();
-                }
-                None => database.index().unwrap(),
+            if operations.is_empty() {
+                database.index().unwrap();
+            } else {
+                let mut transaction = database.write().unwrap();
+                operations
+                    .iter()
+                    .for_each(|operation| operation.apply(&mut transaction, &mut model).unwrap());
+                transaction.commit().unwrap();
             }
             self.commits.push((disk.contents().len(), model.clone()));
         }
         Self { bytes: disk.contents(), ..self }
     }
 
-    /// A compacted file with an embedder, and then an index.
+    /// A compacted file with an embedder, and then every kind of index.
     pub fn with_index() -> Self {
         Self::new(true).compacted().indexed()
     }

@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::{env, fs, thread};
 
 use episodb::Embedder;
-use episodb::embed::{DEFAULT_MODEL, Hub, ModelError, ModelFiles, SentenceModel, fetch};
+use episodb::embed::{DEFAULT_MODEL, Hub, ModelError, ModelFiles, SentenceModel};
 use half::{bf16, f16};
 use proptest::prelude::*;
 use safetensors::Dtype;

@@ -30,7 +30,7 @@ fn has_one_id_however_it_is_loaded() {
     assert_eq!(id.fingerprint(), "61cba0b6cc834919dbf77d8a4935d473");
 
     let folder = tempdir().unwrap();
-    assert_eq!(fetch(DEFAULT_MODEL, &folder).unwrap(), id);
+    assert_eq!(Hub::from_env().fetch(DEFAULT_MODEL, &folder).unwrap(), id);
     assert_eq!(SentenceModel::from_dir(&folder).unwrap().id(), id);
     let mut files = Tiny::new().files();
     for (file, bytes) in &mut files.0 {

@@ -1,7 +1,9 @@
 use std::error::Error as _;
+use std::io::Write;
 
 use episodb::import::{Import, ImportError, Summary, export};
 use episodb::{Database, Episode, Filter};
+use flate2::write::GzEncoder;
 
 pub fn survey(file: impl AsRef<[u8]>) -> Result<Import, ImportError> {
     let mut import = Import::new();
@@ -10,7 +12,7 @@ pub fn survey(file: impl AsRef<[u8]>) -> Result<Import, ImportError> {
 
 pub fn import_into(database: &Database, file: impl AsRef<[u8]>) -> Result<(), ImportError> {
     let mut transaction = database.write()?;
-    survey(file)?.store(&mut transaction, || {})?;
+    survey(file)?.store(&mut transaction)?;
     Ok(transaction.commit()?)
 }
 
@@ -50,6 +52,12 @@ pub fn chat(turns: &[(&str, &str)]) -> String {
     serde_json::json!({"conversations": Vec::from_iter(turns.iter().map(turn))}).to_string()
 }
 
+pub fn gzipped(content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(content.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
 pub fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(bytes_of).collect()
 }
@@ -62,7 +70,7 @@ pub fn run(mut import: Import, database: &Database, file: impl AsRef<[u8]>) -> R
 
 pub fn store(import: &Import, database: &Database) -> Result<Summary, ImportError> {
     let mut transaction = database.write()?;
-    let summary = import.store(&mut transaction, || {})?;
+    let summary = import.store(&mut transaction)?;
     transaction.commit()?;
     Ok(summary)
 }

@@ -1,19 +1,12 @@
 //! Importing twice, conflicts, skipping, gzip and folders.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 
 use episodb::Database;
 use episodb::import::{Format, Import, OnConflict};
-use flate2::write::GzEncoder;
 
-use crate::common::{exported, ids, imported, refusal, run, store, story};
-
-fn gzipped(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
+use crate::common::{exported, gzipped, ids, imported, refusal, run, store, story};
 
 #[test]
 fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {

@@ -4,6 +4,7 @@ mod agents;
 mod blocks;
 mod chat;
 mod common;
+mod damage;
 mod files;
 mod native;
 mod outcomes;

@@ -1,6 +1,6 @@
 use std::io::{self, Read};
 
-use episodb::import::{ImportError, QueryInput, RECORD_BYTES, read_queries};
+use episodb::import::{ImportError, QueryInput, read_queries};
 use episodb::{Database, Episode, Step, Value};
 use episodb_testkit::{
     Dice, Model, Question, WordEmbedder, World, check_contents, commit_random, seeded_bytes,
@@ -168,10 +168,7 @@ fn deep_nesting_is_refused_without_recursion() {
 fn an_endless_record_is_refused_at_the_limit() {
     let endless = b"{}\n{\"task\":".chain(io::repeat(b' '));
     let error = read_queries("f", endless, |_, _| Ok::<(), ImportError>(())).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        format!("f, line 2: the record is over the limit of {} MiB", RECORD_BYTES >> 20)
-    );
+    assert_eq!(error.to_string(), "f, line 2: the record is over the limit of 512 MiB");
 }
 
 #[test]

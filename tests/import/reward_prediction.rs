@@ -70,7 +70,7 @@ fn a_folder_names_its_tasks_and_an_outcome_needs_the_name_and_the_rewards_to_agr
     let (database, mut import) = (Database::in_memory().unwrap(), Import::new());
     import.add_file(folder.path()).unwrap();
     let mut transaction = database.write().unwrap();
-    import.store(&mut transaction, || {}).unwrap();
+    import.store(&mut transaction).unwrap();
     transaction.commit().unwrap();
     assert_eq!(episodes(&database), expected);
 }

@@ -104,6 +104,23 @@ fn fenced_json_is_read_and_junk_is_not() {
 }
 
 #[test]
+fn a_reply_that_is_flipped_or_cut_anywhere_is_read_or_named_as_unusable() {
+    let sound = format!("<think>é</think>```json\n{}\n```", json!({"objects": objects("mug is wet")}));
+    let flipped = |at: usize| {
+        let mut bytes = sound.clone().into_bytes();
+        bytes[at] ^= 0x11;
+        bytes
+    };
+    let replies = (0..sound.len()).flat_map(|at| [flipped(at), sound.as_bytes()[..at].to_vec()]);
+    let replies: Vec<_> = replies.map(|bytes| Reply::saying(String::from_utf8_lossy(&bytes))).collect();
+    let (count, mock) = (replies.len(), Mock::replying(replies));
+    let mut results: Vec<_> = (0..count).map(|_| factorizer(&mock).factorize(&Scene::new("wash"))).collect();
+    results.retain(|result| !matches!(result, Err(LlmError::Unusable { .. })));
+    assert!((1..count / 2).contains(&results.len()));
+    assert!(results.into_iter().all(|found| found.unwrap().goal.objects().len() == 1));
+}
+
+#[test]
 fn each_step_is_paired_with_the_action_before_it() {
     let mock = Mock::new(sensible);
     let steps = [

@@ -21,6 +21,7 @@ impl Child {
     }
 
     /// Likewise, under the shell's `ulimit` with these options.
+    #[cfg(unix)]
     pub fn spawn_limited(limit: &str, role: &str, path: &Path) -> Self {
         let mut shell = Command::new("sh");
         shell.arg("-c").arg(format!(r#"trap "" XFSZ; ulimit {limit} && exec "$0" "$@""#));
@@ -39,9 +40,13 @@ impl Child {
         self.lines.find_map(|line| Some(line.unwrap().split_once(MARK)?.1.to_owned()))
     }
 
-    pub fn kill(&mut self) -> process::ExitStatus {
+    pub fn is_running(&mut self) -> bool {
+        self.process.try_wait().unwrap().is_none()
+    }
+
+    pub fn kill(&mut self) {
         self.process.kill().unwrap();
-        self.process.wait().unwrap()
+        self.process.wait().unwrap();
     }
 
     /// Lets it go on from [`await_parent`], and requires it to end well.

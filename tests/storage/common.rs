@@ -1,6 +1,7 @@
 //! Helpers that several topics use.
 
 use std::fs;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use episodb::{Database, Episode, Error, Result, Snapshot, Step};
@@ -58,6 +59,12 @@ pub fn assert_sound(database: &Database) {
 pub fn succeeds<T>(result: Result<T>) -> bool {
     assert!(matches!(result, Ok(_) | Err(Error::Corrupt { .. })), "{:?}", result.err());
     result.is_ok()
+}
+
+/// Changes a real file behind the database's back.
+pub fn overwrite(path: &Path, offset: usize, byte: u8) {
+    let mut file = fs::File::options().write(true).open(path).unwrap();
+    file.seek(SeekFrom::Start(offset as u64)).and_then(|_| file.write_all(&[byte])).unwrap();
 }
 
 pub fn flipped(bytes: &[u8], offset: usize) -> Vec<u8> {

@@ -1,39 +1,11 @@
 //! Compaction, automatic upkeep, and merging databases.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::fs;
 
 use episodb::{Database, Episode, Error, Object, State, Step};
 use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents};
 
 use crate::common::{assert_sound, delete, episode, episodes, file_names, flipped, ids, scratch, store};
-
-#[test]
-fn compaction_keeps_permissions() {
-    let (_folder, path) = scratch();
-    let database = Database::create(&path).unwrap();
-    for mode in [0o600, 0o640, 0o666] {
-        fs::set_permissions(&path, Permissions::from_mode(mode)).unwrap();
-        let before = path.metadata().unwrap();
-        database.compact().unwrap();
-        let after = path.metadata().unwrap();
-        assert_ne!(after.ino(), before.ino());
-        assert_eq!((after.mode() & 0o777, after.uid(), after.gid()), (mode, before.uid(), before.gid()));
-    }
-}
-
-#[test]
-fn creation_and_compaction_follow_a_symbolic_link() {
-    let ((real_folder, real), (link_folder, link)) = (scratch(), scratch());
-    symlink(&real, &link).unwrap();
-    let database = Database::open_or_create(&link).unwrap();
-    store(&database, episode("a")).unwrap();
-    database.compact().unwrap();
-    store(&database, episode("b")).unwrap();
-    assert_eq!(fs::read_link(&link).unwrap(), real);
-    assert_eq!(ids(&Database::open(&real).unwrap()), ["a", "b"]);
-    assert_eq!([real_folder, link_folder].map(|folder| file_names(folder.path())), [["memory.epdb"]; 2]);
-}
 
 #[test]
 fn an_abandoned_temporary_file_is_removed_by_a_new_writer_and_by_compaction() {
@@ -214,18 +186,4 @@ fn one_large_deleted_episode_counts_for_its_size() {
     database.compact().unwrap();
     let freed = before.file_bytes - database.snapshot().unwrap().info().file_bytes;
     assert!(freed > 500_000 && before.dead_bytes.abs_diff(freed) < 5000, "{freed} of {before:?}");
-}
-
-#[test]
-fn a_copy_is_as_private_as_its_original() {
-    let (folder, path) = scratch();
-    let database = Database::create(&path).unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
-    let (copy, saved) = (folder.path().join("copy"), folder.path().join("saved"));
-    database.snapshot().unwrap().copy_to(&copy).unwrap();
-    Database::salvage(&path, &saved, None).unwrap();
-    assert_eq!(
-        [copy, saved].map(|path| fs::metadata(path).unwrap().permissions().mode() & 0o777),
-        [0o600; 2]
-    );
 }

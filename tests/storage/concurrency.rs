@@ -134,6 +134,7 @@ fn racing_creators_share_one_database() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its lock on a whole file would keep readers out")]
 fn the_loser_of_a_race_to_create_does_not_wait_for_the_winners_transaction() {
     let (folder, path) = scratch();
     let (claim, created) = (fs::File::create(&path).unwrap(), folder.path().join("created"));
@@ -167,6 +168,28 @@ fn a_snapshot_outlives_commits_and_compaction_and_the_next_sees_them() {
     assert!(snapshot.verify().unwrap().is_sound());
 }
 
+/// Windows will not shrink a file that is mapped.
+#[test]
+fn a_large_rollback_beside_a_mapped_snapshot_leaves_no_trace() {
+    let (_folder, path) = scratch();
+    let (database, mapped) =
+        (Database::create(&path).unwrap(), episode("old").task("long ago ".repeat(20_000)));
+    store(&database, mapped.clone()).unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.insert(episode("never").task("secret ".repeat(500_000))).unwrap();
+    let has_secret = || fs::read(&path).unwrap().windows(6).any(|bytes| bytes == b"secret");
+    let snapshot = Database::open_read_only(&path).unwrap().snapshot().unwrap();
+    assert!(episodes(&snapshot).unwrap() == [mapped] && has_secret());
+
+    drop(transaction);
+    assert!(!has_secret());
+    for (writer, id) in [(&database, "new"), (&Database::open(&path).unwrap(), "newer")] {
+        store(writer, episode(id)).unwrap();
+    }
+    assert_eq!(ids(&database), ["old", "new", "newer"]);
+    assert_sound(&database);
+}
+
 #[test]
 fn a_copy_of_a_live_database_is_its_snapshot() {
     let (folder, path) = scratch();
@@ -194,6 +217,7 @@ fn a_copy_of_a_live_database_is_its_snapshot() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its lock on a whole file would keep readers out")]
 fn a_read_only_handle_writes_and_locks_nothing() {
     let (folder, path) = scratch();
     store(&Database::create(&path).unwrap(), episode("a")).unwrap();

@@ -1,14 +1,12 @@
 //! Every byte of a file is flipped in turn, and the file is cut at every length.
 
-use std::os::unix::fs::FileExt;
-
 use episodb::{Database, Error, Result, Snapshot};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
     Dice, Disk, Fault, Layout, Question, Specimen, StateQuestion, check_contents, seeded_bytes,
 };
 
-use crate::common::{assert_sound, episode, episodes, flipped, ids, scratch, store, succeeds};
+use crate::common::{assert_sound, episode, episodes, flipped, ids, overwrite, scratch, store, succeeds};
 
 /// Reads an episode and all of its vectors.
 fn read_whole(snapshot: &Snapshot, id: &str) -> Result<()> {
@@ -194,11 +192,10 @@ fn verify_finds_damage_that_came_after_the_snapshot() {
     std::fs::write(&path, &specimen.bytes).unwrap();
     let snapshot = Database::open(&path).unwrap().snapshot().unwrap();
     check_contents(&snapshot, specimen.model()).unwrap();
-    let file = std::fs::OpenOptions::new().write(true).open(&path).unwrap();
     for (offset, &byte) in specimen.bytes.iter().enumerate().step_by(64) {
-        file.write_all_at(&[!byte], offset as u64).unwrap();
+        overwrite(&path, offset, !byte);
         assert!(!snapshot.verify().unwrap().is_sound(), "byte {offset}");
-        file.write_all_at(&[byte], offset as u64).unwrap();
+        overwrite(&path, offset, byte);
     }
     assert!(snapshot.verify().unwrap().is_sound());
 }

@@ -161,10 +161,12 @@ fn verify_catches_an_index_that_lies() {
         ("efforts", 5 * 16 + 4, nan, "no table of efforts"),
         ("efforts", 5 * 16 + 12, f32::INFINITY.to_bits(), "no table of efforts"),
     ];
-    for (tag, offset, value, problem) in lies {
-        let mut blueprint = sound.clone();
-        put_u32(blueprint.oldest("obs.ivf1").column(tag), offset, value);
-        assert_caught(&blueprint.to_bytes(), problem);
+    for kind in ["tsk.ivf1", "obs.ivf1", "act.ivf1", "nam.ivf1"] {
+        for (tag, offset, value, problem) in lies {
+            let mut blueprint = sound.clone();
+            put_u32(blueprint.oldest(kind).column(tag), offset, value);
+            assert_caught(&blueprint.to_bytes(), problem);
+        }
     }
     let mut orphaned = sound;
     orphaned.oldest("obs.ivf1").span = u64::MAX;

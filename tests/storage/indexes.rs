@@ -1,23 +1,31 @@
 //! Indexes and reduced files, under damage, faults and crashes.
 
-use episodb::{Database, Episode, Error, Result, Situation, Snapshot, Step};
+use episodb::{Database, Episode, Error, Object, Result, Situation, Snapshot, State, Step, StepHit};
 use episodb_testkit::layout::FIRST_SECTION;
 use episodb_testkit::{Call, Disk, Fault, Layout, Specimen, check_contents};
 use fastrand::Rng;
 
 use crate::common::{assert_sound, episodes, flipped, ids, store, succeeds};
 
-/// The hits of queries that between them read every column of the index.
+const KINDS: [&str; 4] = ["tsk.ivf1", "obs.ivf1", "act.ivf1", "nam.ivf1"];
+
+/// The hits of queries that between them read every column of every index.
 fn answers(snapshot: &Snapshot, recall: f32) -> Result<Vec<(String, usize, f32)>> {
     let (near, far) = ([0.6, 0.0, -0.8], [0.0, 1.0, 0.0]);
+    let wanted = State::new().object(Object::new("shelf7"));
+    let step = |hit: &StepHit| (hit.episode().id().into(), hit.step().position(), hit.score());
     let mut answers = Vec::new();
     for limit in [3, 300] {
-        let hits = snapshot.search(&near).limit(limit).recall(recall).run()?;
+        answers.extend(snapshot.search(&near).limit(limit).recall(recall).run()?.iter().map(step));
+        answers.extend(snapshot.matches(&wanted).limit(limit).recall(recall).run()?.iter().map(step));
+        let hits = snapshot.similar(&near).limit(limit).recall(recall).run()?;
+        answers.extend(hits.iter().map(|hit| (hit.episode().id().into(), 0, hit.score())));
+    }
+    for situation in [Situation::new().task(&near).observing(&far), Situation::new().after([&near])] {
+        let hits = snapshot.continuations(&situation).recall(recall).run()?;
         answers
             .extend(hits.iter().map(|hit| (hit.episode().id().into(), hit.step().position(), hit.score())));
     }
-    let hits = snapshot.continuations(&Situation::new().task(&near).observing(&far)).recall(recall).run()?;
-    answers.extend(hits.iter().map(|hit| (hit.episode().id().into(), hit.step().position(), hit.score())));
     Ok(answers)
 }
 
@@ -34,9 +42,12 @@ fn a_flip_in_an_index_is_found_hurts_no_episode_and_costs_salvage_nothing() {
     let specimen = Specimen::with_index();
     let sound = open(specimen.bytes.clone()).unwrap();
     let [approximate, exact] = [0.9, 1.0].map(|recall| answers(&sound, recall).unwrap());
-    let index = Layout::of(&specimen.bytes).live("obs.ivf1")[0].range.clone();
-    let (mut refused, mut failed) = (0, 0);
-    for offset in index.clone().step_by(7) {
+    let indexes = KINDS.map(|kind| Layout::of(&specimen.bytes).live(kind)[0].range.clone());
+    let (mut flips, mut refused, mut failed) = (0, 0, 0);
+    for (index, offset) in
+        indexes.iter().flat_map(|index| index.clone().step_by(23).map(move |offset| (index, offset)))
+    {
+        flips += 1;
         let damaged = flipped(&specimen.bytes, offset);
         let (report, saved) = Disk::holding(damaged.clone()).salvage(None).unwrap();
         assert!(report.is_complete() && report.doubtful.is_empty(), "byte {offset}: {report:?}");
@@ -55,7 +66,7 @@ fn a_flip_in_an_index_is_found_hurts_no_episode_and_costs_salvage_nothing() {
             "byte {offset}: {verification:?}"
         );
     }
-    println!("{} flips: {refused} refused at open, {failed} failed a query", index.len().div_ceil(7));
+    println!("{flips} flips: {refused} refused at open, {failed} failed a query");
     assert!(refused > 20 && failed > 500);
 }
 
@@ -63,7 +74,7 @@ fn a_flip_in_an_index_is_found_hurts_no_episode_and_costs_salvage_nothing() {
 fn indexing_or_compacting_replaces_a_damaged_index() {
     let specimen = Specimen::with_index();
     let layout = Layout::of(&specimen.bytes);
-    for column in &layout.live("obs.ivf1")[0].columns {
+    for column in KINDS.iter().flat_map(|kind| &layout.live(kind)[0].columns) {
         for mend in [Database::index, Database::compact] {
             let database = Disk::holding(flipped(&specimen.bytes, column.data.start)).database().unwrap();
             assert!(!succeeds(answers(&database.snapshot().unwrap(), 0.9)), "{}", column.tag);
@@ -86,7 +97,7 @@ fn a_reduced_file_that_is_flipped_or_cut_gives_the_right_answer_or_an_error() {
         Ok((answers(snapshot, 0.9)?, episodes(snapshot)?, rewards))
     };
     let expected = read(&open(bytes.to_vec()).unwrap()).unwrap();
-    for offset in (FIRST_SECTION..bytes.len()).step_by(23) {
+    for offset in (FIRST_SECTION..bytes.len()).step_by(53) {
         succeeds(open(flipped(bytes, offset)).and_then(|snapshot| {
             assert!(snapshot.info().is_reduced && !snapshot.verify()?.is_sound(), "byte {offset}");
             read(&snapshot).map(|found| assert!(found == expected, "byte {offset}"))

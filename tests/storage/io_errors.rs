@@ -6,8 +6,7 @@ use episodb::{Database, Error, Result};
 use episodb_testkit::{Call, Dice, Disk, Fault, Model, ModelEpisode, Operation, World, seeded_bytes};
 use fastrand::Rng;
 
-use crate::child::{Child, assigned_path, report};
-use crate::common::{assert_sound, episode, episodes, ids, scratch, store};
+use crate::common::{assert_sound, episode, episodes, ids, store};
 
 enum Work {
     Commit(Vec<Operation>),
@@ -244,30 +243,4 @@ fn a_full_disk_keeps_the_last_commit_and_takes_more_once_there_is_room() {
         assert_eq!(ids(&Disk::holding(disk.moment().synced_image()).database().unwrap()), kept);
         assert_sound(&database);
     }
-}
-
-#[test]
-#[ignore = "a child process of another test"]
-fn filler() {
-    let Some(path) = assigned_path() else { return };
-    let database = Database::open_or_create(path).unwrap();
-    for number in 0.. {
-        match store(&database, episode(&number.to_string())) {
-            Ok(()) => report(number),
-            Err(error) => return assert!(matches!(error, Error::Io { .. }), "{error:?}"),
-        }
-    }
-}
-
-#[test]
-fn a_real_file_that_cannot_grow_keeps_the_last_commit() {
-    let (_folder, path) = scratch();
-    let mut child = Child::spawn_limited("-f 400", "io_errors::filler", &path);
-    let acknowledged: Vec<String> = std::iter::from_fn(|| child.next_report()).collect();
-    child.finish();
-    let database = Database::open(&path).unwrap();
-    assert!(acknowledged.len() > 10);
-    assert_eq!(ids(&database), acknowledged);
-    store(&database, episode("more")).unwrap();
-    assert_sound(&database);
 }

@@ -1,25 +1,30 @@
-//! A real process that writes and compacts is killed again and again, beside readers.
+//! A real process that writes, indexes and compacts is killed again and again, beside readers.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use episodb::{Database, Episode, Snapshot, Step};
+use episodb::{Database, Episode, Object, Snapshot, State, Step};
 use fastrand::Rng;
 
 use crate::child::{Child, assigned_path, report};
 use crate::common::{assert_sound, delete, episode, file_names, scratch, store};
 
 const KILLS: usize = 250;
-const SIGKILL: i32 = 9;
 
 /// Commit `number` adds this step to the episode "ledger".
 fn entry(number: usize) -> Step {
     let angle = number as f32;
-    Step::new().observation_vector([angle.cos(), angle.sin(), 0.0]).action(number.to_string())
+    Step::new()
+        .observation_vector([angle.cos(), angle.sin(), 0.0])
+        .action(number.to_string())
+        .state(tally(number))
+}
+
+fn tally(number: usize) -> State {
+    State::new().object(Object::new("tally").attribute("count", number.to_string()))
 }
 
 /// It also replaces this episode, which is at times large enough to be mapped, or to spill.
@@ -38,7 +43,9 @@ fn commit_number(snapshot: &Snapshot) -> usize {
     assert!(steps.iter().map(|step| step.action().unwrap().parse::<usize>().unwrap()).eq(1..=steps.len()));
     assert!(snapshot.episode("latest").unwrap().unwrap().to_episode().unwrap() == latest(steps.len()));
     if let Some(last) = steps.last() {
-        let hits = snapshot.search(&last.observation_vector().unwrap().unwrap()).limit(20).run().unwrap();
+        assert_eq!(last.state().unwrap(), Some(tally(steps.len())));
+        let vector = last.observation_vector().unwrap().unwrap();
+        let hits = snapshot.search(&vector).limit(20).recall(0.99).run().unwrap();
         assert!(hits.iter().any(|hit| hit.step().action() == last.action()));
     }
     steps.len()
@@ -57,8 +64,10 @@ fn endless_writer() {
         transaction.replace(latest(number)).unwrap();
         transaction.commit().unwrap();
         report(number);
-        if number % 11 == 0 {
-            database.compact().unwrap();
+        match number % 11 {
+            0 => database.compact().unwrap(),
+            5 => database.index().unwrap(),
+            _ => {}
         }
     }
 }
@@ -98,7 +107,8 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
         let acknowledge = |report: String| acknowledged.store(report.parse().unwrap(), Ordering::SeqCst);
         (0..=random.usize(..6)).for_each(|_| acknowledge(child.next_report().unwrap()));
         thread::sleep(Duration::from_micros(random.u64(..2000)));
-        assert_eq!(child.kill().signal(), Some(SIGKILL));
+        assert!(child.is_running());
+        child.kill();
         std::iter::from_fn(|| child.next_report()).for_each(acknowledge);
 
         let (reopened, last) = (Database::open(&path).unwrap(), acknowledged.load(Ordering::SeqCst));
@@ -113,6 +123,7 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
     let reads = readers.map(|reader| reader.join().unwrap());
     println!("{KILLS} kills, {in_commit} left a tail, {in_compaction} a temporary file; {reads:?} reads");
 
+    assert!(database.snapshot().unwrap().info().indexed_vectors > 0);
     delete(&database, "latest").unwrap();
     assert_eq!(file_names(folder.path()), ["memory.epdb"]);
 }

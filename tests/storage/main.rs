@@ -13,3 +13,5 @@ mod newer_formats;
 mod power_loss;
 mod salvage;
 mod stale_bytes;
+#[cfg(unix)]
+mod unix;

@@ -36,8 +36,9 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
         return report;
     }
 
+    let right = model.episodes();
     for written in snapshot.episodes().unwrap() {
-        let is_right = model.episodes().contains(&written.to_episode().unwrap());
+        let is_right = right.contains(&written.to_episode().unwrap());
         assert!(is_right || report.doubtful.iter().any(|id| id == written.id()), "{written:?}, {context}");
     }
     let before = specimen.commits.iter().rfind(|(end, _)| *end <= intact).map(|(_, model)| model);
@@ -51,6 +52,11 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
     }
     assert_sound(&saved);
     report
+}
+
+/// The specimen with indexes is too large to try in as many places.
+fn sparseness(specimen: &Specimen) -> usize {
+    if specimen.model().0.len() > 100 { 19 } else { 1 }
 }
 
 /// Whether no episode depends on this byte alone.
@@ -83,8 +89,7 @@ fn after_any_flipped_byte_the_report_is_true() {
 #[test]
 fn after_a_flipped_byte_in_any_other_kind_of_file_the_report_is_true() {
     for specimen in &Specimen::every_kind()[1..] {
-        let is_large = specimen.model().0.iter().any(|episode| episode.steps.len() > 100);
-        for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(if is_large { 127 } else { 13 }) {
+        for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(13 * sparseness(specimen)) {
             check_salvage(specimen, flipped(&specimen.bytes, offset), offset);
         }
     }
@@ -94,7 +99,7 @@ fn after_a_flipped_byte_in_any_other_kind_of_file_the_report_is_true() {
 fn after_zeroed_pages_the_report_is_true() {
     for specimen in Specimen::every_kind() {
         for length in [512, 4096, 8192] {
-            for start in (0..specimen.bytes.len()).step_by(512) {
+            for start in (0..specimen.bytes.len()).step_by(512 * sparseness(&specimen).min(3)) {
                 let mut damaged = specimen.bytes.clone();
                 damaged.iter_mut().skip(start).take(length).for_each(|byte| *byte = 0);
                 check_salvage(&specimen, damaged, start);
@@ -107,7 +112,10 @@ fn after_zeroed_pages_the_report_is_true() {
 fn a_truncated_file_is_never_called_complete() {
     for specimen in Specimen::every_kind() {
         // Every part of a file begins at a multiple of 64.
-        for length in (64..specimen.bytes.len()).filter(|length| [0, 1, 63].contains(&(length % 64))) {
+        for length in (64..specimen.bytes.len())
+            .filter(|length| [0, 1, 63].contains(&(length % 64)))
+            .step_by(sparseness(&specimen))
+        {
             assert!(!check_salvage(&specimen, specimen.bytes[..length].to_vec(), length).is_complete());
         }
     }

@@ -1,12 +1,11 @@
 //! Bytes that once passed a checksum, and are not the committed ones.
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::fs;
 
 use episodb::{Database, Episode, Error};
 use episodb_testkit::{Disk, Layout};
 
-use crate::common::{episodes, scratch, store};
+use crate::common::{episodes, overwrite, scratch, store};
 
 #[test]
 fn a_block_and_its_checksum_from_another_write_are_refused() {
@@ -36,8 +35,7 @@ fn what_rots_after_it_was_read_gets_no_fresh_checksum() {
     let database = Database::open(&path).unwrap();
     episodes(&database.snapshot().unwrap()).unwrap();
     let heap = Layout::of(&fs::read(&path).unwrap()).live("dict.1")[0].column("heap").unwrap().data.start;
-    let file = File::options().write(true).open(&path).unwrap();
-    let set_byte = |byte| file.write_all_at(&[byte], heap as u64 + 100).unwrap();
+    let set_byte = |byte| overwrite(&path, heap + 100, byte);
     set_byte(b'b');
     let is_still_noticed = || {
         let snapshot = Database::open_read_only(&path).unwrap().snapshot().unwrap();

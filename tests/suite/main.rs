@@ -7,6 +7,7 @@ mod embedding;
 mod golden;
 mod histories;
 mod index;
+mod layers;
 mod opening;
 mod prompt;
 mod query_cache;

@@ -24,7 +24,7 @@ fn a_continuation_scores_the_weighted_mean_of_its_facets() {
     let facets = hit.facets();
     assert_eq!(hit.step().position(), 2);
     assert_eq!((facets.task, facets.observation, facets.recency), (Some(0.8), Some(1.0), Some(0.25)));
-    assert!((facets.actions.unwrap() - actions).abs() < 1e-6 && (hit.score() - score).abs() < 1e-6);
+    assert!((facets.history.unwrap() - actions).abs() < 1e-6 && (hit.score() - score).abs() < 1e-6);
 }
 
 #[test]

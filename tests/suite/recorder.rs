@@ -23,7 +23,7 @@ fn each_action_is_stored_with_what_was_seen_before_it() {
         .unwrap()
         .observe("hiss")
         .unwrap()
-        .metadata("cups", 2)
+        .set_metadata("cups", 2)
         .unwrap();
     episode.step(Step::new().observation("tea").reward(1.0)).unwrap();
     assert!(contents(&database).is_empty());
@@ -119,7 +119,7 @@ fn what_could_not_be_stored_is_refused_at_once() {
     let before = episode.observe("a gate").unwrap().episode().clone();
     assert!(message(episode.step(Step::new().reward(f64::NAN))).contains("step 1, reward: not a finite"));
     assert!(message(episode.act_with_vector("push", [1.0; 3])).contains("step 0, action: wrong dimension"));
-    assert!(message(episode.metadata("cost", f64::INFINITY)).contains("not a finite"));
+    assert!(message(episode.set_metadata("cost", f64::INFINITY)).contains("not a finite"));
     episode.finish(None).unwrap();
     assert_eq!(contents(&database), [before]);
 }

@@ -105,7 +105,7 @@ impl Import {
         let watched = model.map(|model| Watched { model, bar: bar.clone(), texts: AtomicU64::new(0) });
         let database = model::attach(database, watched)?;
         let mut transaction = database.write()?;
-        let summary = files.store(&mut transaction, || bar.inc(1))?;
+        let summary = files.store_with_progress(&mut transaction, |_| bar.inc(1))?;
         transaction.commit()?;
         Ok((summary, database.snapshot()?.info()))
     }
@@ -116,8 +116,7 @@ impl Import {
             let Some(recorded) = database.embedder else { return Ok(None) };
             bail!("--no-model cannot be used here: the database embeds its texts with {recorded}");
         }
-        // The first commit with episodes settled where the vectors come from.
-        if database.embedder.is_some() || database.dimension.is_some() || database.episodes > 0 {
+        if !database.is_new() {
             return self.model.for_database(snapshot);
         }
         let wanted = || files.embedder().map(|name| name.filter(|_| files.episodes() > 0));

@@ -1,6 +1,7 @@
 //! The commands, one to a file.
 
 mod compact;
+mod completions;
 mod copy;
 mod delete;
 mod demo;
@@ -70,6 +71,7 @@ pub enum Command {
     Salvage(salvage::Salvage),
     #[command(subcommand)]
     Model(model::Model),
+    Completions(completions::Completions),
 }
 
 impl Cli {
@@ -116,6 +118,7 @@ impl Command {
             Self::Verify(command) => command.run(out),
             Self::Salvage(command) => command.run(out),
             Self::Model(command) => command.run(out),
+            Self::Completions(command) => command.run(out),
         }
     }
 }

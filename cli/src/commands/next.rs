@@ -57,9 +57,8 @@ impl Question for Prepared<'_> {
         let Self { args, setting } = self;
         let query = snapshot.continuations(&setting.situation(line));
         let query = setting.goal(line).into_iter().fold(query, Continuations::toward);
-        Ok(args
-            .pool
-            .map_or(query, |pool| query.pool(pool))
+        let query = args.pool.into_iter().fold(query, Continuations::pool);
+        Ok(query
             .rule(args.situation.rule.to_rule())
             .weights(setting.weights)
             .limit(args.k)
@@ -93,11 +92,11 @@ impl Question for Prepared<'_> {
 }
 
 fn write_hit(out: &mut Output, rank: usize, hit: &Continuation) -> Result<()> {
-    let FacetScores { task, observation, actions, state, recency, .. } = hit.facets();
+    let FacetScores { task, observation, history, state, recency, .. } = hit.facets();
     let facets = [
         ("task", task),
         ("observation", observation),
-        ("history", actions),
+        ("history", history),
         ("state", state),
         ("recency", recency),
     ];
@@ -154,7 +153,7 @@ struct Extras {
 
 impl<'s> Details<'s> {
     fn of(hit: &Continuation<'s>) -> Self {
-        let FacetScores { task, observation, actions: history, state, recency, .. } = hit.facets();
+        let FacetScores { task, observation, history, state, recency, .. } = hit.facets();
         Self {
             step: hit.step().position(),
             actions: hit.actions().collect(),

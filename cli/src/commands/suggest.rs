@@ -79,8 +79,8 @@ impl Question for Prepared<'_> {
     fn write_text(&self, out: &mut Output, line: &QueryLine, found: &[Suggestion]) -> Result<()> {
         query::write_hits(out, found, |out, rank, suggestion| {
             writeln!(out, "{}", heading(format_args!("{rank}. {}", brief(suggestion.action()))))?;
-            let voters = count(suggestion.evidence().len() as u64, "episode");
-            writeln!(out, "{}{:.3}, from {voters}", label("score"), suggestion.score())?;
+            let votes = count(suggestion.evidence().len() as u64, "vote");
+            writeln!(out, "{}{:.3}, from {votes}", label("score"), suggestion.score())?;
             for (index, vote) in suggestion.evidence().iter().take(self.args.evidence).enumerate() {
                 let (name, step) = (label(if index == 0 { "as in" } else { "" }), vote.step());
                 let action = brief(step.action().unwrap_or_default());

@@ -82,7 +82,7 @@ impl WeightArgs {
         let weights = self.task_weight.into_iter().fold(Weights::new(), Weights::task);
         let weights = self.observation_weight.into_iter().fold(weights, Weights::observation);
         let weights = self.state_weight.into_iter().fold(weights, Weights::state);
-        self.history_weight.into_iter().fold(weights, Weights::actions)
+        self.history_weight.into_iter().fold(weights, Weights::history)
     }
 }
 

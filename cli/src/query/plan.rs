@@ -29,18 +29,7 @@ macro_rules! planned {
     )*};
 }
 
-planned!(Continuations, Search, Similar, Suggestions);
-
-/// It is always exact, which meets any recall, and it counts nothing.
-impl<'s> Planned<'s> for Matches<'s, '_> {
-    fn with_recall(self, _: f32) -> Self {
-        self
-    }
-
-    fn run_and_explain(&self) -> episodb::Result<(Vec<Self::Hit>, Plan)> {
-        Ok((self.run()?, Plan::default()))
-    }
-}
+planned!(Continuations, Matches, Search, Similar, Suggestions);
 
 #[derive(Serialize)]
 pub struct PlanJson {

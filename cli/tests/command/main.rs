@@ -1,4 +1,6 @@
 //! The `episodb` binary, run as a user runs it. These are one program because linking is slow.
+// They are written in the Unix shell.
+#![cfg(unix)]
 
 mod browser;
 mod eval_reward;
@@ -6,6 +8,7 @@ mod factorize;
 mod import;
 mod import_options;
 mod index;
+mod manual;
 #[path = "../../../tests/llm/mock.rs"]
 mod mock;
 mod models;

@@ -10,7 +10,7 @@ fn each_stored_state_is_scored_against_the_goal_in_force() {
     let sandbox = with_states(HOUSE);
     let lines = sandbox.json_lines("episodb reward db");
     assert_eq!(column(&lines, "episode"), json!(["enter", "stay", "plain"]));
-    assert_eq!(column(&lines, "steps"), json!([[0, 2, 3, 4], [0, 1], []]));
+    assert_eq!(column(&lines, "positions"), json!([[0, 2, 3, 4], [0, 1], []]));
     assert_numbers(&lines[0]["rewards"], &[0.0, AJAR, 1.0, 0.5]);
 
     let rewards =

@@ -43,12 +43,37 @@ pub fn with_states(episodes: &str) -> Sandbox {
     import.add_reader("the episodes", episodes.as_bytes()).unwrap();
     let database = Database::open_or_create(sandbox.path("db")).unwrap().with_embedder(Axes).unwrap();
     let mut transaction = database.write().unwrap();
-    import.store(&mut transaction, || {}).unwrap();
+    import.store(&mut transaction).unwrap();
     transaction.commit().unwrap();
     for (name, value) in [("shut", "shut"), ("ajar", "half open"), ("open", "open")] {
         sandbox.write(name, json!({"door": {"is": value}}).to_string());
     }
     sandbox
+}
+
+#[test]
+fn match_takes_a_recall_and_shows_its_plan() {
+    // The bits of a number choose the words.
+    let name = |n: usize| {
+        WORDS[..9]
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| n >> bit & 1 == 1)
+            .map(|(_, word)| *word)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let steps: Value = (1..400).map(|n| json!({"state": {name(n): {}}})).collect();
+    let sandbox = with_states(&json!({"id": "crowd", "steps": steps}).to_string());
+    sandbox.write("wanted", json!({name(77): {}}).to_string());
+    sandbox.ok("episodb index db");
+    for (options, used_index) in [("", false), ("--recall 0.9", true)] {
+        let answer = sandbox.json(&format!("episodb match db --state wanted -k 1 --plan {options}"));
+        assert_eq!(
+            (&answer["hits"][0]["step"], &answer["plan"]["used_index"]),
+            (&json!(76), &json!(used_index))
+        );
+    }
 }
 
 #[track_caller]

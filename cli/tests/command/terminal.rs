@@ -26,6 +26,24 @@ fn stored_text_is_shown_and_not_obeyed() {
 }
 
 #[test]
+fn bash_completes_commands_and_options() {
+    let sandbox = Sandbox::new();
+    let completed = |line: &str| {
+        let ask = format!(
+            r#"COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _episodb episodb "${{COMP_WORDS[COMP_CWORD]}}" """#
+        );
+        sandbox
+            .write("ask", format!(r#"eval "$(episodb completions bash)"; {ask}; echo "${{COMPREPLY[@]}}""#));
+        sandbox.ok("bash ask")
+    };
+    assert_eq!(completed("episodb su"), "suggest\n");
+    assert_eq!(completed("episodb next db --hor"), "--horizon\n");
+    for shell in ["zsh", "fish", "powershell", "elvish"] {
+        assert!(sandbox.ok(&format!("episodb completions {shell}")).contains("horizon"), "{shell}");
+    }
+}
+
+#[test]
 fn list_and_show_are_readable() {
     let sandbox = Sandbox::with_walks();
     assert_eq!(

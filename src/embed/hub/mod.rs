@@ -29,11 +29,6 @@ impl SentenceModel {
     }
 }
 
-/// Fills `dir` with a model, for [`SentenceModel::from_dir`]. Short for [`Hub::from_env`] and [`Hub::fetch`].
-pub fn fetch(name: &str, dir: impl AsRef<Path>) -> Result<EmbedderId, ModelError> {
-    Hub::from_env().fetch(name, dir)
-}
-
 /// How far the download of one file has come. The first report for a file has `received` 0.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -108,7 +103,8 @@ impl Hub {
         Ok(self.load_cached(name)?.0)
     }
 
-    /// Copies a model into `dir`, by way of the cache, replacing any model there. Returns its id.
+    /// Copies a model into `dir`, by way of the cache, for [`SentenceModel::from_dir`]. It replaces any model
+    /// there, and returns its id.
     pub fn fetch(&self, name: &str, dir: impl AsRef<Path>) -> Result<EmbedderId, ModelError> {
         let dir = dir.as_ref();
         let (model, snapshot) = self.load_cached(name)?;

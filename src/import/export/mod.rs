@@ -3,12 +3,11 @@
 #[cfg(feature = "parquet")]
 pub(super) mod parquet;
 
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::entry::{NO_MODEL, has_vectors, implied_embedder};
+use super::entry::{NO_MODEL, implied_embedder};
 use super::error::ImportError;
 use crate::{EmbedderId, Episode, EpisodeView, Filter, Snapshot, Step, Value};
 
@@ -37,7 +36,7 @@ fn embedder_to_name(snapshot: &Snapshot, episodes: &[EpisodeView]) -> Result<Opt
 
 fn any_has_vectors(episodes: &[EpisodeView]) -> Result<bool, ImportError> {
     for episode in episodes {
-        if has_vectors(&episode.to_episode()?) {
+        if episode.to_episode()?.has_vectors() {
             return Ok(true);
         }
     }
@@ -54,8 +53,8 @@ struct Line<'a> {
     embedder: Option<&'a str>,
 }
 
-/// A part of an episode, as the native layout spells it.
-struct Native<'a, T>(&'a T);
+/// A step, as the native layout spells it.
+struct Native<'a>(&'a Step);
 
 fn optional<M: SerializeMap>(map: &mut M, name: &str, value: Option<impl Serialize>) -> Result<(), M::Error> {
     value.map_or(Ok(()), |value| map.serialize_entry(name, &value))
@@ -70,7 +69,7 @@ impl Serialize for Line<'_> {
         optional(&mut map, "task_vector", task.vector.as_ref())?;
         optional(&mut map, "outcome", *outcome)?;
         optional(&mut map, "start_time", *start_time)?;
-        optional(&mut map, "metadata", (!metadata.is_empty()).then_some(Native(metadata)))?;
+        optional(&mut map, "metadata", (!metadata.is_empty()).then_some(metadata))?;
         optional(&mut map, "goal", goal.as_ref())?;
         optional(&mut map, "unfinished", unfinished.then_some(true))?;
         optional(&mut map, "embedder", self.embedder)?;
@@ -79,7 +78,7 @@ impl Serialize for Line<'_> {
     }
 }
 
-impl Serialize for Native<'_, Step> {
+impl Serialize for Native<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Step { observation, action, thought, time, reward, progress, state, goal } = self.0;
         let mut map = serializer.serialize_map(None)?;
@@ -99,15 +98,10 @@ impl Serialize for Native<'_, Step> {
     }
 }
 
-impl Serialize for Native<'_, BTreeMap<String, Value>> {
+/// A JSON string, number or boolean.
+impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, value)| (key, Native(value))))
-    }
-}
-
-impl Serialize for Native<'_, Value> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
+        match self {
             Value::Text(text) => text.serialize(serializer),
             Value::Integer(number) => number.serialize(serializer),
             Value::Float(number) => number.serialize(serializer),

@@ -13,7 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use serde::Serialize;
 
-use super::{Native, embedder_to_name};
+use super::embedder_to_name;
 use crate::import::error::ImportError;
 use crate::import::table::EPISODE_GOAL;
 use crate::{Episode, Filter, Snapshot, Step};
@@ -130,7 +130,7 @@ impl<'a> Table<'a> {
 
     fn add(&mut self, episode: &Episode, embedder: Option<&str>) -> Result<()> {
         let mut goal = json(episode.goal.as_ref());
-        let metadata = json(Some(Native(&episode.metadata)));
+        let metadata = json(Some(&episode.metadata));
         let texts = &[
             text(Some(&episode.id)),
             text(episode.task.text.as_deref()),

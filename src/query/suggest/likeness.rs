@@ -16,7 +16,7 @@ pub(super) fn scores(
 ) -> Result<Vec<f32>> {
     let matched = voter.hit.facets();
     let own = shares.observation * matched.observation.unwrap_or(0.0)
-        + shares.actions * matched.actions.unwrap_or(0.0);
+        + shares.actions * matched.history.unwrap_or(0.0);
     let mut scores = vec![voter.hit.score() - own; voter.steps.len()];
     for (at, step) in voter.steps.iter().enumerate() {
         if let (Some(mine), Some(theirs)) = (observation, step.observation_vector()?) {

@@ -123,7 +123,8 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Suggestion<'s>>> {
-        let query = if self.voters.goal.is_some() { self.voters.horizon(self.horizon) } else { self.voters };
+        let query = self.voters.clone();
+        let query = if query.goal.is_some() { query.horizon(self.horizon) } else { query };
         let voters =
             query.answer(embeddings, plan)?.into_iter().map(Voter::new).collect::<Result<Vec<_>>>()?;
         let (vectors, shares, sieve) = (query.vectors(embeddings)?, query.shares()?, query.sieve()?);

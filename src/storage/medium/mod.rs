@@ -51,7 +51,7 @@ pub trait File: Send + Sync {
     /// Writes all of `bytes`, growing the file if need be.
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()>;
 
-    /// Cuts the file to `length`.
+    /// Cuts the file to `length` or, where the system forbids that, zeroes it from there on.
     fn truncate(&self, length: u64) -> Result<()>;
 
     /// Makes all writes so far durable.

@@ -40,7 +40,7 @@ fn filled(source: &mut Source, episodes: usize) -> Database {
 
 /// The share of the exact hits that are matched, and whether the index served.
 fn agreement(query: Continuations) -> (f64, bool) {
-    let (hits, plan) = query.recall(0.95).run_with_plan().unwrap();
+    let (hits, plan) = query.clone().recall(0.95).run_with_plan().unwrap();
     let exact = query.exact().run().unwrap();
     assert_eq!(hits.len(), exact.len());
     let floor = exact.iter().map(Continuation::score).fold(f32::INFINITY, f32::min);

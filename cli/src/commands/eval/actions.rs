@@ -54,8 +54,10 @@ impl EvalActions {
             let moments = moments.collect::<Result<Vec<_>>>()?;
             let mut so_far = Situation::new().task(task.probe());
             for moments in moments.chunks(BATCH_STEPS) {
+                let states = moments.iter().map(|moment| Ok(moment.step.state()?.unwrap_or_default()));
+                let states = states.collect::<Result<Vec<State>>>()?;
                 let (mut situations, mut expected) = (Vec::new(), Vec::new());
-                for Moment { seen, done, action, state } in moments {
+                for (Moment { seen, done, action, .. }, state) in moments.iter().zip(&states) {
                     if !action.is_empty() {
                         situations.push(so_far.clone().observing(seen.probe()).state(state));
                         expected.push(action);
@@ -92,9 +94,9 @@ impl EvalActions {
         others: &Filter,
     ) -> Vec<episodb::Result<Option<String>>> {
         macro_rules! best {
-            ($query:ident, $action:expr) => {{
+            ($query:expr, $action:expr) => {{
                 let query = |situation| {
-                    let query = snapshot.$query(situation).filter(others).include_failed(self.include_failed);
+                    let query = $query(situation).filter(others).include_failed(self.include_failed);
                     query.weights(self.weights.to_weights()).rule(self.rule.to_rule()).exact().limit(1)
                 };
                 let answers = run_batch(&situations.iter().map(query).collect::<Vec<_>>());
@@ -104,9 +106,11 @@ impl EvalActions {
                     .collect()
             }};
         }
+        let next = |situation| snapshot.continuations(situation).horizon(1).preceding(0);
+        let suggest = |situation| snapshot.suggestions(situation);
         match asked {
-            Asked::Next => best!(continuations, |hit| hit.step().action()),
-            Asked::Suggest => best!(suggestions, |suggestion| Some(suggestion.action())),
+            Asked::Next => best!(next, |hit| hit.step().action()),
+            Asked::Suggest => best!(suggest, |suggestion| Some(suggestion.action())),
         }
     }
 }
@@ -137,7 +141,7 @@ struct Moment<'s> {
     seen: Facet<'s>,
     done: Facet<'s>,
     action: &'s str,
-    state: State,
+    step: StepView<'s>,
 }
 
 impl<'s> Moment<'s> {
@@ -146,7 +150,7 @@ impl<'s> Moment<'s> {
             seen: Facet::new(step.observation(), step.observation_vector()?, as_text),
             done: Facet::new(step.action(), step.action_vector()?, as_text),
             action: step.action().unwrap_or_default(),
-            state: step.state()?.unwrap_or_default(),
+            step,
         })
     }
 }

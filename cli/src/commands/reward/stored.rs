@@ -16,7 +16,7 @@ pub fn score(args: &Reward, snapshot: &Snapshot, goal: Option<&State>, out: &mut
     }
     let filter = args.common.filter.to_filter();
     let query = snapshot.rewards().rule(args.common.rule.to_rule()).progress(args.progress).filter(&filter);
-    let curves = goal.map_or(query, |goal| query.goal(goal)).run()?;
+    let curves = goal.into_iter().fold(query, episodb::Rewards::goal).run()?;
     let explain = |curve: &RewardCurve| -> Result<Option<Vec<_>>> {
         let explain_step = |step: &StepView| {
             let goal = goal.map_or_else(|| step.goal(), |goal| Ok(Some(goal.clone())))?.unwrap_or_default();
@@ -51,7 +51,7 @@ pub fn score(args: &Reward, snapshot: &Snapshot, goal: Option<&State>, out: &mut
 struct CurveJson<'a> {
     episode: &'a str,
     rewards: &'a [f32],
-    steps: Vec<usize>,
+    positions: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     explanations: Option<Vec<ExplanationJson>>,
 }
@@ -62,7 +62,7 @@ impl<'a> CurveJson<'a> {
         Self {
             episode: curve.episode().id(),
             rewards: curve.rewards(),
-            steps: curve.positions().collect(),
+            positions: curve.positions().collect(),
             explanations: explanations.map(|all| all.into_iter().map(json).collect()),
         }
     }

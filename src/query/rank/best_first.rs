@@ -8,7 +8,7 @@ use crate::kernel;
 /// Rows that share a place in the heap, under the highest of their ceilings.
 const CHUNK: usize = 32;
 /// The ceiling of a row that is not to be visited, or not again.
-pub(super) const NEVER: f32 = f32::NEG_INFINITY;
+pub(in crate::query) const NEVER: f32 = f32::NEG_INFINITY;
 
 struct Chunk {
     ceiling: f32,
@@ -37,7 +37,7 @@ impl PartialEq for Chunk {
 impl Eq for Chunk {}
 
 /// Row `index` of the `age`-th run.
-pub(super) struct Visit {
+pub(in crate::query) struct Visit {
     pub age: usize,
     pub index: usize,
     pub ceiling: f32,
@@ -52,7 +52,7 @@ fn highest(ceilings: &[f32]) -> f32 {
 
 /// Runs of rows: usually one for each segment.
 #[derive(Default)]
-pub(super) struct BestFirst {
+pub(in crate::query) struct BestFirst {
     ceilings: Vec<Vec<f32>>,
     chunks: BinaryHeap<Chunk>,
 }

@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use super::cosines::Cosines;
 use super::estimator::{Candidate, Estimator};
 use super::lead::{LEADS, Lead};
-use super::plan::Plan;
 use super::selection::Gate;
 use super::step_ranking::{Progress, StepRanking};
 use super::step_score::TERMS;
@@ -19,6 +18,7 @@ use crate::error::Result;
 use crate::index::Record;
 use crate::index::codes::HIGHEST;
 use crate::limits;
+use crate::query::plan::Plan;
 
 /// The pool holds twice the hits and these.
 const SPARE_EPISODES: usize = 8;
@@ -69,7 +69,7 @@ impl<'s> Pool<'s> {
 
 impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     /// None if no index serves the query, or the candidates do not settle it.
-    pub fn follow_candidates(
+    pub(super) fn follow_candidates(
         &mut self,
         limit: usize,
         gate: &Gate,

@@ -5,12 +5,12 @@
 
 use super::lead::Stretch;
 use super::selection::Gate;
-use super::situation::Shares;
 use super::step_score::{LAST_ACTION, OBSERVATION, TASK, TERMS, facet_of};
 use crate::error::Result;
 use crate::format::segment::{FacetKind, RECENT_ACTIONS};
 use crate::index::Catalog;
 use crate::index::codes::{HIGHEST, RoundedQuery};
+use crate::query::situation::Shares;
 
 /// How many steps ahead of the one being estimated a code is asked for.
 const AHEAD: usize = 12;

@@ -5,12 +5,8 @@
 
 use std::collections::HashSet;
 
-use super::continuation::FacetScores;
 use super::cosines::Cosines;
-use super::filter::Sieve;
-use super::plan::{Plan, Recall};
 use super::selection::Gate;
-use super::situation::{Recency, Shares};
 use super::state_term::StateTerm;
 use super::step_score::{
     LAST_ACTION, MARGIN, OBSERVATION, Parts, TASK, TERMS, Terms, facet_of, recent_actions,
@@ -18,6 +14,10 @@ use super::step_score::{
 use super::top::{Rank, Ranked, Top};
 use crate::error::Result;
 use crate::index::{Catalog, Facet, Record, Segment};
+use crate::query::continuation::FacetScores;
+use crate::query::filter::Sieve;
+use crate::query::plan::{Plan, Recall};
+use crate::query::situation::{Recency, Shares};
 
 /// First the term that is likeliest to rule a step out.
 const SETTLING_ORDER: [usize; TERMS] = [LAST_ACTION, TASK, OBSERVATION, LAST_ACTION + 1, LAST_ACTION + 2];
@@ -27,7 +27,7 @@ pub(super) struct BestStep<'s> {
     pub parts: Parts,
 }
 
-pub(super) struct StepRanking<'s, 'q> {
+pub(in crate::query) struct StepRanking<'s, 'q> {
     pub catalog: &'s Catalog,
     pub queries: [Option<&'q [f32]>; TERMS],
     pub state: Option<StateTerm<'s>>,
@@ -78,7 +78,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             .collect())
     }
 
-    pub fn begin(
+    pub(super) fn begin(
         &self,
         limit: usize,
         cosines: fn(&'q Facet, Option<&'q [f32]>) -> Cosines<'q>,
@@ -96,7 +96,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     }
 
     /// Offers the best step of an episode that passes the filter.
-    pub fn visit(&mut self, head: Record<'s>, progress: &mut Progress<'s, 'q>) -> Result<()> {
+    pub(super) fn visit(&mut self, head: Record<'s>, progress: &mut Progress<'s, 'q>) -> Result<()> {
         let is_split = head.row.first_step > 0;
         if (is_split || progress.may_repeat) && !progress.visited.insert((head.age, head.index)) {
             return Ok(());
@@ -201,7 +201,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         FacetScores {
             task: self.queries[TASK].map(|_| task),
             observation: self.queries[OBSERVATION].map(|_| observation),
-            actions: has_actions.then(|| self.shares.actions_score(actions)),
+            history: has_actions.then(|| self.shares.actions_score(actions)),
             state: self.state.as_ref().map(|_| state),
             recency: self.recency.map(|_| recency),
         }

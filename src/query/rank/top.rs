@@ -8,7 +8,7 @@ use crate::limits;
 
 /// A hit's place in a result: the higher score first, then the lower id, then the lower step.
 #[derive(Clone, Copy)]
-pub(super) struct Rank<'s> {
+pub(in crate::query) struct Rank<'s> {
     pub score: f32,
     pub id: &'s str,
     pub position: usize,
@@ -25,7 +25,7 @@ impl Rank<'_> {
     }
 }
 
-pub(super) struct Ranked<'s, T> {
+pub(in crate::query) struct Ranked<'s, T> {
     pub rank: Rank<'s>,
     pub found: T,
 }
@@ -50,7 +50,7 @@ impl<T> PartialEq for Ranked<'_, T> {
 
 impl<T> Eq for Ranked<'_, T> {}
 
-pub(super) struct Top<'s, T> {
+pub(in crate::query) struct Top<'s, T> {
     limit: usize,
     /// The worst is on top.
     kept: BinaryHeap<Ranked<'s, T>>,

@@ -1,9 +1,9 @@
 //! A step's score as a sum of terms.
 
 use super::cosines::Cosines;
-use super::situation::Shares;
 use crate::format::segment::{RECENT_ACTIONS, RecordRow};
 use crate::index::{Facet, Segment};
+use crate::query::situation::Shares;
 
 pub(super) const TASK: usize = 0;
 pub(super) const OBSERVATION: usize = 1;
@@ -33,7 +33,10 @@ pub(super) struct Parts {
 impl Shares {
     /// Rounding is monotonic, so with ceilings among the parts this is a ceiling of the score.
     #[inline]
-    pub fn score(&self, Parts { cosines: [task, observation, actions @ ..], state, recency }: Parts) -> f32 {
+    pub(super) fn score(
+        &self,
+        Parts { cosines: [task, observation, actions @ ..], state, recency }: Parts,
+    ) -> f32 {
         self.task * task
             + self.observation * observation
             + self.actions * self.actions_score(actions)

@@ -1,12 +1,16 @@
-//! A database file on a Unix file system.
+//! A database file on a file system.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::ffi::OsString;
-use std::fs::{self, OpenOptions, TryLockError};
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::system::Handle;
 use super::{Bytes, File, OPEN_TO_ALL, Place};
 use crate::error::{Error, Result};
 
@@ -35,7 +39,7 @@ impl DiskPlace {
     pub fn find(path: &Path) -> Result<Self> {
         // Opening a pipe would wait for ever.
         if !fs::metadata(path).map_err(failed_to_open(path))?.is_file() {
-            return Err(Error::NotADatabase { reason: "it is a folder or a device, not a file" });
+            return Err(Error::NotADatabase { reason: "it is a folder or a device, not a file".into() });
         }
         let real = fs::canonicalize(path).map_err(failed_to_open(path))?;
         let mut name = OsString::from(".");
@@ -46,12 +50,11 @@ impl DiskPlace {
     /// Takes the name with an empty file, which the first commit replaces.
     pub fn claim(path: &Path, may_exist: bool, mode: u32) -> Result<Self> {
         if !(may_exist && path.exists()) {
-            let claimed = OpenOptions::new()
+            let claimed = system::creating_with(mode & OPEN_TO_ALL | 0o600)
                 .write(true)
                 .create(true)
                 .truncate(false)
                 .create_new(!may_exist)
-                .mode(mode & OPEN_TO_ALL | 0o600)
                 .open(path);
             claimed.map_err(|source| match source.kind() {
                 ErrorKind::AlreadyExists => Error::AlreadyExists { path: path.to_owned() },
@@ -71,7 +74,7 @@ impl DiskPlace {
     }
 
     fn wrap(&self, file: fs::File) -> Arc<dyn File> {
-        Arc::new(DiskFile { file, path: self.path.clone() })
+        Arc::new(DiskFile { handle: Handle::new(file), path: self.path.clone() })
     }
 }
 
@@ -85,16 +88,9 @@ impl Place for DiskPlace {
         self.discard_replacement();
         let create = || {
             let original = fs::metadata(&self.path)?;
-            let file = OpenOptions::new()
-                .read(true)
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&self.replacement)?;
-            // Only root can give a file away, but any member can keep its group.
-            let _ = std::os::unix::fs::fchown(&file, None, Some(original.gid()));
-            let _ = std::os::unix::fs::fchown(&file, Some(original.uid()), None);
-            file.set_permissions(original.permissions())?;
+            let mut options = system::creating_with(0o600);
+            let file = options.read(true).write(true).create_new(true).open(&self.replacement)?;
+            system::copy_access(&original, &file)?;
             Ok(file)
         };
         Ok(self.wrap(create().map_err(failed("create", &self.replacement))?))
@@ -109,24 +105,23 @@ impl Place for DiskPlace {
     }
 
     fn sync_name(&self) -> Result<()> {
-        let folder = self.path.parent().unwrap_or(&self.path);
-        fs::File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed("sync", folder))
+        system::sync_name(&self.path).map_err(failed("sync the name of", &self.path))
     }
 }
 
 struct DiskFile {
-    file: fs::File,
+    handle: Handle,
     path: Arc<Path>,
 }
 
 impl File for DiskFile {
     fn size(&self) -> Result<u64> {
         // All reads and writes are positional, so the cursor is free.
-        (&self.file).seek(SeekFrom::End(0)).map_err(failed("inspect", &self.path))
+        self.handle.file().seek(SeekFrom::End(0)).map_err(failed("inspect", &self.path))
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool> {
-        match self.file.read_exact_at(buffer, offset) {
+        match self.handle.read_exact_at(buffer, offset) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
             outcome => outcome.map(|()| true).map_err(failed("read", &self.path)),
         }
@@ -136,44 +131,37 @@ impl File for DiskFile {
         if length < SMALLEST_MAP {
             return Bytes::read(self, offset, length);
         }
-        Bytes::map(&self.file, offset, length).map_err(failed("map", &self.path))
+        Bytes::map(self.handle.file(), offset, length).map_err(failed("map", &self.path))
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.file.write_all_at(bytes, offset).map_err(failed("write", &self.path))
+        self.handle.write_all_at(bytes, offset).map_err(failed("write", &self.path))
     }
 
     fn truncate(&self, length: u64) -> Result<()> {
-        self.file.set_len(length).map_err(failed("truncate", &self.path))
+        self.handle.truncate(length).map_err(failed("truncate", &self.path))
     }
 
     fn sync(&self) -> Result<()> {
-        self.file.sync_data().map_err(failed("sync", &self.path))
+        self.handle.file().sync_data().map_err(failed("sync", &self.path))
     }
 
     fn try_lock(&self) -> Result<bool> {
-        match self.file.try_lock() {
-            Ok(()) => Ok(true),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(source)) => Err(failed("lock", &self.path)(source)),
-        }
+        self.handle.try_lock().map_err(failed("lock", &self.path))
     }
 
     fn unlock(&self) {
-        // Closing is not enough: a map of the file keeps the lock alive.
-        let _ = self.file.unlock();
+        self.handle.unlock();
     }
 
     fn mode(&self) -> Result<u32> {
-        Ok(self.file.metadata().map_err(failed("inspect", &self.path))?.mode())
+        self.handle.mode().map_err(failed("inspect", &self.path))
     }
 
     fn is_replaced(&self) -> Result<bool> {
-        let own = self.file.metadata().map_err(failed("inspect", &self.path))?;
-        match fs::metadata(&self.path) {
-            Ok(named) => Ok((named.dev(), named.ino()) != (own.dev(), own.ino())),
+        match self.handle.is_at(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
-            Err(error) => Err(failed("inspect", &self.path)(error)),
+            found => found.map(|is_there| !is_there).map_err(failed("inspect", &self.path)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What is known so far of one query's cosines with one facet's vectors.
 
-use super::plan::Plan;
 use crate::error::Result;
 use crate::index::codes::{HIGHEST, RoundedQuery};
 use crate::index::{Dictionary, Facet};
+use crate::query::plan::Plan;
 
 /// Scoring one vector costs about as much as scanning this many codes.
 const CODES_PER_SCORE: usize = 16;

@@ -2,32 +2,32 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::filter::Sieve;
 use super::neighbours::{Neighbour, Neighbours};
-use super::plan::{Plan, Recall};
 use super::selection::{Gate, Selections};
 use super::top::{Rank, Ranked, Top};
 use super::warm::{MOST_AHEAD, warm};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::index::{Catalog, Record};
+use crate::query::filter::Sieve;
+use crate::query::plan::{Plan, Recall};
 
 /// A row that passed the filter.
-pub(super) struct Admitted<'s> {
+pub(in crate::query) struct Admitted<'s> {
     pub head: Record<'s>,
     pub position: usize,
     /// From 0 to 1.
     pub recency: f32,
 }
 
-pub(super) struct Found<'s> {
+pub(in crate::query) struct Found<'s> {
     pub row: Admitted<'s>,
     pub cosine: f32,
 }
 
 /// How a cosine and a recency add up to a score.
 #[derive(Clone, Copy)]
-pub(super) struct Mix {
+pub(in crate::query) struct Mix {
     pub cosine: f32,
     pub recency: f32,
 }
@@ -40,7 +40,7 @@ impl Mix {
     }
 }
 
-pub(super) struct Nearest<'s, 'q> {
+pub(in crate::query) struct Nearest<'s, 'q> {
     pub catalog: &'s Catalog,
     pub selections: &'s Selections,
     pub query: &'q [f32],

@@ -12,13 +12,13 @@ use std::ops::Range;
 use super::best_first::{BestFirst, NEVER, Visit};
 use super::cosines::Cosines;
 use super::selection::Gate;
-use super::situation::{Recency, Shares};
 use super::state_term::StateTerm;
 use super::step_ranking::{Progress, StepRanking};
 use super::step_score::{LAST_ACTION, MARGIN, TASK, TERMS, Terms, recent_actions};
 use crate::error::Result;
 use crate::format::segment::{FacetKind, RecordRow, unpack_number};
 use crate::index::Segment;
+use crate::query::situation::{Recency, Shares};
 
 /// Visiting a record costs about as much as adding the actions to the ceilings of this many.
 const RECORDS_PER_VISIT: usize = 16;
@@ -31,7 +31,7 @@ const SAMPLED: usize = 256;
 const SAMPLED_FIRST: usize = 4;
 
 impl<'s: 'q, 'q> StepRanking<'s, 'q> {
-    pub fn sweep(&mut self, limit: usize, gate: &Gate) -> Result<Progress<'s, 'q>> {
+    pub(super) fn sweep(&mut self, limit: usize, gate: &Gate) -> Result<Progress<'s, 'q>> {
         let records: usize = self.catalog.segments.iter().map(|segment| segment.records.len()).sum();
         let (is_large, mut progress) = (records >= LARGE, self.begin(limit, Cosines::dense)?);
         for terms in &mut progress.terms {

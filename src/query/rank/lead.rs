@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::neighbours::{Neighbour, Neighbours};
-use super::plan::{Plan, Recall};
 use super::selection::Gate;
 use super::step_score::{LAST_ACTION, OBSERVATION, TASK};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::index::Catalog;
 use crate::index::codes::HIGHEST;
+use crate::query::plan::{Plan, Recall};
 
 /// The terms that lead. Earlier actions weigh too little.
 pub(super) const LEADS: [(usize, FacetKind); 3] =

@@ -10,7 +10,7 @@ use crate::reward::{BlockCeilings, Tracker};
 /// The ceilings are lowered only once, and so with more effort than a match begins with.
 const EFFORT: usize = 8;
 
-pub(super) struct StateTerm<'s> {
+pub(in crate::query) struct StateTerm<'s> {
     tracker: Tracker<'s>,
     /// For each block of each segment.
     ceilings: Vec<Vec<f32>>,

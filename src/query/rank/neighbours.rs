@@ -8,7 +8,6 @@ use std::borrow::Cow;
 use std::collections::BinaryHeap;
 
 use super::best_first::{BestFirst, NEVER, Visit};
-use super::plan::{Plan, Recall};
 use super::selection::{Bits, Gate};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
@@ -16,6 +15,7 @@ use crate::index::codes::RoundedQuery;
 use crate::index::ivf::{IvfQuery, Route};
 use crate::index::{Catalog, Facet};
 use crate::kernel::{ordered, prefetch};
+use crate::query::plan::{Plan, Recall};
 
 /// Vectors fetched together, so that their cache misses overlap.
 const BATCH: usize = 8;

@@ -6,11 +6,11 @@
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::filter::{Filter, Sieve};
-use super::plan::Plan;
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::index::{Catalog, Facet, Segment};
+use crate::query::filter::{Filter, Sieve};
+use crate::query::plan::Plan;
 
 /// Each holds about half a byte a step.
 const MOST_KEPT: usize = 16;
@@ -21,7 +21,7 @@ const LEAST_PATIENCE: usize = 48;
 const PATIENCE_PER_HIT: usize = 4;
 const STEPS_PER_PATIENCE: u64 = 4096;
 
-pub(super) struct Bits(Vec<u64>);
+pub(in crate::query) struct Bits(Vec<u64>);
 
 impl Bits {
     fn new(count: usize) -> Self {
@@ -47,7 +47,7 @@ impl Bits {
 }
 
 /// What passes, of one facet of one segment.
-pub(super) struct Passing {
+pub(in crate::query) struct Passing {
     pub rows: Bits,
     pub keys: Bits,
     /// The same keys, ascending, if they are few.
@@ -65,7 +65,7 @@ impl Passing {
 }
 
 /// For each segment: the records of the live episodes that pass, and their steps that do.
-pub(super) struct Selection(Vec<[Passing; 2]>);
+pub(in crate::query) struct Selection(Vec<[Passing; 2]>);
 
 impl Selection {
     fn new(catalog: &Catalog, sieve: &Sieve) -> Result<Self> {
@@ -88,7 +88,7 @@ impl Selection {
 }
 
 /// What a query knows of the rows that pass, beyond testing them.
-pub(super) struct Gate<'a> {
+pub(in crate::query) struct Gate<'a> {
     selection: Option<&'a Selection>,
     patience: Cell<usize>,
 }
@@ -123,7 +123,7 @@ struct Kept {
 
 impl Selections {
     /// Runs `query` for `limit` hits, and again with a list if it gives up.
-    pub(super) fn run<T>(
+    pub(in crate::query) fn run<T>(
         &self,
         catalog: &Catalog,
         sieve: &Sieve,

@@ -1,0 +1,53 @@
+//! The manual's examples of the command, run as they are printed. These download the default model, once.
+
+use std::fs;
+use std::path::Path;
+
+use crate::mock::{Mock, sensible};
+use crate::sandbox::Sandbox;
+
+const EPISODE: &str = r#"{"id":"monday","task":"kettle is hot","outcome":0,"goal":{"kettle":{"heat":"hot"}},"steps":[{"observation":"kettle is cold","action":"heat it","state":{"kettle":{"heat":"cold"}},"progress":0},{"observation":"kettle is hot","state":{"kettle":{"heat":"hot"}},"progress":1}]}"#;
+const SERVER: &str = "http://localhost:11434/v1";
+
+/// The shell blocks of a page that use nothing but the command.
+fn examples(page: &str) -> impl Iterator<Item = &str> {
+    let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    blocks.filter(|block| {
+        let is_ours = |line: &str| {
+            ["episodb ", "echo ", "export ", "#", " "].iter().any(|start| line.starts_with(start))
+        };
+        block.lines().all(|line| line.is_empty() || is_ours(line)) && !block.contains("../shared")
+    })
+}
+
+/// The files that the examples speak of.
+fn furnished() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("runs.jsonl", EPISODE);
+    sandbox.write("steps.csv", "episode,action,observation\ncsv,knock,Nobody answers.\n");
+    sandbox.write("now.json", r#"{"kettle":{"heat":"cold"}}"#);
+    sandbox.write("goal.json", r#"{"kettle":{"heat":"hot"}}"#);
+    sandbox.write("moves.jsonl", r#"{"id":"heat it","state":{"kettle":{"heat":"hot"}}}"#);
+    sandbox.ok(
+        "mkdir logs; cp runs.jsonl logs; cp runs.jsonl labelled.jsonl; gzip < runs.jsonl > more.jsonl.gz",
+    );
+    sandbox
+}
+
+#[test]
+fn every_example_runs() {
+    let (root, server) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Mock::new(sensible));
+    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let (memory, mut count) = (Sandbox::with(EPISODE).read("db"), 0);
+    for page in pages.chain([root.join("README.md")]) {
+        for example in examples(&fs::read_to_string(page).unwrap()) {
+            let sandbox = furnished();
+            if !example.contains("import memory.epdb") {
+                sandbox.write("memory.epdb", &memory);
+            }
+            sandbox.ok(&format!("set -e\n{}", example.replace(SERVER, &server.url)));
+            count += 1;
+        }
+    }
+    assert!(count >= 15, "only {count} examples were found");
+}

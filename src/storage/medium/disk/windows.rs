@@ -1,0 +1,130 @@
+//! What a disk file needs of Windows.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::os::windows::fs::FileExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use file_guard::{FileGuard, Lock};
+
+use super::OPEN_TO_ALL;
+use crate::format::header::FIRST_SECTION;
+
+/// Nobody else can read a locked range, so the writer's lock is on a byte that no file reaches.
+const LOCKED_BYTE: usize = usize::MAX - 1;
+const ERROR_USER_MAPPED_FILE: i32 = 1224;
+const BLANKED_AT_ONCE: u64 = 1 << 20;
+
+pub struct Handle {
+    file: Arc<File>,
+    lock: Mutex<Option<FileGuard<Arc<File>>>>,
+}
+
+impl Handle {
+    pub fn new(file: File) -> Self {
+        Self { file: Arc::new(file), lock: Mutex::default() }
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        if self.fill(buffer, offset)? < buffer.len() { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+    }
+
+    pub fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < bytes.len() {
+            match self.file.seek_write(&bytes[done..], offset + done as u64)? {
+                0 => return Err(ErrorKind::WriteZero.into()),
+                written => done += written,
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that anyone has mapped cannot shrink, so its end is made a reserve of zeros instead.
+    pub fn truncate(&self, length: u64) -> io::Result<()> {
+        match self.file.set_len(length) {
+            Err(error) if error.raw_os_error() == Some(ERROR_USER_MAPPED_FILE) => self.blank_from(length),
+            outcome => outcome,
+        }
+    }
+
+    pub fn try_lock(&self) -> io::Result<bool> {
+        match file_guard::try_lock(self.file.clone(), Lock::Exclusive, LOCKED_BYTE, 1) {
+            Ok(guard) => self.set_lock(Some(guard)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    }
+
+    pub fn unlock(&self) {
+        self.set_lock(None);
+    }
+
+    pub fn mode(&self) -> io::Result<u32> {
+        Ok(OPEN_TO_ALL)
+    }
+
+    /// Stable Rust cannot ask for a file's id, but the slots tell: a replacement begins with a new commit.
+    /// If another writer commits between the two reads, the caller merely opens the same file again.
+    pub fn is_at(&self, path: &Path) -> io::Result<bool> {
+        Ok(self.first_pages()? == Self::new(File::open(path)?).first_pages()?)
+    }
+
+    fn first_pages(&self) -> io::Result<Vec<u8>> {
+        let mut pages = vec![0; FIRST_SECTION as usize];
+        let length = self.fill(&mut pages, 0)?;
+        pages.truncate(length);
+        Ok(pages)
+    }
+
+    /// Returns how much of `buffer` the file had bytes for.
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let mut done = 0;
+        while done < buffer.len() {
+            match self.file.seek_read(&mut buffer[done..], offset + done as u64)? {
+                0 => break,
+                read => done += read,
+            }
+        }
+        Ok(done)
+    }
+
+    /// Backwards, so that if the process dies, the next writer still finds the first section's header.
+    fn blank_from(&self, start: u64) -> io::Result<()> {
+        let mut end = self.file.metadata()?.len();
+        while end > start {
+            let mut piece = vec![0; (end - start).min(BLANKED_AT_ONCE) as usize];
+            end -= piece.len() as u64;
+            self.read_exact_at(&mut piece, end)?;
+            if piece.iter().any(|&byte| byte != 0) {
+                piece.fill(0);
+                self.write_all_at(&piece, end)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_lock(&self, guard: Option<FileGuard<Arc<File>>>) {
+        *self.lock.lock().unwrap_or_else(PoisonError::into_inner) = guard;
+    }
+}
+
+/// A new file gets the access list of its folder.
+pub fn creating_with(_mode: u32) -> OpenOptions {
+    File::options()
+}
+
+pub fn copy_access(_original: &Metadata, _copy: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// NTFS logs a rename with the file's own metadata, so it is the file that is flushed.
+pub fn sync_name(path: &Path) -> io::Result<()> {
+    File::options().write(true).open(path)?.sync_all()
+}

@@ -1,0 +1,37 @@
+//! Internals, opened up for this project's own tests and benchmarks. They are no part of the API, and may
+//! change in any release.
+
+use std::sync::Arc;
+
+pub use crate::kernel::exposed as kernels;
+pub use crate::storage::medium::{File, Place};
+use crate::storage::{Store, Writer};
+use crate::upkeep::{compact, salvage};
+use crate::{Database, Embedder, Error, Result, Salvage, Snapshot};
+
+const PATH: &str = "a simulated disk";
+
+pub fn open_or_create(place: Arc<dyn Place>) -> Result<Database> {
+    Database::on(place)
+}
+
+pub fn salvage(
+    damaged: &dyn Place,
+    destination: Arc<dyn Place>,
+    embedder: Option<Arc<dyn Embedder>>,
+) -> Result<Salvage> {
+    let writer = first_writer(destination)?;
+    salvage::salvage(&*damaged.open(false)?, embedder, writer)
+}
+
+pub fn reduce(source: &Snapshot, destination: Arc<dyn Place>) -> Result<()> {
+    compact::reduce(source.catalog(), first_writer(destination)?).map(drop)
+}
+
+pub fn io_error(action: &'static str, source: std::io::Error) -> Error {
+    Error::Io { action, path: PATH.into(), source }
+}
+
+fn first_writer(place: Arc<dyn Place>) -> Result<Writer> {
+    Store::new(place, true).initialise(Default::default())?.ok_or(Error::AlreadyExists { path: PATH.into() })
+}

@@ -1,0 +1,19 @@
+//! A commit, and what it holds.
+
+use std::sync::Arc;
+
+use crate::index::Catalog;
+use crate::query::Selections;
+use crate::storage::Commit;
+
+pub(crate) struct Version {
+    pub commit: Arc<Commit>,
+    pub catalog: Catalog,
+    pub selections: Selections,
+}
+
+impl Version {
+    pub fn new(commit: Arc<Commit>, catalog: Catalog) -> Self {
+        Self { commit, catalog, selections: Selections::default() }
+    }
+}
