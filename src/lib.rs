@@ -62,10 +62,12 @@
 
 // Each layer uses only those above it in this list.
 mod error;
+
 #[cfg(any(feature = "hub", feature = "llm"))]
 mod http;
-mod kernel;
 pub mod limits;
+
+mod kernel;
 mod model;
 
 mod format;
@@ -106,4 +108,7 @@ pub use upkeep::{LostEpisode, Salvage, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/indexing.md")]
+#[doc = include_str!("../docs/models.md")]
+#[doc = include_str!("../docs/suggestions.md")]
+struct Manual;

@@ -98,9 +98,10 @@ impl Specimen {
                     .for_each(|operation| operation.apply(&mut transaction, &mut model).unwrap());
                 transaction.commit().unwrap();
             }
-            self.commits.push((disk.contents().len(), model.clone()));
+            self.commits.push((database.snapshot().unwrap().info().file_bytes as usize, model.clone()));
         }
-        Self { bytes: disk.contents(), ..self }
+        // Without the reserve of zeros, which is no part of the database.
+        Self { bytes: disk.contents()[..self.commits[self.commits.len() - 1].0].to_vec(), ..self }
     }
 
     /// A compacted file with an embedder, and then every kind of index.

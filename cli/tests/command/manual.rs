@@ -23,14 +23,14 @@ fn examples(page: &str) -> impl Iterator<Item = &str> {
 /// The files that the examples speak of.
 fn furnished() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("runs.jsonl", EPISODE);
+    for (name, id) in [("runs", "monday"), ("labelled", "monday"), ("first", "one"), ("second", "two")] {
+        sandbox.write(&format!("{name}.jsonl"), EPISODE.replace("monday", id));
+    }
     sandbox.write("steps.csv", "episode,action,observation\ncsv,knock,Nobody answers.\n");
     sandbox.write("now.json", r#"{"kettle":{"heat":"cold"}}"#);
     sandbox.write("goal.json", r#"{"kettle":{"heat":"hot"}}"#);
     sandbox.write("moves.jsonl", r#"{"id":"heat it","state":{"kettle":{"heat":"hot"}}}"#);
-    sandbox.ok(
-        "mkdir logs; cp runs.jsonl logs; cp runs.jsonl labelled.jsonl; gzip < runs.jsonl > more.jsonl.gz",
-    );
+    sandbox.ok("mkdir logs; cp runs.jsonl logs; gzip < runs.jsonl > more.jsonl.gz");
     sandbox
 }
 
