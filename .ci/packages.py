@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument(
         "--quick",
         action="store_true",
-        help="do not optimise, run only the model's first layer, and leave it to the install to build the crates",
+        help="do not optimise, run only the model's first layer, and do not verify the packages",
     )
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(Path(folder), parser.parse_args().quick)

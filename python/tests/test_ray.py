@@ -20,7 +20,7 @@ def test_shards_from_ray_workers_merge_into_what_one_import_gives(tmp_path):
     alone = episodb.Database()
     alone.import_files(tmp_path / "runs.jsonl")
 
-    # Without this file, Ray asks the clouds' metadata addresses where it is. The variables keep it on loopback.
+    # Without this file, Ray calls the clouds' metadata addresses. The variables keep it on loopback.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     contained = {
         "HOME": str(tmp_path),
