@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("database", type=Path, help="the database to create or add to")
     parser.add_argument("files", type=Path, nargs="+", help="trajectory files or folders")
     parser.add_argument("--shards", type=int, help="how many to make (default: one for each CPU)")
-    parser.add_argument("--model", help="a model's name, or a folder that every worker has")
+    parser.add_argument("--model", help="a model's name, or a folder that every worker has (default: MiniLM)")
     parser.add_argument("--address", default="local", help="a running cluster (default: start one here)")
     options = parser.parse_args()
     if options.shards is not None and options.shards < 1:

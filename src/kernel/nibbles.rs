@@ -47,6 +47,8 @@ fn portable(query: &[QueryGroup], codes: &[CodeGroup], out: &mut [i32]) {
 mod avx2 {
     use std::arch::x86_64::*;
 
+    use crate::kernel::prefetch::prefetch_line;
+
     use bytemuck::cast;
 
     use super::{CodeGroup, QueryGroup};
@@ -82,8 +84,8 @@ mod avx2 {
                 let mut narrow = [zero; ROWS];
                 for group in run * NARROW_GROUPS..groups.min((run + 1) * NARROW_GROUPS) {
                     let ahead = block.as_ptr().cast::<i8>().wrapping_add(PREFETCH + group * 128);
-                    _mm_prefetch::<_MM_HINT_T0>(ahead);
-                    _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(64));
+                    prefetch_line(ahead);
+                    prefetch_line(ahead.wrapping_add(64));
                     let [low, high]: [__m256i; 2] = cast(query[group]);
                     for (row, sum) in narrow.iter_mut().enumerate() {
                         let code: __m256i = cast(block[row * groups + group]);

@@ -7,11 +7,16 @@ const CACHE_LINE: usize = 64;
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     for offset in (0..size_of_val(values)).step_by(CACHE_LINE) {
-        let _line = values.as_ptr().cast::<i8>().wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 CPU has SSE, and a prefetch neither faults nor changes anything.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
-        }
+        prefetch_line(values.as_ptr().cast::<i8>().wrapping_add(offset));
+    }
+}
+
+/// The same for one cache line, at an address that need not be valid.
+#[inline(always)]
+pub(super) fn prefetch_line(_line: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch neither faults nor changes anything.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
     }
 }

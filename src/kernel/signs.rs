@@ -42,6 +42,8 @@ fn portable(tables: &[Tables], rows: &[SignRow]) -> [u16; 32] {
 mod avx2 {
     use std::arch::x86_64::*;
 
+    use crate::kernel::prefetch::prefetch_line;
+
     use bytemuck::cast;
 
     use super::{SignRow, Tables};
@@ -63,7 +65,7 @@ mod avx2 {
         // Bytes are added in pairs as sixteen-bit numbers, and the odd ones apart, to be taken out again.
         let (mut both, mut odd) = (_mm256_setzero_si256(), _mm256_setzero_si256());
         for (tables, rows) in tables.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0) {
-            _mm_prefetch::<_MM_HINT_T0>(rows.as_ptr().cast::<i8>().wrapping_add(PREFETCH));
+            prefetch_line(rows.as_ptr().cast::<i8>().wrapping_add(PREFETCH));
             let bytes = _mm256_add_epi8(look_up(&tables[0], &rows[0]), look_up(&tables[1], &rows[1]));
             both = _mm256_add_epi16(both, bytes);
             odd = _mm256_add_epi16(odd, _mm256_srli_epi16::<8>(bytes));

@@ -91,7 +91,9 @@ impl<'s, 'q> Matches<'s, 'q> {
                 blocks.lower(lower(tracker, effort)?);
             }
         }
-        plan.lists_probed = indexes.iter().flatten().map(|index| index.lists_probed).sum();
+        plan.lists_probed = indexes.iter().flatten().map(BlockCeilings::lists_probed).sum();
+        plan.codes_scanned = indexes.iter().flatten().map(BlockCeilings::codes_scanned).sum();
+        plan.vectors_scored = tracker.comparisons();
         Ok(top.into_sorted())
     }
 

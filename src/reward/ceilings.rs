@@ -28,7 +28,6 @@ pub(crate) struct BlockCeilings<'s> {
     states: &'s States,
     /// The index of the names. With it the ceilings are likely, not sure.
     route: Option<Route<'s>>,
-    pub lists_probed: usize,
     fronts: Vec<Front>,
     goal_objects: usize,
 }
@@ -40,6 +39,7 @@ struct Front {
     /// The score of each block's best object so far.
     marks: Vec<f32>,
     lists_probed: usize,
+    codes_scanned: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +56,15 @@ impl<'s> BlockCeilings<'s> {
     pub fn new(states: &'s States, route: Option<Route<'s>>, tracker: &Tracker) -> Result<Self> {
         let front = |wanted: &Wanted| Front::new(states, route.as_ref(), &tracker.router, wanted.as_ref());
         let fronts = tracker.goal.iter().take(MOST_FOLLOWED).map(front).collect::<Result<_>>()?;
-        Ok(Self { states, route, lists_probed: 0, fronts, goal_objects: tracker.goal.len() })
+        Ok(Self { states, route, fronts, goal_objects: tracker.goal.len() })
+    }
+
+    pub fn lists_probed(&self) -> usize {
+        self.fronts.iter().map(|front| front.lists_probed).sum()
+    }
+
+    pub fn codes_scanned(&self) -> usize {
+        self.fronts.iter().map(|front| front.codes_scanned).sum()
     }
 
     /// The ceilings, after following each goal object further at a cost of about `effort` marks a block.
@@ -71,7 +79,6 @@ impl<'s> BlockCeilings<'s> {
                 wanted.as_ref(),
                 budget,
             )?;
-            self.lists_probed += std::mem::take(&mut front.lists_probed);
             for (total, &mark) in totals.iter_mut().zip(&front.marks) {
                 *total += if mark > next { mark } else { next };
             }
@@ -93,7 +100,7 @@ impl Front {
     fn new(states: &States, route: Option<&Route>, router: &Router, wanted: &Phrased) -> Result<Self> {
         let marks = vec![0.0; states.ends.len().div_ceil(BLOCK_STEPS)];
         if wanted[0].vector == ABSENT {
-            return Ok(Self { leads: BinaryHeap::new(), marks, lists_probed: 0 });
+            return Ok(Self { leads: BinaryHeap::new(), marks, lists_probed: 0, codes_scanned: 0 });
         }
         let name = &*router.phrases.vector(wanted[0].vector)?;
         if let Some(route) = route {
@@ -103,14 +110,15 @@ impl Front {
             let nearest: Vec<_> =
                 std::iter::from_fn(|| leads.pop()).take(route.effort.probes.ceil() as usize).collect();
             leads.extend(nearest.into_iter().map(|(_, list)| (rank_of(HIGHEST), list)));
-            return Ok(Self { leads, marks, lists_probed: 0 });
+            return Ok(Self { leads, marks, lists_probed: 0, codes_scanned: 0 });
         }
         // Opposite names with opposite values score above 0, so the likeness is bounded both ways.
         let opposite: Vec<f32> = name.iter().map(|number| -number).collect();
         let [above, below] = [name, &opposite].map(|query| states.names.ceilings(&RoundedQuery::new(query)));
         let ceilings = above?.into_iter().zip(below?).map(|(above, below)| above.max(below).abs());
         let leads = ceilings.zip(0..).skip(1).map(|(ceiling, key)| (ceiling.to_bits(), Lead::CodedName(key)));
-        Ok(Self { leads: leads.collect(), marks, lists_probed: 0 })
+        let leads: BinaryHeap<_> = leads.collect();
+        Ok(Self { codes_scanned: leads.len(), leads, marks, lists_probed: 0 })
     }
 
     /// Spends `budget`, and returns a score that no object still to come exceeds.
@@ -136,8 +144,9 @@ impl Front {
                     self.leads.extend(
                         ceilings.into_iter().map(rank_of).zip(keys.iter().copied().map(Lead::CodedName)),
                     );
-                    (spent, self.lists_probed) =
-                        (spent + keys.len() + COMPARISON_COST, self.lists_probed + 1);
+                    spent += keys.len() + COMPARISON_COST;
+                    self.lists_probed += 1;
+                    self.codes_scanned += keys.len();
                 }
                 Lead::CodedName(key) => {
                     let likeness =

@@ -25,6 +25,8 @@ pub(super) struct Phrases<'s> {
     ids: HashMap<Box<str>, VectorId>,
     memo: Memo,
     strict_memo: Option<Memo>,
+    /// How many pairs of vectors have been multiplied.
+    pub comparisons: usize,
 }
 
 impl<'s> Phrases<'s> {
@@ -37,6 +39,7 @@ impl<'s> Phrases<'s> {
             ids: HashMap::new(),
             memo: Memo::new(),
             strict_memo: None,
+            comparisons: 0,
         }
     }
 
@@ -121,6 +124,7 @@ impl<'s> Phrases<'s> {
 
     #[inline(never)]
     fn compare(&mut self, pair: [VectorId; 2]) -> Result<f32> {
+        self.comparisons += 1;
         let cosine = kernel::dot(&self.vector(pair[0])?, &self.vector(pair[1])?);
         if !cosine.is_finite() {
             return Err(self.catalog.dictionary.corrupt("a vector is not finite"));

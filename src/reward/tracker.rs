@@ -97,6 +97,11 @@ impl<'s> Tracker<'s> {
         Ok(())
     }
 
+    /// How many pairs of phrases have been compared by their vectors.
+    pub fn comparisons(&self) -> usize {
+        self.router.phrases.comparisons
+    }
+
     /// The reward of a stored state. After an error the tracker is of no more use.
     #[inline]
     pub fn reward(&mut self, state: &[ObjectId]) -> Result<f32> {

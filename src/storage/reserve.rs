@@ -5,7 +5,7 @@
 use super::medium::File;
 use crate::error::Result;
 
-/// The most that follows the last commit, once a writer has tidied up.
+/// The most that follows the last commit, once a writer has tidied up a file that it may shrink.
 const LARGEST_RESERVE: u64 = 1 << 20;
 const SMALLEST_RESERVE: u64 = 256 << 10;
 /// A file with fewer commits, or one that a reserve would dwarf, gets none.
@@ -22,19 +22,27 @@ pub(super) fn renew(file: &dyn File, sequence: u64, written: std::ops::Range<u64
     }
 }
 
-/// Whether the file has nothing after `end` but a reserve.
+/// Whether the file has nothing after `end` but zeros.
 pub(crate) fn is_blank_after(file: &dyn File, end: u64) -> Result<bool> {
-    let length = file.size()?.saturating_sub(end);
-    let mut tail = vec![0; length.min(LARGEST_RESERVE) as usize];
-    Ok(length <= LARGEST_RESERVE && file.read_at(end, &mut tail)? && tail.iter().all(|&byte| byte == 0))
+    let size = file.size()?;
+    for start in (end..size).step_by(LARGEST_RESERVE as usize) {
+        let mut piece = vec![0; (size - start).min(LARGEST_RESERVE) as usize];
+        if !file.read_at(start, &mut piece)? || piece.iter().any(|&byte| byte != 0) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether the `tail` after the last commit holds part of an unfinished one, which recovery and
 /// salvage could not tell from a damaged commit. A killed writer's part begins with a section header.
 pub(super) fn has_leftovers(file: &dyn File, tail: std::ops::Range<u64>, thorough: bool) -> Result<bool> {
+    if tail.end - tail.start > LARGEST_RESERVE {
+        return Ok(true);
+    }
     if thorough {
         return Ok(!is_blank_after(file, tail.start)?);
     }
     let mut start = [0; 8];
-    Ok(tail.end - tail.start > LARGEST_RESERVE || !file.read_at(tail.start, &mut start)? || start != [0; 8])
+    Ok(!file.read_at(tail.start, &mut start)? || start != [0; 8])
 }

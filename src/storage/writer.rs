@@ -53,8 +53,8 @@ impl Writer {
         }
         // A power loss can leave bytes anywhere in the reserve, but no handle outlives one.
         if size > base.end() && reserve::has_leftovers(&**file, base.end()..size, !base.name_is_durable)? {
-            size = base.end();
-            file.truncate(size)?;
+            file.truncate(base.end())?;
+            size = file.size()?;
         }
         let tail = Tail::new(file.clone(), base.end());
         let out = SectionWriter::new(tail, base.sequence().wrapping_add(1), base.record.link().seal);

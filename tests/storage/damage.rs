@@ -151,6 +151,20 @@ fn the_next_write_mends_a_slot() {
     }
 }
 
+/// Windows leaves as many zeros as a transaction took back.
+#[test]
+fn either_slot_may_be_lost_before_any_number_of_zeros() {
+    let specimen = Specimen::new(false);
+    let padded = [specimen.bytes.clone(), vec![0; 2_500_000]].concat();
+    for slot in SLOTS {
+        let disk = Disk::holding(flipped(&padded, slot));
+        check_contents(&disk.database().unwrap().snapshot().unwrap(), specimen.model()).unwrap();
+        assert!(disk.salvage(None).unwrap().0.is_complete());
+    }
+    let older = SLOTS[(specimen.commits.len() + 1) % 2];
+    assert!(!succeeds(specimen.open(&flipped(&flipped(&padded, older), padded.len() - 1))));
+}
+
 #[test]
 fn losing_the_newest_slot_and_a_byte_of_its_commit_never_undoes_the_commit() {
     let specimen = Specimen::new(false);

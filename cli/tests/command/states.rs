@@ -73,6 +73,9 @@ fn match_takes_a_recall_and_shows_its_plan() {
             (&answer["hits"][0]["step"], &answer["plan"]["used_index"]),
             (&json!(76), &json!(used_index))
         );
+        assert!(
+            ["codes_scanned", "vectors_scored"].iter().all(|count| answer["plan"][count].as_u64() > Some(0))
+        );
     }
 }
 

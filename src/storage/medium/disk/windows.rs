@@ -4,6 +4,7 @@ use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::FileExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use file_guard::{FileGuard, Lock};
@@ -12,7 +13,9 @@ use super::OPEN_TO_ALL;
 use crate::format::header::FIRST_SECTION;
 
 /// Nobody else can read a locked range, so the writer's lock is on a byte that no file reaches.
-const LOCKED_BYTE: usize = usize::MAX - 1;
+const LOCKED_BYTE: usize = 0xFFFF_FFFF_FFFF_FFFE;
+/// From here on lie the bytes that tell empty files apart.
+const FIRST_PROBED_BYTE: usize = 1 << 62;
 const ERROR_USER_MAPPED_FILE: i32 = 1224;
 const BLANKED_AT_ONCE: u64 = 1 << 20;
 
@@ -54,12 +57,8 @@ impl Handle {
     }
 
     pub fn try_lock(&self) -> io::Result<bool> {
-        match file_guard::try_lock(self.file.clone(), Lock::Exclusive, LOCKED_BYTE, 1) {
-            Ok(guard) => self.set_lock(Some(guard)),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
-            Err(error) => return Err(error),
-        }
-        Ok(true)
+        let guard = self.try_lock_byte(LOCKED_BYTE)?;
+        Ok(guard.map(|guard| self.set_lock(Some(guard))).is_some())
     }
 
     pub fn unlock(&self) {
@@ -73,7 +72,24 @@ impl Handle {
     /// Stable Rust cannot ask for a file's id, but the slots tell: a replacement begins with a new commit.
     /// If another writer commits between the two reads, the caller merely opens the same file again.
     pub fn is_at(&self, path: &Path) -> io::Result<bool> {
-        Ok(self.first_pages()? == Self::new(File::open(path)?).first_pages()?)
+        let (named, pages) = (Self::new(File::open(path)?), self.first_pages()?);
+        if pages.is_empty() { self.shares_locks_with(&named) } else { Ok(pages == named.first_pages()?) }
+    }
+
+    /// Locks a byte that nobody else uses, and sees whether that keeps `other` from it.
+    fn shares_locks_with(&self, other: &Self) -> io::Result<bool> {
+        static PROBES: AtomicU32 = AtomicU32::new(0);
+        let (process, probe) = (std::process::id() as usize, PROBES.fetch_add(1, Ordering::Relaxed) as usize);
+        let byte = FIRST_PROBED_BYTE + (process << 30) + probe % (1 << 30);
+        let _held = self.try_lock_byte(byte)?;
+        Ok(other.try_lock_byte(byte)?.is_none())
+    }
+
+    fn try_lock_byte(&self, byte: usize) -> io::Result<Option<FileGuard<Arc<File>>>> {
+        match file_guard::try_lock(self.file.clone(), Lock::Exclusive, byte, 1) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     fn first_pages(&self) -> io::Result<Vec<u8>> {
