@@ -19,8 +19,10 @@ TARGET = ROOT / "target" / "packages"
 WHEELS = TARGET / "wheels"
 PROGRAMS, SUFFIX = ("Scripts", ".exe") if os.name == "nt" else ("bin", "")
 NETWORK_CRATES = {"ureq", "rustls", "reqwest", "hyper", "tokio", "native-tls", "socket2"}
-# No stored text has these words, and the demo's printer episodes know what to do about them.
-NEW_TEXT, EXPECTED = "A sheet of paper got stuck in the printer.", "paper jam"
+# The demo has no such text, but it has episodes of printing.
+NEW_TEXT, EXPECTED_HIT = "A sheet of paper got stuck in the printer.", '1. task "print '
+# What the demo works out by analogy: neither its episodes nor its questions say it.
+EXPECTED_SUGGESTION = "1. open drawer 5"
 UNOPTIMISED = ["profile.dev.opt-level=0", "profile.dev.package.tokenizers.opt-level=0"]
 
 
@@ -72,7 +74,7 @@ class Trial:
     def demo(self, episodb: Path, *database: Path) -> None:
         model = ["--model", self.shipped / "model"] if self.quick else []
         printed = run(episodb, "demo", *database, *model, cwd=self.folder)
-        require(EXPECTED in printed and "$ episodb match" in printed, f"the demo printed:\n{printed}")
+        require(EXPECTED_SUGGESTION in printed, f"the demo printed:\n{printed}")
 
     def ship(self, library: Path) -> None:
         """Builds the example that holds a database and a model, and runs it with nothing around it."""
@@ -87,7 +89,7 @@ class Trial:
         program = TARGET / ("debug" if self.quick else "release") / f"shipped{SUFFIX}"
         bare = {"HOME": str(home), "USERPROFILE": str(home), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
         printed = subprocess.check_output([program, NEW_TEXT], cwd=home, env=bare, encoding="utf-8")
-        require(EXPECTED in printed.lower(), f"the shipped program printed:\n{printed}")
+        require(printed.startswith(EXPECTED_HIT), f"the shipped program printed:\n{printed}")
         require(not any(home.iterdir()), "the shipped program wrote to its home folder")
 
     def wheel(self) -> None:
