@@ -1,6 +1,7 @@
 //! Importing and exporting trajectory files.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -64,7 +65,9 @@ pub fn import<'py>(
 /// Writes a new file, which appears whole or not at all. It never takes the place of another.
 pub fn export(snapshot: &Snapshot, filter: Option<&Filter>, path: &Path, parquet: bool) -> PyResult<()> {
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    let (all, mut file) = (Filter::new(), tempfile::NamedTempFile::new_in(folder)?);
+    // `create_new` gives the usual permissions, where tempfile's own would shut out other users.
+    let (all, mut file) =
+        (Filter::new(), tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?);
     let (filter, mut writer) = (filter.unwrap_or(&all), BufWriter::new(file.as_file_mut()));
     match parquet {
         true => episodb::import::export_parquet(snapshot, filter, &mut writer).or_raise()?,
