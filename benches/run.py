@@ -49,7 +49,7 @@ def exact(folder: Path) -> None:
     vectors = corpus(folder)
     base, queries = vectors[:-QUERIES], vectors[-QUERIES:]
     np.save(folder / "vectors.npy", vectors)
-    engine("bulk", folder)
+    engine("bulk", folder, "indexed")
     for query, rows in zip(queries, engine("exact", folder)["rows"], strict=True):
         scores = base @ query
         if not np.allclose(scores[rows], -np.sort(-scores)[:10], rtol=0, atol=1e-5):
@@ -105,11 +105,15 @@ def importing(folder: Path) -> None:
 
 def bulk(folder: Path) -> None:
     base = corpus(folder)[:-QUERIES]
-    ours, peer = in_turns(
-        lambda: engine("bulk", folder)["seconds"],
+    indexed, plain, peer = in_turns(
+        lambda: engine("bulk", folder, "indexed")["seconds"],
+        lambda: engine("bulk", folder, "plain")["seconds"],
         lambda: sqlite_peers.bulk_load_seconds(folder / "vec.db", base),
     )
-    print(f"bulk load of {len(base)}: {ours:.2f} s; sqlite-vec {peer:.2f} s; {peer / ours:.1f}x as fast")
+    print(
+        f"bulk load of {len(base)}: sqlite-vec {peer:.2f} s; with the index {indexed:.2f} s,"
+        f" {peer / indexed:.1f}x as fast; without it {plain:.2f} s, {peer / plain:.1f}x"
+    )
 
 
 def commits(folder: Path) -> None:

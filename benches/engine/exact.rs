@@ -12,11 +12,11 @@ use crate::measure::{median_micros, micros, vectors};
 pub const QUERIES: usize = 500;
 const STEPS_PER_EPISODE: usize = 20;
 
-pub fn bulk_load(folder: &Path) -> Outcome {
+pub fn bulk_load(folder: &Path, indexing: bool) -> Outcome {
     let (vectors, path) = (vectors(folder)?, folder.join("exact.epdb"));
     let _ = std::fs::remove_file(&path);
     let time = micros(|| {
-        let mut transaction = Database::create(&path)?.write()?;
+        let mut transaction = Database::create(&path)?.with_indexing(indexing).write()?;
         for (number, rows) in vectors[..vectors.len() - QUERIES].chunks(STEPS_PER_EPISODE).enumerate() {
             let steps = rows.iter().map(|row| Step::new().observation_vector(row));
             transaction.insert(Episode::new(number.to_string()).steps(steps))?;

@@ -19,7 +19,7 @@ type Outcome<T = serde_json::Value> = Result<T, Box<dyn std::error::Error>>;
 fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let figures = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["bulk", folder] => exact::bulk_load(Path::new(folder))?,
+        ["bulk", folder, indexing] => exact::bulk_load(Path::new(folder), indexing == "indexed")?,
         ["exact", folder] => exact::search(Path::new(folder))?,
         ["next", folder] => next::run(Path::new(folder))?,
         ["index", ref arguments @ ..] => index::run(arguments)?,
