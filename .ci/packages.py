@@ -1,6 +1,6 @@
 """Builds every package, and uses each as a stranger would, outside the checkout.
 
-It needs cargo with clippy, git and maturin on the PATH. The install from git takes the last commit.
+It needs cargo with clippy, git and maturin on the PATH.
 """
 
 import argparse
@@ -46,6 +46,15 @@ class Trial:
         self.options = ["--profile", self.profile]
         self.options += [word for setting in UNOPTIMISED if quick for word in ("--config", setting)]
         self.shipped = Path(shutil.copytree(ROOT / "examples" / "shipped", folder / "shipped"))
+
+    def repository(self) -> str:
+        """The URL of a repository of the present files, which need be neither committed nor a full clone."""
+        folder = self.folder / "episodb.git"
+        run("git", "init", "--quiet", "--bare", folder)
+        git = ["git", "--git-dir", folder, "--work-tree", ROOT, "-c", "user.name=CI", "-c", "user.email="]
+        run(*git, "add", "--all")
+        run(*git, "commit", "--quiet", "--no-gpg-sign", "--message", "The present files")
+        return folder.as_uri()
 
     def package(self) -> tuple[Path, Path]:
         """The library's crate and the command's, unpacked."""
@@ -112,7 +121,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(Path(folder), parser.parse_args().quick)
-        from_git = trial.install("from-git", "--git", ROOT.as_uri(), "episodb-cli")
+        from_git = trial.install("from-git", "--git", trial.repository(), "episodb-cli")
         trial.fetch_model(from_git)
         trial.demo(from_git)
 
