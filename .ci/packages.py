@@ -121,6 +121,8 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(Path(folder), parser.parse_args().quick)
+        # Cargo takes any earlier build of a git checkout for a fresh one.
+        run("cargo", "clean", "--package=episodb", "--package=episodb-cli", "--profile", trial.profile)
         from_git = trial.install("from-git", "--git", trial.repository(), "episodb-cli")
         trial.fetch_model(from_git)
         trial.demo(from_git)
