@@ -1,8 +1,8 @@
 //! Everything that can go wrong, by cause.
 
-use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{fmt, io};
 
 /// The result of a database operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,122 +10,186 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why an operation failed. Unless a variant says otherwise, it changed nothing.
 ///
 /// A `place` says where in the caller's input the fault is: `episode "e1", step 3, observation`.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields hold")]
 pub enum Error {
     /// The operating system refused or failed.
-    #[error("cannot {action} {}", path.display())]
     #[non_exhaustive]
     Io { action: &'static str, path: PathBuf, source: io::Error },
 
     /// There is no file to open.
-    #[error("there is no database at {}", path.display())]
     #[non_exhaustive]
     NotFound { path: PathBuf },
 
     /// A new file was asked for where one already is.
-    #[error("{} already exists", path.display())]
     #[non_exhaustive]
     AlreadyExists { path: PathBuf },
 
     /// The bytes are something else.
-    #[error("not an episodb file: {reason}")]
     #[non_exhaustive]
     NotADatabase { reason: String },
 
     /// A later release wrote the file, and this one would misread or spoil it.
-    #[error("the file is in a newer format: upgrade episodb to {action} it (it uses {feature})")]
     #[non_exhaustive]
     NewerFormat { action: &'static str, feature: String },
 
     /// The file's bytes are not those that were written.
-    #[error("the file is corrupt at byte {offset}: {problem}")]
     #[non_exhaustive]
     Corrupt { offset: u64, problem: String },
 
     /// The database was opened for reading.
-    #[error("the database is open read-only")]
     ReadOnly,
 
     /// The file is a [reduced copy](crate::Snapshot::copy_reduced_to), which can only be read.
-    #[error("the file is a read-only copy with approximate vectors; use the database that it was made from")]
     Reduced,
 
     /// Another transaction, in this process or another, held the write lock for the whole timeout.
-    #[error("the database is busy: another writer still held it after {timeout:?}")]
     #[non_exhaustive]
     Busy { timeout: Duration },
 
     /// The disk failed while a commit was being published. The commit is either whole or absent.
-    #[error(
-        "the disk failed during a commit, which may or may not have been kept; reopen the database to see"
-    )]
     #[non_exhaustive]
     CommitUncertain { source: Box<Error> },
 
     /// An earlier sync failed, so this handle cannot tell what is on the disk and writes no more.
-    #[error("an earlier sync failed; reopen the database to write to it again")]
     Poisoned,
 
     /// A write failed earlier in this transaction, which can now only be dropped.
-    #[error("a write failed earlier in this transaction; drop it and begin another")]
     TransactionFailed,
 
+    /// The file was deleted, renamed or replaced while it was being changed, so the change is not at its path.
+    Moved,
+
+    /// The caller's [check](crate::Database::with_interrupt) asked for the work to stop.
+    Interrupted,
+
+    /// A commit would delete something, and the file cannot be rewritten to
+    /// [erase](crate::Database::with_erasing) it.
+    #[non_exhaustive]
+    CannotErase { source: Box<Error> },
+
+    /// Something was deleted for good, but rewriting the file to erase its bytes failed.
+    #[non_exhaustive]
+    NotErased { source: Box<Error> },
+
     /// The id is taken.
-    #[error("duplicate id: episode {id:?} already exists")]
     #[non_exhaustive]
     DuplicateId { id: String },
 
     /// No episode has the id.
-    #[error("there is no episode {id:?}")]
     #[non_exhaustive]
     NoSuchEpisode { id: String },
 
     /// Steps cannot be added to a finished episode.
-    #[error("episode {id:?} is finished and takes no more steps")]
     #[non_exhaustive]
     Finished { id: String },
 
     /// A vector's length is not the file's.
-    #[error("{place}: wrong dimension: the vector has {found} numbers, the database's have {expected}")]
     #[non_exhaustive]
     Dimension { place: String, expected: usize, found: usize },
 
     /// A vector has no direction.
-    #[error("{place}: the vector is empty or all zero, so it has no direction")]
     #[non_exhaustive]
     ZeroVector { place: String },
 
     /// A number, in a vector or elsewhere, is NaN or infinite.
-    #[error("{place}: not a finite number")]
     #[non_exhaustive]
     NonFinite { place: String },
 
     /// The input is past one of the [`limits`](crate::limits).
-    #[error("{place}: {found} {unit} is over the limit of {limit}")]
     #[non_exhaustive]
     OverLimit { place: String, unit: &'static str, found: usize, limit: usize },
 
     /// The input makes no sense.
-    #[error("{place}: {problem}")]
     #[non_exhaustive]
     Invalid { place: String, problem: String },
 
     /// The file's vectors came from elsewhere, and comparing the two would give nonsense.
-    #[error("wrong embedder: the database uses {file}, not {given}")]
     #[non_exhaustive]
     EmbedderMismatch { file: String, given: String },
 
     /// A text has to be embedded, and the handle has no embedder.
-    #[error("text cannot be embedded without a model: the database uses {file}")]
     #[non_exhaustive]
     EmbedderRequired { file: String },
 
     /// The embedder failed.
-    #[error("the embedder failed")]
     #[non_exhaustive]
     Embedding { source: Box<dyn std::error::Error + Send + Sync> },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Io { action, path, .. } => write!(f, "cannot {action} {}", path.display()),
+            Self::NotFound { path } => write!(f, "there is no database at {}", path.display()),
+            Self::AlreadyExists { path } => write!(f, "{} already exists", path.display()),
+            Self::NotADatabase { reason } => write!(f, "not an episodb file: {reason}"),
+            Self::NewerFormat { action, feature } => {
+                write!(f, "the file is in a newer format: upgrade episodb to {action} it (it uses {feature})")
+            }
+            Self::Corrupt { offset, problem } => write!(f, "the file is corrupt at byte {offset}: {problem}"),
+            Self::ReadOnly => f.write_str("the database is open read-only"),
+            Self::Reduced => f.write_str(
+                "the file is a read-only copy with approximate vectors; use the database that it was made from",
+            ),
+            Self::Busy { timeout } => {
+                write!(f, "the database is busy: another writer still held it after {timeout:?}")
+            }
+            Self::CommitUncertain { .. } => f.write_str(
+                "the disk failed during a commit, which may or may not have been kept; reopen the database to see",
+            ),
+            Self::Poisoned => f.write_str("an earlier sync failed; reopen the database to write to it again"),
+            Self::TransactionFailed => {
+                f.write_str("a write failed earlier in this transaction; drop it and begin another")
+            }
+            Self::Moved => f.write_str(
+                "the database's file was deleted, renamed or replaced meanwhile, so the change was not stored",
+            ),
+            Self::Interrupted => f.write_str("interrupted"),
+            Self::CannotErase { .. } => {
+                f.write_str("nothing was changed, since what would be deleted could not be erased from the file")
+            }
+            Self::NotErased { .. } => {
+                f.write_str("the change is made, but what it deleted is still in the file's bytes")
+            }
+            Self::DuplicateId { id } => write!(f, "duplicate id: episode {id:?} already exists"),
+            Self::NoSuchEpisode { id } => write!(f, "there is no episode {id:?}"),
+            Self::Finished { id } => write!(f, "episode {id:?} is finished and takes no more steps"),
+            Self::Dimension { place, expected, found } => write!(
+                f,
+                "{place}: wrong dimension: the vector has {found} numbers, the database's have {expected}"
+            ),
+            Self::ZeroVector { place } => {
+                write!(f, "{place}: the vector is empty or all zero, so it has no direction")
+            }
+            Self::NonFinite { place } => write!(f, "{place}: not a finite number"),
+            Self::OverLimit { place, unit, found, limit } => {
+                write!(f, "{place}: {found} {unit} is over the limit of {limit}")
+            }
+            Self::Invalid { place, problem } => write!(f, "{place}: {problem}"),
+            Self::EmbedderMismatch { file, given } => {
+                write!(f, "wrong embedder: the database uses {file}, not {given}")
+            }
+            Self::EmbedderRequired { file } => {
+                write!(f, "text cannot be embedded without a model: the database uses {file}")
+            }
+            Self::Embedding { .. } => f.write_str("the embedder failed"),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io { source, .. } => Some(source),
+            Self::CommitUncertain { source } | Self::CannotErase { source } | Self::NotErased { source } => {
+                Some(&**source)
+            }
+            Self::Embedding { source } => Some(&**source),
+            _ => None,
+        }
+    }
 }
 
 impl Error {

@@ -65,6 +65,7 @@ mod error;
 
 #[cfg(any(feature = "hub", feature = "llm"))]
 mod http;
+mod interrupt;
 pub mod limits;
 
 mod kernel;
@@ -104,6 +105,7 @@ pub use query::{
     Weights, render_prompt, run_batch,
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer};
+pub use storage::medium::{NewFile, after_fork, remove_partial_files};
 pub use upkeep::{LostEpisode, Salvage, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use episodb::{Filter, Value};
+use episodb::Filter;
 
 use crate::numbers;
 
@@ -65,9 +65,9 @@ impl FilterArgs {
     }
 
     pub fn to_filter(&self) -> Filter {
-        let mut allowed = BTreeMap::<&str, Vec<Value>>::new();
+        let mut allowed = BTreeMap::<&str, Vec<&str>>::new();
         for (key, value) in &self.meta {
-            allowed.entry(key).or_default().extend(readings(value));
+            allowed.entry(key).or_default().push(value);
         }
         let mut filter = Filter::new().excluding(&self.exclude);
         filter = self.min_outcome.iter().fold(filter, |filter, &least| filter.outcome(least..));
@@ -86,13 +86,6 @@ impl FilterArgs {
         }
         if self.episode.is_empty() { filter } else { filter.episodes(&self.episode) }
     }
-}
-
-/// A shell has no types, so `7` stands for both the text and the number.
-fn readings(typed: &str) -> impl Iterator<Item = Value> {
-    let number =
-        typed.parse().map(Value::Integer).ok().or_else(|| numbers::finite(typed).map(Value::Float).ok());
-    [Some(typed.into()), number, typed.parse().map(Value::Bool).ok()].into_iter().flatten()
 }
 
 fn pair(text: &str) -> Result<(String, String)> {

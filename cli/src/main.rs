@@ -9,9 +9,9 @@ mod model;
 mod numbers;
 mod query;
 mod reading;
+mod signals;
 mod states;
 mod terminal;
-mod unpublished;
 mod writer;
 
 use std::process::ExitCode;
@@ -48,6 +48,7 @@ fn run() -> Result<ExitCode> {
         }
         Err(help) => return Ok(help.print().map(|()| ExitCode::SUCCESS)?),
     };
+    signals::tidy_up_on_exit()?;
     let mut out = Output::new(json);
     let outcome = command.run(&mut out);
     outcome.and(out.finish()).map(|()| ExitCode::SUCCESS)
@@ -79,6 +80,10 @@ fn hint(cause: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
             "`episodb verify DB` says what is hurt, and `episodb salvage DB DEST` saves what is intact"
         }
         episodb::Error::Busy { .. } => "--busy-timeout SECONDS waits longer",
+        episodb::Error::CannotErase { .. } => {
+            "--no-erase makes the change, and leaves the old bytes in the file"
+        }
+        episodb::Error::NotErased { .. } => "`episodb compact DB` erases it",
         episodb::Error::EmbedderRequired { .. } => {
             "a database without a model is queried by vectors alone, and one with a model needs it for new texts"
         }

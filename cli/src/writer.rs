@@ -1,14 +1,14 @@
 //! Opening a database to change it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use episodb::Database;
+use episodb::{Database, Error};
 
 use crate::numbers;
-use crate::unpublished::Unpublished;
+use crate::terminal::progress;
 
 #[derive(Args)]
 pub struct WriterArgs {
@@ -18,25 +18,35 @@ pub struct WriterArgs {
     /// How long to wait for another writer
     #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = numbers::seconds)]
     busy_timeout: Duration,
+    /// Leave what is deleted or replaced in the file's bytes, and so save a rewrite of the file
+    #[arg(long)]
+    no_erase: bool,
 }
 
 impl WriterArgs {
     pub fn open(&self) -> Result<Database> {
-        Ok(Database::open(&self.path)?.with_busy_timeout(self.busy_timeout))
+        Ok(self.configure(Database::open(&self.path)?))
     }
 
     /// Runs `change` on the database. If there is none, it comes to exist only when `change` succeeds.
     pub fn create_or_change<T>(&self, mut change: impl FnMut(Database) -> Result<T>) -> Result<T> {
-        let open =
-            |path: &Path| Database::open_or_create(path).map(|new| new.with_busy_timeout(self.busy_timeout));
-        if self.path.symlink_metadata().is_err() {
-            let file = Unpublished::beside(&self.path)?;
-            let result = change(open(file.path())?)?;
-            if file.publish(&self.path)? {
-                return Ok(result);
+        match Database::create_with(&self.path, |new| change(self.configure(new))) {
+            // If another process created it meanwhile, the change is made again, in that one.
+            Err(error) if matches!(error.downcast_ref(), Some(Error::AlreadyExists { .. })) => {
+                change_and_close(self.configure(Database::open_or_create(&self.path)?), change)
             }
-            // Another process created it meanwhile, so the change belongs in that one.
+            created => created,
         }
-        change(open(&self.path)?)
     }
+
+    fn configure(&self, database: Database) -> Database {
+        database.with_busy_timeout(self.busy_timeout).with_erasing(!self.no_erase)
+    }
+}
+
+/// Runs `change`, and erases what it deleted.
+pub fn change_and_close<T>(database: Database, change: impl FnOnce(Database) -> Result<T>) -> Result<T> {
+    let changed = change(database.clone())?;
+    progress::during("Erasing", || database.close())?;
+    Ok(changed)
 }

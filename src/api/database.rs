@@ -3,20 +3,21 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::shared::{Settings, Shared};
 use super::{Recorder, Snapshot, Transaction};
 use crate::error::{Error, Result};
 use crate::index::Catalog;
+use crate::interrupt::Interrupt;
 use crate::limits;
 use crate::model::{CachedEmbedder, Embedder, Episode, check_embedder};
-use crate::query::Filter;
-use crate::storage::medium::{DiskPlace, File, Image, MemoryPlace, OPEN_TO_ALL, Place};
+use crate::query::{Filter, select_for_deletion};
+use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
 use crate::storage::{Commit, Store, Writer};
 use crate::upkeep::{Salvage, compact, salvage};
-use crate::write::{Changes, Indexing, Version};
+use crate::write::{Changes, Indexing};
 
 const DEFAULT_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_CACHE_BYTES: usize = 32 << 20;
@@ -31,28 +32,36 @@ pub struct Database {
     shared: Arc<Shared>,
     embedder: Option<Arc<CachedEmbedder>>,
     cache_bytes: usize,
-    indexing: Indexing,
-    busy_timeout: Duration,
-}
-
-struct Shared {
-    /// None for a database that is a buffer.
-    store: Option<Arc<Store>>,
-    /// The newest version seen, whose sections the next one mostly shares.
-    known: Mutex<Arc<Version>>,
-    /// After a failed automatic compaction, the file size at which to try again.
-    compact_again_at: AtomicU64,
+    settings: Settings,
 }
 
 impl Database {
     /// Creates a database at `path`, where there must be no file yet.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        fill_new(path.as_ref(), false, OPEN_TO_ALL, |place| Self::on(place.clone()))
+        Self::create_with(&path, |_| Ok::<_, Error>(()))?;
+        Self::open(path)
+    }
+
+    /// Creates a database that appears at `path` only once `fill` has succeeded. The handle that `fill` gets
+    /// is of no use afterwards.
+    pub fn create_with<T, E: From<Error>>(
+        path: impl AsRef<Path>,
+        fill: impl FnOnce(Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let place = NewPlace::new(path.as_ref(), Access::ANYONE)?;
+        let database = Self::on(place.clone())?;
+        let filled = fill(database.clone())?;
+        database.close()?;
+        place.publish()?;
+        Ok(filled)
     }
 
     /// Opens the database at `path` for reading and writing, creating it if there is no file or an empty one.
     pub fn open_or_create(path: impl AsRef<Path>) -> Result<Self> {
-        fill_new(path.as_ref(), true, OPEN_TO_ALL, |place| Self::on(place.clone()))
+        match Self::create(follow_links(path.as_ref())) {
+            Err(Error::AlreadyExists { .. }) => Self::on(Arc::new(DiskPlace::find(path.as_ref())?)),
+            created => created,
+        }
     }
 
     /// Opens the existing database at `path` for reading and writing.
@@ -67,7 +76,7 @@ impl Database {
 
     /// Creates a database that lives in memory. [`Snapshot::copy_to`] saves it.
     pub fn in_memory() -> Result<Self> {
-        Self::on(Arc::new(MemoryPlace::default()))
+        Ok(Self::on(Arc::new(MemoryPlace::default()))?.with_erasing(false))
     }
 
     /// Opens, read-only, a database file's contents: a `Vec<u8>`, or the result of `include_bytes!`.
@@ -97,16 +106,14 @@ impl Database {
     }
 
     fn at_commit(store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Self> {
-        let catalog = Catalog::open(&commit, &Catalog::default())?;
-        let known = Mutex::new(Arc::new(Version::new(commit, catalog)));
-        let shared = Arc::new(Shared { store, known, compact_again_at: AtomicU64::new(0) });
-        Ok(Self {
-            shared,
-            embedder: None,
-            cache_bytes: DEFAULT_CACHE_BYTES,
+        let settings = Settings {
             indexing: Indexing::WhenDue,
+            erasing: true,
             busy_timeout: DEFAULT_BUSY_TIMEOUT,
-        })
+            interrupt: Interrupt::default(),
+        };
+        let shared = Arc::new(Shared::new(store, commit)?);
+        Ok(Self { shared, embedder: None, cache_bytes: DEFAULT_CACHE_BYTES, settings })
     }
 
     /// Embeds texts with `embedder`, in transactions and in queries.
@@ -144,27 +151,46 @@ impl Database {
     /// Sets whether this handle's commits build the indexes that are due, as they do by default. Turn that
     /// off to load much data in many commits, and call [`index`](Self::index) at the end.
     #[must_use]
-    pub fn with_indexing(self, indexing: bool) -> Self {
-        Self { indexing: if indexing { Indexing::WhenDue } else { Indexing::Off }, ..self }
+    pub fn with_indexing(mut self, indexing: bool) -> Self {
+        self.settings.indexing = if indexing { Indexing::WhenDue } else { Indexing::Off };
+        self
+    }
+
+    /// Sets whether what this handle deletes or replaces is erased from the file's bytes, as it is by default.
+    ///
+    /// That is one [compaction](Self::compact), at [`close`](Self::close) or when the last clone is dropped. Turn
+    /// it off if many short-lived handles each delete a little, and compact when it suits you.
+    #[must_use]
+    pub fn with_erasing(mut self, erasing: bool) -> Self {
+        self.settings.erasing = erasing;
+        self
     }
 
     /// Sets how long a write waits for another writer before [`Error::Busy`]. The default is five seconds.
     #[must_use]
-    pub fn with_busy_timeout(self, busy_timeout: Duration) -> Self {
-        Self { busy_timeout, ..self }
+    pub fn with_busy_timeout(mut self, busy_timeout: Duration) -> Self {
+        self.settings.busy_timeout = busy_timeout;
+        self
+    }
+
+    /// Lets `should_stop` end a transaction, a wait for the lock, a compaction, a copy or an export with
+    /// [`Error::Interrupted`], so that it changes nothing.
+    ///
+    /// It is called on the caller's thread: for each episode, batch of texts and megabyte written, and just
+    /// before a commit. The training of an index is not cut short.
+    #[must_use]
+    pub fn with_interrupt(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.settings.interrupt = Interrupt::new(should_stop);
+        self
     }
 
     /// The database as of its newest commit, whichever process made that. It takes no lock.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let known = self.known();
-        let version = match &self.shared.store {
-            Some(store) => self.version_at(store.latest(&known.commit)?, known)?,
-            None => known,
-        };
+        let version = self.shared.latest()?;
         if let Some(attached) = self.embedder.as_ref().filter(|_| version.catalog.has_origin()) {
             check_embedder(version.catalog.embedder.as_ref(), Some(&attached.id))?;
         }
-        Ok(Snapshot::new(version, self.embedder.clone()))
+        Ok(Snapshot::new(version, self.embedder.clone(), self.settings.interrupt.clone()))
     }
 
     /// Begins a transaction, once any other has ended.
@@ -183,19 +209,37 @@ impl Database {
     }
 
     /// Deletes the episodes that pass `filter`, in a transaction of its own, and returns how many there were.
+    ///
+    /// An episode stays if it goes on past the filter's times or positions. A filter with no condition is
+    /// refused, and so is one that names an unknown id.
     pub fn delete_where(&self, filter: &Filter) -> Result<usize> {
+        self.delete_chosen(|catalog| select_for_deletion(filter, catalog))
+    }
+
+    /// Deletes every episode, and returns how many there were.
+    pub fn delete_all(&self) -> Result<usize> {
+        self.delete_chosen(|catalog| Ok(catalog.heads()?.iter().map(|head| head.id.to_owned()).collect()))
+    }
+
+    fn delete_chosen(&self, choose: impl FnOnce(&Catalog) -> Result<Vec<String>>) -> Result<usize> {
         let mut changes = self.begin()?;
-        let ids: Vec<String> = filter.select(changes.base())?.iter().map(|head| head.id.to_owned()).collect();
+        let ids = choose(changes.base())?;
         ids.iter().try_for_each(|id| changes.delete(id).map(drop))?;
         self.commit(changes).map(|()| ids.len())
+    }
+
+    /// [Erases](Self::with_erasing) what this handle and its clones have deleted, and says if that fails,
+    /// which dropping them cannot. Other clones still work.
+    pub fn close(self) -> Result<()> {
+        self.shared.erase(&self.settings.interrupt)
     }
 
     /// Rewrites the file with only what is live. Deleted texts and vectors are then gone from its bytes.
     ///
     /// This happens by itself whenever dead space outweighs the live data. Snapshots are not disturbed.
     pub fn compact(&self) -> Result<()> {
-        let (writer, version) = self.lock()?;
-        self.compact_locked(&writer, &version)
+        let (writer, version) = self.shared.lock(&self.settings)?;
+        self.shared.compact(&writer, &version, &self.settings)
     }
 
     /// Trains new indexes on everything in the file, on the current rayon pool.
@@ -203,14 +247,15 @@ impl Database {
     /// This is never needed: large files are indexed as they grow. It makes a file of many commits as quick
     /// to search as one that was loaded at once, and replaces a damaged index.
     pub fn index(&self) -> Result<()> {
-        let (writer, version) = self.lock()?;
-        self.publish(Changes::new(writer, version.catalog.clone(), None)?, Indexing::Now)
+        let (writer, version) = self.shared.lock(&self.settings)?;
+        let settings = Settings { indexing: Indexing::Now, ..self.settings.clone() };
+        self.shared.publish(Changes::new(writer, version.catalog.clone(), None)?, &settings)
     }
 
-    /// Copies every intact episode of the file at `damaged` into a new database at `destination`.
+    /// Copies all that can be saved of the file at `damaged` into a new database at `destination`.
     ///
-    /// The damaged file is only read, and need not open. If `embedder` is the file's own, episodes
-    /// that lost nothing but embeddings are saved too.
+    /// The damaged file is only read, and need not open. If `embedder` is the file's own, damaged embeddings
+    /// are computed again.
     pub fn salvage(
         damaged: impl AsRef<Path>,
         destination: impl AsRef<Path>,
@@ -224,39 +269,8 @@ impl Database {
         self.embedder.as_ref().map(|attached| attached.embedder.clone())
     }
 
-    fn known(&self) -> Arc<Version> {
-        self.shared.known.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn remember(&self, version: Version) -> Arc<Version> {
-        let version = Arc::new(version);
-        // Bound to a name, the old version is unmapped after the mutex is released.
-        let _old = std::mem::replace(
-            &mut *self.shared.known.lock().unwrap_or_else(PoisonError::into_inner),
-            version.clone(),
-        );
-        version
-    }
-
-    fn version_at(&self, commit: Arc<Commit>, known: Arc<Version>) -> Result<Arc<Version>> {
-        if Arc::ptr_eq(&commit, &known.commit) {
-            return Ok(known);
-        }
-        let catalog = Catalog::open(&commit, &known.catalog)?;
-        Ok(self.remember(Version::new(commit, catalog)))
-    }
-
-    fn lock(&self) -> Result<(Writer, Arc<Version>)> {
-        let store = self.shared.store.as_ref().ok_or(Error::ReadOnly)?;
-        let known = self.known();
-        let (lock, commit) = store.lock_latest(&known.commit, self.busy_timeout)?;
-        let version = self.version_at(commit, known)?;
-        version.catalog.check_writable()?;
-        Ok((Writer::append(store.clone(), lock, version.commit.clone())?, version))
-    }
-
     fn begin(&self) -> Result<Changes> {
-        let (writer, version) = self.lock()?;
+        let (writer, version) = self.shared.lock(&self.settings)?;
         Changes::new(writer, version.catalog.clone(), self.embedder())
     }
 
@@ -264,28 +278,7 @@ impl Database {
         if changes.is_empty() {
             return changes.check_sound();
         }
-        self.publish(changes, self.indexing)
-    }
-
-    fn publish(&self, changes: Changes, indexing: Indexing) -> Result<()> {
-        let (version, writer) = changes.commit(indexing)?;
-        let version = self.remember(version);
-        let (size, again_at) = (version.commit.end(), &self.shared.compact_again_at);
-        // The commit is durable, whatever becomes of the upkeep.
-        if compact::is_due(&version)
-            && size >= again_at.load(Ordering::Relaxed)
-            && self.compact_locked(&writer, &version).is_err()
-        {
-            again_at.store(size + size / 2, Ordering::Relaxed);
-        }
-        Ok(())
-    }
-
-    fn compact_locked(&self, writer: &Writer, version: &Version) -> Result<()> {
-        let indexing = self.indexing.for_copy_of(&version.catalog);
-        self.remember(compact::rewrite(&version.catalog, writer.replacement(&version.commit)?, indexing)?);
-        self.shared.compact_again_at.store(0, Ordering::Relaxed);
-        Ok(())
+        self.shared.publish(changes, &self.settings)
     }
 }
 
@@ -296,27 +289,16 @@ impl fmt::Debug for Database {
     }
 }
 
-/// Claims `path` and runs `fill`, leaving no empty file behind if that fails.
-fn fill_new<T>(
-    path: &Path,
-    may_exist: bool,
-    mode: u32,
-    fill: impl FnOnce(&Arc<DiskPlace>) -> Result<T>,
-) -> Result<T> {
-    let place = Arc::new(DiskPlace::claim(path, may_exist, mode)?);
-    fill(&place).inspect_err(|_| place.release())
-}
-
 /// Creates the file at `path` with the one commit that `write` makes, and as private as `original`.
 pub(super) fn write_new<T>(
     path: &Path,
     original: &dyn File,
     write: impl FnOnce(Writer) -> Result<T>,
 ) -> Result<T> {
-    fill_new(path, false, original.mode()?, |place| {
-        let writer = Store::new(place.clone(), true).initialise(DEFAULT_BUSY_TIMEOUT)?;
-        write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)
-    })
+    let place = NewPlace::new(path, original.access()?)?;
+    let writer = Store::new(place.clone(), true).initialise(DEFAULT_BUSY_TIMEOUT)?;
+    let written = write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)?;
+    place.publish().map(|()| written)
 }
 
 /// Opens a database file that is compiled into the program, reading it in place.

@@ -2,6 +2,7 @@
 
 mod database;
 mod recorder;
+mod shared;
 mod snapshot;
 mod transaction;
 

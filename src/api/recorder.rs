@@ -5,12 +5,13 @@ use std::fmt;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{Episode, Input, Step, Value};
+use crate::model::{Episode, Input, Step, Value, now};
 use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
 use crate::write::{Validator, validate_metadata};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about
-/// the present moment, and it embeds no text twice.
+/// the present moment, and it embeds no text twice. The episode's start and each new step get the time of day,
+/// unless they have one.
 ///
 /// It holds no lock, and asks the database as it was when the episode began. Nothing is stored before
 /// [`finish`](Self::finish), but what could not be stored is refused at once, and leaves the episode as it was.
@@ -42,6 +43,7 @@ impl Recorder {
         if memory.episode(&episode.id)?.is_some() {
             return Err(Error::DuplicateId { id: episode.id });
         }
+        episode.start_time = episode.start_time.or_else(now);
         let known = database.embedder().map(|embedder| embedder.id().dimension()).or(memory.info().dimension);
         let mut validator = validator(&database, &memory, known);
         let dimension = validator.episode(&mut episode).map(|()| validator.dimension)?;
@@ -149,6 +151,7 @@ impl Recorder {
     fn put(&mut self, position: usize, mut step: Step) -> Result<&mut Self> {
         let Episode { id, steps, .. } = &mut self.episode;
         limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
+        step.time = step.time.or_else(now);
         let mut validator = validator(&self.database, &self.memory, self.dimension);
         self.dimension = validator.step(id, position, &mut step).map(|()| validator.dimension)?;
         steps.truncate(position);

@@ -5,14 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::database::write_new;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
 use crate::index::{Catalog, Source};
+use crate::interrupt::Interrupt;
 use crate::model::{CachedEmbedder, EmbedError, Embedder, EmbedderId, State};
 use crate::query::{
     Continuations, EpisodeView, Filter, Matches, Probe, Rewards, Search, Similar, Situation, Suggestions,
 };
 use crate::reward::Scorer;
+use crate::storage::medium::{Access, NewFile};
 use crate::upkeep::{Verification, compact, verify, witness};
 use crate::write::{Indexing, Version};
 
@@ -23,6 +25,7 @@ use crate::write::{Indexing, Version};
 pub struct Snapshot {
     version: Arc<Version>,
     embedder: Option<Arc<CachedEmbedder>>,
+    interrupt: Interrupt,
 }
 
 /// The size of a database.
@@ -55,6 +58,8 @@ pub struct Info {
     pub file_bytes: u64,
     /// About how much of that compaction would free.
     pub dead_bytes: u64,
+    /// Whether the file still holds something that was deleted, and is [to be erased](crate::Database::with_erasing).
+    pub is_erasure_due: bool,
 }
 
 impl Info {
@@ -65,8 +70,21 @@ impl Info {
 }
 
 impl Snapshot {
-    pub(super) fn new(version: Arc<Version>, embedder: Option<Arc<CachedEmbedder>>) -> Self {
-        Self { version, embedder }
+    pub(super) fn new(
+        version: Arc<Version>,
+        embedder: Option<Arc<CachedEmbedder>>,
+        interrupt: Interrupt,
+    ) -> Self {
+        Self { version, embedder, interrupt }
+    }
+
+    pub(crate) fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
+    /// Who may read the file.
+    pub(super) fn access(&self) -> Result<Access> {
+        self.version.commit.file.access()
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
@@ -94,6 +112,7 @@ impl Snapshot {
             segments: segments.len(),
             file_bytes: self.version.commit.end(),
             dead_bytes: compact::dead_bytes(&self.version),
+            is_erasure_due: totals.is_erasure_due(),
         }
     }
 
@@ -224,18 +243,31 @@ impl Snapshot {
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
     pub fn copy_to(&self, path: impl AsRef<Path>) -> Result<()> {
         write_new(path.as_ref(), &*self.version.commit.file, |writer| {
-            compact::rewrite(self.catalog(), writer, Indexing::WhenDue.for_copy_of(self.catalog())).map(drop)
+            let indexing = Indexing::WhenDue.for_copy_of(self.catalog());
+            compact::rewrite(self.catalog(), writer.interruptible(self.interrupt()), indexing).map(drop)
         })
     }
 
     /// Writes this snapshot to a new file for shipping, whose vectors take under a third of the space.
     ///
     /// They are rounded to a byte a number, so scores are off by about a thousandth. The file is marked as
-    /// such, and everything that would change it or copy from it gets [`Error::Reduced`](crate::Error::Reduced).
+    /// such, and everything that would change it or copy from it gets [`Error::Reduced`].
     pub fn copy_reduced_to(&self, path: impl AsRef<Path>) -> Result<()> {
         write_new(path.as_ref(), &*self.version.commit.file, |writer| {
-            compact::reduce(self.catalog(), writer).map(drop)
+            compact::reduce(self.catalog(), writer.interruptible(self.interrupt())).map(drop)
         })
+    }
+
+    /// Begins a file for something made from this database, which only those who may read the database can
+    /// read. `path` must be free.
+    pub fn create_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
+        NewFile::create(path.as_ref(), self.access()?)
+    }
+
+    /// Like [`create_file`](Self::create_file), but a file at `path` is replaced once the new one is whole.
+    pub fn replace_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
+        let failed = |source| Error::Io { action: "write", path: path.as_ref().to_owned(), source };
+        NewFile::replacing(path.as_ref(), self.access()?).map_err(failed)
     }
 
     /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.

@@ -31,13 +31,14 @@ use crate::write::{Changes, Copier};
 /// ```
 #[must_use = "a transaction is rolled back unless it is committed"]
 pub struct Transaction {
-    database: Database,
+    /// Dropped first, so that the lock is free if this is the database's last handle, and it erases.
     changes: Changes,
+    database: Database,
 }
 
 impl Transaction {
     pub(super) fn new(database: Database, changes: Changes) -> Self {
-        Self { database, changes }
+        Self { changes, database }
     }
 
     /// The model that the database has, or will have when this is committed.
@@ -93,16 +94,18 @@ impl Transaction {
         self.changes.set_metadata(id, key, None)
     }
 
-    /// Deletes an episode, and returns whether there was one. Its bytes stay in the file until
-    /// [compaction](Database::compact).
+    /// Deletes an episode, and returns whether there was one. Its bytes are
+    /// [erased](Database::with_erasing) when the handle is closed.
     pub fn delete(&mut self, id: &str) -> Result<bool> {
         self.changes.delete(id)
     }
 
     /// Adds every episode of another database, without embedding anything again.
     ///
-    /// The two must have the same embedder, or both none, and no id in common.
+    /// The two must have the same embedder, or both none, and no id in common. A database that has had no
+    /// episodes becomes as private as `other`.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
+        self.changes.restrict_if_new(|| other.access())?;
         Copier::copy_all(other.catalog(), &mut self.changes)
     }
 

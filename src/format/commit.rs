@@ -21,7 +21,16 @@ pub(crate) struct Totals {
     pub next_serial: u64,
     /// Zero until the first vector or embedder fixes it.
     pub dimension: u32,
-    pub reserved: u32,
+    pub flags: u32,
+}
+
+/// Something was deleted, and its bytes are to be erased by a compaction.
+pub(crate) const ERASURE_DUE: u32 = 1;
+
+impl Totals {
+    pub fn is_erasure_due(&self) -> bool {
+        self.flags & ERASURE_DUE != 0
+    }
 }
 
 const _: () = assert!(size_of::<Totals>() == 48);

@@ -57,6 +57,7 @@ pub use error::{ImportError, Place};
 pub use export::export;
 #[cfg(feature = "parquet")]
 pub use export::parquet::export_parquet;
+pub use export::to_path::{ExportFormat, export_to};
 pub use files::Import;
 pub use options::{Field, Format, OnConflict};
 pub use queries::{QueryInput, QueryLine, read_queries};

@@ -5,6 +5,7 @@ mod change;
 mod embedder;
 mod episode;
 mod state;
+mod time;
 mod value;
 pub(crate) mod vector;
 
@@ -15,6 +16,7 @@ pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
 pub(crate) use episode::is_failure;
 pub use episode::{Episode, Input, Step};
 pub use state::{Object, State};
+pub(crate) use time::{check_time, now};
 pub use value::Value;
 
 /// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.

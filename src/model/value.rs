@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A metadata value. Filters compare numbers by size, so `1` matches `1.0`.
+/// A metadata value. Filters compare numbers by size, and with their plain spellings: `1` matches `1.0` and `"1"`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -14,6 +14,38 @@ pub enum Value {
     Float(f64),
     /// True or false.
     Bool(bool),
+}
+
+impl Value {
+    /// This value, and those of other types that are spelt the same. Logs, shells and programs seldom agree
+    /// on whether an id is a text or a number.
+    pub(crate) fn equivalents(self) -> Vec<Self> {
+        let others: Vec<Self> = match &self {
+            Self::Text(text) => {
+                let float = text.parse().ok().filter(|number: &f64| number.is_finite()).map(Self::Float);
+                let readings =
+                    [text.parse().ok().map(Self::Integer), float, text.parse().ok().map(Self::Bool)];
+                readings
+                    .into_iter()
+                    .flatten()
+                    .find(|reading| reading.spellings().contains(text))
+                    .into_iter()
+                    .collect()
+            }
+            _ => self.spellings().map(Self::Text).into(),
+        };
+        [self].into_iter().chain(others).collect()
+    }
+
+    /// A whole number is written with `.0` and without.
+    fn spellings(&self) -> [String; 2] {
+        let other = match self {
+            Self::Integer(whole) => format!("{whole}.0"),
+            Self::Float(number) => format!("{number:?}"),
+            _ => self.to_string(),
+        };
+        [self.to_string(), other]
+    }
 }
 
 macro_rules! value_from {

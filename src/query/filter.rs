@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::format::dictionary::TextId;
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE};
 use crate::index::{Catalog, Record};
-use crate::model::{Value, is_failure};
+use crate::limits;
+use crate::model::{Value, check_time, is_failure};
 
 type Interval<T> = (Bound<T>, Bound<T>);
 
@@ -36,11 +37,11 @@ pub struct Filter {
     outcomes: Vec<Interval<f64>>,
     failed: Vec<bool>,
     metadata: Vec<(String, Condition)>,
-    times: Vec<Interval<f64>>,
-    positions: Vec<Interval<usize>>,
+    pub(super) times: Vec<Interval<f64>>,
+    pub(super) positions: Vec<Interval<usize>>,
     /// Shared, so that a filter and its clone are seen to be equal at once.
-    only: Option<Arc<HashSet<String>>>,
-    excluded: Arc<HashSet<String>>,
+    pub(super) only: Option<Arc<HashSet<String>>>,
+    pub(super) excluded: Arc<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +68,8 @@ impl Filter {
         self
     }
 
-    /// Only episodes whose metadata has `key` equal to `value`.
+    /// Only episodes whose metadata has `key` equal to `value`. A number or a boolean equals its plain spelling,
+    /// so `42` and `"42"` find each other, but `3.1` and `"3.10"` do not.
     pub fn metadata(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.metadata_in(key, [value])
     }
@@ -78,7 +80,8 @@ impl Filter {
         key: impl Into<String>,
         values: impl IntoIterator<Item: Into<Value>>,
     ) -> Self {
-        self.metadata.push((key.into(), Condition::OneOf(values.into_iter().map(Into::into).collect())));
+        let values = values.into_iter().flat_map(|value| value.into().equivalents());
+        self.metadata.push((key.into(), Condition::OneOf(values.collect())));
         self
     }
 
@@ -88,7 +91,8 @@ impl Filter {
         self
     }
 
-    /// Only steps whose time, or else whose episode's start time, is set and in `range`.
+    /// Only steps whose time, or else whose episode's start time, is set and in `range`, in seconds since
+    /// the Unix epoch.
     pub fn time(mut self, range: impl RangeBounds<f64>) -> Self {
         self.times.push(interval(range));
         self
@@ -115,6 +119,16 @@ impl Filter {
 
     pub(super) fn mentions_outcome(&self) -> bool {
         !self.outcomes.is_empty() || !self.failed.is_empty()
+    }
+
+    /// Whether it has a condition, other than a range that is open at both ends.
+    pub(super) fn has_condition(&self) -> bool {
+        let limits_position =
+            |range: &Interval<usize>| !(range.contains(&0) && range.contains(&limits::STEPS));
+        self.outcomes.iter().chain(&self.times).flat_map(ends).any(f64::is_finite)
+            || self.positions.iter().any(limits_position)
+            || self.only.is_some()
+            || !(self.failed.is_empty() && self.metadata.is_empty() && self.excluded.is_empty())
     }
 
     /// The heads of the episodes that pass, in the order of their arrival.
@@ -154,6 +168,7 @@ impl<'f> Sieve<'f> {
         let mut sieve = Self { filter, metadata: Vec::new(), drops_failed: false };
         let Some(filter) = filter else { return Ok(sieve) };
         filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
+        filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
         for (key, condition) in &filter.metadata {
             let mut texts = Vec::new();
             match condition {
@@ -237,14 +252,19 @@ fn equals(row: &MetadataRow, value: &Value) -> bool {
     }
 }
 
-fn within_all<T: PartialOrd>(ranges: &[Interval<T>], value: Option<T>) -> bool {
+pub(super) fn within_all<T: PartialOrd>(ranges: &[Interval<T>], value: Option<T>) -> bool {
     ranges.iter().all(|range| value.as_ref().is_some_and(|value| range.contains(value)))
 }
 
-fn check_bounds(&(start, end): &Interval<f64>) -> Result<()> {
-    let is_nan =
-        |bound| matches!(bound, Bound::Included(limit) | Bound::Excluded(limit) if f64::is_nan(limit));
-    if is_nan(start) || is_nan(end) {
+pub(super) fn ends(&(start, end): &Interval<f64>) -> impl Iterator<Item = f64> + use<> {
+    [start, end].into_iter().filter_map(|bound| match bound {
+        Bound::Included(limit) | Bound::Excluded(limit) => Some(limit),
+        Bound::Unbounded => None,
+    })
+}
+
+fn check_bounds(range: &Interval<f64>) -> Result<()> {
+    if ends(range).any(f64::is_nan) {
         Err(Error::invalid("the filter", "a range ends at NaN"))
     } else {
         Ok(())

@@ -10,6 +10,7 @@ mod continuation;
 mod filter;
 mod situation;
 
+mod deletion;
 mod gain;
 mod prompt;
 mod rank;
@@ -25,6 +26,7 @@ mod suggest;
 
 pub use batch::{Query, run_batch};
 pub use continuation::{Continuation, FacetScores, Gain};
+pub(crate) use deletion::select_for_deletion;
 pub use filter::Filter;
 pub use matches::Matches;
 pub use next::Continuations;

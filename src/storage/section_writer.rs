@@ -148,6 +148,15 @@ impl SectionWriter {
         self.tail.check_sound()
     }
 
+    /// The same, and if the caller has asked to stop.
+    pub fn check_interrupt(&mut self) -> Result<()> {
+        self.tail.check_interrupt()
+    }
+
+    pub fn is_interruptible(&self) -> bool {
+        self.tail.interrupt.is_watched()
+    }
+
     fn position(&self) -> u64 {
         self.tail.position()
     }

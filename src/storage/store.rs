@@ -8,6 +8,7 @@ use super::medium::{File, Place};
 use super::{Commit, Writer, recovery};
 use crate::error::{Error, Result};
 use crate::format::header::Slot;
+use crate::interrupt::Interrupt;
 
 /// A waiting writer looks this often, so that a busy one's short gaps still let it in.
 const LOCK_POLL: Duration = Duration::from_micros(500);
@@ -78,7 +79,7 @@ impl Store {
         let start = Instant::now();
         // Only another creator is waited for, and not the transaction that it may go on to.
         while self.place.open(true)?.size()? == 0 {
-            match self.lock(Duration::ZERO, |_| false) {
+            match self.lock(Duration::ZERO, &Interrupt::default(), |_| false) {
                 Ok(lock) if lock.0.size()? > 0 => break,
                 Ok(lock) => return Writer::replace(self.clone(), lock, 0).map(Some),
                 Err(Error::Busy { .. }) if start.elapsed() < timeout => std::thread::sleep(LOCK_POLL),
@@ -90,9 +91,14 @@ impl Store {
     }
 
     /// Waits for the right to write, and reads the newest commit with it.
-    pub fn lock_latest(&self, known: &Arc<Commit>, timeout: Duration) -> Result<(Arc<Lock>, Arc<Commit>)> {
+    pub fn lock_latest(
+        &self,
+        known: &Arc<Commit>,
+        timeout: Duration,
+        interrupt: &Interrupt,
+    ) -> Result<(Arc<Lock>, Arc<Commit>)> {
         let mut is_unchanged = false;
-        let lock = self.lock(timeout, |locked| {
+        let lock = self.lock(timeout, interrupt, |locked| {
             is_unchanged = known.is_newest_in(locked) && self.named_slots() == Some(known.slots);
             is_unchanged
         })?;
@@ -100,7 +106,12 @@ impl Store {
     }
 
     /// Locks the file that has the name, which `has_name` may be able to confirm cheaply.
-    fn lock(&self, timeout: Duration, mut has_name: impl FnMut(&dyn File) -> bool) -> Result<Arc<Lock>> {
+    fn lock(
+        &self,
+        timeout: Duration,
+        interrupt: &Interrupt,
+        mut has_name: impl FnMut(&dyn File) -> bool,
+    ) -> Result<Arc<Lock>> {
         if !self.writable {
             return Err(Error::ReadOnly);
         }
@@ -122,8 +133,15 @@ impl Store {
             if start.elapsed() >= timeout {
                 return Err(Error::Busy { timeout });
             }
+            interrupt.check()?;
             std::thread::sleep(LOCK_POLL);
         }
+    }
+
+    /// Whether the locked `file`, whose slots are `slots`, has lost its name. A copy that has taken it passes
+    /// for the file until the file's slots change.
+    pub(super) fn has_moved(&self, file: &dyn File, slots: [Slot; 2]) -> Result<bool> {
+        Ok(self.named_slots() != Some(slots) && file.is_replaced()?)
     }
 
     /// After a failed sync the system may drop the unwritten pages and report success next time.

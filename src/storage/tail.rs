@@ -1,11 +1,13 @@
 //! The uncommitted end of the file, buffered so that a small commit is one write.
 
+use std::process;
 use std::sync::Arc;
 
 use super::Section;
 use super::medium::{Bytes, File};
 use crate::error::{Error, Result};
 use crate::format::section::Link;
+use crate::interrupt::Interrupt;
 
 const BUFFER_BYTES: usize = 1 << 20;
 /// A section up to this size is kept from the buffer, and a larger one read from the file when it is needed.
@@ -19,6 +21,11 @@ pub(super) struct Tail {
     /// How far writes may have reached, failed ones included.
     reach: u64,
     failed: bool,
+    pub interrupt: Interrupt,
+    /// Unlike a failure, this outlasts a rewind.
+    is_interrupted: bool,
+    /// A forked child must neither add to its parent's commit nor cut it off.
+    process: u32,
 }
 
 impl Tail {
@@ -29,6 +36,9 @@ impl Tail {
             buffer: Vec::with_capacity(LARGEST_COPY as usize),
             reach: start,
             failed: false,
+            interrupt: Interrupt::default(),
+            is_interrupted: false,
+            process: process::id(),
         }
     }
 
@@ -60,14 +70,32 @@ impl Tail {
     }
 
     fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.check_sound()?;
+        self.check_process()?;
+        self.check_interrupt()?;
         self.reach = self.reach.max(offset + bytes.len() as u64);
         self.file.write_at(offset, bytes).inspect_err(|_| self.failed = true)
     }
 
     /// After a failed write, what was appended has a hole in it.
     pub fn check_sound(&self) -> Result<()> {
-        if self.failed { Err(Error::TransactionFailed) } else { Ok(()) }
+        match (self.is_interrupted, self.failed) {
+            (true, _) => Err(Error::Interrupted),
+            (_, true) => Err(Error::TransactionFailed),
+            _ => Ok(()),
+        }
+    }
+
+    /// The same, once the caller has been asked whether to stop.
+    pub fn check_interrupt(&mut self) -> Result<()> {
+        self.is_interrupted = self.is_interrupted || self.interrupt.check().is_err();
+        self.check_sound()
+    }
+
+    fn check_process(&self) -> Result<()> {
+        if self.process != process::id() {
+            return Err(Error::invalid("the transaction", "it belongs to the process that began it"));
+        }
+        Ok(())
     }
 
     /// How many of the `length` bytes at `offset` have left the buffer, and where the rest begin in it.
@@ -110,6 +138,7 @@ impl Tail {
         self.buffer.truncate((offset - self.flushed) as usize);
         if self.reach > self.flushed {
             self.failed = true;
+            self.check_process()?;
             self.file.truncate(self.flushed)?;
             self.reach = self.flushed;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::bytes_of;
 
-use super::medium::File;
+use super::medium::{Access, File};
 use super::store::Lock;
 use super::tail::Tail;
 use super::{Commit, Section, SectionWriter, Store, reserve};
@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, SECTIONS, TOTALS, Totals};
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
 use crate::format::section::{Link, Span};
+use crate::interrupt::Interrupt;
 use crate::limits;
 
 /// The lock, and one commit in the making. Dropping it takes back whatever was not published.
@@ -28,7 +29,7 @@ enum Target {
     /// The commit goes after `base`, in the same file, which has `size` bytes so far.
     Append { base: Arc<Commit>, slots: [Slot; 2], size: u64 },
     /// The commit is the first of a new file, which will take the name of the one locked here.
-    Replace { _original: Arc<Lock> },
+    Replace { original: Arc<Lock> },
 }
 
 impl Writer {
@@ -66,8 +67,7 @@ impl Writer {
         // Locked before it gets the name, the new file takes no commit until that name is durable.
         let lock = Lock::try_take(&file)?.ok_or(Error::Busy { timeout: Default::default() })?;
         let out = SectionWriter::new(Tail::new(file, 0), sequence, 0);
-        let mut writer =
-            Self { out, store, target: Target::Replace { _original: original }, lock, published: false };
+        let mut writer = Self { out, store, target: Target::Replace { original }, lock, published: false };
         let mut pages = vec![0; FIRST_SECTION as usize];
         pages[..size_of::<FileHeader>()].copy_from_slice(bytes_of(&FileHeader::new()));
         writer.out.tail.append(&pages)?;
@@ -78,7 +78,24 @@ impl Writer {
 
     /// Begins a new file to take the place of this one, whose newest commit is `newest`.
     pub fn replacement(&self, newest: &Commit) -> Result<Self> {
-        Self::replace(self.store.clone(), self.lock.clone(), newest.sequence().wrapping_add(1))
+        let writer = Self::replace(self.store.clone(), self.lock.clone(), newest.sequence().wrapping_add(1))?;
+        Ok(writer.interruptible(&self.out.tail.interrupt))
+    }
+
+    /// Fails if no [`replacement`](Self::replacement) could be begun.
+    pub fn check_replaceable(&self) -> Result<()> {
+        self.store.place.create_replacement().map(|_| self.store.place.discard_replacement())
+    }
+
+    /// Asks `interrupt` whether to stop, up to the moment of the commit.
+    pub fn interruptible(mut self, interrupt: &Interrupt) -> Self {
+        self.out.tail.interrupt = interrupt.clone();
+        self
+    }
+
+    /// Shuts everyone who may not read `source` out of the file.
+    pub fn restrict_to(&self, source: Access) -> Result<()> {
+        self.lock.0.restrict_to(source)
     }
 
     /// Writes the record of a commit of `sections` and `totals`, which is the last thing in it.
@@ -104,17 +121,29 @@ impl Writer {
                 self.out.tail.flush()?;
                 reserve::renew(&*file, slot.sequence, base.end()..slot.commit.end(), *size);
                 store.poison_on_error(file.sync())?;
+                self.out.tail.check_interrupt()?;
+                if store.has_moved(&*file, *slots)? {
+                    return Err(Error::Moved);
+                }
                 // From here on the slot may be on the disk, so what it points at has to stay.
                 self.published = true;
                 let (mut slots, older) = (*slots, usize::from(slots[1].sequence <= slots[0].sequence));
                 store.poison_on_error(publish(&*file, SLOT_OFFSETS[older], &slot)).map_err(uncertain)?;
                 slots[older] = slot;
+                if store.has_moved(&*file, slots).map_err(uncertain)? {
+                    return Err(Error::Moved);
+                }
                 (base.header, slots)
             }
-            Target::Replace { .. } => {
+            Target::Replace { original } => {
                 SLOT_OFFSETS.iter().try_for_each(|&offset| self.out.tail.patch(offset, bytes_of(&slot)))?;
                 self.out.tail.flush()?;
                 file.sync()?;
+                self.out.tail.check_interrupt()?;
+                // Whatever has the name now is not what this file is a copy of.
+                if original.0.is_replaced()? {
+                    return Err(Error::Moved);
+                }
                 store.place.install_replacement()?;
                 self.published = true;
                 store.poison_on_error(store.place.sync_name()).map_err(uncertain)?;

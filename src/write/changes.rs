@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::draft::{Draft, Drafts};
+use super::draft::{Draft, Drafts, NO_RESCUE};
 use super::intake::Intake;
 use super::interner::Interner;
 use super::ivf::{Indexing, build_indexes, due_indexes};
@@ -12,18 +12,23 @@ use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
 use super::version::Version;
 use crate::error::{Error, Result};
-use crate::format::commit::{DIMENSION, FINGERPRINT, MODEL, NAME, Totals};
+use crate::format::commit::{DIMENSION, ERASURE_DUE, FINGERPRINT, MODEL, NAME, Totals};
 use crate::format::dictionary::GoalId;
 use crate::format::section::Span;
 use crate::index::Catalog;
 use crate::limits;
 use crate::model::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
+use crate::storage::medium::Access;
 use crate::storage::{SectionWriter, Writer};
 
 pub(crate) struct Changes {
     /// The database before the changes, but for the embedder, dimension and serial number.
     catalog: Catalog,
     drafts: Drafts,
+    /// Whether the database has yet to get its first episode.
+    is_new: bool,
+    /// Whether a draft has lost something that it had.
+    has_dropped_content: bool,
     pub(super) interner: Interner,
     pub(super) embedder: Option<Arc<dyn Embedder>>,
     pub(super) writer: Writer,
@@ -33,7 +38,16 @@ impl Changes {
     pub fn new(writer: Writer, base: Catalog, embedder: Option<Arc<dyn Embedder>>) -> Result<Self> {
         let (interner, id) =
             (Interner::new(base.dictionary.clone()), embedder.as_ref().map(|embedder| embedder.id()));
-        let mut changes = Self { catalog: base, drafts: Drafts::new(), interner, embedder, writer };
+        let is_new = !base.has_origin();
+        let mut changes = Self {
+            catalog: base,
+            drafts: Drafts::new(),
+            is_new,
+            has_dropped_content: false,
+            interner,
+            embedder,
+            writer,
+        };
         if let Some(id) = id {
             changes.adopt(Some(&id), Some(id.dimension()))?;
         }
@@ -95,6 +109,7 @@ impl Changes {
     /// Makes `draft`, a whole episode or a tombstone, all that there is of `id`.
     pub(super) fn put(&mut self, id: &str, mut draft: Box<Draft>) -> Result<()> {
         let serial = self.serial_of(id)?;
+        self.has_dropped_content |= self.drafts.get(id).is_some_and(|earlier| !draft.has_content_of(earlier));
         draft.revises = self.drafts.get(id).map_or(serial.is_some(), |earlier| earlier.revises);
         let next_serial = &mut self.catalog.totals.next_serial;
         draft.serial =
@@ -143,7 +158,7 @@ impl Changes {
     pub fn set_metadata(&mut self, id: &str, key: &str, value: Option<&Value>) -> Result<()> {
         let mut rows = self.inspect(id, |draft| draft.metadata.clone())?;
         let key_id = self.interner.find_text(&self.writer.out, key)?;
-        rows.retain(|row| Some(row.key) != key_id);
+        let old = rows.extract_if(.., |row| Some(row.key) == key_id).next();
         if let Some(value) = value {
             validate::metadata(id, key, value)?;
             limits::check(
@@ -154,6 +169,7 @@ impl Changes {
             )?;
             rows.push(self.intake().metadata_row(key, value)?);
         }
+        self.has_dropped_content |= old.is_some_and(|old| !rows.contains(&old));
         self.revise(id, |draft| draft.metadata = rows)
     }
 
@@ -164,6 +180,32 @@ impl Changes {
             self.put(id, Box::new(Draft { deleted: true, ..Draft::default() }))?;
         }
         Ok(existed)
+    }
+
+    /// Whether an episode loses an id, text, vector, state, goal or metadata value, which the file would still hold.
+    pub fn deletes_content(&self) -> bool {
+        let stored = |id| {
+            let head = self.catalog.find(id).ok()??;
+            Draft::assemble(&head, &self.catalog.extents(head, 0).ok()?, NO_RESCUE).ok()
+        };
+        let mut replacements = self.drafts.iter().filter(|(_, draft)| draft.revises && draft.first_step == 0);
+        // What cannot be read may have held anything.
+        self.has_dropped_content
+            || replacements.any(|(id, draft)| stored(id).is_none_or(|old| !draft.has_content_of(&old)))
+    }
+
+    /// Has the commit say that a compaction is due, or fails if there could be none.
+    pub fn promise_erasure(&mut self) -> Result<()> {
+        if !self.catalog.totals.is_erasure_due() {
+            self.writer.check_replaceable()?;
+        }
+        self.catalog.totals.flags |= ERASURE_DUE;
+        Ok(())
+    }
+
+    /// Gives a database that has had no episodes no other readers than those of what fills it.
+    pub fn restrict_if_new(&self, source: impl FnOnce() -> Result<Access>) -> Result<()> {
+        if self.is_new { self.writer.restrict_to(source()?) } else { Ok(()) }
     }
 
     fn next_version(&self, id: &str) -> Result<Draft> {
@@ -197,7 +239,7 @@ impl Changes {
 
     /// Called before an episode is touched, so that a failing embedder leaves none half stored.
     pub(super) fn embed_if_due(&mut self) -> Result<()> {
-        self.check_sound()?;
+        self.writer.out.check_interrupt()?;
         if self.interner.has_full_batch() { self.embed_pending() } else { Ok(()) }
     }
 
@@ -251,7 +293,7 @@ impl Changes {
         self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
         let totals = self.new_totals()?;
         // Bound first, the writer is dropped last: it takes sections back once nothing maps them.
-        let Self { mut writer, mut catalog, drafts, mut interner, embedder } = self;
+        let Self { mut writer, mut catalog, drafts, mut interner, embedder, .. } = self;
         let out = &mut writer.out;
         if let Some(embedder) = embedder {
             interner.embed_pending(out, &*embedder)?;

@@ -1,9 +1,9 @@
 //! An episode record and its extent while they are in memory, with dictionary ids for all content.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::error::{Error, Result};
-use crate::format::dictionary::{ABSENT, GoalId, ObjectId, TextId, VectorId};
+use crate::format::dictionary::{ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, TextId, VECTORS, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
 use crate::format::states::{Content, NO_STATE};
 use crate::index::{Facet, Record};
@@ -200,6 +200,28 @@ impl Draft {
         }
         *self = Self { revises: self.revises, ..newer };
         Ok(())
+    }
+
+    /// Whether it has every text, vector, object, goal and metadata value of `older`, another version of it.
+    pub fn has_content_of(&self, older: &Self) -> bool {
+        if self.deleted || older.deleted {
+            return older.deleted;
+        }
+        let own: HashSet<_> = self.entries().collect();
+        older.entries().all(|entry| own.contains(&entry))
+            && older.metadata.iter().all(|row| self.metadata.contains(row))
+    }
+
+    /// The table and id of each dictionary entry that it names, apart from its metadata.
+    fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
+        let contents = self.steps.iter().flat_map(|step| [step.observation, step.action]).chain([self.task]);
+        contents
+            .flat_map(|Content { text, vector }| [(TEXTS, text), (VECTORS, vector)])
+            .chain(self.steps.iter().flat_map(|step| [(TEXTS, step.thought), (GOALS, step.goal)]))
+            .chain(self.objects.iter().map(|&object| (OBJECTS, object)))
+            .chain([(GOALS, self.goal)])
+            .filter(|(table, id)| *id >= table.lowest_id)
+            .map(|(table, id)| (table.index, id))
     }
 
     /// The state of each of its steps.

@@ -19,6 +19,8 @@ use crate::storage::SectionWriter;
 
 /// Texts embedded at a time: enough to batch well by length, few enough to show progress.
 const EMBED_TEXTS: usize = 1024;
+/// Fewer, where the caller may want to stop between them.
+const INTERRUPTIBLE_TEXTS: usize = 64;
 const EMBED_BYTES: usize = 8 << 20;
 
 pub(super) struct Interner {
@@ -164,8 +166,15 @@ impl Interner {
 
     /// Computes the embeddings that were put off. Those that the embedder fails on stay pending.
     pub fn embed_pending(&mut self, out: &mut SectionWriter, embedder: &dyn Embedder) -> Result<()> {
+        let mut batch = EMBED_TEXTS;
+        if out.is_interruptible() {
+            // Small batches waste little on padding only if their texts are alike in length.
+            self.pending.sort_by_key(|(_, text)| text.len());
+            batch = INTERRUPTIBLE_TEXTS;
+        }
         while !self.pending.is_empty() {
-            let count = if self.pending.len() < 2 * EMBED_TEXTS { self.pending.len() } else { EMBED_TEXTS };
+            out.check_interrupt()?;
+            let count = if self.pending.len() < 2 * batch { self.pending.len() } else { batch };
             let start = self.pending.len() - count;
             let texts: Vec<&str> = self.pending[start..].iter().map(|(_, text)| &**text).collect();
             let vectors = embed_all(embedder, &texts)?;

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use crate::error::{Error, Result};
 use crate::index::{Catalog, Dictionary};
 use crate::limits;
-use crate::model::{EmbedderId, Episode, Input, State, Step, Value, embedder_required, vector};
+use crate::model::{EmbedderId, Episode, Input, State, Step, Value, check_time, embedder_required, vector};
 
 /// Checks input, and scales its vectors to unit length.
 pub(crate) struct Validator<'a> {
@@ -22,6 +22,11 @@ pub(super) fn number(number: Option<f64>, place: impl Display) -> Result<()> {
         return Err(Error::NonFinite { place: place.to_string() });
     }
     Ok(())
+}
+
+fn time(time: Option<f64>, place: impl Display) -> Result<()> {
+    number(time, &place)?;
+    time.map_or(Ok(()), |time| check_time(time, place))
 }
 
 fn text(text: Option<&str>, place: impl Display) -> Result<()> {
@@ -55,7 +60,7 @@ impl<'a> Validator<'a> {
         limits::check(place, episode.steps.len(), "steps", limits::STEPS)?;
         limits::check(place, episode.metadata.len(), "metadata keys", limits::METADATA_KEYS)?;
         number(episode.outcome, format_args!("{place}, outcome"))?;
-        number(episode.start_time, format_args!("{place}, start time"))?;
+        time(episode.start_time, format_args!("{place}, start time"))?;
         episode.metadata.iter().try_for_each(|(key, value)| metadata(id, key, value))?;
         self.state(episode.goal.as_ref(), format_args!("{place}, goal"))?;
         self.input(&mut episode.task, format_args!("{place}, task"))?;
@@ -69,7 +74,7 @@ impl<'a> Validator<'a> {
         self.state(step.state.as_ref(), format_args!("{place}, state"))?;
         self.state(step.goal.as_ref(), format_args!("{place}, goal"))?;
         text(step.thought.as_deref(), format_args!("{place}, thought"))?;
-        number(step.time, format_args!("{place}, time"))?;
+        time(step.time, format_args!("{place}, time"))?;
         number(step.reward, format_args!("{place}, reward"))?;
         number(step.progress, format_args!("{place}, progress"))
     }

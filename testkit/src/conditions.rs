@@ -5,9 +5,9 @@ use std::ops::Range;
 use episodb::{Filter, Value};
 
 use crate::model::with;
-use crate::{Dice, ModelEpisode, World};
+use crate::{Dice, Model, ModelEpisode, World};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conditions {
     least_outcome: Option<f64>,
     failed: Option<bool>,
@@ -63,8 +63,11 @@ impl Conditions {
     }
 
     pub fn passes_episode(&self, episode: &ModelEpisode) -> bool {
-        let same =
-            |a: &Value, b: &Value| exact_number(a).map_or(a == b, |number| Some(number) == exact_number(b));
+        let same = |a: &Value, b: &Value| match (a, b) {
+            (Value::Text(a), Value::Text(b)) => a == b,
+            (Value::Text(text), other) | (other, Value::Text(text)) => *text == other.to_string(),
+            _ => exact_number(a).map_or(a == b, |number| Some(number) == exact_number(b)),
+        };
         let equals = |(key, values): &(String, Vec<Value>)| {
             episode.metadata.get(key).is_some_and(|stored| values.iter().any(|value| same(stored, value)))
         };
@@ -91,6 +94,25 @@ impl Conditions {
         self.passes_episode(episode)
             && self.passes_time(episode.time_at(position))
             && self.position.as_ref().is_none_or(|range| range.contains(&position))
+    }
+
+    /// Whether deleting by these conditions is refused.
+    pub fn are_unfit_to_delete(&self, model: &Model) -> bool {
+        let mut ids = self.only.iter().flatten().chain(&self.excluded);
+        *self == Self::default() || ids.any(|id| model.0.iter().all(|episode| episode.id != *id))
+    }
+
+    /// Whether the episode is selected, and has no step after the times or the positions.
+    pub fn deletes(&self, episode: &ModelEpisode) -> bool {
+        let is_later = |position| {
+            self.position.as_ref().is_some_and(|range| position >= range.end)
+                || self
+                    .time
+                    .as_ref()
+                    .zip(episode.time_at(position))
+                    .is_some_and(|(range, time)| time >= range.end)
+        };
+        self.selects(episode) && !(0..episode.steps.len()).any(is_later)
     }
 
     /// Whether the episode is selected as a whole.

@@ -119,8 +119,10 @@ impl Disk {
     }
 
     /// A new handle, as another process would have. An empty file is made a database.
+    ///
+    /// It does not erase, so that dropping it leaves the file as the last call did.
     pub fn database(&self) -> Result<Database> {
-        unstable::open_or_create(Arc::new(self.clone()))
+        Ok(unstable::open_or_create(Arc::new(self.clone()))?.with_erasing(false))
     }
 
     /// Salvages the file, and returns the report and the new file.

@@ -1,6 +1,6 @@
 //! Random lives of a database, checked against the model at every turn.
 
-use episodb::{Database, Snapshot};
+use episodb::{Database, Error, Snapshot};
 
 use crate::conditions::Conditions;
 use crate::{Dice, Model, Operation, Question, StateQuestion, World};
@@ -65,8 +65,13 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
             46 if dice.one_in(2) => open()?.compact()?,
             47 if dice.one_in(4) => {
                 let (conditions, before) = (Conditions::draw(world, dice), model.0.len());
-                model.0.retain(|episode| !conditions.selects(episode));
-                assert_eq!(database.delete_where(&conditions.to_filter())?, before - model.0.len());
+                let deleted = database.delete_where(&conditions.to_filter());
+                if conditions.are_unfit_to_delete(&model) {
+                    assert!(matches!(deleted, Err(Error::Invalid { .. } | Error::NoSuchEpisode { .. })));
+                } else {
+                    model.0.retain(|episode| !conditions.deletes(episode));
+                    assert_eq!(deleted?, before - model.0.len());
+                }
             }
             _ => {}
         }

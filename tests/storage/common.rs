@@ -21,6 +21,10 @@ pub fn file_names(folder: &Path) -> Vec<String> {
     names
 }
 
+pub fn holds(path: &Path, text: &str) -> bool {
+    fs::read(path).unwrap().windows(text.len()).any(|found| found == text.as_bytes())
+}
+
 pub fn episodes(snapshot: &Snapshot) -> Result<Vec<Episode>> {
     snapshot.episodes()?.iter().map(|episode| episode.to_episode()).collect()
 }
@@ -65,6 +69,13 @@ pub fn succeeds<T>(result: Result<T>) -> bool {
 pub fn overwrite(path: &Path, offset: usize, byte: u8) {
     let mut file = fs::File::options().write(true).open(path).unwrap();
     file.seek(SeekFrom::Start(offset as u64)).and_then(|_| file.write_all(&[byte])).unwrap();
+}
+
+/// Damage to one byte that no checksum can put right.
+pub fn garbled(bytes: &[u8], offset: usize) -> Vec<u8> {
+    let mut copy = bytes.to_vec();
+    copy[offset] ^= 0x11;
+    copy
 }
 
 pub fn flipped(bytes: &[u8], offset: usize) -> Vec<u8> {

@@ -5,10 +5,14 @@ mod common;
 mod compaction;
 mod concurrency;
 mod damage;
+mod erasure;
 mod forged_files;
 mod indexes;
+mod interrupts;
 mod io_errors;
 mod kills;
+#[cfg(unix)]
+mod moved_files;
 mod newer_formats;
 mod power_loss;
 mod salvage;

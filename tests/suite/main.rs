@@ -3,6 +3,7 @@
 mod bad_input;
 mod bad_states;
 mod changes;
+mod deleting;
 mod embedding;
 mod golden;
 mod histories;

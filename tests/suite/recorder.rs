@@ -1,12 +1,38 @@
 //! Playing episodes through a recorder.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
-use episodb::{Database, Episode, Error, Situation, Step};
+use episodb::{Database, Episode, Error, Filter, Situation, Step};
 
 use crate::spy::spied;
 use crate::{contents, message, store};
+
+fn untimed(mut episode: Episode) -> Episode {
+    episode.start_time = None;
+    episode.steps.iter_mut().for_each(|step| step.time = None);
+    episode
+}
+
+#[test]
+fn the_start_and_each_step_get_the_time_unless_they_have_one() {
+    let now = || UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    let (database, before) = (Database::in_memory().unwrap(), now());
+    let mut episode = database.record(Episode::new("today")).unwrap();
+    episode.observe("a gate").unwrap().act("open it").unwrap().act("walk").unwrap().finish(1.0).unwrap();
+    let mut episode = database.record(Episode::new("replayed").start_time(1e9)).unwrap();
+    episode.step(Step::new().time(1.1e9)).unwrap().act("wait").unwrap().finish(1.0).unwrap();
+
+    let times = |episode: &Episode| -> Vec<f64> {
+        episode.start_time.into_iter().chain(episode.steps.iter().map(|step| step.time.unwrap())).collect()
+    };
+    let stored = contents(&database);
+    assert!(
+        [vec![before], times(&stored[0]), vec![now()]].concat().is_sorted() && stored[0].start_time.is_some()
+    );
+    assert_eq!(times(&stored[1]), [1e9, 1.1e9]);
+    assert_eq!(database.delete_where(&Filter::new().time(..now() + 3600.0)).unwrap(), 2);
+}
 
 #[test]
 fn each_action_is_stored_with_what_was_seen_before_it() {
@@ -35,7 +61,7 @@ fn each_action_is_stored_with_what_was_seen_before_it() {
         Step::new().observation("tea").reward(1.0),
     ];
     assert_eq!(
-        contents(&database),
+        contents(&database).into_iter().map(untimed).collect::<Vec<_>>(),
         [Episode::new("e").task("make tea").metadata("cups", 2).outcome(0.5).steps(steps)]
     );
     assert!(message(episode.finish(1.0)).contains("already exists"));

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::terminal::{Output, progress};
 use crate::writer::WriterArgs;
 
-/// Rewrite a database without its dead space, so that what was deleted is gone from the file
+/// Rewrite a database without its dead space
 #[derive(Args)]
 pub struct Compact {
     #[command(flatten)]

@@ -1,53 +1,52 @@
-use std::collections::BTreeSet;
-
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use episodb::Database;
+use episodb::{Database, Error, Filter};
 use serde_json::json;
 
 use crate::filter::FilterArgs;
-use crate::terminal::{Output, count, progress};
-use crate::writer::WriterArgs;
+use crate::terminal::{Output, count, note, progress};
+use crate::writer::{WriterArgs, change_and_close};
 
-/// Delete episodes by id, or those that `list` shows with the same filters
+/// Delete episodes by id or by filter, and erase them from the file
+///
+/// A filter deletes the episodes that `list` shows with it, but for those that go on past its --until or --max-step.
 #[derive(Args)]
 pub struct Delete {
     #[command(flatten)]
     database: WriterArgs,
     /// The episodes' ids. If one is unknown, nothing is deleted
-    #[arg(value_name = "ID", required_unless_present = FilterArgs::GROUP, conflicts_with = FilterArgs::GROUP)]
+    #[arg(value_name = "ID", required_unless_present_any = [FilterArgs::GROUP, "all"], conflicts_with = FilterArgs::GROUP)]
     ids: Vec<String>,
+    /// Delete every episode
+    #[arg(long, conflicts_with_all = [FilterArgs::GROUP, "ids"])]
+    all: bool,
     #[command(flatten)]
     filter: FilterArgs,
 }
 
 impl Delete {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let database = self.database.open()?;
-        // A mistyped `--exclude` would spare nothing.
-        let snapshot = database.snapshot()?;
-        self.filter.ids().try_for_each(|id| check_found(snapshot.episode(id)?.is_some(), id))?;
-        let deleted = progress::during("Deleting", || match &self.ids[..] {
-            [] => Ok(database.delete_where(&self.filter.to_filter())?),
-            ids => delete_all(&database, &ids.iter().collect()),
-        })?;
+        let deleted = change_and_close(self.database.open()?, |database| self.delete(&database))?;
         out.summary(
             format_args!("Deleted {}.", count(deleted as u64, "episode")),
             &json!({"deleted": deleted}),
         )
     }
-}
 
-fn check_found(found: bool, id: &str) -> Result<()> {
-    ensure!(found, "there is no episode {id:?}, so nothing was deleted");
-    Ok(())
-}
-
-fn delete_all(database: &Database, ids: &BTreeSet<&String>) -> Result<usize> {
-    let mut transaction = database.write()?;
-    for id in ids {
-        check_found(transaction.delete(id)?, id)?;
+    fn delete(&self, database: &Database) -> Result<usize> {
+        let filter =
+            if self.ids.is_empty() { self.filter.to_filter() } else { Filter::new().episodes(&self.ids) };
+        let delete = || if self.all { database.delete_all() } else { database.delete_where(&filter) };
+        let deleted = match progress::during("Deleting", delete) {
+            refused @ Err(Error::NoSuchEpisode { .. } | Error::Invalid { .. }) => {
+                refused.context("nothing was deleted")?
+            }
+            deleted => deleted?,
+        };
+        let kept = database.snapshot()?.episodes_where(&filter)?.len() as u64;
+        if kept > 0 {
+            note(format_args!("note: kept {} with later steps", count(kept, "matching episode")))?;
+        }
+        Ok(deleted)
     }
-    transaction.commit()?;
-    Ok(ids.len())
 }

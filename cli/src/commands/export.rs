@@ -1,15 +1,13 @@
-use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use episodb::Database;
-use episodb::import::{export, export_parquet};
+use episodb::import::{ExportFormat, export, export_parquet, export_to};
 
 use crate::filter::FilterArgs;
 use crate::terminal::Output;
-use crate::unpublished::Unpublished;
 
 /// Write episodes as native JSON Lines or as Parquet, which `import` turns into the same database
 #[derive(Args)]
@@ -29,7 +27,7 @@ pub struct Export {
     filter: FilterArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Format {
     /// One episode a line
     #[value(alias = "native")]
@@ -44,28 +42,17 @@ impl Export {
         if let Some(path) = &self.reduced {
             return super::reduce::reduce(&snapshot, path, out);
         }
-        let extension = self.output.as_ref().and_then(|path| path.extension()).unwrap_or_default();
-        let is_parquet =
-            self.format.map_or(extension.eq_ignore_ascii_case("parquet"), |format| format == Format::Parquet);
-        let write = |to: &mut dyn Write| match is_parquet {
-            true => export_parquet(&snapshot, &filter, to),
-            false => export(&snapshot, &filter, to),
-        };
-        let Some(path) = &self.output else {
-            ensure!(
-                !(is_parquet && io::stdout().is_terminal()),
-                "Parquet is not for a terminal: give --output FILE"
-            );
-            return Ok(write(out)?);
-        };
-        let taken = || format!("cannot create {}: it exists already", path.display());
-        ensure!(path.symlink_metadata().is_err(), taken());
-        let partial = Unpublished::beside(path)?;
-        let mut file =
-            File::create(partial.path()).with_context(|| format!("cannot create {}", path.display()))?;
-        write(&mut file)?;
-        file.sync_all().with_context(|| format!("cannot write {}", path.display()))?;
-        ensure!(partial.publish(path)?, taken());
-        Ok(())
+        let format = self.format.map(|format| match format {
+            Format::Jsonl => ExportFormat::JsonLines,
+            Format::Parquet => ExportFormat::Parquet,
+        });
+        Ok(match (&self.output, format) {
+            (Some(path), _) => export_to(&snapshot, &filter, path, format),
+            (None, Some(ExportFormat::Parquet)) => {
+                ensure!(!io::stdout().is_terminal(), "Parquet is not for a terminal: give --output FILE");
+                export_parquet(&snapshot, &filter, out)
+            }
+            (None, _) => export(&snapshot, &filter, out),
+        }?)
     }
 }

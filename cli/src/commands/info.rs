@@ -35,6 +35,7 @@ impl Info {
                 "segments": info.segments,
                 "file_bytes": info.file_bytes,
                 "dead_bytes": info.dead_bytes,
+                "erasure_due": info.is_erasure_due,
             }));
         }
         out.table(|table| {
@@ -60,6 +61,12 @@ impl Info {
             }
             if info.is_reduced {
                 writeln!(table, "Reduced\tyes: read-only, with approximate vectors")?;
+            }
+            if info.is_erasure_due {
+                writeln!(
+                    table,
+                    "Erasure\tdue: deleted text is still in the file, until its writer closes or `compact`"
+                )?;
             }
             writeln!(table, "File size\t{}", HumanBytes(info.file_bytes))?;
             Ok(writeln!(table, "Dead space\t{}", HumanBytes(info.dead_bytes))?)

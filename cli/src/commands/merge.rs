@@ -27,9 +27,10 @@ impl Merge {
                     .with_context(|| format!("cannot merge {}", path.display()))?;
             }
             transaction.commit()?;
-            Ok(episodes)
+            anyhow::Ok(episodes)
         };
-        let episodes = progress::during("Merging", || self.database.create_or_change(merge))?;
+        let episodes =
+            self.database.create_or_change(|database| progress::during("Merging", || merge(database)))?;
         out.summary(format_args!("Merged {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
     }
 }

@@ -5,21 +5,20 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::embed::ModelError;
+use crate::storage::medium::{Access, NewFile, PARTIAL_PREFIX};
 
-const PARTIAL_PREFIX: &str = ".episodb-partial-";
-
-/// Writes `folder/file` by way of a temporary file in `folder`.
+/// Writes `folder/file`, whole or not at all.
 pub(super) fn write_whole(folder: &Path, file: &str, bytes: &[u8]) -> Result<(), ModelError> {
     let path = folder.join(file);
     let write = || -> io::Result<()> {
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        // `create_new` gives the usual permissions, where tempfile's own would shut out other users.
-        let mut partial =
-            tempfile::Builder::new().prefix(PARTIAL_PREFIX).make_in(folder, |path| File::create_new(path))?;
-        partial.write_all(bytes)?;
-        partial.as_file().sync_all()?;
-        partial.persist(&path)?;
-        Ok(())
+        // A link may lead to a blob that other revisions share.
+        if path.is_symlink() {
+            fs::remove_file(&path)?;
+        }
+        let mut new = NewFile::replacing(&path, Access::ANYONE)?;
+        new.write_all(bytes)?;
+        new.finish()
     };
     write().map_err(|cause| ModelError::io(&path, cause))
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "parquet")]
 pub(super) mod parquet;
+pub(super) mod to_path;
 
 use std::io::{self, BufWriter, Write};
 

@@ -8,21 +8,22 @@ mod memory;
 use std::sync::Arc;
 
 pub use bytes::Bytes;
-pub(crate) use disk::DiskPlace;
+#[cfg(feature = "hub")]
+pub(crate) use disk::PARTIAL_PREFIX;
+pub use disk::{Access, NewFile, after_fork, remove_partial_files};
+pub(crate) use disk::{DiskPlace, NewPlace, follow_links};
 pub(crate) use image::Image;
 pub(crate) use memory::MemoryPlace;
 
 use crate::error::Result;
-
-/// The permissions of a new file, before the umask narrows them.
-pub(crate) const OPEN_TO_ALL: u32 = 0o666;
 
 /// A name that leads to a database file, and beside it room for the file that will replace it.
 pub trait Place: Send + Sync {
     /// Opens the file that has the name now.
     fn open(&self, write: bool) -> Result<Arc<dyn File>>;
 
-    /// Starts an empty replacement. Only the holder of the present file's lock may.
+    /// Starts an empty replacement, unless it could not stand in for the present file with everyone who uses
+    /// that. Only the holder of the present file's lock may.
     fn create_replacement(&self) -> Result<Arc<dyn File>>;
 
     /// Gives the name to the replacement, atomically.
@@ -63,9 +64,14 @@ pub trait File: Send + Sync {
     /// Releases the lock.
     fn unlock(&self);
 
-    /// Its Unix permissions, which a copy must not widen.
-    fn mode(&self) -> Result<u32> {
-        Ok(OPEN_TO_ALL)
+    /// Who may read it, which nothing that is made from it may widen.
+    fn access(&self) -> Result<Access> {
+        Ok(Access::ANYONE)
+    }
+
+    /// Shuts out everyone whom `source` does.
+    fn restrict_to(&self, _source: Access) -> Result<()> {
+        Ok(())
     }
 
     /// Whether another file has taken this one's name.

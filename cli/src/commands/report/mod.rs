@@ -55,7 +55,14 @@ impl Report {
             is_replaceable(&path).with_context(cannot_write)?,
             "{shown_path} exists and is not a report; name another file with --output"
         );
-        fs::write(&path, page).with_context(cannot_write)?;
+        if path.exists() && !path.is_file() {
+            // A device or a pipe is written to, and not replaced.
+            fs::write(&path, page).with_context(cannot_write)?;
+        } else {
+            let mut file = snapshot.replace_file(&path)?;
+            file.write_all(page.as_bytes()).with_context(cannot_write)?;
+            file.publish()?;
+        }
 
         let (shown, left_out) = (contents.shown(), contents.left_out());
         let rest = if left_out > 0 {

@@ -1,15 +1,21 @@
 //! What a disk file needs of Windows.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use file_guard::{FileGuard, Lock};
+use windows_permissions::constants::SeObjectType::SE_FILE_OBJECT;
+use windows_permissions::constants::SecurityInformation;
+use windows_permissions::wrappers::{
+    ConvertSecurityDescriptorToStringSecurityDescriptor as describe, GetNamedSecurityInfo,
+    SetNamedSecurityInfo,
+};
 
-use super::OPEN_TO_ALL;
+use super::Access;
 use crate::format::header::FIRST_SECTION;
 
 /// Nobody else can read a locked range, so the writer's lock is on a byte that no file reaches.
@@ -56,17 +62,13 @@ impl Handle {
         }
     }
 
-    pub fn try_lock(&self) -> io::Result<bool> {
+    pub fn try_lock(&self, _path: &Path) -> io::Result<bool> {
         let guard = self.try_lock_byte(LOCKED_BYTE)?;
         Ok(guard.map(|guard| self.set_lock(Some(guard))).is_some())
     }
 
     pub fn unlock(&self) {
         self.set_lock(None);
-    }
-
-    pub fn mode(&self) -> io::Result<u32> {
-        Ok(OPEN_TO_ALL)
     }
 
     /// Stable Rust cannot ask for a file's id, but the slots tell: a replacement begins with a new commit.
@@ -136,8 +138,55 @@ pub fn creating_with(_mode: u32) -> OpenOptions {
     File::options()
 }
 
-pub fn copy_access(_original: &Metadata, _copy: &File) -> io::Result<()> {
+pub fn access_of(_file: &File) -> io::Result<Access> {
+    Ok(Access::ANYONE)
+}
+
+pub fn access_at(_path: &Path) -> io::Result<Access> {
+    Ok(Access::ANYONE)
+}
+
+pub fn inherit(_new: &File, _source: Access) -> io::Result<()> {
     Ok(())
+}
+
+pub fn restrict(_file: &File, _source: Access) -> io::Result<()> {
+    Ok(())
+}
+
+/// Gives the file at `copy` the access list of the one at `original`, and no more from its folder.
+pub fn keep_access(original: &Path, copy: &Path) -> io::Result<()> {
+    let list = SecurityInformation::Dacl;
+    let (wanted, found) = (
+        GetNamedSecurityInfo(original, SE_FILE_OBJECT, list)?,
+        GetNamedSecurityInfo(copy, SE_FILE_OBJECT, list)?,
+    );
+    let description = describe(&wanted, list)?;
+    // A file with no list is open to all, and `dacl` would panic.
+    if description == describe(&found, list)? || description.to_string_lossy().contains("NO_ACCESS_CONTROL") {
+        return Ok(());
+    }
+    let only_this = list | SecurityInformation::ProtectedDacl;
+    SetNamedSecurityInfo(copy, SE_FILE_OBJECT, only_this, None, None, wanted.dacl(), None)
+}
+
+/// Stable Rust cannot count a file's hard links here.
+pub fn check_replaceable(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn create_unnamed(_folder: &Path, _mode: u32) -> Option<(File, PathBuf)> {
+    None
+}
+
+pub fn link(path: &Path, name: &Path) -> io::Result<()> {
+    fs::hard_link(path, name)
+}
+
+pub fn close_inherited_locks() {}
+
+pub fn sync(file: &File, thorough: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    thorough(file)
 }
 
 /// NTFS logs a rename with the file's own metadata, so it is the file that is flushed.

@@ -1,0 +1,27 @@
+//! A caller's way to stop long work.
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Interrupt(Option<Arc<dyn Fn() -> bool + Send + Sync>>);
+
+impl Interrupt {
+    pub fn new(should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(should_stop)))
+    }
+
+    /// Whether anyone may want to stop the work, which is then worth doing in short pieces.
+    pub fn is_watched(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.0.as_ref().is_some_and(|should_stop| should_stop()) {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Times, which are seconds since the Unix epoch.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::error::{Error, Result};
+
+/// As seconds these are after the year 5000, so they are milliseconds, microseconds or nanoseconds.
+const FINER_UNITS: Range<f64> = 1e11..1e20;
+
+pub(crate) fn now() -> Option<f64> {
+    SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|elapsed| elapsed.as_secs_f64())
+}
+
+pub(crate) fn check_time(time: f64, place: impl Display) -> Result<()> {
+    if FINER_UNITS.contains(&time) {
+        let problem = format!("{time} is after the year 5000: give seconds, and not milliseconds or less");
+        return Err(Error::Invalid { place: place.to_string(), problem });
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Choosing episodes to delete. A filter that may be a mistake is refused, since nothing brings them back.
+
+use std::ops::Range;
+
+use super::filter::{Filter, ends, within_all};
+use crate::error::{Error, Result};
+use crate::index::{Catalog, Record};
+
+/// Years and dates typed as numbers, such as 2026 and 20261219. As seconds they are before 1974.
+const LIKE_A_DATE: Range<f64> = 1.0..1e8;
+/// Later times than this, which is in 2001, come from a clock and not from a count of ticks.
+const EARLIEST_REAL_TIME: f64 = 1e9;
+
+/// The ids of the episodes that pass `filter`, and that do not go on past its times and positions.
+pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<Vec<String>> {
+    if !filter.has_condition() {
+        return Err(Error::invalid(
+            "the filter",
+            "it would delete every episode, which has to be asked for by name: `delete_all`, or `--all`",
+        ));
+    }
+    // A mistyped id would spare nothing, or leave what was to go.
+    for id in filter.only.iter().chain([&filter.excluded]).flat_map(|ids| ids.iter()) {
+        catalog.find(id)?.ok_or_else(|| Error::NoSuchEpisode { id: id.clone() })?;
+    }
+    check_dates(filter, catalog)?;
+    let mut ids = Vec::new();
+    for head in filter.select(catalog)? {
+        let ends_in_time = filter.times.is_empty() || within_all(&filter.times, latest_time(catalog, head)?);
+        if ends_in_time && within_all(&filter.positions, head.positions().end.checked_sub(1)) {
+            ids.push(head.id.to_owned());
+        }
+    }
+    Ok(ids)
+}
+
+fn check_dates(filter: &Filter, catalog: &Catalog) -> Result<()> {
+    let Some(date) = filter.times.iter().flat_map(ends).find(|time| LIKE_A_DATE.contains(time)) else {
+        return Ok(());
+    };
+    for head in catalog.heads()? {
+        if latest_time(catalog, head)?.is_some_and(|time| time >= EARLIEST_REAL_TIME) {
+            let problem = format!("{date} is before 1974: give seconds since the Unix epoch, and not a date");
+            return Err(Error::Invalid { place: "the filter's time".into(), problem });
+        }
+    }
+    Ok(())
+}
+
+/// The time of the episode's latest step or, if it has none, of its start.
+fn latest_time(catalog: &Catalog, head: Record) -> Result<Option<f64>> {
+    let mut latest = head.start_time().filter(|_| head.positions().end == 0);
+    for extent in catalog.extents(head, 0)? {
+        for row in extent.rows() {
+            latest = latest.into_iter().chain(extent.time_at(row)?).reduce(f64::max);
+        }
+    }
+    Ok(latest)
+}

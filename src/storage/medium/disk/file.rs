@@ -1,0 +1,113 @@
+//! An open database file.
+
+use std::fs::OpenOptions;
+use std::io::{self, ErrorKind, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Access;
+use super::system::{self, Handle};
+use crate::error::{Error, Result};
+use crate::storage::medium::{Bytes, File};
+
+/// Below this size, reading a section costs less than mapping it.
+const SMALLEST_MAP: usize = 64 << 10;
+
+/// These differ for a file that has yet to get its name.
+#[derive(Clone)]
+pub(super) struct Paths {
+    /// What messages call it.
+    pub shown: Arc<Path>,
+    /// Where it is opened and locked.
+    pub present: Arc<Path>,
+    /// Where it takes commits, for as long as no other file is there.
+    pub home: Arc<Path>,
+}
+
+pub(super) struct DiskFile {
+    handle: Handle,
+    paths: Paths,
+}
+
+pub(super) fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::Io { action, path: path.to_owned(), source }
+}
+
+pub(super) fn failed_to_open(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |source| match source.kind() {
+        ErrorKind::NotFound => Error::NotFound { path: path.to_owned() },
+        _ => failed("open", path)(source),
+    }
+}
+
+impl DiskFile {
+    pub fn open(paths: Paths, write: bool) -> Result<Arc<dyn File>> {
+        let opened = OpenOptions::new().read(true).write(write).open(&paths.present);
+        let handle = Handle::new(opened.map_err(failed_to_open(&paths.shown))?);
+        Ok(Arc::new(Self { handle, paths }))
+    }
+
+    fn failed(&self, action: &'static str) -> impl FnOnce(io::Error) -> Error {
+        failed(action, &self.paths.shown)
+    }
+}
+
+impl File for DiskFile {
+    fn size(&self) -> Result<u64> {
+        // All reads and writes are positional, so the cursor is free.
+        self.handle.file().seek(SeekFrom::End(0)).map_err(self.failed("inspect"))
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool> {
+        match self.handle.read_exact_at(buffer, offset) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
+            outcome => outcome.map(|()| true).map_err(self.failed("read")),
+        }
+    }
+
+    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
+        if length < SMALLEST_MAP {
+            return Bytes::read(self, offset, length);
+        }
+        Bytes::map(self.handle.file(), offset, length).map_err(self.failed("map"))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.handle.write_all_at(bytes, offset).map_err(self.failed("write"))
+    }
+
+    fn truncate(&self, length: u64) -> Result<()> {
+        self.handle.truncate(length).map_err(self.failed("truncate"))
+    }
+
+    fn sync(&self) -> Result<()> {
+        system::sync(self.handle.file(), std::fs::File::sync_data).map_err(self.failed("sync"))
+    }
+
+    fn try_lock(&self) -> Result<bool> {
+        match self.handle.try_lock(&self.paths.present) {
+            // The caller goes on to find that it is replaced.
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            outcome => outcome.map_err(self.failed("lock")),
+        }
+    }
+
+    fn unlock(&self) {
+        self.handle.unlock();
+    }
+
+    fn access(&self) -> Result<Access> {
+        system::access_of(self.handle.file()).map_err(self.failed("inspect"))
+    }
+
+    fn restrict_to(&self, source: Access) -> Result<()> {
+        system::restrict(self.handle.file(), source).map_err(self.failed("set the permissions of"))
+    }
+
+    fn is_replaced(&self) -> Result<bool> {
+        match self.handle.is_at(&self.paths.home) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+            found => found.map(|is_there| !is_there).map_err(self.failed("inspect")),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Reading, writing, syncing and locking an open file.
+
+use std::fs::{self, File, TryLockError};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, process};
+
+use rustix::io::Errno;
+
+/// The process, and the descriptor of the handle that a lock was taken for.
+type Holder = (u32, RawFd);
+
+/// A lock lasts while any process has its descriptor open or mapped. So each has a descriptor of its own,
+/// which is never mapped, and which a forked child can find and close.
+static LOCKS: Mutex<Vec<(Holder, File)>> = Mutex::new(Vec::new());
+
+fn locks() -> MutexGuard<'static, Vec<(Holder, File)>> {
+    LOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn close_inherited_locks() {
+    // A thread that held the mutex is not in the child, so waiting would never end.
+    if let Ok(mut locks) = LOCKS.try_lock() {
+        locks.retain(|((process, _), _)| *process == process::id());
+    }
+}
+
+/// Rust's `thorough` syncs are `F_FULLFSYNC` on macOS, which SMB, WebDAV and other volumes lack.
+pub fn sync(file: &File, thorough: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    thorough(file).or_else(|error| match Errno::from_io_error(&error) {
+        Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => Ok(rustix::fs::fsync(file)?),
+        _ => Err(error),
+    })
+}
+
+pub struct Handle(File);
+
+impl Handle {
+    pub fn new(file: File) -> Self {
+        Self(file)
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+
+    pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.0.read_exact_at(buffer, offset)
+    }
+
+    pub fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        self.0.write_all_at(bytes, offset)
+    }
+
+    pub fn truncate(&self, length: u64) -> io::Result<()> {
+        self.0.set_len(length)
+    }
+
+    /// Locks the file at `path`. It is this one if this one is still there afterwards.
+    pub fn try_lock(&self, path: &Path) -> io::Result<bool> {
+        let lock = File::options().write(true).open(path)?;
+        match lock.try_lock() {
+            Ok(()) => locks().push((self.holder(), lock)),
+            Err(TryLockError::WouldBlock) => return Ok(false),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        Ok(true)
+    }
+
+    pub fn unlock(&self) {
+        let holder = self.holder();
+        let held = locks().extract_if(.., |(other, _)| *other == holder).next();
+        // Closing is not enough: a child may have the descriptor too.
+        held.iter().for_each(|(_, lock)| drop(lock.unlock()));
+    }
+
+    fn holder(&self) -> Holder {
+        (process::id(), self.0.as_raw_fd())
+    }
+
+    pub fn is_at(&self, path: &Path) -> io::Result<bool> {
+        let (own, named) = (self.0.metadata()?, fs::metadata(path)?);
+        Ok((named.dev(), named.ino()) == (own.dev(), own.ino()))
+    }
+}
