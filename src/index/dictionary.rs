@@ -66,6 +66,41 @@ impl DictionaryRun {
         table.entries.get(id.wrapping_sub(table.ids.start) as usize)
     }
 
+    /// The bytes of entry `id`. Damage to their block, or to the entry's, need not have hit them: their key is a
+    /// checksum of their own. So a text that many episodes share is not lost with its neighbour.
+    #[inline]
+    fn bytes(&self, table: Table, id: u32) -> Result<&[u8]> {
+        let checked = self.entry(table, id).and_then(|entry| self.heap.run(entry.offset, entry.length));
+        checked.or_else(|damage| self.bytes_by_key(table, id).ok_or(damage))
+    }
+
+    #[cold]
+    fn bytes_by_key(&self, table: Table, id: u32) -> Option<&[u8]> {
+        let entry = self.unchecked_entry(table, id).filter(|entry| entry.source == ABSENT)?;
+        let bytes = self.heap.unchecked_run(entry.offset, entry.length)?;
+        self.has_key(table, id, Identity::Bytes(bytes)).then_some(bytes)
+    }
+
+    /// The source of vector `id`, which is its key too.
+    fn source(&self, id: VectorId) -> Result<TextId> {
+        let by_key = || match self.unchecked_entry(VECTORS, id)?.source {
+            ABSENT => self.bytes_by_key(VECTORS, id).map(|_| ABSENT),
+            text => self.has_key(VECTORS, id, Identity::EmbeddingOf(text)).then_some(text),
+        };
+        self.entry(VECTORS, id).map(|entry| entry.source).or_else(|damage| by_key().ok_or(damage))
+    }
+
+    fn unchecked_entry(&self, table: Table, id: u32) -> Option<&Entry> {
+        let table = self.table(table);
+        table.entries.unchecked_run(id.wrapping_sub(table.ids.start).into(), 1)?.first()
+    }
+
+    fn has_key(&self, table: Table, id: u32, identity: Identity) -> bool {
+        let (lookup, wanted) = (&self.table(table).lookup, Lookup { key: identity.key(), id });
+        let found = lookup.partition_point(|row| Ok(*row < wanted)).and_then(|place| lookup.get(place));
+        found.is_ok_and(|row| *row == wanted)
+    }
+
     fn find(&self, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
         let lookup = &self.table(table).lookup;
         for index in lookup.partition_point(|row| Ok(row.key < key))?..lookup.len() {
@@ -105,9 +140,9 @@ impl Dictionary {
     }
 
     #[inline]
-    fn locate(&self, table: Table, id: u32) -> Result<(&DictionaryRun, &Entry)> {
+    fn run_of(&self, table: Table, id: u32) -> Result<&DictionaryRun> {
         match self.runs.iter().find(|run| run.table(table).ids.contains(&id)) {
-            Some(run) => Ok((run, run.entry(table, id)?)),
+            Some(run) => Ok(run),
             None => Err(self.corrupt(format!("{} {id} is not in the dictionary", table.noun))),
         }
     }
@@ -122,14 +157,17 @@ impl Dictionary {
         match id {
             ABSENT => Ok(None),
             EMPTY_TEXT => Ok(Some("")),
-            _ => self
-                .locate(TEXTS, id)
-                .and_then(|(run, entry)| run.heap.text(entry.offset, entry.length).map(Some)),
+            _ => {
+                let run = self.run_of(TEXTS, id)?;
+                str::from_utf8(run.bytes(TEXTS, id)?)
+                    .map(Some)
+                    .map_err(|_| run.heap.corrupt("a text is not UTF-8"))
+            }
         }
     }
 
     pub fn text_length(&self, id: TextId) -> Result<usize> {
-        if id <= EMPTY_TEXT { Ok(0) } else { Ok(self.locate(TEXTS, id)?.1.length as usize) }
+        if id <= EMPTY_TEXT { Ok(0) } else { Ok(self.run_of(TEXTS, id)?.entry(TEXTS, id)?.length as usize) }
     }
 
     #[inline]
@@ -151,12 +189,12 @@ impl Dictionary {
 
     /// Vector `id`, checked as a caller's would be. Queries skip this, and trust the checksum.
     pub fn valid_vector(&self, id: VectorId) -> Result<Cow<'_, [f32]>> {
-        let ((run, entry), vector) = (self.locate(VECTORS, id)?, self.vector(id)?);
+        let (run, vector) = (self.run_of(VECTORS, id)?, self.vector(id)?);
         let is_unit = (precise_dot(&vector, &vector).sqrt() - 1.0).abs() <= 2.0 * UNIT_TOLERANCE;
         if !is_unit {
             return Err(run.heap.corrupt("a vector is not of unit length"));
         }
-        if self.text(entry.source)? == Some("") {
+        if self.text(run.source(id)?)? == Some("") {
             return Err(run.heap.corrupt("a vector is the embedding of no text"));
         }
         Ok(vector)
@@ -164,7 +202,7 @@ impl Dictionary {
 
     /// The text that vector `id` is the embedding of; absent if it was supplied.
     pub fn source(&self, id: VectorId) -> Result<TextId> {
-        Ok(self.locate(VECTORS, id)?.1.source)
+        self.run_of(VECTORS, id)?.source(id)
     }
 
     /// The name of object `id`, then each key and its value.
@@ -189,8 +227,7 @@ impl Dictionary {
         for &Content { text, vector } in phrases {
             if text == ABSENT || vector != ABSENT && self.source(vector)? == ABSENT {
                 return Err(self
-                    .locate(OBJECTS, id)?
-                    .0
+                    .run_of(OBJECTS, id)?
                     .heap
                     .corrupt("a phrase lacks its text or its embedding"));
             }
@@ -214,8 +251,8 @@ impl Dictionary {
         id: u32,
         is_possible: impl FnOnce(usize) -> bool,
     ) -> Result<&[T]> {
-        let (run, entry) = self.locate(table, id)?;
-        let rows = bytemuck::try_cast_slice(run.heap.run(entry.offset, entry.length)?).ok();
+        let run = self.run_of(table, id)?;
+        let rows = bytemuck::try_cast_slice(run.bytes(table, id)?).ok();
         let rows = rows.filter(|rows| is_possible(rows.len()));
         rows.ok_or_else(|| {
             run.heap.corrupt(format_args!("{} {id} is misplaced or of an impossible size", table.noun))

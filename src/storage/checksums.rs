@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
 
+use super::repair::{Bit, flipped_bit_or_checksum};
 use crate::format::ALIGNMENT;
 use crate::format::section::{BLOCK, ColumnEntry, Tag};
 
@@ -34,7 +35,7 @@ impl Placement {
         Self { entry: ColumnEntry { tag, ..Zeroable::zeroed() }, first_bit: 0, is_whole: true }
     }
 
-    fn data(&self) -> Range<usize> {
+    pub fn data(&self) -> Range<usize> {
         self.entry.offset as usize..(self.entry.offset + self.entry.length) as usize
     }
 
@@ -76,6 +77,20 @@ impl Placement {
         self.has_sound_trailer(section)
             || only_padding_is_wrong()
             || (0..self.blocks()).any(|block| self.check_block(section, block).is_err())
+    }
+
+    /// The bit that is wrong in each block that has just one.
+    pub fn flipped_bits(&self, section: &[u8]) -> Vec<Bit> {
+        let blocks = if self.is_whole { 0..self.blocks() } else { 0..0 };
+        let bad: Vec<_> = blocks.filter(|&block| self.check_block(section, block).is_err()).collect();
+        let find = |&block: &usize| {
+            let start = self.data().start + block * BLOCK;
+            let data = start..self.data().end.min(start + BLOCK);
+            flipped_bit_or_checksum(section, data, self.trailer().start + 4 * block)
+        };
+        let bits: Vec<_> = bad.iter().filter_map(find).collect();
+        // Among many ruined blocks, a few look like flips by chance.
+        if 2 * bits.len() >= bad.len() { bits } else { Vec::new() }
     }
 
     /// Checks every byte, and returns a fault for each run of bad blocks.

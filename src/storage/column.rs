@@ -68,6 +68,13 @@ impl<T: Pod> Column<T> {
         Ok(&self.slice(index..index.wrapping_add(1))?[0])
     }
 
+    /// Like [`run`](Self::run), but whether or not their blocks pass. The caller has to vouch for them.
+    pub fn unchecked_run(&self, start: u64, count: u32) -> Option<&[T]> {
+        let start = usize::try_from(start).ok()?.checked_mul(size_of::<T>())?;
+        let bytes = start..start.checked_add((count as usize).checked_mul(size_of::<T>())?)?;
+        bytemuck::try_cast_slice(self.section.unchecked_bytes(&self.placement, bytes)?).ok()
+    }
+
     pub fn all(&self) -> Result<&[T]> {
         self.slice(0..self.len())
     }

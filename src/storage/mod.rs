@@ -5,6 +5,7 @@ mod column;
 mod commit;
 pub(crate) mod medium;
 pub(crate) mod recovery;
+mod repair;
 pub(crate) mod reserve;
 mod section;
 mod section_writer;

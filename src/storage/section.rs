@@ -9,6 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Column;
 use super::checksums::{Checked, Fault, Placement};
 use super::medium::{Bytes, File};
+use super::repair::{self, Bit};
 use crate::error::{Error, Result};
 use crate::format::ALIGNMENT;
 use crate::format::section::{BLOCK, ColumnEntry, Kind, Link, SectionHeader, Tag};
@@ -29,6 +30,8 @@ pub(crate) struct Section {
     columns: Vec<Placement>,
     has_spare_head: bool,
     checked: Checked,
+    /// The bits that salvage has put right in its copy of the section.
+    repaired: Vec<Bit>,
 }
 
 fn addressable(offset: u64, length: u64) -> Result<usize> {
@@ -48,6 +51,11 @@ fn directory_at<'a>(header: &SectionHeader, bytes: &'a [u8], start: u64) -> Opti
     (crc32fast::hash(directory) == header.directory_crc).then_some(directory)
 }
 
+fn flipped_bit_in_header(section: &[u8]) -> Option<Bit> {
+    const SEAL: usize = HEADER - size_of::<u32>();
+    repair::flipped_bit_or_checksum(section, 0..SEAL, SEAL)
+}
+
 impl Section {
     /// The header at `offset`, if a valid one is there.
     pub fn header_at(file: &dyn File, offset: u64) -> Result<Option<SectionHeader>> {
@@ -60,6 +68,16 @@ impl Section {
         let is_valid = file.read_at(offset, bytemuck::bytes_of_mut(&mut header))? && header.is_valid();
         Ok(is_valid.then_some(header).filter(|header| {
             offset.checked_sub(header.offset).is_some_and(|start| start == 0 || start == header.spare_head())
+        }))
+    }
+
+    /// The header at `offset`, if it is valid but for one flipped bit.
+    pub fn repaired_header_at(file: &dyn File, offset: u64) -> Result<Option<SectionHeader>> {
+        let mut bytes = [0; HEADER];
+        let bit = file.read_at(offset, &mut bytes)?.then(|| flipped_bit_in_header(&bytes)).flatten();
+        Ok(bit.and_then(|bit| {
+            repair::flip(&mut bytes, bit);
+            read_header(&bytes, offset).ok()
         }))
     }
 
@@ -80,25 +98,43 @@ impl Section {
         Ok(Arc::new(section))
     }
 
-    /// Opens what is left of the section that has `header`, in a file of `size` bytes, by either directory.
+    /// Opens what is left of the section that has `header`, in a file of `size` bytes, by either directory, and
+    /// with its flipped bits put right.
     pub fn open_remains(file: &dyn File, header: SectionHeader, size: u64) -> Result<Arc<Self>> {
         let length = addressable(header.offset, header.length.min(size.saturating_sub(header.offset)))?;
-        Self::loaded(header, file.view(header.offset, length)?, &[0, header.spare_head()])
+        let (heads, mut repaired) = ([0, header.spare_head()], Vec::new());
+        let mut put_right = |bytes: Bytes, bits: Vec<Bit>| {
+            repaired.extend(&bits);
+            let flip_all = |copy: &mut [u8]| bits.iter().for_each(|&bit| repair::flip(copy, bit));
+            if bits.is_empty() { bytes } else { Bytes::edited_copy(&bytes, flip_all) }
+        };
+        let bytes = file.view(header.offset, length)?;
+        let in_directory =
+            repair::flipped_bit(&bytes, HEADER..header.head_length() as usize, header.directory_crc);
+        let in_head = flipped_bit_in_header(&bytes).into_iter().chain(in_directory).collect();
+        let bytes = put_right(bytes, in_head);
+        let mut section = Self::unread(header, length);
+        section.read_directory(heads.iter().find_map(|&head| directory_at(&header, &bytes, head)))?;
+        let in_columns = section.columns.iter().flat_map(|column| column.flipped_bits(&bytes)).collect();
+        let bytes = put_right(bytes, in_columns).into();
+        Ok(Arc::new(Self { bytes, repaired, ..section }))
+    }
+
+    /// The offsets in the file of the bytes in which [`open_remains`](Self::open_remains) put a bit right.
+    pub fn repaired_bytes(&self) -> impl Iterator<Item = u64> {
+        self.repaired.iter().map(|bit| self.header.offset + (bit / 8) as u64)
     }
 
     pub(super) fn parse(bytes: Bytes, offset: u64) -> Result<Arc<Self>> {
-        Self::loaded(read_header(&bytes, offset)?, bytes, &[0])
-    }
-
-    fn loaded(header: SectionHeader, bytes: Bytes, heads: &[u64]) -> Result<Arc<Self>> {
+        let header = read_header(&bytes, offset)?;
         let mut section = Self::unread(header, bytes.len());
-        section.read_directory(heads.iter().find_map(|&head| directory_at(&header, &bytes, head)))?;
+        section.read_directory(directory_at(&header, &bytes, 0))?;
         Ok(Arc::new(Self { bytes: bytes.into(), ..section }))
     }
 
     fn unread(header: SectionHeader, readable: usize) -> Self {
-        let (bytes, checked) = Default::default();
-        Self { header, bytes, file: None, readable, columns: Vec::new(), has_spare_head: false, checked }
+        let (bytes, columns, checked, repaired) = Default::default();
+        Self { header, bytes, file: None, readable, columns, has_spare_head: false, checked, repaired }
     }
 
     #[inline(always)]
@@ -213,6 +249,11 @@ impl Section {
         }
         let start = column.entry.offset as usize;
         Ok(&bytes[start + range.start..start + range.end])
+    }
+
+    /// The same with no check, for a caller who has another checksum of them.
+    pub(super) fn unchecked_bytes(&self, column: &Placement, range: Range<usize>) -> Option<&[u8]> {
+        self.bytes().ok()?.get(column.data())?.get(range)
     }
 
     /// Asks for those bytes, if the section is mapped. They are not read, so they need no check.

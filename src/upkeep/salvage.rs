@@ -1,4 +1,4 @@
-//! Copying the intact episodes of a damaged file into a new one.
+//! Copying what is left of a damaged file into a new one.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,9 +24,14 @@ pub struct Salvage {
     pub recovered: u64,
     /// The lost episodes whose ids survived.
     pub lost: Vec<LostEpisode>,
+    /// The saved episodes that lost a text, a vector or an object. A text or an object is `[lost to damage]` in
+    /// the new file, and the episode has the metadata `incomplete`.
+    pub incomplete: Vec<LostEpisode>,
     /// The ids of saved episodes that a lost record may have changed, replaced or deleted.
     /// Every other saved episode is exactly as it was last committed.
     pub doubtful: Vec<String>,
+    /// The offsets of the bytes in which a single flipped bit was put right, by its checksum.
+    pub repaired: Vec<u64>,
     /// Losses that cannot be put down to a named episode, described for people.
     pub other_losses: Vec<String>,
 }
@@ -34,11 +39,16 @@ pub struct Salvage {
 impl Salvage {
     /// Whether nothing is known to be lost.
     pub fn is_complete(&self) -> bool {
+        self.has_every_episode() && self.incomplete.is_empty()
+    }
+
+    /// Whether every episode is known to be saved, be it with gaps.
+    pub fn has_every_episode(&self) -> bool {
         self.lost.is_empty() && self.other_losses.is_empty()
     }
 }
 
-/// An episode that could not be saved.
+/// An episode that could not be saved, or not all of it.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct LostEpisode {
@@ -62,7 +72,9 @@ pub(crate) fn salvage(
     let last_commit = survivors.last_commit()?;
     let (other_losses, newest_is_lost) = survivors.losses(last_commit.as_ref())?;
     segments.extend(newest_is_lost.then_some(None));
-    let mut report = Salvage { other_losses, ..Salvage::default() };
+    let used = [&models, &runs, &segments].into_iter().flatten().flatten();
+    let repaired = used.flat_map(|section| section.repaired_bytes()).collect();
+    let mut report = Salvage { other_losses, repaired, ..Salvage::default() };
 
     let recorded = models.iter().flatten().next().and_then(|section| read_embedder(section).ok());
     let dictionary = open_dictionary(&runs, recorded.as_ref());
@@ -75,14 +87,15 @@ pub(crate) fn salvage(
     let embedder = embedder.filter(|embedder| check_embedder(model.as_ref(), Some(&embedder.id())).is_ok());
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
-    let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.repairing();
+    let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.salvaging();
     let is_whole = model.is_some() && report.other_losses.is_empty() && dictionary.runs.len() == runs.len();
     let embeddings = is_whole.then(|| embeddings_by_text(&dictionary)).flatten().unwrap_or_default();
     let rescue = |text| embeddings.get(&text).copied();
     for Replayed { id, draft, is_doubtful } in replay(&segments, &rescue, &mut report.other_losses) {
         match draft.and_then(|draft| copier.copy(&id, draft)) {
-            Ok(()) => {
+            Ok(gap) => {
                 report.recovered += 1;
+                report.incomplete.extend(gap.map(|cause| LostEpisode { id: id.clone(), cause }));
                 report.doubtful.extend(is_doubtful.then_some(id));
             }
             Err(cause @ Error::Corrupt { .. }) => report.lost.push(LostEpisode { id, cause }),

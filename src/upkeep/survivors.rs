@@ -73,9 +73,12 @@ impl<'f> Survivors<'f> {
         let (mut offset, mut expected) = (FIRST_SECTION, FIRST_SECTION);
         while offset < end {
             // A spare header stands in for one that was passed over.
-            let Some(header) =
-                Section::any_header_at(self.file, offset)?.filter(|header| header.offset >= expected)
-            else {
+            let mut found =
+                Section::any_header_at(self.file, offset)?.filter(|header| header.offset >= expected);
+            if found.is_none() && offset == expected {
+                found = Section::repaired_header_at(self.file, offset)?;
+            }
+            let Some(header) = found else {
                 offset += ALIGNMENT as u64;
                 continue;
             };

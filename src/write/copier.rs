@@ -6,21 +6,29 @@ use std::collections::HashMap;
 use super::changes::Changes;
 use super::draft::{Draft, NO_RESCUE};
 use crate::error::{Error, Result};
-use crate::format::dictionary::{ABSENT, EMPTY_TEXT, GoalId, ObjectId, TextId, VectorId};
+use crate::format::dictionary::{
+    ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, Table, TextId, VECTORS, VectorId,
+};
 use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
 use crate::index::{Catalog, Dictionary};
-use crate::model::EmbedderId;
+use crate::limits;
+use crate::model::{EmbedderId, Object, Value};
+
+/// Stands for a text or an object that salvage could not read.
+const GAP: &str = "[lost to damage]";
+/// The metadata key that salvage sets on an episode with a gap.
+const INCOMPLETE: &str = "incomplete";
 
 pub(crate) struct Copier<'a> {
     source: &'a Dictionary,
     target: &'a mut Changes,
-    /// Whether a damaged embedding is computed again, if the target has the embedder.
-    repairs: bool,
-    texts: HashMap<TextId, TextId>,
-    vectors: HashMap<VectorId, VectorId>,
-    objects: HashMap<ObjectId, ObjectId>,
-    goals: HashMap<GoalId, GoalId>,
+    /// Whether damage leaves a gap, and is no error.
+    is_salvage: bool,
+    /// What has left a gap in the episode being copied.
+    gaps: Vec<Error>,
+    /// For each table, the target's id for each of the source's.
+    copied: [HashMap<u32, u32>; 4],
 }
 
 impl<'a> Copier<'a> {
@@ -31,12 +39,12 @@ impl<'a> Copier<'a> {
         target: &'a mut Changes,
     ) -> Result<Self> {
         target.adopt(embedder, source.dimension)?;
-        let [texts, vectors, objects, goals] = Default::default();
-        Ok(Self { source, target, repairs: false, texts, vectors, objects, goals })
+        Ok(Self { source, target, is_salvage: false, gaps: Vec::new(), copied: Default::default() })
     }
 
-    pub fn repairing(self) -> Self {
-        Self { repairs: self.target.embedder.is_some(), ..self }
+    /// Computes damaged embeddings again, if the target has the embedder, and marks any other damage as a gap.
+    pub fn salvaging(self) -> Self {
+        Self { is_salvage: true, ..self }
     }
 
     /// Copies every episode of `source`, or none of them.
@@ -60,20 +68,31 @@ impl<'a> Copier<'a> {
         heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
     }
 
-    /// Copies one whole episode.
-    pub fn copy(&mut self, id: &str, draft: Draft) -> Result<()> {
-        let draft = self.translate(draft)?;
-        self.target.put(id, Box::new(draft))
+    /// Copies one whole episode, and returns the cause of its first gap, if it has any.
+    pub fn copy(&mut self, id: &str, draft: Draft) -> Result<Option<Error>> {
+        self.gaps.clear();
+        let mut draft = self.translate(draft)?;
+        if !self.gaps.is_empty() {
+            let mark = self.target.intake().metadata_row(INCOMPLETE, &Value::Bool(true))?;
+            let has_key = draft.metadata.iter().any(|row| row.key == mark.key);
+            draft.metadata.extend((!has_key && draft.metadata.len() < limits::METADATA_KEYS).then_some(mark));
+        }
+        self.target.put(id, Box::new(draft))?;
+        Ok(self.gaps.drain(..).next())
     }
 
     /// Changes the source's ids in `draft` for the target's.
     fn translate(&mut self, mut draft: Draft) -> Result<Draft> {
         self.target.embed_if_due()?;
         self.content(&mut draft.task)?;
-        for row in &mut draft.metadata {
-            row.key = self.text(row.key)?;
-            if row.kind == TEXT_VALUE {
-                row.value = self.text(row.value as u32)?.into();
+        for mut row in std::mem::take(&mut draft.metadata) {
+            // Keys are distinct, so two gaps cannot stand for them.
+            if self.readable(self.source.text(row.key))?.is_some() {
+                row.key = self.text(row.key)?;
+                if row.kind == TEXT_VALUE {
+                    row.value = self.text(row.value as u32)?.into();
+                }
+                draft.metadata.push(row);
             }
         }
         for step in &mut draft.steps {
@@ -89,38 +108,62 @@ impl<'a> Copier<'a> {
         Ok(draft)
     }
 
+    /// What was `read` or, if it is damaged and that leaves a gap, nothing.
+    fn readable<T>(&mut self, read: Result<T>) -> Result<Option<T>> {
+        match read {
+            Err(damage @ Error::Corrupt { .. }) if self.is_salvage => {
+                self.gaps.push(damage);
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
+
+    /// Runs `copy` once for each entry. One with a gap is not remembered, so that every episode hears of it.
+    fn once(&mut self, table: Table, id: u32, copy: impl FnOnce(&mut Self) -> Result<u32>) -> Result<u32> {
+        if let Some(&copied) = self.copied[table.index].get(&id) {
+            return Ok(copied);
+        }
+        let gaps = self.gaps.len();
+        let copied = copy(self)?;
+        self.copied[table.index].extend((self.gaps.len() == gaps).then_some((id, copied)));
+        Ok(copied)
+    }
+
     fn goal(&mut self, id: GoalId) -> Result<GoalId> {
         if id == ABSENT {
             return Ok(ABSENT);
         }
-        if let Some(&copied) = self.goals.get(&id) {
-            return Ok(copied);
-        }
-        let objects: Vec<_> =
-            self.source.goal(id)?.iter().map(|&id| self.object(id)).collect::<Result<_>>()?;
-        let copied = self.target.interner.goal(&mut self.target.writer.out, &objects)?;
-        self.goals.insert(id, copied);
-        Ok(copied)
+        self.once(GOALS, id, |this| {
+            let objects = match this.readable(this.source.goal(id))? {
+                Some(objects) => objects.iter().map(|&id| this.object(id)).collect::<Result<_>>()?,
+                None => vec![this.lost_object()?],
+            };
+            this.target.interner.goal(&mut this.target.writer.out, &objects)
+        })
     }
 
     fn object(&mut self, id: ObjectId) -> Result<ObjectId> {
-        if let Some(&copied) = self.objects.get(&id) {
-            return Ok(copied);
-        }
-        let copied = match self.phrases(id) {
-            Err(Error::Corrupt { .. }) if self.repairs => {
-                self.target.intake().object(&self.source.read_object(id)?)?
+        self.once(OBJECTS, id, |this| {
+            let phrases = this.source.valid_object(id);
+            if phrases.is_err()
+                && this.can_embed_again()
+                && let Ok(object) = this.source.read_object(id)
+            {
+                return this.target.intake().object(&object);
             }
-            phrases => self.target.interner.object(&mut self.target.writer.out, &phrases?)?,
-        };
-        self.objects.insert(id, copied);
-        Ok(copied)
+            let Some(mut phrases) = this.readable(phrases)?.map(<[_]>::to_vec) else {
+                return this.lost_object();
+            };
+            phrases.iter_mut().try_for_each(|phrase| this.content(phrase))?;
+            this.target.interner.object(&mut this.target.writer.out, &phrases)
+        })
     }
 
-    fn phrases(&mut self, object: ObjectId) -> Result<Vec<Content>> {
-        let mut phrases = self.source.valid_object(object)?.to_vec();
-        phrases.iter_mut().try_for_each(|phrase| self.content(phrase))?;
-        Ok(phrases)
+    fn lost_object(&mut self) -> Result<ObjectId> {
+        let mut intake = self.target.intake();
+        intake.embeds = false;
+        intake.object(&Object::new(GAP))
     }
 
     fn content(&mut self, content: &mut Content) -> Result<()> {
@@ -132,31 +175,31 @@ impl<'a> Copier<'a> {
         if id == ABSENT {
             return Ok(ABSENT);
         }
-        if let Some(&copied) = self.texts.get(&id) {
-            return Ok(copied);
-        }
-        let copied = self.target.interner.text(&mut self.target.writer.out, self.source.text(id)?)?;
-        self.texts.insert(id, copied);
-        Ok(copied)
+        self.once(TEXTS, id, |this| {
+            let text = this.readable(this.source.text(id))?.unwrap_or(Some(GAP));
+            this.target.interner.text(&mut this.target.writer.out, text)
+        })
     }
 
     fn vector(&mut self, id: VectorId) -> Result<VectorId> {
         if id == ABSENT {
             return Ok(ABSENT);
         }
-        if let Some(&copied) = self.vectors.get(&id) {
-            return Ok(copied);
-        }
-        let source = self.source.source(id)?;
-        let copied_source = self.text(source)?;
-        let (interner, out) = (&mut self.target.interner, &mut self.target.writer.out);
-        let copied = match self.source.valid_vector(id) {
-            Err(Error::Corrupt { .. }) if self.repairs && copied_source > EMPTY_TEXT => {
-                interner.embedding(out, copied_source, self.source.text(source)?.unwrap_or_default())?
+        self.once(VECTORS, id, |this| {
+            let origin = this.source.source(id).and_then(|source| Ok((source, this.source.text(source)?)));
+            let Some((source, text)) = this.readable(origin)? else { return Ok(ABSENT) };
+            let (source, vector) = (this.text(source)?, this.source.valid_vector(id));
+            if let Some(text) =
+                text.filter(|text| vector.is_err() && this.can_embed_again() && !text.is_empty())
+            {
+                return this.target.interner.embedding(&this.target.writer.out, source, text);
             }
-            vector => interner.vector(out, &vector?, copied_source)?,
-        };
-        self.vectors.insert(id, copied);
-        Ok(copied)
+            let Some(vector) = this.readable(vector)? else { return Ok(ABSENT) };
+            this.target.interner.vector(&mut this.target.writer.out, &vector, source)
+        })
+    }
+
+    fn can_embed_again(&self) -> bool {
+        self.is_salvage && self.target.embedder.is_some()
     }
 }

@@ -7,7 +7,7 @@ use episodb::{Database, Embedder, Episode, Error, Filter, Salvage, Step};
 use episodb_testkit::layout::{FIRST_SECTION, SLOTS};
 use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents};
 
-use crate::common::{assert_sound, episode, episodes, file_names, flipped, ids, scratch, store};
+use crate::common::{assert_sound, episode, episodes, file_names, flipped, garbled, ids, scratch, store};
 
 fn salvage(bytes: Vec<u8>, embedder: Option<WordEmbedder>) -> (Salvage, Database) {
     let embedder = embedder.map(|embedder| Arc::new(embedder) as Arc<dyn Embedder>);
@@ -39,7 +39,12 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
     let right = model.episodes();
     for written in snapshot.episodes().unwrap() {
         let is_right = right.contains(&written.to_episode().unwrap());
-        assert!(is_right || report.doubtful.iter().any(|id| id == written.id()), "{written:?}, {context}");
+        let has_gap = report.incomplete.iter().any(|hurt| hurt.id == written.id());
+        assert_eq!(written.metadata().unwrap().contains_key("incomplete"), has_gap, "{context}");
+        assert!(
+            is_right || has_gap || report.doubtful.iter().any(|id| id == written.id()),
+            "{written:?}, {context}"
+        );
     }
     let before = specimen.commits.iter().rfind(|(end, _)| *end <= intact).map(|(_, model)| model);
     for episode in &model.0 {
@@ -48,7 +53,12 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
         assert!(found.is_some() != is_listed || !is_listed && !report.other_losses.is_empty(), "{context}");
         let is_intact = before.is_some_and(|before| before.0.contains(episode))
             || opened.as_ref().is_ok_and(|opened| read(opened, &episode.id).is_some());
-        assert!(!is_intact || found == Some(episode.to_episode()), "{} is intact, {context}", episode.id);
+        // One that lacks only an embedding reads as intact, and is marked.
+        let unmarked = found.map(|mut found| {
+            found.metadata.remove("incomplete");
+            found
+        });
+        assert!(!is_intact || unmarked == Some(episode.to_episode()), "{} is intact, {context}", episode.id);
     }
     assert_sound(&saved);
     report
@@ -79,8 +89,17 @@ fn after_any_flipped_byte_the_report_is_true() {
     let specimen = Specimen::new(true);
     let (layout, mut complete) = (Layout::of(&specimen.bytes), 0);
     for offset in 0..specimen.bytes.len() {
-        let report = check_salvage(&specimen, flipped(&specimen.bytes, offset), offset);
-        assert!(report.is_complete() || !is_expendable(&layout, offset), "byte {offset}: {report:?}");
+        let damaged = flipped(&specimen.bytes, offset);
+        let is_one_bit = (damaged[offset] ^ specimen.bytes[offset]).is_power_of_two();
+        let report = check_salvage(&specimen, damaged, offset);
+        assert!(
+            report.is_complete() || !is_one_bit && !is_expendable(&layout, offset),
+            "byte {offset}: {report:?}"
+        );
+        assert!(
+            report.repaired.iter().all(|&repaired| is_one_bit && repaired == offset as u64),
+            "byte {offset}"
+        );
         complete += usize::from(report.is_complete());
     }
     println!("{} flips, {complete} salvaged completely", specimen.bytes.len());
@@ -90,7 +109,9 @@ fn after_any_flipped_byte_the_report_is_true() {
 fn after_a_flipped_byte_in_any_other_kind_of_file_the_report_is_true() {
     for specimen in &Specimen::every_kind()[1..] {
         for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(13 * sparseness(specimen)) {
-            check_salvage(specimen, flipped(&specimen.bytes, offset), offset);
+            let damaged = flipped(&specimen.bytes, offset);
+            let is_one_bit = (damaged[offset] ^ specimen.bytes[offset]).is_power_of_two();
+            assert!(check_salvage(specimen, damaged, offset).is_complete() || !is_one_bit, "byte {offset}");
         }
     }
 }
@@ -157,11 +178,11 @@ fn embeddings_are_computed_again_by_the_right_embedder_only() {
     transaction.commit().unwrap();
     let bytes = disk.contents();
     let heap = Layout::of(&bytes).live("dict.1")[0].column("heap").unwrap().data.clone();
-    let damaged = flipped(&bytes, heap.end - 1);
+    let damaged = garbled(&bytes, heap.end - 1);
 
     for wrong in [None, Some(WordEmbedder(7))] {
         let (report, _) = salvage(damaged.clone(), wrong);
-        assert_eq!((report.recovered, &*report.lost[0].id, report.lost.len()), (2, "green", 1));
+        assert_eq!((report.recovered, &*report.incomplete[0].id, report.incomplete.len()), (3, "green", 1));
     }
     let (report, saved) = salvage(damaged, Some(embedder));
     assert!(report.is_complete());
@@ -203,7 +224,7 @@ fn new_steps_are_not_joined_to_the_episode_that_a_lost_record_replaced() {
     transaction.commit().unwrap();
 
     let bytes = disk.contents();
-    let (report, saved) = salvage(flipped(&bytes, Layout::of(&bytes).live("segm.1")[2].range.start), None);
+    let (report, saved) = salvage(garbled(&bytes, Layout::of(&bytes).live("segm.1")[2].range.start), None);
     assert_eq!(report.lost.iter().map(|lost| &lost.id).collect::<Vec<_>>(), ["a"]);
     assert_eq!(ids(&saved), ["bystander", "later"]);
     assert_eq!(report.doubtful, ["bystander"]);
@@ -215,7 +236,7 @@ fn a_lost_segment_is_noticed_though_its_commit_record_is_damaged() {
     let layout = Layout::of(&specimen.bytes);
     let segment = layout.live("segm.1").pop().unwrap().range.start;
     let damaged =
-        flipped(&flipped(&specimen.bytes, segment), layout.live("commit.1")[0].columns[0].data.start);
+        garbled(&garbled(&specimen.bytes, segment), layout.live("commit.1")[0].columns[0].data.start);
     assert!(!check_salvage(&specimen, damaged, segment).is_complete());
 }
 
@@ -230,7 +251,7 @@ fn only_the_episodes_that_a_bad_block_of_records_could_name_are_doubted() {
     }
     let bytes = disk.contents();
     let records = Layout::of(&bytes).live("segm.1")[1].column("records").unwrap().data.start;
-    let (report, saved) = salvage(flipped(&bytes, records + 5000), None);
+    let (report, saved) = salvage(garbled(&bytes, records + 5000), None);
     let snapshot = saved.snapshot().unwrap();
     let stale = snapshot.episodes_where(&Filter::new().failed(true)).unwrap();
     assert_eq!(report.doubtful, stale.iter().map(|episode| episode.id()).collect::<Vec<_>>());
@@ -247,7 +268,7 @@ fn damage_to_an_outdated_record_costs_nothing() {
     transaction.commit().unwrap();
     let bytes = disk.contents();
     let damaged =
-        flipped(&bytes, Layout::of(&bytes).live("segm.1")[0].column("metadata").unwrap().data.start);
+        garbled(&bytes, Layout::of(&bytes).live("segm.1")[0].column("metadata").unwrap().data.start);
 
     let (report, saved) = salvage(damaged.clone(), None);
     let compacted = Disk::holding(damaged).database().unwrap();
@@ -286,4 +307,53 @@ fn no_single_sector_outside_the_episodes_own_bytes_costs_a_large_commit() {
         assert_eq!(episodes(&snapshot).unwrap(), all);
         assert_eq!(snapshot.search(&embedder.vector("room 77")).run().unwrap()[0].episode().id(), "77");
     }
+}
+
+#[test]
+fn a_damaged_text_costs_only_itself_and_one_flipped_bit_costs_nothing() {
+    let (disk, embedder) = (Disk::empty(), WordEmbedder(64));
+    let database = disk.database().unwrap().with_embedder(embedder).unwrap();
+    let mut transaction = database.write().unwrap();
+    for number in 0..1000 {
+        let step = Step::new().observation(format!("room <{number}>")).action("look around");
+        let episode = Episode::new(number.to_string()).task("explore").metadata("user", "shared");
+        transaction.insert(episode.step(step)).unwrap();
+    }
+    transaction.commit().unwrap();
+    let (bytes, all) = (disk.contents(), episodes(&database.snapshot().unwrap()).unwrap());
+    let place = |text: &str| bytes.windows(text.len()).position(|found| found == text.as_bytes()).unwrap();
+    let saved_from = |damaged| {
+        let (report, saved) = salvage(damaged, None);
+        assert_sound(&saved);
+        (report, episodes(&saved.snapshot().unwrap()).unwrap())
+    };
+
+    let mut damaged = bytes.clone();
+    damaged[place("<0>")] ^= 4;
+    let (report, saved) = saved_from(damaged);
+    assert!(report.is_complete() && report.repaired == [place("<0>") as u64] && saved == all);
+
+    let damaged = garbled(&bytes, place("<0>"));
+    let opened = Database::from_bytes(damaged.clone()).unwrap().snapshot().unwrap();
+    assert_eq!(opened.verify().unwrap().hurt_episodes, ["0"]);
+    let (report, saved) = saved_from(damaged);
+    assert!(report.has_every_episode() && !report.is_complete() && saved[1..] == all[1..]);
+    let marked = Episode::new("0").task("explore").metadata("user", "shared").metadata("incomplete", true);
+    assert_eq!(saved[0], marked.step(Step::new().observation("[lost to damage]").action("look around")));
+
+    for shared in ["look around", "explore", "user", "shared"] {
+        let (report, saved) = saved_from(garbled(&bytes, place(shared)));
+        assert_eq!((report.recovered, report.incomplete.len()), (1000, 1000));
+        assert!(
+            saved
+                .iter()
+                .zip(&all)
+                .all(|(saved, whole)| saved.steps[0].observation == whole.steps[0].observation)
+        );
+    }
+
+    let entries = Layout::of(&bytes).live("dict.1")[0].column("txt.rows").unwrap().data.start;
+    let (report, saved) = saved_from(garbled(&bytes, entries + 16 * 100));
+    assert_eq!((report.recovered, report.incomplete.len()), (1000, 1));
+    assert_eq!(saved.iter().zip(&all).filter(|(saved, whole)| saved != whole).count(), 1);
 }

@@ -23,7 +23,7 @@ fn a_block_and_its_checksum_from_another_write_are_refused() {
     let database = disk.database().unwrap();
     assert!(matches!(episodes(&database.snapshot().unwrap()), Err(Error::Corrupt { .. })));
     assert!(matches!(database.compact(), Err(Error::Corrupt { .. })));
-    assert_eq!(disk.salvage(None).unwrap().0.lost[0].id, "a");
+    assert_eq!(disk.salvage(None).unwrap().0.incomplete[0].id, "a");
 }
 
 #[test]

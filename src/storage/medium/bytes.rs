@@ -46,8 +46,14 @@ impl Bytes {
     }
 
     pub(crate) fn copy(bytes: &[u8]) -> Self {
+        Self::edited_copy(bytes, |_| {})
+    }
+
+    pub(crate) fn edited_copy(bytes: &[u8], edit: impl FnOnce(&mut [u8])) -> Self {
         let mut lines = zeroed_lines(bytes.len());
-        bytemuck::cast_slice_mut(&mut lines)[..bytes.len()].copy_from_slice(bytes);
+        let copy = &mut bytemuck::cast_slice_mut(&mut lines)[..bytes.len()];
+        copy.copy_from_slice(bytes);
+        edit(copy);
         Self { owner: Owner::Lines(lines), range: 0..bytes.len() }
     }
 
