@@ -71,13 +71,14 @@ pub(crate) fn salvage(
     }
     let last_commit = survivors.last_commit()?;
     let (other_losses, newest_is_lost) = survivors.losses(last_commit.as_ref())?;
+    let totals = last_commit.and_then(|commit| commit.column::<Totals>(TOTALS).ok()?.get(0).ok().copied());
     segments.extend(newest_is_lost.then_some(None));
     let used = [&models, &runs, &segments].into_iter().flatten().flatten();
     let repaired = used.flat_map(|section| section.repaired_bytes()).collect();
     let mut report = Salvage { other_losses, repaired, ..Salvage::default() };
 
     let recorded = models.iter().flatten().next().and_then(|section| read_embedder(section).ok());
-    let dictionary = open_dictionary(&runs, recorded.as_ref());
+    let dictionary = open_dictionary(&runs, recorded.as_ref(), totals);
     let model = recorded.or_else(|| identify_model(&dictionary, embedder.as_deref(), &mut report));
     if model.is_none() && !models.is_empty() {
         report
@@ -104,7 +105,6 @@ pub(crate) fn salvage(
     }
     changes.commit(Indexing::WhenDue)?;
 
-    let totals = last_commit.and_then(|commit| commit.column::<Totals>(TOTALS).ok()?.get(0).ok().copied());
     let nameless = totals
         .map_or(0, |totals| totals.episodes.saturating_sub(report.recovered + report.lost.len() as u64));
     if nameless > 0 && !report.other_losses.is_empty() {
@@ -113,7 +113,7 @@ pub(crate) fn salvage(
     Ok(report)
 }
 
-fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>) -> Dictionary {
+fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>, totals: Option<Totals>) -> Dictionary {
     let (mut runs, mut next_ids) = (Vec::new(), Some(TABLES.map(|table| table.lowest_id)));
     for section in sections {
         // A run that has lost its first ids begins where the one before it ends.
@@ -126,7 +126,10 @@ fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>) -> Dictionary {
     }
     let mut lengths =
         runs.iter().flat_map(|run| run.readable_entries(VECTORS)).map(|(_, entry)| entry.length as usize / 4);
-    let dimension = model.map(EmbedderId::dimension).or_else(|| lengths.next());
+    let dimension = model
+        .map(EmbedderId::dimension)
+        .or_else(|| lengths.next())
+        .or(totals.map(|totals| totals.dimension as usize));
     drop(lengths);
     Dictionary {
         dimension: dimension.filter(|dimension| (1..=limits::DIMENSION).contains(dimension)),

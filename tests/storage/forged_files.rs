@@ -97,7 +97,8 @@ fn content_that_no_transaction_takes_is_neither_passed_nor_copied() {
         assert_caught(&file, problem);
         let disk = Disk::holding(file);
         assert!(matches!(disk.database().unwrap().compact(), Err(Error::Corrupt { .. })), "{problem}");
-        assert!(!disk.salvage(None).unwrap().0.lost.is_empty(), "{problem}");
+        let report = disk.salvage(None).unwrap().0;
+        assert!(report.lost.len() + report.incomplete.len() > 0, "{problem}");
     }
 }
 

@@ -104,8 +104,9 @@ fn a_reduced_file_that_is_flipped_or_cut_gives_the_right_answer_or_an_error() {
         }));
         // Its rounded vectors must not come back as an ordinary file's.
         match Disk::holding(flipped(bytes, offset)).salvage(None) {
-            Ok((report, _)) => {
-                assert!(report.recovered == 0 && !report.is_complete(), "byte {offset}: {report:?}")
+            Ok((report, saved)) => {
+                let vectors = Database::from_bytes(saved).unwrap().snapshot().unwrap().info().vectors;
+                assert!(vectors == 0 && !report.has_every_episode(), "byte {offset}: {report:?}")
             }
             Err(error) => assert!(matches!(error, Error::Reduced), "byte {offset}: {error}"),
         }
@@ -204,7 +205,8 @@ fn an_automatic_build_that_fails_does_not_fail_its_commit() {
     }
 
     let heap = Layout::of(&first.contents()).live("dict.1")[0].column("heap").unwrap().data.clone();
-    let database = commit(flipped(&first.contents(), heap.start.midpoint(heap.end)), true, usize::MAX / 2).1;
+    let in_vector = heap.start.midpoint(heap.end).next_multiple_of(64);
+    let database = commit(flipped(&first.contents(), in_vector), true, usize::MAX / 2).1;
     assert_eq!(indexed(&database), 8200);
     assert!(!succeeds(database.index()));
 }

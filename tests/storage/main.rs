@@ -1,5 +1,7 @@
 //! The storage under crashes, faults, races and damage. `docs/testing.md` describes the method.
 
+#[cfg(target_os = "linux")]
+mod access_lists;
 mod child;
 mod common;
 mod compaction;

@@ -12,6 +12,7 @@ mod manual;
 #[path = "../../../tests/llm/mock.rs"]
 mod mock;
 mod models;
+mod new_files;
 mod queries;
 mod real_data;
 mod real_logs;

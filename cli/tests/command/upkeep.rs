@@ -16,12 +16,48 @@ fn delete_takes_ids_or_filters_and_is_all_or_nothing() {
     assert_eq!(sandbox.json("episodb delete db north north"), json!({"deleted": 1}));
     assert_eq!(sandbox.ok("episodb delete db --meta kind=walk --failed"), "Deleted 1 episode.\n");
     assert_eq!(sandbox.list("db"), "east");
+    sandbox.fails("episodb delete db --min-step 0", "--all");
+    sandbox.run(2, "episodb delete db --all --failed");
+    assert_eq!(sandbox.json("episodb delete db --all"), json!({"deleted": 1}));
+}
+
+#[test]
+fn delete_spares_what_went_on_and_takes_no_date_for_seconds() {
+    let line = |id, last| {
+        format!(
+            r#"{{"id":"{id}","steps":[{{"vector":[1],"time":"2026-10-01T00:00:00Z"}},{{"time":"{last}T09:00:00Z"}}]}}"#
+        )
+    };
+    let sandbox = Sandbox::with(&[line("old", "2026-10-02"), line("ongoing", "2026-12-18")].join("\n"));
+    for time in ["--since 20261219", "--since 2027", "--until 1700000000000"] {
+        let _ = sandbox.shell(&format!("episodb delete db {time}")).output().unwrap();
+        assert_eq!(sandbox.list("db"), "old ongoing", "{time}");
+    }
+    let (stdout, stderr) = sandbox.run(0, "episodb delete db --until 2026-11-19");
+    assert_eq!(
+        [stdout, stderr],
+        ["Deleted 1 episode.\n", "note: kept 1 matching episode with later steps\n"]
+    );
+    assert_eq!(sandbox.list("db"), "ongoing");
+}
+
+#[test]
+fn what_is_deleted_or_replaced_is_gone_when_the_command_returns() {
+    let sandbox = Sandbox::with(&many_episodes(20));
+    sandbox.write("in", many_episodes(20).replace("<8>", "<cleaned>"));
+    let holds = |text| find(&sandbox.read("db"), text).is_some();
+    sandbox.ok("episodb import db in --on-conflict replace");
+    assert!(!holds("<8>") && holds("<7>"));
+    sandbox.ok("episodb delete db e7 && ln db link");
+    assert!(!holds("<7>") && holds("<9>"));
+    sandbox.fails("episodb delete db e9", "2 hard links");
+    assert_eq!(sandbox.json("episodb info link")["episodes"], 19);
 }
 
 #[test]
 fn compaction_frees_the_dead_space_and_the_deleted_text() {
     let sandbox = Sandbox::with(&many_episodes(20));
-    sandbox.ok("episodb delete db e7 e8 e9");
+    sandbox.ok("episodb delete db e7 e8 e9 --no-erase");
     assert!(sandbox.json("episodb info db")["dead_bytes"].as_u64().unwrap() > 2000);
     let (before, sizes) = (sandbox.read("db"), sandbox.json("episodb compact db"));
     let after = sandbox.read("db");
@@ -46,7 +82,7 @@ fn merge_and_copy_are_all_or_nothing() {
 }
 
 #[test]
-fn damage_is_named_by_verify_and_left_behind_by_salvage() {
+fn damage_is_named_by_verify_and_repaired_or_marked_by_salvage() {
     let sandbox = Sandbox::with(&many_episodes(100));
     assert_eq!(sandbox.ok("episodb verify db"), "No damage found.\n");
     let (whole, mut bytes) = (sandbox.ok("episodb export db"), sandbox.read("db"));
@@ -61,12 +97,20 @@ fn damage_is_named_by_verify_and_left_behind_by_salvage() {
         sandbox.run(1, "episodb verify db --json").0.parse::<serde_json::Value>().unwrap()["hurt_episodes"]
             .take();
 
+    assert_eq!(hurt, json!(["e50"]));
+    let salvage = sandbox.json("episodb salvage db repaired");
+    assert_eq!((&salvage["repaired"], &salvage["complete"]), (&json!([offset]), &json!(true)));
+    assert_eq!(sandbox.ok("episodb export repaired"), whole);
+
+    bytes[offset] ^= 2;
+    sandbox.write("db", &bytes);
     let salvage = sandbox.json("episodb salvage db saved");
-    let lost: Vec<_> = salvage["lost"].as_array().unwrap().iter().map(|lost| &lost["episode"]).collect();
-    assert_eq!((json!(lost), &salvage["recovered"]), (hurt, &json!(100 - lost.len())));
-    let saved = sandbox.ok("episodb verify saved >/dev/null && episodb export saved");
-    assert!(saved.lines().count() > 90 && saved.lines().all(|line| whole.contains(line)));
-    assert!(sandbox.ok("episodb salvage db again").contains("lost episode e50: "));
+    assert_eq!((&salvage["recovered"], &salvage["incomplete"][0]["episode"]), (&json!(100), &json!("e50")));
+    let saved = sandbox.ok("episodb verify saved >/dev/null && episodb export saved --exclude e50");
+    assert!(saved.lines().count() == 99 && saved.lines().all(|line| whole.contains(line)));
+    assert_eq!(sandbox.list("saved --meta incomplete=true"), "e50");
+    assert!(sandbox.ok("episodb show saved e50").contains("[lost to damage]"));
+    assert!(sandbox.ok("episodb salvage db again").contains("lost part of episode e50: "));
     assert_eq!(sandbox.read("db"), bytes);
 }
 
@@ -78,6 +122,6 @@ fn a_file_that_does_not_open_fails_verify_and_can_be_salvaged() {
     sandbox.ok("episodb import db in");
     sandbox.write("db", &sandbox.read("db")[..first_commit + 1000]);
     assert!(sandbox.run(1, "episodb verify db").0.starts_with("damage: the file is corrupt"));
-    assert_eq!(sandbox.json("episodb salvage db saved")["complete"], false);
+    assert!(sandbox.run(1, "episodb salvage db saved --json").0.contains(r#""complete":false"#));
     assert_eq!(sandbox.list("saved"), "east north lost");
 }
