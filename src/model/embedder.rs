@@ -17,6 +17,13 @@ pub trait Embedder: Send + Sync {
     /// Returns one vector for each text, in order. The database normalises them, and never asks
     /// for the empty text.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError>;
+
+    /// Returns this model with the settings that give it `id`, if it has such. A database asks with the id
+    /// that it records, and so keeps the settings that it was made with when a new file would get others.
+    fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
+        let _ = id;
+        None
+    }
 }
 
 macro_rules! embedder_behind {
@@ -28,6 +35,10 @@ macro_rules! embedder_behind {
 
             fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
                 E::embed(self, texts)
+            }
+
+            fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
+                E::variant(self, id)
             }
         }
     )*};
