@@ -56,7 +56,7 @@ pub enum ModelError {
     /// The hub has no such file, or withholds it.
     #[error(
         "the hub answered {status} for {url}; check that this is a sentence-transformers model with \
-         safetensors weights, and set HF_TOKEN if it is private or gated"
+         safetensors weights, and run `hf auth login` or set HF_TOKEN if it is private or gated"
     )]
     #[non_exhaustive]
     Unavailable { url: String, status: u16 },

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
-use super::settings::Settings;
+use super::settings::{Encoding, Settings};
 use super::windows::WINDOW_RULE;
 use crate::EmbedderId;
 
@@ -16,11 +16,12 @@ pub(super) const DEFAULT_FINGERPRINT: &str = "61cba0b6cc834919dbf77d8a4935d473";
 
 /// A hash of everything that decides a model's vectors. Databases store it, so what is added, and
 /// in what order, is as fixed as the file format.
+#[derive(Clone)]
 pub(super) struct Fingerprint(XxHash3_128);
 
 impl Fingerprint {
     pub fn new(settings: &Settings) -> Self {
-        let Settings { shape, pooling, window, lowercase } = *settings;
+        let Settings { shape, pooling, window, lowercase, .. } = *settings;
         let mut fingerprint = Self(XxHash3_128::new());
         fingerprint.add(b"bert");
         fingerprint.add(&shape.layer_norm_eps.to_le_bytes());
@@ -39,14 +40,20 @@ impl Fingerprint {
     }
 
     /// Names the model by what it is. The description is never a valid hub name.
-    pub fn into_id(self, settings: &Settings) -> EmbedderId {
-        let fingerprint = format!("{:032x}", self.0.finish_128());
+    pub fn to_id(&self, settings: &Settings, encoding: &Encoding) -> EmbedderId {
+        let mut whole = self.clone();
+        if *encoding != Encoding::default() {
+            whole.add(encoding.prompt.as_bytes());
+            whole.add(&[encoding.excludes_prompt.into()]);
+            whole.add(&(encoding.truncated.unwrap_or(0) as u64).to_le_bytes());
+        }
+        let fingerprint = format!("{:032x}", whole.0.finish_128());
         let name = if fingerprint == DEFAULT_FINGERPRINT {
             DEFAULT_MODEL.to_owned()
         } else {
             format!("local {}-layer BERT model", settings.shape.num_hidden_layers)
         };
-        EmbedderId::new(name, fingerprint, settings.shape.hidden_size)
+        EmbedderId::new(name, fingerprint, encoding.truncated.unwrap_or(settings.shape.hidden_size))
     }
 }
 

@@ -30,3 +30,6 @@ pub use files::ModelFiles;
 pub use hub::{Hub, Progress};
 pub use identity::DEFAULT_MODEL;
 pub use sentence_model::SentenceModel;
+
+#[cfg(feature = "hub")]
+pub use crate::http::Wait;

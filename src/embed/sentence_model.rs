@@ -2,6 +2,7 @@
 
 use std::panic::resume_unwind;
 use std::path::Path;
+use std::sync::Arc;
 use std::{fmt, thread};
 
 use rayon::prelude::*;
@@ -9,9 +10,9 @@ use rayon::prelude::*;
 use super::bert::Bert;
 use super::files::{Bytes, SETTINGS_FILES, TOKENIZER, WEIGHTS, read_file};
 use super::identity::{Fingerprint, Origin};
-use super::settings::Settings;
+use super::settings::{Encoding, Settings};
 use super::tensors::TensorReader;
-use super::windows::{Window, WindowCutter};
+use super::windows::{Prompt, Window, WindowCutter};
 use super::{ModelError, ModelFiles};
 use crate::{EmbedError, Embedder, EmbedderId};
 
@@ -29,8 +30,11 @@ const FEWEST_TEXTS_TO_SHARE: usize = 16;
 /// the current rayon pool, except that a text that fits, embedded alone, never touches the pool.
 pub struct SentenceModel {
     id: EmbedderId,
-    cutter: WindowCutter,
-    bert: Bert,
+    /// The id without the default prompt and `truncate_dim`, which databases of version 0.1.0 record.
+    plain_id: EmbedderId,
+    prompt: Prompt,
+    cutter: Arc<WindowCutter>,
+    bert: Arc<Bert>,
 }
 
 impl SentenceModel {
@@ -64,7 +68,13 @@ impl SentenceModel {
             fingerprint.add(tokenizer_json);
             let bert = Bert::load(settings, &mut TensorReader::new(weights()?, &mut fingerprint)?)?;
             let cutter = cutter.join().unwrap_or_else(|panic| resume_unwind(panic))?;
-            Ok(Self { id: fingerprint.into_id(settings), cutter, bert })
+            Ok(Self {
+                id: fingerprint.to_id(settings, &settings.encoding),
+                plain_id: fingerprint.to_id(settings, &Encoding::default()),
+                prompt: cutter.prompt(&settings.encoding)?,
+                cutter: cutter.into(),
+                bert: bert.into(),
+            })
         })
     }
 
@@ -72,7 +82,7 @@ impl SentenceModel {
     #[cfg(feature = "unstable")]
     #[doc(hidden)]
     pub fn tokenize(&self, text: &str) -> Result<Vec<Vec<u32>>, ModelError> {
-        self.cutter.cut(text)
+        self.cutter.cut(&self.prompt, text)
     }
 
     pub(super) fn named_after(self, origin: Origin) -> Self {
@@ -80,13 +90,14 @@ impl SentenceModel {
     }
 
     fn embed_windows(&self, windows: &[&Window]) -> Vec<Vec<f32>> {
+        let embed = |batch| self.bert.embed(batch, self.prompt.unpooled);
         let tokens: usize = windows.iter().map(|window| window.len()).sum();
         if windows.len() == 1 || tokens <= SMALLEST_BATCH {
-            return self.bert.embed(windows);
+            return embed(windows);
         }
         let batch_tokens = tokens.div_ceil(rayon::current_num_threads()).clamp(SMALLEST_BATCH, LARGEST_BATCH);
         let batches = batches(windows, batch_tokens);
-        batches.into_par_iter().with_max_len(1).flat_map_iter(|batch| self.bert.embed(batch)).collect()
+        batches.into_par_iter().with_max_len(1).flat_map_iter(embed).collect()
     }
 }
 
@@ -95,11 +106,20 @@ impl Embedder for SentenceModel {
         self.id.clone()
     }
 
+    fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
+        if !self.plain_id.is_same_model(id) {
+            return None;
+        }
+        let (cutter, bert) = (self.cutter.clone(), self.bert.clone());
+        Some(Arc::new(Self { id: id.clone(), plain_id: id.clone(), prompt: Prompt::default(), cutter, bert }))
+    }
+
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+        let cut = |text: &&str| self.cutter.cut(&self.prompt, text);
         let windows_by_text: Vec<Vec<Window>> = if texts.len() < FEWEST_TEXTS_TO_SHARE {
-            texts.iter().map(|text| self.cutter.cut(text)).collect::<Result<_, _>>()?
+            texts.iter().map(cut).collect::<Result<_, _>>()?
         } else {
-            texts.par_iter().map(|text| self.cutter.cut(text)).collect::<Result<_, _>>()?
+            texts.par_iter().map(cut).collect::<Result<_, _>>()?
         };
         let windows: Vec<&Window> = windows_by_text.iter().flatten().collect();
         let mut vectors = self.embed_windows(&windows).into_iter();
@@ -132,7 +152,8 @@ fn batches<'a>(windows: &'a [&'a Window], batch_tokens: usize) -> Vec<&'a [&'a W
 
 fn mean_direction(vectors: impl Iterator<Item = Vec<f32>>, dimension: usize) -> Result<Vec<f32>, ModelError> {
     let mut sum = vec![0.0; dimension];
-    for vector in vectors {
+    for mut vector in vectors {
+        vector.truncate(dimension);
         sum.iter_mut().zip(normalised(vector)?).for_each(|(sum, value)| *sum += value);
     }
     normalised(sum)

@@ -1,9 +1,12 @@
 //! Reads a model's configuration, and refuses whatever is not implemented.
 
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::files::{CONFIG, MODULES, POOLING, SENTENCE_CONFIG};
+use super::files::{CONFIG, ENCODING_CONFIG, MODULES, POOLING, SENTENCE_CONFIG, TOKENIZER_CONFIG};
 use super::{ModelError, ModelFiles};
 
 /// Everything in the configuration files that bears on the vectors.
@@ -13,6 +16,18 @@ pub(super) struct Settings {
     /// The most tokens the model reads at once, special tokens included.
     pub window: usize,
     pub lowercase: bool,
+    pub encoding: Encoding,
+}
+
+/// What sentence-transformers' `encode` does around the model, by default.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Encoding {
+    /// Goes before every text.
+    pub prompt: String,
+    /// Whether pooling leaves out the prompt's tokens, and the special token before them.
+    pub excludes_prompt: bool,
+    /// How many of a vector's numbers are kept, if not all.
+    pub truncated: Option<usize>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -57,20 +72,87 @@ struct Module {
 
 #[derive(Deserialize)]
 struct SentenceConfig {
-    max_seq_length: usize,
+    max_seq_length: Option<usize>,
     #[serde(default)]
     do_lower_case: bool,
+}
+
+#[derive(Deserialize)]
+struct TokenizerConfig {
+    /// 1e30 stands for no limit.
+    model_max_length: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+struct EncodingConfig {
+    prompts: Option<HashMap<String, Option<String>>>,
+    default_prompt_name: Option<String>,
+    truncate_dim: Option<NonZeroUsize>,
 }
 
 impl Settings {
     pub fn take_from(files: &mut ModelFiles) -> Result<Self, ModelError> {
         let shape = parse_shape(&files.take_json(CONFIG)?)?;
         check_modules(&files.take_json::<Vec<Module>>(MODULES)?)?;
-        let pooling = parse_pooling(&files.take_json(POOLING)?)?;
-        let sentence: SentenceConfig = files.take_json(SENTENCE_CONFIG)?;
-        let window = sentence.max_seq_length.min(shape.max_position_embeddings);
-        Ok(Self { shape, pooling, window, lowercase: sentence.do_lower_case })
+        let pooling = files.take_json(POOLING)?;
+        let sentence = parse_sentence_config(&files.take_json(SENTENCE_CONFIG)?)?;
+        // sentence-transformers 6 saves the window as a setting of the tokenizer.
+        let window = match sentence.max_seq_length {
+            Some(window) => window,
+            None => {
+                let TokenizerConfig { model_max_length } = files.take_json(TOKENIZER_CONFIG)?;
+                model_max_length.map_or(usize::MAX, |window| window as usize)
+            }
+        };
+        let encoding = files.has(ENCODING_CONFIG).then(|| files.take_json(ENCODING_CONFIG)).transpose()?;
+        Ok(Self {
+            shape,
+            pooling: parse_pooling(&pooling)?,
+            window: window.min(shape.max_position_embeddings),
+            lowercase: sentence.do_lower_case,
+            encoding: parse_encoding(encoding.unwrap_or_default(), &pooling, &shape)?,
+        })
     }
+}
+
+fn parse_sentence_config(config: &Value) -> Result<SentenceConfig, ModelError> {
+    for (setting, implemented) in [
+        ("/transformer_task", Some("feature-extraction")),
+        ("/module_output_name", Some("token_embeddings")),
+        ("/modality_config/text/method", Some("forward")),
+        ("/modality_config/text/method_output_name", Some("last_hidden_state")),
+        ("/modality_config/message", None),
+        ("/processing_kwargs/text", None),
+        ("/processing_kwargs/common", None),
+    ] {
+        if config.pointer(setting).is_some_and(|found| implemented.is_none_or(|value| found != value)) {
+            return Err(ModelError::unsupported("setting", &setting[1..]));
+        }
+    }
+    SentenceConfig::deserialize(config).map_err(|cause| ModelError::invalid(SENTENCE_CONFIG, cause))
+}
+
+fn parse_encoding(
+    config: EncodingConfig,
+    pooling: &Map<String, Value>,
+    shape: &Shape,
+) -> Result<Encoding, ModelError> {
+    let prompt = match config.default_prompt_name.as_deref() {
+        None => None,
+        Some(name) => match config.prompts.unwrap_or_default().remove(name) {
+            // Every model has these two, empty unless it says otherwise.
+            None if !["query", "document"].contains(&name) => {
+                return Err(ModelError::invalid(ENCODING_CONFIG, format!("it has no prompt named {name:?}")));
+            }
+            prompt => prompt.flatten(),
+        },
+    };
+    let prompt = prompt.unwrap_or_default();
+    Ok(Encoding {
+        excludes_prompt: !prompt.is_empty() && pooling.get("include_prompt") == Some(&Value::Bool(false)),
+        prompt,
+        truncated: config.truncate_dim.map(usize::from).filter(|&kept| kept < shape.hidden_size),
+    })
 }
 
 fn parse_shape(config: &Value) -> Result<Shape, ModelError> {

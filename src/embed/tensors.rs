@@ -49,8 +49,12 @@ impl<'a> TensorReader<'a> {
     }
 
     pub fn read(&mut self, name: &str, shape: &[usize]) -> Result<Tensor, ModelError> {
-        let info = (self.metadata.info(name))
-            .or_else(|| self.metadata.info(&format!("bert.{name}")))
+        // The first BERT checkpoints have other names for these, and transformers 5 saves a model as it found it.
+        let older =
+            name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
+        let info = [name, &older]
+            .iter()
+            .find_map(|name| self.metadata.info(name).or_else(|| self.metadata.info(&format!("bert.{name}"))))
             .ok_or_else(|| ModelError::invalid(WEIGHTS, format!("it has no tensor {name}")))?;
         if info.shape != shape {
             let reason = format!("{name} has the shape {:?}, but config.json implies {shape:?}", info.shape);

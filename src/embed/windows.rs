@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tokenizers::Tokenizer;
 
 use super::ModelError;
-use super::files::{SENTENCE_CONFIG, TOKENIZER};
-use super::settings::Settings;
+use super::files::{ENCODING_CONFIG, SENTENCE_CONFIG, TOKENIZER};
+use super::settings::{Encoding, Settings};
 
 const MAX_WINDOWS: usize = 8;
 /// Of a huge text only excerpts are tokenized, each of this many bytes for every token of a window.
@@ -16,6 +16,15 @@ pub(super) const WINDOW_RULE: [usize; 3] = [1, MAX_WINDOWS, EXCERPT_BYTES_PER_TO
 
 /// Token ids, special tokens included. Never empty, and all within the model's vocabulary.
 pub(super) type Window = Vec<u32>;
+
+/// A text that opens every window.
+#[derive(Clone, Default)]
+pub(super) struct Prompt {
+    text: String,
+    tokens: usize,
+    /// How many tokens at the start of a window are left out of pooling.
+    pub unpooled: usize,
+}
 
 pub(super) struct WindowCutter {
     tokenizer: Tokenizer,
@@ -54,14 +63,27 @@ impl WindowCutter {
         Ok(cutter)
     }
 
+    pub fn prompt(&self, encoding: &Encoding) -> Result<Prompt, ModelError> {
+        let tokens = self.tokens(encoding.prompt.trim())?.len();
+        if tokens >= self.capacity {
+            return Err(ModelError::invalid(ENCODING_CONFIG, "its default prompt leaves no room for text"));
+        }
+        let unpooled = if encoding.excludes_prompt { self.opening.len() + tokens } else { 0 };
+        Ok(Prompt { text: encoding.prompt.clone(), tokens, unpooled })
+    }
+
     /// Returns one window for a text that fits. Otherwise the windows are full and evenly spaced,
     /// the first at the text's start and the last at its end.
-    pub fn cut(&self, text: &str) -> Result<Vec<Window>, ModelError> {
+    pub fn cut(&self, prompt: &Prompt, text: &str) -> Result<Vec<Window>, ModelError> {
+        // They are tokenized as one, since the prompt may end inside a word.
+        let text = if prompt.text.is_empty() { text } else { &[&prompt.text, text].concat() };
         let tokens = self.bounded_tokens(text.trim())?;
-        let count = tokens.len().div_ceil(self.capacity).clamp(1, MAX_WINDOWS);
-        let length = tokens.len().min(self.capacity);
+        let (prompt, tokens) = tokens.split_at(prompt.tokens.min(tokens.len()));
+        let room = self.capacity - prompt.len();
+        let count = tokens.len().div_ceil(room).clamp(1, MAX_WINDOWS);
+        let length = tokens.len().min(room);
         Ok(spread(tokens.len() - length, count)
-            .map(|start| [&self.opening, &tokens[start..start + length], &self.closing].concat())
+            .map(|start| [&self.opening, prompt, &tokens[start..start + length], &self.closing].concat())
             .collect())
     }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::chat::Completed;
 use super::exchange::json_text;
 use super::objects::{Objects, Reply, reply_format};
 use super::{Client, Factorization, Factorizer, LlmError, Message, Scene};
@@ -20,6 +21,8 @@ const MERGE: Question =
     Question { instructions: include_str!("prompts/merge.txt"), may_remove_objects: true };
 const GOAL: Question = Question { instructions: include_str!("prompts/goal.txt"), may_remove_objects: false };
 const CONVENTIONS: &str = include_str!("prompts/conventions.txt");
+/// No server cuts a prompt to fewer tokens than this, so a lower count leaves out what was cached.
+const SHORTEST_CUT_PROMPT: u64 = 1024;
 
 /// The user's turn. As JSON strings, stored texts cannot pass for any other part of the prompt.
 #[derive(Default, Serialize)]
@@ -96,9 +99,17 @@ impl ChatFactorizer {
 
     /// Returns the reply's objects, and the names of those that are gone.
     fn ask(&self, question: &Question, facts: &Facts) -> Result<(State, Vec<String>), LlmError> {
-        let instructions = Message::system(format!("{}\n{CONVENTIONS}", question.instructions));
+        let (instructions, facts) = (format!("{}\n{CONVENTIONS}", question.instructions), facts.to_prompt());
+        let words = count_words(&instructions) + count_words(&facts);
+        let messages = [Message::system(instructions), Message::user(facts)];
         let format = reply_format(question.may_remove_objects);
-        let text = self.client.complete(&[instructions, Message::user(facts.to_prompt())], Some(&format))?;
+        let Completed { text, prompt_tokens } = self.client.complete(&messages, Some(&format))?;
+        // Ollama drops the start of a prompt that is over its context, and answers all the same.
+        if let Some(read) = prompt_tokens.filter(|read| (SHORTEST_CUT_PROMPT..words).contains(read)) {
+            return Err(self.client.unusable(format_args!(
+                "the server cut a prompt of {words} words to {read} tokens; give the model a longer context"
+            )));
+        }
         let Reply { objects, gone } = Reply::parse(&text)
             .map_err(|cause| self.client.unusable(format_args!("it is not the JSON asked for ({cause})")))?;
         let objects = State::from(objects);
@@ -120,6 +131,11 @@ impl Factorizer for ChatFactorizer {
         let goal = self.next_goal(scene, &state)?;
         Ok(Factorization::new(state, goal))
     }
+}
+
+/// Each word is at least one token.
+fn count_words(text: &str) -> u64 {
+    text.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty()).count() as u64
 }
 
 fn facts<'a>(scene: &Scene<'a>, state: &State) -> Facts<'a> {

@@ -1,6 +1,7 @@
 //! Which server and model to ask, and how patiently.
 
 use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, fmt};
 
@@ -9,8 +10,9 @@ use ureq::http::Uri;
 
 use super::LlmError;
 use super::key::Key;
-use super::retry::Retries;
-use crate::http;
+use super::parameters::{Refusals, Sampling};
+use crate::EmbedError;
+use crate::http::{self, Retries, Wait};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -30,8 +32,10 @@ pub struct Client {
     pub(super) key: Option<Key>,
     pub(super) timeout: Duration,
     pub(super) retries: Retries,
-    pub(super) max_tokens: u32,
-    pub(super) temperature: f32,
+    pub(super) on_wait: Arc<dyn Fn(Wait) -> Result<(), EmbedError> + Send + Sync>,
+    pub(super) sampling: Sampling,
+    /// What the server has refused so far, to this client or a clone.
+    pub(super) refusals: Arc<Mutex<Refusals>>,
 }
 
 impl Client {
@@ -40,23 +44,24 @@ impl Client {
         let url = url.trim().trim_end_matches('/');
         let address =
             parse_address(url).map_err(|problem| LlmError::InvalidUrl { problem: problem.into() })?;
-        let mut settings = http::settings()
-            .http_status_as_error(false)
-            .max_redirects(0)
+        let proxy = match address.host().is_some_and(is_this_machine) {
+            true => None,
+            false => http::proxy_for(&address).map_err(|variable| LlmError::InvalidProxy { variable })?,
+        };
+        let settings = http::settings()
+            .proxy(proxy)
             .timeout_resolve(Some(CONNECT_TIMEOUT))
             .timeout_connect(Some(CONNECT_TIMEOUT));
-        if address.host().is_some_and(is_this_machine) {
-            settings = settings.proxy(None);
-        }
         Ok(Self {
             agent: settings.build().new_agent(),
             url: url.to_owned(),
             model: model.into(),
             key: None,
             timeout: Duration::from_secs(300),
-            retries: Retries { count: 3, first_wait: Duration::from_millis(500) },
-            max_tokens: 4096,
-            temperature: 0.0,
+            retries: Retries::default(),
+            on_wait: Arc::new(|_| Ok(())),
+            sampling: Sampling::default(),
+            refusals: Arc::default(),
         })
     }
 
@@ -76,9 +81,10 @@ impl Client {
     }
 
     /// How often to try again after a time-out, a broken connection, a rate limit or a server's
-    /// error. The default is 3. A server that cannot be reached gets one more try at most.
+    /// error. The default is 8 for a busy server (429, 503 or 529), which takes up to two minutes, and
+    /// otherwise 3. A server that cannot be reached gets one more try at most.
     pub fn retries(self, count: u32) -> Self {
-        Self { retries: Retries { count, ..self.retries }, ..self }
+        Self { retries: Retries { count: Some(count), ..self.retries }, ..self }
     }
 
     /// About how long to wait before the first retry: half a second. It doubles each time, up to a minute.
@@ -88,14 +94,28 @@ impl Client {
         Self { retries: Retries { first_wait, ..self.retries }, ..self }
     }
 
-    /// The most tokens in a chat reply. The default is 4,096.
-    pub fn max_tokens(self, max_tokens: u32) -> Self {
-        Self { max_tokens, ..self }
+    /// Calls `report` before each wait for a retry, on the thread that waits. If it returns an error, the
+    /// request ends at once with [`LlmError::Cancelled`].
+    ///
+    /// ```
+    /// let client = episodb::llm::Client::new("http://localhost:11434/v1", "qwen3:8b")?.on_wait(|wait| {
+    ///     eprintln!("{wait}");
+    ///     Ok(())
+    /// });
+    /// # Ok::<(), episodb::llm::LlmError>(())
+    /// ```
+    pub fn on_wait(self, report: impl Fn(Wait) -> Result<(), EmbedError> + Send + Sync + 'static) -> Self {
+        Self { on_wait: Arc::new(report), ..self }
     }
 
-    /// The sampling temperature of chat replies. The default is 0.
+    /// The most tokens in a chat reply. The default is 4,096.
+    pub fn max_tokens(self, max_tokens: u32) -> Self {
+        Self { sampling: Sampling { max_tokens, ..self.sampling }, ..self }
+    }
+
+    /// The sampling temperature of chat replies. The default is 0, or the model's own if it refuses 0.
     pub fn temperature(self, temperature: f32) -> Self {
-        Self { temperature, ..self }
+        Self { sampling: Sampling { temperature, ..self.sampling }, ..self }
     }
 
     /// Makes a text that came from the server fit for an error: keyless, short and on one line.

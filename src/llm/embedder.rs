@@ -1,18 +1,22 @@
 //! `/embeddings`.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::json;
 
 use super::exchange::Endpoint;
+use super::windows::Windows;
 use super::{Client, LlmError};
 use crate::model::vector;
-use crate::{EmbedError, Embedder, EmbedderId, Snapshot};
+use crate::{EmbedError, Embedder, EmbedderId, Snapshot, kernel};
 
 /// The most that some servers take.
 const BATCH: usize = 32;
-/// The server's tokenizer is out of sight, and this much prose fits a model of 512 tokens.
-const WINDOW_BYTES: usize = 1024;
-const MOST_WINDOWS: usize = 8;
+/// A server that refuses a text this short has some other reason than its length.
+const SHORTEST_HALVED: usize = 64;
+/// Two vectors this close are of the same tokens, and differ only by rounding.
+const SAME_TOKENS_COSINE: f64 = 0.999_98;
 /// Leaves room for another quantisation of one model. The vectors of unrelated models are nearly orthogonal.
 const SAME_MODEL_COSINE: f64 = 0.9;
 
@@ -23,14 +27,16 @@ struct Embeddings {
 
 #[derive(Deserialize)]
 struct Embedding {
-    index: usize,
+    /// Gemini leaves it out.
+    index: Option<usize>,
     embedding: Vec<f32>,
 }
 
 /// An [`Embedder`] that asks a server.
 ///
 /// Its id holds the model's name and dimension, and neither the address nor the key, so a database
-/// can move to another server. A text of over 1,024 bytes gets the mean of up to eight windows.
+/// can move to another server. A text of over 1,024 bytes, or fewer if the model's context is short,
+/// gets the mean of several windows.
 ///
 /// ```no_run
 /// use episodb::Database;
@@ -46,49 +52,106 @@ struct Embedding {
 pub struct ServerEmbedder {
     client: Client,
     dimension: usize,
+    windows: Windows,
 }
 
 impl ServerEmbedder {
     /// Stands before the model's name in the [name](EmbedderId::name) that a database records.
     pub const PREFIX: &str = "server:";
 
-    /// Embeds one word, to learn the model's dimension.
+    /// Embeds a few texts, to learn the model's dimension and how much of a text it reads.
     pub fn connect(client: Client) -> Result<Self, LlmError> {
+        Self::connect_for(client, None)
+    }
+
+    /// As [`connect`](Self::connect), for a database that records this id. If that is the model's, it says how
+    /// texts are cut, and only one word is embedded.
+    pub fn connect_for(client: Client, recorded: Option<&EmbedderId>) -> Result<Self, LlmError> {
         let dimension = request(&client, &["dimension"], None)?.iter().map(Vec::len).sum();
-        Ok(Self { client, dimension })
+        let [larger @ .., smallest] = Windows::ALL;
+        let embedder = Self { client, dimension, windows: smallest };
+        if let Some(recorded) = recorded.and_then(|id| embedder.with_windows_of(id)) {
+            return Ok(recorded);
+        }
+        for windows in larger {
+            if embedder.reads_whole(windows)? {
+                return Ok(Self { windows, ..embedder });
+            }
+        }
+        Ok(embedder)
     }
 
     /// Embeds one of the snapshot's texts again, and fails with [`LlmError::OtherModel`] unless it gets
     /// much the same vector. The id cannot show this: a server may answer to any name.
     pub fn check_against(&self, snapshot: &Snapshot) -> Result<(), EmbedError> {
-        match snapshot.likeness_of(self)? {
+        let recorded = snapshot.info().embedder.and_then(|id| self.with_windows_of(&id));
+        match snapshot.likeness_of(recorded.as_ref().unwrap_or(self))? {
             Some(cosine) if cosine < SAME_MODEL_COSINE => {
                 Err(LlmError::OtherModel { name: self.client.model.clone(), cosine }.into())
             }
             _ => Ok(()),
         }
     }
+
+    fn with_windows_of(&self, id: &EmbedderId) -> Option<Self> {
+        let mut variants = Windows::ALL.into_iter().map(|windows| Self { windows, ..self.clone() });
+        variants.find(|variant| variant.id().is_same_model(id))
+    }
+
+    /// A server refuses a text that is over its context, or fails, or cuts it short without a word.
+    fn reads_whole(&self, windows: Windows) -> Result<bool, LlmError> {
+        let embed = |probe: &str| Ok(request(&self.client, &[probe], Some(self.dimension))?.concat());
+        let [first, second] = windows.probes();
+        match embed(&first).and_then(|first| Ok(kernel::precise_dot(&first, &embed(&second)?))) {
+            Ok(cosine) => Ok(cosine < SAME_TOKENS_COSINE),
+            Err(LlmError::Unavailable { status: 500, .. } | LlmError::Malformed { .. }) => Ok(false),
+            Err(error) if may_be_too_large(&error) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Returns a unit vector for each input. A batch that the server refuses is halved, and then a text.
+    fn embed_batch(&self, inputs: &[&str]) -> Result<Vec<Vec<f32>>, LlmError> {
+        let refusal = match request(&self.client, inputs, Some(self.dimension)) {
+            Err(error) if may_be_too_large(&error) => error,
+            result => return result,
+        };
+        match inputs {
+            [text] if text.len() >= SHORTEST_HALVED => {
+                let (start, end) = text.split_at(text.floor_char_boundary(text.len() / 2));
+                let halves = self.embed_batch(&[start, end])?;
+                let sum: Vec<f32> = halves[0].iter().zip(&halves[1]).map(|(a, b)| a + b).collect();
+                Ok(vec![vector::unit(&sum, None, "the halves' mean").or(Err(refusal))?.into_owned()])
+            }
+            [] | [_] => Err(refusal),
+            _ => {
+                let (first, second) = inputs.split_at(inputs.len() / 2);
+                Ok([self.embed_batch(first)?, self.embed_batch(second)?].concat())
+            }
+        }
+    }
 }
 
 impl Embedder for ServerEmbedder {
     fn id(&self) -> EmbedderId {
-        let name = format!("{}{}", Self::PREFIX, self.client.model);
-        EmbedderId::new(
-            &name,
-            format!("{name}, {MOST_WINDOWS} windows of {WINDOW_BYTES} bytes"),
-            self.dimension,
-        )
+        let (name, Windows { most, bytes }) =
+            (format!("{}{}", Self::PREFIX, self.client.model), self.windows);
+        EmbedderId::new(&name, format!("{name}, {most} windows of {bytes} bytes"), self.dimension)
+    }
+
+    fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
+        Some(Arc::new(self.with_windows_of(id)?))
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let (owners, inputs): (Vec<usize>, Vec<&str>) = texts
             .iter()
             .enumerate()
-            .flat_map(|(owner, text)| windows(text).map(move |window| (owner, window)))
+            .flat_map(|(owner, text)| self.windows.cut(text).map(move |window| (owner, window)))
             .unzip();
         let mut sums = vec![vec![0.0; self.dimension]; texts.len()];
         for (owners, inputs) in owners.chunks(BATCH).zip(inputs.chunks(BATCH)) {
-            for (&owner, vector) in owners.iter().zip(request(&self.client, inputs, Some(self.dimension))?) {
+            for (&owner, vector) in owners.iter().zip(self.embed_batch(inputs)?) {
                 sums[owner].iter_mut().zip(vector).for_each(|(sum, x)| *sum += x);
             }
         }
@@ -96,29 +159,30 @@ impl Embedder for ServerEmbedder {
     }
 }
 
+/// Each server has its own words for a text or a batch that is too large, so any refusal of the content counts.
+fn may_be_too_large(error: &LlmError) -> bool {
+    matches!(error, LlmError::Refused { status: 400 | 413 | 422 | 500, .. })
+}
+
 /// Returns a unit vector for each input, in order.
 fn request(client: &Client, inputs: &[&str], dimension: Option<usize>) -> Result<Vec<Vec<f32>>, LlmError> {
     let endpoint = Endpoint::new(client, "embeddings");
-    let Embeddings { mut data } =
+    let Embeddings { data } =
         endpoint.post(&json!({"model": client.model, "input": inputs, "encoding_format": "float"}))?;
-    data.sort_by_key(|found| found.index);
-    if !data.iter().map(|found| found.index).eq(0..inputs.len()) {
+    // Those without an index take the places that are left, in order.
+    let mut left = (0..inputs.len()).filter(|&index| data.iter().all(|found| found.index != Some(index)));
+    let mut data: Vec<_> = data
+        .iter()
+        .map(|found| (found.index.or_else(|| left.next()).unwrap_or(inputs.len()), found))
+        .collect();
+    data.sort_by_key(|&(index, _)| index);
+    if !data.iter().map(|&(index, _)| index).eq(0..inputs.len()) {
         return Err(endpoint
             .malformed(format_args!("it does not hold one vector for each of {} texts", inputs.len())));
     }
-    let normalise = |Embedding { index, embedding }: &Embedding| {
-        let unit = vector::unit(embedding, dimension, format_args!("embedding {index}"));
+    let normalise = |(index, found): (usize, &Embedding)| {
+        let unit = vector::unit(&found.embedding, dimension, format_args!("embedding {index}"));
         Ok(unit.map_err(|flaw| endpoint.malformed(flaw))?.into_owned())
     };
-    data.iter().map(normalise).collect()
-}
-
-/// The whole of a short text, or full windows evenly spaced from a long one's start to its end.
-fn windows(text: &str) -> impl Iterator<Item = &str> {
-    let count = text.len().div_ceil(WINDOW_BYTES).clamp(1, MOST_WINDOWS);
-    let last_start = text.len().saturating_sub(WINDOW_BYTES);
-    (0..count).map(move |window| {
-        let start = last_start * window / (count - 1).max(1);
-        &text[text.ceil_char_boundary(start)..text.floor_char_boundary(start + WINDOW_BYTES)]
-    })
+    data.into_iter().map(normalise).collect()
 }

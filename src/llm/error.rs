@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-/// Why a request failed, after any retries. Each message includes its cause, and never the key.
+use crate::EmbedError;
+
+/// Why a request failed, after any retries. No message includes the key.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields hold")]
@@ -15,6 +17,16 @@ pub enum LlmError {
     /// The key cannot be put in a header.
     #[error("the API key has a space, or a character that is not printable ASCII")]
     InvalidKey,
+
+    /// The environment names a proxy that cannot be used. It is not repeated, in case it holds a password.
+    #[error("{variable} is not the address of an HTTP, HTTPS or SOCKS proxy")]
+    #[non_exhaustive]
+    InvalidProxy { variable: &'static str },
+
+    /// The caller's [`on_wait`](super::Client::on_wait) chose not to wait.
+    #[error("the request was given up")]
+    #[non_exhaustive]
+    Cancelled { source: EmbedError },
 
     /// The request is too large to be worth sending.
     #[error("the request has {found} bytes, over the limit of {limit}")]

@@ -19,13 +19,16 @@
 mod chat;
 mod chat_factorizer;
 mod client;
+mod complaint;
 mod embedder;
 mod error;
 mod exchange;
 mod factorizer;
 mod key;
 mod objects;
-mod retry;
+mod parameters;
+mod thoughts;
+mod windows;
 
 pub use chat::Message;
 pub use chat_factorizer::ChatFactorizer;
@@ -33,3 +36,5 @@ pub use client::Client;
 pub use embedder::ServerEmbedder;
 pub use error::LlmError;
 pub use factorizer::{Factorization, Factorizer, Scene, StepError, forget_states, lacks_states};
+
+pub use crate::http::Wait;

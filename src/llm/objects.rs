@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::thoughts::after_thoughts;
 use crate::{Object, State};
 
 /// Written out, because a model fills in properties in the schema's order, and the name must come first.
@@ -46,8 +47,14 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    /// A server that does not enforce the schema lets the model put a code fence around its answer.
+    /// Passes over any thoughts. The error is that of what follows the last of them.
     pub fn parse(text: &str) -> serde_json::Result<Self> {
+        let whole = Self::parse_answer(text.trim());
+        after_thoughts(text).fold(whole, |so_far, answer| so_far.or_else(|_| Self::parse_answer(answer)))
+    }
+
+    /// A server that does not enforce the schema lets the model put a code fence around its answer.
+    fn parse_answer(text: &str) -> serde_json::Result<Self> {
         let fenced = || text.strip_prefix("```")?.strip_suffix("```");
         serde_json::from_str(fenced().map_or(text, |code| code.trim_start_matches(char::is_alphabetic)))
     }

@@ -3,7 +3,7 @@
 use super::*;
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
-const NAME: &str = "acme/tiny";
+pub const NAME: &str = "acme/tiny";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Fault {
@@ -14,23 +14,28 @@ enum Fault {
     LoginPage,
     PathAsCommit,
     Status(u16),
+    /// This status, for one request.
+    Once(u16),
+    TokenExpired,
 }
 
 #[derive(Default)]
 struct State {
     fault: Fault,
     requests: Vec<String>,
+    /// The address that weights are redirected to, or nothing for the hub's own.
+    store: String,
 }
 
 /// Serves one model under every name. Like the real hub, it redirects requests for weights.
-struct MockHub {
-    url: String,
+pub struct MockHub {
+    pub url: String,
     state: Arc<Mutex<State>>,
-    cache: TempDir,
+    pub cache: TempDir,
 }
 
 impl MockHub {
-    fn serving(tiny: &Tiny) -> Self {
+    pub fn serving(tiny: &Tiny) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (files, state) = (tiny.files(), Arc::<Mutex<State>>::default());
@@ -41,7 +46,7 @@ impl MockHub {
         Self { url, state, cache: tempdir().unwrap() }
     }
 
-    fn client(&self) -> Hub {
+    pub fn client(&self) -> Hub {
         Hub::from_env().endpoint(&self.url).cache(self.cache.path()).offline(false)
     }
 
@@ -49,7 +54,7 @@ impl MockHub {
         self.state.lock().unwrap().fault = fault;
     }
 
-    fn requests(&self, containing: &str) -> usize {
+    pub fn requests(&self, containing: &str) -> usize {
         self.state.lock().unwrap().requests.iter().filter(|request| request.contains(containing)).count()
     }
 }
@@ -67,11 +72,17 @@ fn answer(mut stream: &TcpStream, files: &Files, state: &Mutex<State>) {
     let sized = |body: &[u8]| format!("content-length: {}\r\n", body.len());
     let (status, headers, body): (u16, String, &[u8]) = match (state.fault, file) {
         (Fault::Status(status), _) => (status, sized(b""), b""),
+        (Fault::Once(status), _) => {
+            state.fault = Fault::None;
+            (status, sized(b""), b"")
+        }
+        (Fault::TokenExpired, _) if request.contains("Bearer") => (401, sized(b""), b""),
         (Fault::LoginPage, _) => (200, sized(b"<html>"), b"<html>"),
-        (_, WEIGHTS) => (302, format!("location: /blob\r\n{}", sized(b"")), b""),
+        (_, WEIGHTS) => (302, format!("location: {}/blob\r\n{}", state.store, sized(b"")), b""),
         (Fault::WeightsCutShort, "blob") => (200, sized(weights), &weights[..weights.len() - 9]),
         (Fault::UnsizedWeightsCutShort, "blob") => (200, String::new(), &weights[..weights.len() - 9]),
         (_, "blob") => (200, sized(weights), weights),
+        _ if !files.0.contains_key(file) => (404, sized(b""), b""),
         _ => (200, sized(&files.0[file]), &files.0[file]),
     };
     let head =
@@ -125,7 +136,7 @@ fn a_fetched_folder_keeps_its_hub_name_until_it_is_changed() {
 #[test]
 fn a_failed_download_leaves_nothing_that_is_trusted() {
     use Fault::*;
-    for fault in [WeightsCutShort, UnsizedWeightsCutShort, LoginPage, PathAsCommit, Status(500)] {
+    for fault in [WeightsCutShort, UnsizedWeightsCutShort, LoginPage, PathAsCommit, Status(501)] {
         let mock = MockHub::serving(&Tiny::new());
         mock.fail(fault);
         assert!(matches!(mock.client().load(NAME), Err(ModelError::Download { .. })), "{fault:?}");
@@ -210,7 +221,7 @@ fn the_environment_chooses_the_endpoint_token_and_home() {
     if in_child_process("hub::the_environment_chooses_the_endpoint_token_and_home", &variables) {
         SentenceModel::from_hub(NAME).unwrap();
     } else {
-        assert!(mock.requests("Bearer made-up") >= 7);
+        assert_eq!(mock.requests("Bearer made-up"), mock.requests(""));
         assert!(mock.cache.path().join("hub/models--acme--tiny/refs/main").exists());
     }
 }
@@ -227,4 +238,93 @@ fn the_environment_chooses_the_cache_and_forbids_downloads() {
     } else {
         assert_eq!(mock.requests("acme/other"), 0);
     }
+}
+
+#[test]
+fn the_saved_token_goes_to_the_hub_and_nowhere_else() {
+    for (variable, value, is_sent) in [
+        ("HF_TOKEN", "", true),
+        ("HF_TOKEN", "another", false),
+        ("HF_TOKEN_PATH", "no such file", false),
+        ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1", false),
+    ] {
+        let (mock, store) = (MockHub::serving(&Tiny::new()), MockHub::serving(&Tiny::new()));
+        mock.state.lock().unwrap().store = store.url.clone();
+        fs::write(mock.cache.path().join("token"), "hf_saved\n").unwrap();
+        let home = mock.cache.path().to_str().unwrap();
+        let variables = [("HF_ENDPOINT", &*mock.url), ("HF_HOME", home), (variable, value)];
+        if in_child_process("hub::the_saved_token_goes_to_the_hub_and_nowhere_else", &variables) {
+            SentenceModel::from_hub(NAME).unwrap();
+            mock.client().load(NAME).unwrap();
+            assert!(mock.requests("Bearer") == 0 && !format!("{:?}", Hub::from_env()).contains("hf_saved"));
+            return;
+        }
+        assert_eq!(
+            mock.requests("Bearer hf_saved"),
+            if is_sent { mock.requests("") } else { 0 },
+            "{variable}"
+        );
+        assert_eq!((store.requests("/blob"), store.requests("Bearer")), (1, 0));
+    }
+}
+
+#[test]
+fn an_expired_token_does_not_withhold_a_public_model() {
+    let mock = MockHub::serving(&Tiny::new());
+    mock.fail(Fault::TokenExpired);
+    let home = mock.cache.path().to_str().unwrap();
+    let variables = [("HF_ENDPOINT", &*mock.url), ("HF_TOKEN", "expired"), ("HF_HOME", home)];
+    if in_child_process("hub::an_expired_token_does_not_withhold_a_public_model", &variables) {
+        assert_eq!(embed(&SentenceModel::from_hub(NAME).unwrap(), "a"), embed(&Tiny::new().load(), "a"));
+    }
+}
+
+#[test]
+fn a_mirrors_password_is_sent_and_not_shown() {
+    let mock = MockHub::serving(&Tiny::new());
+    let hub = mock.client().endpoint(mock.url.replace("//", "//me:hunter2@"));
+    for status in [400, 404] {
+        mock.fail(Fault::Status(status));
+        let shown = format!("{hub:?} {:?}", hub.load(NAME).unwrap_err());
+        assert!(shown.contains(&mock.url) && !shown.contains("hunter2"), "{shown}");
+    }
+    assert_eq!(mock.requests("Basic "), 2);
+}
+
+#[test]
+fn a_rate_limit_is_announced_and_sat_out() {
+    let mock = MockHub::serving(&Tiny::new());
+    mock.fail(Fault::Once(429));
+    let (sender, waits) = std::sync::mpsc::channel();
+    mock.client().on_wait(move |wait| sender.send(wait.status).unwrap()).load(NAME).unwrap();
+    assert!(waits.try_iter().eq([Some(429)]));
+}
+
+fn prompted() -> Tiny {
+    Tiny::new().with(ENCODING, json!({"prompts": {"query": "q "}, "default_prompt_name": "query"}))
+}
+
+#[test]
+fn a_fetched_folder_has_the_prompt_of_its_own_model_only() {
+    let folder = tempdir().unwrap();
+    for tiny in [prompted(), Tiny::new()] {
+        let id = MockHub::serving(&tiny).client().fetch(NAME, &folder).unwrap();
+        assert_eq!(id.fingerprint(), tiny.load().id().fingerprint());
+        assert_eq!(SentenceModel::from_dir(&folder).unwrap().id(), id);
+    }
+}
+
+#[test]
+fn a_cache_without_the_optional_files_loads_and_gets_them_when_it_can() {
+    let mock = MockHub::serving(&prompted());
+    let id = mock.client().load(NAME).unwrap().id();
+    fs::remove_file(mock.cache.path().join(format!("models--acme--tiny/snapshots/{COMMIT}/{ENCODING}")))
+        .unwrap();
+    mock.fail(Fault::Status(404));
+    for offline in [true, false] {
+        let model = mock.client().offline(offline).load(NAME).unwrap();
+        assert_eq!(model.id().fingerprint(), Tiny::new().load().id().fingerprint());
+    }
+    mock.fail(Fault::None);
+    assert_eq!((mock.client().load(NAME).unwrap().id(), mock.requests(WEIGHTS)), (id, 1));
 }

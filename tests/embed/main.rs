@@ -5,6 +5,8 @@ mod broken_files;
 mod computation;
 mod hub;
 mod minilm;
+mod proxies;
+mod saved;
 mod tiny;
 
 use std::collections::BTreeMap;
@@ -28,6 +30,8 @@ use tiny::{Files, Tiny};
 const WEIGHTS: &str = "model.safetensors";
 const POOLING: &str = "1_Pooling/config.json";
 const SENTENCE: &str = "sentence_bert_config.json";
+const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const ENCODING: &str = "config_sentence_transformers.json";
 
 fn embed(model: &SentenceModel, text: &str) -> Vec<f32> {
     model.embed(&[text]).unwrap().remove(0)
@@ -54,8 +58,13 @@ fn in_child_process(test: &str, variables: &[(&str, &str)]) -> bool {
     }
     let mut child = Command::new(env::current_exe().unwrap());
     child.args(["--exact", test]).env("EPISODB_TEST_CHILD", "1");
-    for inherited in ["HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"] {
-        child.env_remove(inherited);
+    for (inherited, _) in env::vars_os() {
+        let name = inherited.to_string_lossy().to_uppercase();
+        if ["HF_", "HUGGING", "TRANSFORMERS_"].iter().any(|start| name.starts_with(start))
+            || name.ends_with("_PROXY")
+        {
+            child.env_remove(inherited);
+        }
     }
     let output = String::from_utf8(child.envs(variables.iter().copied()).output().unwrap().stdout).unwrap();
     assert!(output.contains("1 passed"), "{output}");

@@ -82,6 +82,11 @@ impl Tiny {
         self
     }
 
+    pub fn with(mut self, file: &'static str, content: Value) -> Self {
+        self.json.insert(file, content);
+        self
+    }
+
     pub fn with_weight(mut self, value: f32) -> Self {
         self.tensors.get_mut("encoder.layer.1.intermediate.dense.weight").unwrap().1[5] = value;
         self
@@ -184,7 +189,14 @@ pub struct Files(pub BTreeMap<&'static str, Vec<u8>>);
 
 impl Files {
     pub fn in_memory(&self) -> ModelFiles {
-        ModelFiles::new()
+        let mut files = ModelFiles::new();
+        if let Some(bytes) = self.0.get(TOKENIZER_CONFIG) {
+            files = files.tokenizer_config(bytes.clone());
+        }
+        if let Some(bytes) = self.0.get(ENCODING) {
+            files = files.encoding_config(bytes.clone());
+        }
+        files
             .config(self.0["config.json"].clone())
             .modules(self.0["modules.json"].clone())
             .sentence_config(self.0[SENTENCE].clone())

@@ -1,9 +1,9 @@
 use episodb::llm::ServerEmbedder;
-use episodb::{Database, Embedder, Episode, Step};
+use episodb::{Database, Embedder, EmbedderId, Episode, Step};
 use serde_json::json;
 
 use crate::client;
-use crate::mock::{Mock, Reply, embeddings, letter_counts, sensible};
+use crate::mock::{Mock, Reply, embeddings, letter_counts, sensible, with_context};
 
 fn connect(mock: &Mock) -> ServerEmbedder {
     let embedder = ServerEmbedder::connect(client(&mock.url)).unwrap();
@@ -51,9 +51,11 @@ fn vectors_that_do_not_fit_the_request_are_refused() {
         (vec![entry(0, &[1.0, 0.0]), entry(1, &[1e300, 0.0])], "is malformed"),
     ];
     for (data, cause) in flaws {
-        let replies =
-            [vec![entry(0, &[0.0, 1.0])], data].map(|data| Reply::status(200, json!({"data": data})));
-        let error = connect(&Mock::replying(replies)).embed(&["a", "b"]).unwrap_err();
+        let mock = Mock::new(move |request| match request.inputs()[..] {
+            ["a", "b"] => Reply::status(200, json!({"data": data})),
+            _ => embeddings(request, |_| vec![0.0, 1.0]),
+        });
+        let error = connect(&mock).embed(&["a", "b"]).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
@@ -76,4 +78,69 @@ fn another_model_under_the_same_name_is_found_out() {
     noisy.check_against(&memory.snapshot().unwrap()).unwrap();
     let error = other.check_against(&memory.snapshot().unwrap()).unwrap_err();
     assert!(error.to_string().contains("is not the model that the database was made with"), "{error}");
+}
+
+#[test]
+fn vectors_without_an_index_are_in_order() {
+    for omitted in [0..1, 0..3] {
+        let mock = Mock::new(move |request| {
+            let entry = |(index, text)| match omitted.contains(&index) {
+                true => json!({"embedding": letter_counts(text)}),
+                false => json!({"embedding": letter_counts(text), "index": index}),
+            };
+            let data: Vec<_> = request.inputs().into_iter().enumerate().map(entry).collect();
+            Reply::status(200, json!({"data": data}))
+        });
+        assert_eq!(connect(&mock).embed(&["a", "b", "c"]).unwrap(), ["a", "b", "c"].map(letter_counts));
+    }
+}
+
+#[test]
+fn no_part_of_a_text_is_lost_to_a_short_context() {
+    for (context, windows) in [
+        (2046, "8 windows of 1024"),
+        (510, "16 windows of 500"),
+        (254, "32 windows of 250"),
+        (126, "64 windows of 120"),
+    ] {
+        for status in [None, Some(400), Some(413), Some(422), Some(500)] {
+            let embedder = connect(&with_context(context, status));
+            assert_eq!(embedder.id().fingerprint(), format!("server:tiny, {windows} bytes"), "{status:?}");
+            let texts: Vec<_> =
+                (0..20).map(|at| "1,".repeat(at * 50) + "z" + &"1,".repeat(950 - at * 50)).collect();
+            let vectors = embedder.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+            assert!(vectors.iter().all(|vector| vector[25] > 0.0), "{context} {status:?}");
+        }
+    }
+}
+
+#[test]
+fn a_file_keeps_its_windows_and_one_that_is_refused_is_halved() {
+    let recorded = EmbedderId::new("server:tiny", "server:tiny, 8 windows of 1024 bytes", 27);
+    let text = "a".repeat(600) + &"z".repeat(400);
+    let cutting = with_context(510, None);
+    let variant = connect(&cutting).variant(&recorded).unwrap();
+    assert_eq!((variant.id(), variant.embed(&[&text]).unwrap()[0][25]), (recorded.clone(), 0.0));
+    assert_eq!(cutting.take_requests()[0].inputs(), [&text]);
+
+    let refusing =
+        ServerEmbedder::connect_for(client(&with_context(510, Some(400)).url), Some(&recorded)).unwrap();
+    let [short, long] = &refusing.embed(&["b", &text]).unwrap()[..] else { panic!() };
+    assert!(refusing.id() == recorded && short[1] > 0.0 && long[0] > long[25] && long[25] > 0.0);
+    assert!(
+        refusing
+            .variant(&EmbedderId::new("server:other", "server:other, 8 windows of 1024 bytes", 27))
+            .is_none()
+    );
+}
+
+#[test]
+fn a_batch_that_is_refused_is_halved() {
+    let mock = Mock::new(|request| match request.inputs().len() {
+        ..=10 => sensible(request),
+        _ => Reply::error(400, "the batch size should not be larger than 10"),
+    });
+    let texts: Vec<String> = ('a'..='z').map(String::from).collect();
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    assert!(connect(&mock).embed(&texts).unwrap().into_iter().eq(texts.into_iter().map(letter_counts)));
 }

@@ -1,5 +1,6 @@
 //! The client, the factorizer and the embedder, against a mock server.
 
+mod dialects;
 mod embedder;
 mod factorizer;
 mod keys;

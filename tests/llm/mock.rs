@@ -194,3 +194,26 @@ pub fn sensible(request: &Request) -> Reply {
         Kind::Embed => embeddings(request, letter_counts),
     }
 }
+
+/// A server that takes `context` tokens, where every byte is one. It refuses more with `status`, or else cuts it.
+pub fn with_context(context: usize, status: Option<u16>) -> Mock {
+    Mock::new(move |request| match status {
+        Some(status) if request.inputs().iter().any(|input| input.len() > context) => {
+            Reply::error(status, "input is too large to process")
+        }
+        _ => embeddings(request, |text| {
+            let read = &text[..text.floor_char_boundary(context)];
+            letter_counts(read).into_iter().chain([1.0]).collect()
+        }),
+    })
+}
+
+/// The refusal that one of OpenAI's reasoning models has for a request, if any.
+pub fn reasoning(request: &Request) -> Option<Reply> {
+    let refusals = [
+        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        ("temperature", "Unsupported value: 'temperature' does not support this value with this model."),
+    ];
+    let (_, message) = refusals.into_iter().find(|(name, _)| request.body.get(name).is_some())?;
+    Some(Reply::error(400, message))
+}

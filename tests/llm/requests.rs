@@ -1,5 +1,6 @@
 //! What is sent, and what becomes of each way in which a server can fail.
 
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use episodb::llm::{Client, LlmError, Message};
@@ -35,7 +36,7 @@ fn a_chat_sends_the_conversation_and_returns_the_answer() {
 
 #[test]
 fn passing_faults_are_retried_a_bounded_number_of_times() {
-    let statuses = [408, 429, 500, 502, 503].map(|status| (Reply::error(status, "later"), ": later"));
+    let statuses = [408, 500, 502].map(|status| (Reply::error(status, "later"), ": later"));
     let others = [
         (Reply::status(504, "<html>"), "504: Gateway Timeout"),
         (Reply::raw(""), "broke off"),
@@ -48,6 +49,27 @@ fn passing_faults_are_retried_a_bounded_number_of_times() {
         let (error, attempts) = failure(fault);
         assert!(error.to_string().contains(cause) && attempts == 4, "{attempts} attempts: {error}");
     }
+}
+
+#[test]
+fn a_busy_server_gets_more_retries_and_each_wait_is_announced() {
+    for status in [429, 503, 529] {
+        let busy = vec![Reply::error(status, "later"); 8];
+        let mock = Mock::replying([busy, vec![Reply::raw(""), Reply::saying("hi")]].concat());
+        let (sender, waits) = mpsc::channel();
+        greet(&client(&mock.url).on_wait(move |wait| Ok(sender.send(wait.status)?))).unwrap();
+        assert!(waits.try_iter().eq([Some(status); 8].into_iter().chain([None])));
+        assert_eq!(failure(Reply::error(status, "later")).1, 9);
+    }
+}
+
+#[test]
+fn a_caller_may_wait_less_or_not_at_all() {
+    let mock = Mock::replying([Reply::error(429, "later")]);
+    greet(&client(&mock.url).retries(1)).unwrap_err();
+    assert_eq!(mock.take_requests().len(), 2);
+    let error = greet(&client(&mock.url).on_wait(|_| Err("no time".into()))).unwrap_err();
+    assert!(matches!(error, LlmError::Cancelled { .. }) && mock.take_requests().len() == 1, "{error}");
 }
 
 #[test]
@@ -105,7 +127,7 @@ fn retry_after_is_honoured_up_to_a_minute() {
         assert!(error.to_string().contains("it asks for a wait of") && attempts == 1, "{error}");
     }
     for wait in ["soon", "-1", "NaN", "Thu, 01 Jan 1970 00:00:00 GMT"] {
-        assert_eq!(failure(limited(wait)).1, 4, "{wait}");
+        assert_eq!(failure(limited(wait)).1, 9, "{wait}");
     }
 }
 

@@ -46,9 +46,9 @@ impl Bert {
         })
     }
 
-    /// Returns each window's pooled vector, at no particular length.
-    pub fn embed(&self, windows: &[&Window]) -> Vec<Vec<f32>> {
-        Arch::new().dispatch(ForwardPass { bert: self, windows })
+    /// Returns each window's pooled vector, at no particular length. Pooling skips `unpooled` tokens.
+    pub fn embed(&self, windows: &[&Window], unpooled: usize) -> Vec<Vec<f32>> {
+        Arch::new().dispatch(ForwardPass { bert: self, windows, unpooled })
     }
 
     fn look_up<S: Simd>(&self, simd: S, windows: &[&Window]) -> Activations<S> {
@@ -73,13 +73,14 @@ impl Bert {
 struct ForwardPass<'a> {
     bert: &'a Bert,
     windows: &'a [&'a Window],
+    unpooled: usize,
 }
 
 impl WithSimd for ForwardPass<'_> {
     type Output = Vec<Vec<f32>>;
 
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self { bert, windows } = self;
+        let Self { bert, windows, unpooled } = self;
         let mut end = 0;
         let spans: Vec<_> = (windows.iter())
             .map(|window| {
@@ -100,7 +101,7 @@ impl WithSimd for ForwardPass<'_> {
                 Pooling::Cls => 1,
             };
             let mut sum = vec![0.0; bert.shape.hidden_size];
-            for token in span.take(pooled_tokens) {
+            for token in span.clone().skip(unpooled.min(span.len() - 1)).take(pooled_tokens) {
                 sum.iter_mut().zip(hidden.token(token)).for_each(|(sum, value)| *sum += value);
             }
             sum

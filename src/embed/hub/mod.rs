@@ -3,18 +3,21 @@
 mod cache;
 mod client;
 mod disk;
+mod environment;
 mod name;
 
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs, io};
+use std::{fmt, fs, io};
 
 use self::cache::CacheEntry;
-use self::client::Client;
+use self::client::{Client, without_password};
 use self::disk::write_whole;
+use self::environment::Token;
 use self::name::ModelName;
-use super::files::{ALL_FILES, WEIGHTS};
+use super::files::{OPTIONAL_FILES, REQUIRED_FILES, WEIGHTS};
 use super::identity::Origin;
 use super::{DEFAULT_MODEL, ModelError, ModelFiles, SentenceModel};
+use crate::http::Wait;
 use crate::{Embedder, EmbedderId};
 
 impl SentenceModel {
@@ -53,34 +56,31 @@ pub struct Progress {
 #[must_use]
 pub struct Hub {
     endpoint: String,
-    token: Option<String>,
+    token: Token,
     cache: Option<PathBuf>,
     offline: bool,
     report: Box<dyn Fn(Progress) + Send + Sync>,
+    on_wait: Box<dyn Fn(Wait) + Send + Sync>,
 }
 
 impl Hub {
-    /// Follows `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE`. The cache is `HF_HUB_CACHE`, or else
-    /// `hub` under `HF_HOME`, which defaults to `huggingface` under `XDG_CACHE_HOME` or `~/.cache`.
+    /// Follows `HF_ENDPOINT` and `HF_HUB_OFFLINE`. The cache is `HF_HUB_CACHE`, or else `hub` under `HF_HOME`,
+    /// which defaults to `huggingface` under `XDG_CACHE_HOME` or `~/.cache`. The token is `HF_TOKEN`, or else
+    /// the one that `hf auth login` saved.
     pub fn from_env() -> Self {
-        let text = |name| Some(env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty());
-        let cache = path_variable("HF_HUB_CACHE")
-            .or_else(|| Some(path_variable("HF_HOME")?.join("hub")))
-            .or_else(|| Some(path_variable("XDG_CACHE_HOME")?.join("huggingface/hub")))
-            .or_else(|| Some(env::home_dir()?.join(".cache/huggingface/hub")));
         Self {
-            endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            token: text("HF_TOKEN"),
-            cache,
-            offline: text("HF_HUB_OFFLINE")
-                .is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "true" | "yes")),
+            endpoint: environment::endpoint(),
+            token: Token::from_env(),
+            cache: environment::cache(),
+            offline: environment::is_offline(),
             report: Box::new(drop),
+            on_wait: Box::new(drop),
         }
     }
 
-    /// Downloads from this address instead. `HF_TOKEN` is not sent there.
+    /// Downloads from this address instead. No token is sent there.
     pub fn endpoint(self, url: impl Into<String>) -> Self {
-        Self { endpoint: url.into(), token: None, ..self }
+        Self { endpoint: url.into(), token: Token::default(), ..self }
     }
 
     /// Keeps models in this folder instead.
@@ -98,6 +98,11 @@ impl Hub {
         Self { report: Box::new(report), ..self }
     }
 
+    /// Calls `report` before each wait to try a request again, as after a rate limit.
+    pub fn on_wait(self, report: impl Fn(Wait) + Send + Sync + 'static) -> Self {
+        Self { on_wait: Box::new(report), ..self }
+    }
+
     /// Loads `owner/name` or `owner/name@revision`, downloading whatever the cache lacks.
     pub fn load(&self, name: &str) -> Result<SentenceModel, ModelError> {
         Ok(self.load_cached(name)?.0)
@@ -111,17 +116,23 @@ impl Hub {
         let id = model.id();
         drop(model);
         // Read before anything is removed, in case `dir` is the cache's own folder.
-        let mut files = ModelFiles::read(&snapshot, &ALL_FILES)?;
+        let mut files = ModelFiles::read(&snapshot, &REQUIRED_FILES)?;
 
         // The weights go first and return last, so an interruption cannot leave a mix of two models that loads.
-        match fs::remove_file(dir.join(WEIGHTS)) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(ModelError::io(dir, cause)),
-            _ => {}
+        for file in [WEIGHTS].into_iter().chain(OPTIONAL_FILES) {
+            match fs::remove_file(dir.join(file)) {
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                    return Err(ModelError::io(dir, cause));
+                }
+                _ => {}
+            }
         }
         let origin = Origin { name: id.name().to_owned(), fingerprint: id.fingerprint().to_owned() };
         write_whole(dir, Origin::FILE, serde_json::json!(origin).to_string().as_bytes())?;
-        for file in ALL_FILES {
-            write_whole(dir, file, &files.take(file)?)?;
+        for file in OPTIONAL_FILES.into_iter().chain(REQUIRED_FILES) {
+            if files.has(file) {
+                write_whole(dir, file, &files.take(file)?)?;
+            }
         }
         Ok(id)
     }
@@ -131,12 +142,14 @@ impl Hub {
         let parsed = ModelName::parse(name)?;
         let cache = self.cache.as_deref().ok_or(ModelError::NoCache)?;
         let entry = CacheEntry::new(cache, parsed);
-        let commit = match entry.complete_commit() {
-            Some(commit) => commit,
+        let commit = match entry.loadable_commit() {
+            Some(commit) if self.offline || entry.is_complete(&commit) => commit,
+            // A cache that lacks only optional files must go on working where the hub is out of reach.
+            Some(commit) => entry.complete(&Client::new(self)).unwrap_or(commit),
             None if self.offline => {
                 return Err(ModelError::Offline { name: name.to_owned(), cache: cache.to_owned() });
             }
-            None => entry.complete(&Client::new(&self.endpoint, self.token.as_deref()), &self.report)?,
+            None => entry.complete(&Client::new(self))?,
         };
         Ok((entry.load(&commit)?, entry.snapshot(&commit)))
     }
@@ -145,18 +158,9 @@ impl Hub {
 impl fmt::Debug for Hub {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Hub")
-            .field("endpoint", &self.endpoint)
+            .field("endpoint", &without_password(&self.endpoint))
             .field("cache", &self.cache)
             .field("offline", &self.offline)
             .finish_non_exhaustive()
-    }
-}
-
-/// Expands a leading `~`, as Hugging Face's own libraries do.
-fn path_variable(name: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
-    match path.strip_prefix("~") {
-        Ok(rest) => Some(env::home_dir()?.join(rest)),
-        Err(_) => Some(path),
     }
 }
