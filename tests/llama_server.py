@@ -139,6 +139,10 @@ def check(episodb: Path, folder: Path, url: str, key: str) -> None:
     assert run("factorize db --max-tokens 400")[0]["factorized"] == len(EPISODES)
     assert all("state" in step for episode in run("export db") for step in episode["steps"])
     assert run("factorize db")[0]["skipped"] == len(EPISODES)
+    # A kilobyte of this is more tokens than the server takes at once.
+    dense = json.dumps([[n % 7, n % 3] for n in range(200)], separators=(",", ":"))
+    (folder / "dense").write_text(json.dumps({"task": dense, "steps": []}))
+    assert run("import db dense")[0]["episodes"] == 1
     assert key.encode() not in (folder / "db").read_bytes()
 
 

@@ -8,6 +8,7 @@ use clap::{Args, value_parser};
 use episodb::llm::Client;
 
 use crate::numbers;
+use crate::terminal::progress;
 
 /// There is no flag for the key, since other users of a machine can read a command's arguments.
 pub const KEY_VARIABLE: &str = "EPISODB_LLM_KEY";
@@ -25,9 +26,10 @@ pub struct LlmArgs {
     /// How long one request may take
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = timeout)]
     timeout: Duration,
-    /// How often to try again after a time-out, a rate limit or a server's error
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    retries: u32,
+    /// How often to try again after a time-out, a rate limit or a server's error [default: 8 for a busy
+    /// server, otherwise 3]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
     /// The most tokens in a reply
     #[arg(long, value_name = "N", default_value_t = 4096, value_parser = value_parser!(u32).range(1..))]
     max_tokens: u32,
@@ -44,13 +46,19 @@ impl LlmArgs {
     pub fn client(&self) -> Result<Client> {
         let url = setting(&self.url, "EPISODB_LLM_URL")
             .context("name a server with --url or EPISODB_LLM_URL, such as http://localhost:11434/v1")?;
-        let client = Client::new(&url, self.model()?)?.key_from_env(KEY_VARIABLE).context(KEY_VARIABLE)?;
-        Ok(client
-            .timeout(self.timeout)
-            .retries(self.retries)
-            .max_tokens(self.max_tokens)
-            .temperature(self.temperature))
+        let client = client(&url, &self.model()?, KEY_VARIABLE)?;
+        let client = self.retries.into_iter().fold(client, Client::retries);
+        Ok(client.timeout(self.timeout).max_tokens(self.max_tokens).temperature(self.temperature))
     }
+}
+
+/// A client that takes its key from the environment, and shows its waits.
+pub fn client(url: &str, model: &str, key_variable: &'static str) -> Result<Client> {
+    let client = Client::new(url, model)?.key_from_env(key_variable).context(key_variable)?;
+    Ok(client.on_wait(|wait| {
+        progress::waiting(wait);
+        Ok(())
+    }))
 }
 
 fn setting(flag: &Option<String>, variable: &str) -> Option<String> {

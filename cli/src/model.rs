@@ -2,14 +2,15 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use episodb::embed::{Hub, ModelError, SentenceModel};
-use episodb::llm::{Client, ServerEmbedder};
+use episodb::llm::ServerEmbedder;
 use episodb::{Database, EmbedError, Embedder, EmbedderId, Snapshot};
 
+use crate::llm;
 use crate::terminal::progress;
 
 const SERVER_VARIABLE: &str = "EPISODB_EMBED_URL";
@@ -33,9 +34,7 @@ impl ModelArgs {
     /// The model to use with `database`. Only `--model` is loaded at once.
     pub fn for_database(&self, database: &Snapshot) -> Result<Option<Model>> {
         if let Some(explicit) = &self.model {
-            let model = load(explicit)?;
-            model.check_against(database)?;
-            return Ok(Some(Model::loaded(model)));
+            return Ok(Some(Model::loaded(load_for(explicit, Some(database))?)));
         }
         let (recorded, database) = (database.info().embedder, Some(database.clone()));
         Ok(recorded.map(|id| Model { id, preferred: self.preferred(), database, loaded: OnceLock::new() }))
@@ -43,34 +42,28 @@ impl ModelArgs {
 }
 
 /// A model that is ready to embed.
-pub enum Loaded {
-    Local(Box<SentenceModel>),
-    Served(Box<ServerEmbedder>),
-}
+pub struct Loaded(Arc<dyn Embedder>);
 
 impl Loaded {
-    fn embedder(&self) -> &dyn Embedder {
-        match self {
-            Self::Local(model) => model,
-            Self::Served(model) => model,
-        }
+    /// Gives the model the settings that `database` was made with.
+    fn new(model: impl Embedder + 'static, database: Option<&Snapshot>) -> Self {
+        let variant = recorded_id(database).and_then(|id| model.variant(&id));
+        Self(variant.unwrap_or_else(|| Arc::new(model)))
     }
 
-    /// A served model's fingerprint is only its name, so one that has the database's must prove itself.
-    fn check_against(&self, database: &Snapshot) -> Result<()> {
-        match self {
-            Self::Served(model) if database.info().embedder == Some(model.id()) => {
-                model.check_against(database).map_err(|cause| anyhow!(cause))
-            }
-            _ => Ok(()),
-        }
+    fn embedder(&self) -> &dyn Embedder {
+        &*self.0
     }
 }
 
 impl From<SentenceModel> for Loaded {
     fn from(model: SentenceModel) -> Self {
-        Self::Local(Box::new(model))
+        Self::new(model, None)
     }
+}
+
+fn recorded_id(database: Option<&Snapshot>) -> Option<EmbedderId> {
+    database?.info().embedder
 }
 
 /// An embedder whose id is known before it is loaded. The library asks it only for new texts, so
@@ -95,10 +88,12 @@ impl Model {
     }
 
     fn load(&self) -> Result<Loaded> {
-        let model = self.preferred.as_deref().map_or_else(|| load_recorded(self.id.name()), load)?;
+        let model = match &self.preferred {
+            Some(preferred) => load_for(preferred, self.database.as_ref())?,
+            None => load_recorded_for(self.id.name(), self.database.as_ref())?,
+        };
         let (file, given) = (&self.id, model.embedder().id());
         ensure!(given.is_same_model(file), "wrong embedder: the database uses {file}, not {given}");
-        self.database.iter().try_for_each(|database| model.check_against(database))?;
         Ok(model)
     }
 }
@@ -119,15 +114,21 @@ pub fn attach(database: Database, embedder: Option<impl Embedder + 'static>) -> 
 
 /// Loads a model that the user named.
 pub fn load(name_or_folder: &Path) -> Result<Loaded> {
+    load_for(name_or_folder, None)
+}
+
+fn load_for(name_or_folder: &Path, database: Option<&Snapshot>) -> Result<Loaded> {
     let name = name_or_folder.to_string_lossy();
     if let Some(served) = name.strip_prefix(ServerEmbedder::PREFIX) {
-        return connect(served);
+        return connect(served, database);
     }
-    if name_or_folder.is_dir() {
-        return Ok(SentenceModel::from_dir(name_or_folder)?.into());
-    }
-    let model = hub().load(&name);
-    Ok(model.with_context(|| format!("there is no folder {name}, and no model loads by that name"))?.into())
+    let model = match name_or_folder.is_dir() {
+        true => SentenceModel::from_dir(name_or_folder)?,
+        false => hub()
+            .load(&name)
+            .with_context(|| format!("there is no folder {name}, and no model loads by that name"))?,
+    };
+    Ok(Loaded::new(model, database))
 }
 
 /// Loads the model called `name`: from `preferred` if that is the one, and otherwise by its name.
@@ -138,33 +139,42 @@ pub fn load_named(name: &str, preferred: Option<&Path>) -> Result<Loaded> {
 
 /// Loads a model that a file named. A file never gets to choose a path or an address.
 pub fn load_recorded(name: &str) -> Result<Loaded> {
+    load_recorded_for(name, None)
+}
+
+fn load_recorded_for(name: &str, database: Option<&Snapshot>) -> Result<Loaded> {
     if let Some(served) = name.strip_prefix(ServerEmbedder::PREFIX) {
-        return connect(served);
+        return connect(served, database);
     }
     match hub().load(name) {
         Err(ModelError::InvalidName { .. }) => {
             bail!("the model {name:?} is not from Hugging Face; give its folder with --model DIR")
         }
-        loaded => Ok(loaded?.into()),
+        loaded => Ok(Loaded::new(loaded?, database)),
     }
 }
 
-fn connect(name: &str) -> Result<Loaded> {
+fn connect(name: &str, database: Option<&Snapshot>) -> Result<Loaded> {
     let url = env::var(SERVER_VARIABLE).ok().filter(|url| !url.is_empty()).with_context(|| {
         format!(
             "the model {name:?} is on a server; set {SERVER_VARIABLE}, such as to http://localhost:11434/v1"
         )
     })?;
-    let client =
-        Client::new(&url, name).context(SERVER_VARIABLE)?.key_from_env(KEY_VARIABLE).context(KEY_VARIABLE)?;
-    let model = ServerEmbedder::connect(client).map(Box::new);
-    Ok(Loaded::Served(model.with_context(|| format!("cannot embed with the server's {name:?}"))?))
+    let cannot = || format!("cannot embed with the server's {name:?} at {SERVER_VARIABLE}");
+    let (client, recorded) =
+        (llm::client(&url, name, KEY_VARIABLE).with_context(cannot)?, recorded_id(database));
+    let model = ServerEmbedder::connect_for(client, recorded.as_ref()).with_context(cannot)?;
+    // A served model's fingerprint is only its name, so one that has the database's must prove itself.
+    if let Some(database) = database.filter(|_| recorded == Some(model.id())) {
+        model.check_against(database).map_err(|cause| anyhow!(cause))?;
+    }
+    Ok(Loaded(Arc::new(model)))
 }
 
 /// Shows a bar once a download begins.
 pub fn hub() -> Hub {
     let shown = Mutex::new(None);
-    Hub::from_env().on_progress(move |download| {
+    Hub::from_env().on_wait(progress::waiting).on_progress(move |download| {
         let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
         if download.received == 0 {
             *shown = None;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use episodb::State;
-use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene};
+use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene, Wait};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::calls::call;
+use crate::calls::{call, call_back};
 use crate::convert::{Any, Many, World, result, world};
 use crate::errors::{InputError, OrRaise};
 use crate::options::{Keywords, Maybe};
@@ -25,6 +25,7 @@ impl Client {
         let seconds = |seconds: Option<f64>| seconds.map(Duration::try_from_secs_f64).transpose().or_raise();
         let client = llm::Client::new(url, model)
             .or_raise()?
+            .on_wait(|wait| Ok(call_back(|py| log(py, wait))?))
             .maybe(seconds(given.take("timeout")?)?, llm::Client::timeout)
             .maybe(given.take("retries")?, llm::Client::retries)
             .maybe(seconds(given.take("backoff")?)?, llm::Client::backoff)
@@ -70,4 +71,11 @@ impl Client {
     fn __repr__(&self) -> String {
         format!("{:?}", self.0)
     }
+}
+
+/// Python shows a warning on standard error, unless the program handles its logging itself.
+fn log(py: Python, wait: Wait) -> PyResult<()> {
+    py.check_signals()?;
+    let logger = py.import("logging")?.call_method1("getLogger", ("episodb",))?;
+    logger.call_method1("warning", (wait.to_string(),)).map(drop)
 }

@@ -1,8 +1,12 @@
-//! Progress on standard error. It shows only on a terminal, and is cleared when dropped.
+//! Progress on standard error. A bar shows only on a terminal, and is cleared when dropped.
 
 use std::time::Duration;
 
+use console::Term;
+use episodb::llm::Wait;
 use indicatif::{ProgressBar, ProgressStyle};
+
+use super::note;
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -28,4 +32,14 @@ pub fn bytes(name: &'static str, length: Option<u64>) -> ProgressBar {
 pub fn during<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     let _spinner = start(name, None, "{spinner} {prefix} {elapsed}");
     work()
+}
+
+/// Says why nothing moves, on a terminal or not. A bar that was on the line draws itself again below.
+pub fn waiting(wait: Wait) {
+    let terminal = Term::stderr();
+    // The request is worth its retry even if this cannot be shown.
+    if terminal.is_term() {
+        let _ = terminal.clear_line();
+    }
+    let _ = note(format_args!("note: {wait}"));
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use episodb::{Database, Step, limits};
 use serde_json::{Value, json};
 
-use crate::mock::{KEY, Kind, Mock, Reply, Request, closed_port, sensible};
+use crate::mock::{KEY, Kind, Mock, Reply, Request, closed_port, reasoning, sensible};
 use crate::sandbox::Sandbox;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -91,6 +91,14 @@ fn states_and_goals_are_added_and_nothing_else_changes() {
         (mock.take_requests().len(), &export(&sandbox)[1]["steps"][2]["state"]),
         (3, &state("cup", "dry"))
     );
+}
+
+#[test]
+fn a_reasoning_model_needs_no_option() {
+    let mock = Mock::new(|request| reasoning(request).unwrap_or_else(|| sensible(request)));
+    let sandbox = with_episodes("mug cup pan");
+    sandbox.ok(&factorize(&mock.url, ""));
+    assert_eq!(factorized(&sandbox), "mug cup pan");
 }
 
 #[test]

@@ -56,6 +56,25 @@ fn a_fetched_folder_serves_offline_and_another_model_is_refused() {
 }
 
 #[test]
+fn a_default_prompt_applies_only_to_files_that_are_made_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", CHORES);
+    sandbox.ok("episodb model fetch model && episodb import before in --model model");
+    let ask = |db| sandbox.json(&format!("episodb similar {db} --task coding --model model"))["hits"].clone();
+    let answer = ask("before");
+
+    let settings = r#"{"prompts": {"query": "query: "}, "default_prompt_name": "query"}"#;
+    sandbox.write("model/config_sentence_transformers.json", settings);
+    sandbox.ok("episodb import after in --model model");
+    assert!(ask("before") == answer && ask("after") != answer);
+    assert_eq!(sandbox.json("EPISODB_MODEL=model episodb similar before --task coding")["hits"], answer);
+    sandbox.fails(
+        "episodb delete before tea && episodb delete after bug && episodb merge before after",
+        "wrong embedder",
+    );
+}
+
+#[test]
 fn export_and_import_keep_the_choice_of_model() {
     let sandbox = Sandbox::new();
     sandbox.write("text", CHORES);

@@ -1,6 +1,10 @@
 //! `--model server:NAME`, against a mock server.
 
-use crate::mock::{KEY, Mock, Reply, embeddings, letter_counts, sensible};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+
+use crate::mock::{KEY, Mock, Reply, embeddings, letter_counts, sensible, with_context};
 use crate::sandbox::Sandbox;
 
 const TASKS: &str = r#"{"id":"tea","task":"make tea","steps":[]} {"id":"zoo","task":"visit zoo","steps":[]}"#;
@@ -69,4 +73,46 @@ fn a_server_that_fails_midway_leaves_no_file() {
     sandbox.write("in", TASKS);
     sandbox.fails(&format!("{} EPISODB_MODEL=server:tiny episodb import db in", at(&mock)), "input too long");
     assert_eq!(sandbox.files(), ["in"]);
+}
+
+#[test]
+fn a_rate_limit_is_shown_and_sat_out() {
+    let is_limited = AtomicBool::new(true);
+    let mock = Mock::new(move |request| match is_limited.swap(false, Ordering::Relaxed) {
+        true => Reply::error(429, "slow down"),
+        false => sensible(request),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("in", TASKS);
+    let stderr = sandbox.run(0, &format!("{} episodb import db in --model server:tiny", at(&mock))).1;
+    assert!(stderr.starts_with("note: the server limits the rate of requests (429); waiting 0."), "{stderr}");
+}
+
+#[test]
+fn a_file_keeps_its_windows_on_a_server_of_another_context() {
+    let (long, short) = (with_context(2046, None), with_context(510, Some(400)));
+    let sandbox = Sandbox::new();
+    let episode = |id, task: &str| json!({"id": id, "task": task, "steps": []}).to_string();
+    sandbox.write("in", episode("tea", "tea") + &episode("zoo", &("[1,2],".repeat(150) + "zoo")));
+    for (db, maker, reader) in [("long", &long, &short), ("short", &short, &long)] {
+        sandbox.ok(&format!("{} episodb import {db} in --model server:tiny", at(maker)));
+        for model in ["", "--model server:tiny"] {
+            assert_eq!(
+                sandbox.hits(&format!("{} episodb similar {db} --task ooze {model}", at(reader))),
+                "zoo tea"
+            );
+        }
+    }
+    sandbox.fails(
+        "episodb delete long tea && episodb delete short zoo && episodb merge long short",
+        "wrong embedder",
+    );
+}
+
+#[test]
+fn a_proxy_that_cannot_be_used_is_named_and_not_repeated() {
+    let sandbox = imported(&Mock::new(sensible));
+    let settings = "no_proxy= NO_PROXY= https_proxy=ftp://me:hunter2@127.0.0.1:1 EPISODB_EMBED_URL=https://model.invalid";
+    let stderr = sandbox.run(1, &format!("{settings} episodb similar db --task ooze")).1;
+    assert!(stderr.contains("https_proxy is not the address") && !stderr.contains("hunter2"), "{stderr}");
 }
