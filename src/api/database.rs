@@ -122,6 +122,9 @@ impl Database {
     /// without one, the callers, in which case texts are only stored. Any other embedder is refused
     /// from then on, with [`Error::EmbedderMismatch`].
     pub fn with_embedder(self, embedder: impl Embedder + 'static) -> Result<Self> {
+        let variant =
+            self.shared.latest()?.catalog.embedder.as_ref().and_then(|recorded| embedder.variant(recorded));
+        let embedder = variant.unwrap_or_else(|| Arc::new(embedder));
         let id = embedder.id();
         if id.dimension() == 0 {
             return Err(Error::invalid("the embedder", "its dimension is zero"));
@@ -133,7 +136,7 @@ impl Database {
             "bytes",
             limits::TEXT_BYTES,
         )?;
-        let embedder = CachedEmbedder::new(Arc::new(embedder), id, self.cache_bytes);
+        let embedder = CachedEmbedder::new(embedder, id, self.cache_bytes);
         let database = Self { embedder: Some(Arc::new(embedder)), ..self };
         database.snapshot()?;
         Ok(database)

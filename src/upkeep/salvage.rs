@@ -85,6 +85,7 @@ pub(crate) fn salvage(
             .other_losses
             .push("the embedder's name is lost, and no embedding is left to know it by".into());
     }
+    let embedder = embedder.map(|given| model.as_ref().and_then(|id| given.variant(id)).unwrap_or(given));
     let embedder = embedder.filter(|embedder| check_embedder(model.as_ref(), Some(&embedder.id())).is_ok());
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;

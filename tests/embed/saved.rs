@@ -103,3 +103,23 @@ fn a_model_has_the_variant_that_a_file_without_its_prompt_records() {
     assert!(plain.variant(&model.id()).is_none());
     assert!(model.variant(&Tiny::new().with_weight(2.0).load().id()).is_none());
 }
+
+#[test]
+fn a_file_made_without_the_prompt_goes_on_without_it() {
+    use episodb::{Database, Episode};
+
+    let (plain, prompted) = (Tiny::new(), with_prompt("x y "));
+    for maker in [&plain, &prompted] {
+        let mut memory = Database::in_memory().unwrap();
+        for (id, model) in [("first", maker), ("second", &prompted)] {
+            memory = memory.with_embedder(model.load()).unwrap();
+            let mut transaction = memory.write().unwrap();
+            transaction.insert(Episode::new(id).task(format!("a {}", &id[..1]))).unwrap();
+            transaction.commit().unwrap();
+        }
+        let snapshot = memory.snapshot().unwrap();
+        let stored = snapshot.episode("second").unwrap().unwrap().task_vector().unwrap().unwrap();
+        assert!(distance(&stored, &embed(&maker.load(), "a s")) < 1e-6);
+        assert_eq!(snapshot.info().embedder, Some(maker.load().id()));
+    }
+}
