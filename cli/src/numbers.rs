@@ -4,8 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
-use episodb::import::QueryInput;
+use chrono::{DateTime, SecondsFormat};
+use episodb::import::{QueryInput, parse_time};
 
 pub fn finite(text: &str) -> Result<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).context("expected a finite number")
@@ -42,12 +42,7 @@ pub fn vector(text: &str) -> Result<QueryInput> {
 
 /// Seconds since the Unix epoch.
 pub fn time(text: &str) -> Result<f64> {
-    let midnight = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc().fixed_offset());
-    match DateTime::parse_from_rfc3339(text).ok().or_else(midnight) {
-        Some(time) => Ok(time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) / 1e9),
-        None => finite(text)
-            .context("expected Unix seconds, a date (2026-01-31) or a time (2026-01-31T09:30:00Z)"),
-    }
+    Ok(parse_time(text)?)
 }
 
 pub fn show_time(seconds: f64) -> String {

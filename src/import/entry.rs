@@ -8,7 +8,8 @@ use std::path::Path;
 use serde_json::value::RawValue;
 
 use super::json::{Json, Mark, Parsed, same_name};
-use super::options::Options;
+use super::options::{Field, Options};
+use super::time::{Time, is_elapsed};
 use crate::model::{DEFAULT_MODEL, Episode, Input, Step};
 
 /// The `embedder` of a database that has none. No model on the hub can have this name.
@@ -40,12 +41,24 @@ impl Context<'_> {
         value.verdict(mark).map_err(|fault| fault.advising(ADVICE))
     }
 
+    /// A time in another tool's file.
     pub fn time(&self, value: Json, mark: Mark) -> Parsed<Option<f64>> {
-        let time = value.any_time(mark)?;
-        if time.as_ref().is_some_and(|time| time.assumed_utc) {
-            self.note("times without a zone are taken to be UTC");
-        }
-        Ok(time.map(|time| time.seconds))
+        let Some(time) = value.any_time(mark)? else { return Ok(None) };
+        Ok(Some(match time {
+            Time::Exact(seconds) => seconds,
+            Time::Day(seconds) | Time::Zoneless(seconds) => {
+                self.note("times without a zone are taken to be UTC");
+                seconds
+            }
+            Time::Number(seconds) if is_elapsed(seconds) || self.options.name_of(Field::Time).is_some() => {
+                seconds
+            }
+            Time::Number(_) => {
+                let fault = value
+                    .is_not("a date such as 2026-01-31, as this number could be a year or a count of days");
+                return Err(fault.advising("if it is seconds, name its field as time"));
+            }
+        }))
     }
 }
 

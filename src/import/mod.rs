@@ -26,12 +26,16 @@
 mod options;
 mod source;
 mod text;
+mod time;
 
 mod error;
 mod json;
 
 mod entry;
 mod records;
+
+mod outcome;
+mod start;
 
 mod dialogue;
 mod state;
@@ -62,3 +66,4 @@ pub use options::{Field, Format, OnConflict};
 pub use queries::{QueryInput, QueryLine, read_queries};
 pub use state::read_state;
 pub use summary::Summary;
+pub use time::{TimeError, parse_time};

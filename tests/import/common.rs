@@ -1,7 +1,7 @@
 use std::error::Error as _;
 use std::io::Write;
 
-use episodb::import::{Import, ImportError, Summary, export};
+use episodb::import::{Import, ImportError, Summary, export, export_parquet};
 use episodb::{Database, Episode, Filter};
 use flate2::write::GzEncoder;
 
@@ -26,6 +26,12 @@ pub fn exported(database: &Database) -> String {
     let mut bytes = Vec::new();
     export(&database.snapshot().unwrap(), &Filter::new(), &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
+}
+
+pub fn parquet(database: &Database) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    export_parquet(&database.snapshot().unwrap(), &Filter::new(), &mut bytes).unwrap();
+    bytes
 }
 
 pub fn episodes(database: &Database) -> Vec<Episode> {

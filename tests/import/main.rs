@@ -16,3 +16,4 @@ mod reward_prediction;
 mod states;
 mod table_groups;
 mod tables;
+mod times;

@@ -229,10 +229,12 @@ fn any_episode() -> impl Strategy<Value = Episode> {
         any::<i64>().prop_map(Value::Integer),
         number().prop_map(Value::Float),
     ];
-    ("(?s).{0,12}", number(), number(), value, vector).prop_map(|(text, outcome, time, value, vector)| {
-        let step = Step::new().observation(&text).observation_vector(vector).time(time);
-        Episode::new(format!("e{text}")).outcome(outcome).metadata(text, value).step(step)
-    })
+    ("(?s).{0,12}", number(), prop_oneof![-9e10..9e10, f64::SUBNORMAL | f64::ZERO], value, vector).prop_map(
+        |(text, outcome, time, value, vector)| {
+            let step = Step::new().observation(&text).observation_vector(vector).time(time);
+            Episode::new(format!("e{text}")).outcome(outcome).metadata(text, value).step(step)
+        },
+    )
 }
 
 proptest! {

@@ -1,7 +1,7 @@
-use episodb::import::{Field, Import, export_parquet};
-use episodb::{Database, Episode, Filter, Step};
+use episodb::import::{Field, Import};
+use episodb::{Database, Episode, Step};
 
-use crate::common::{episodes, exported, ids, imported, notes, refusal, run, story, utf16};
+use crate::common::{episodes, exported, ids, imported, notes, parquet, refusal, run, story, utf16};
 
 const CSV: &str = include_str!("fixtures/steps.csv");
 
@@ -155,12 +155,11 @@ fn a_skipped_row_takes_its_episode_with_it() {
 #[test]
 fn a_parquet_export_imports_as_the_same_database_and_damage_is_an_error() {
     let database = imported(
-        r#"{"id":"7.0","task":"","task_vector":[3,4],"outcome":0.1,"start_time":1e12,"metadata":{"n":1,"x":2.0},"goal":"a","unfinished":true,
-            "steps":[{"observation":" o ","state":[],"time":1e13},{"action":"a","vector":[1,0],"goal":"b","reward":1,"thought":""}]}
+        r#"{"id":"7.0","task":"","task_vector":[3,4],"outcome":0.1,"start_time":1e10,"metadata":{"n":1,"x":2.0},"goal":"a","unfinished":true,
+            "steps":[{"observation":" o ","state":[],"time":9e10},{"action":"a","vector":[1,0],"goal":"b","reward":1,"thought":""}]}
            {"id":"none","steps":[]} {"id":"blank","steps":[{}]}"#,
     );
-    let mut file = Vec::new();
-    export_parquet(&database.snapshot().unwrap(), &Filter::new(), &mut file).unwrap();
+    let file = parquet(&database);
     assert_eq!(exported(&imported(&file)), exported(&database));
     assert!(refusal(&file[..file.len() - 9]).starts_with("f: the Parquet file is damaged"));
 }

@@ -6,7 +6,9 @@ use std::mem::{replace, take};
 use super::content::{Block, blocks, blocks_of_agent, flagged, holds_results, text, text_of};
 use super::{Call, Reply, Turn};
 use crate::import::entry::Context;
-use crate::import::json::{Fault, Json, Mark, Object, Parsed};
+use crate::import::json::{Fault, Fields, Json, Mark, Object, Parsed};
+use crate::import::options::Field;
+use crate::import::start;
 
 const ROLE: &[&str] = &["role", "from"];
 const CONTENT: &[&str] = &["content", "value", "text", "message", "refusal"];
@@ -173,7 +175,10 @@ fn agent(message: &Object, context: &Context, turns: &mut Vec<Turn>) -> Parsed<(
     if message.first_of(CONTENT) != Some("refusal") {
         content.extend(message.value("refusal").and_then(|refusal| refusal.text().ok()).map(Block::Text));
     }
-    let time = message.any(&["timestamp", "created_at"], |time| context.time(time, Mark::Point))?.flatten();
+    let named = context.options.name_of(Field::Time).map(|name| message.spelling(name).unwrap_or(name));
+    let names = Vec::from_iter(named.into_iter().chain(["timestamp", "created_at"]));
+    let time = message.any(&names, |time| context.time(time, Mark::Point))?.flatten();
+    let time = time.or_else(|| start::stamped(&Fields::of(message), context));
     let loss = message.value("loss").and_then(Json::truth);
     let is_weightless =
         loss.is_none() && message.value("weight").and_then(|weight| weight.number().ok()) == Some(0.0);

@@ -1,30 +1,24 @@
 //! Values as other tools and spreadsheets spell them.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use serde_json::value::RawValue;
 
 use super::{Fault, Json, Kind, Parsed};
 use crate::Value;
+use crate::import::time::{self, Time};
 
 const MISSING: &[&str] = &["", "na", "n/a", "nan", "null", "none"];
-const TRUE: &[&str] =
-    &["true", "yes", "success", "succeeded", "pass", "passed", "won", "resolved", "correct"];
-const FALSE: &[&str] = &["false", "no", "failure", "fail", "failed", "lost", "unresolved", "incorrect"];
-/// The year 5138 in seconds, and 1973 in milliseconds.
-const LATEST_SECONDS: f64 = 1e11;
+const TRUE: &[&str] = &["true", "yes"];
+const FALSE: &[&str] = &["false", "no"];
+const SUCCEEDED: &[&str] =
+    &["success", "succeeded", "successful", "pass", "passed", "win", "won", "resolved", "solved", "correct"];
+const FAILED: &[&str] =
+    &["failure", "fail", "failed", "unsuccessful", "loss", "lost", "unresolved", "unsolved", "incorrect"];
 
 /// What stands between the whole part of a number and its fraction.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::import) enum Mark {
     Point,
     Comma,
-}
-
-/// A time, in Unix seconds.
-pub(in crate::import) struct Time {
-    pub seconds: f64,
-    /// Whether no zone was written, so that UTC was assumed.
-    pub assumed_utc: bool,
 }
 
 impl Json<'_> {
@@ -99,8 +93,17 @@ impl Json<'_> {
 
     /// Whether a word such as `true` or `failed` says yes or no.
     pub fn truth(self) -> Option<bool> {
+        self.one_of(TRUE, FALSE).or_else(|| self.success())
+    }
+
+    /// Whether a word such as `passed` or `failed` says that something went well.
+    pub fn success(self) -> Option<bool> {
+        self.one_of(SUCCEEDED, FAILED)
+    }
+
+    fn one_of(self, yes: &[&str], no: &[&str]) -> Option<bool> {
         let text = self.words().ok()?;
-        [(TRUE, true), (FALSE, false)]
+        [(yes, true), (no, false)]
             .into_iter()
             .find(|(words, _)| is_among(text.trim(), words))
             .map(|(_, truth)| truth)
@@ -117,27 +120,23 @@ impl Json<'_> {
             && self.verdict(Mark::Point).is_err()
     }
 
-    /// ISO 8601, or Unix time in seconds or in any thousandth part of them.
+    /// A time, or nothing where a word stands for a missing one.
     pub fn any_time(self, mark: Mark) -> Parsed<Option<Time>> {
-        if let Ok(number) = self.figure(mark) {
-            let in_seconds = |number: f64| {
-                let unit = [1.0, 1e3, 1e6].into_iter().find(|unit| number / unit < LATEST_SECONDS);
-                Time { seconds: number / unit.unwrap_or(1e9), assumed_utc: false }
-            };
-            return Ok(number.map(in_seconds));
+        let text = match self.figure(mark) {
+            Ok(None) => return Ok(None),
+            Ok(Some(_)) => self.words()?.replace(',', "."),
+            Err(_) => self.words()?,
+        };
+        time::read(&text).map(Some).map_err(|error| self.is_not(error.expected()))
+    }
+
+    /// Whether it is a time on the calendar, and cannot be a duration.
+    pub fn is_date(self) -> bool {
+        match self.any_time(Mark::Point) {
+            Ok(Some(Time::Exact(seconds))) => !time::is_elapsed(seconds),
+            Ok(Some(Time::Day(_) | Time::Zoneless(_))) => true,
+            _ => false,
         }
-        let text = self.words()?.trim().replacen('T', " ", 1);
-        let zoned = DateTime::parse_from_str(&text, "%F %T%.f%#z").map(|time| time.naive_utc());
-        let bare = |format| NaiveDateTime::parse_from_str(&text, format);
-        let day = |_| NaiveDate::parse_from_str(&text, "%F").map(NaiveDateTime::from);
-        // With two digits, as in 03-04-05, the first number need not be the year.
-        let has_year = text.find('-') == Some(4);
-        let time = zoned.or_else(|_| bare("%F %T%.f")).or_else(|_| bare("%F %R")).or_else(day);
-        let time = time
-            .ok()
-            .filter(|_| has_year)
-            .ok_or_else(|| self.is_not("Unix time, or an ISO 8601 time such as \"2026-01-31T09:30:00Z\""))?;
-        Ok(Some(Time { seconds: super::seconds(time.and_utc()), assumed_utc: zoned.is_err() }))
     }
 }
 

@@ -4,6 +4,7 @@
 //! they are stored in, and nesting that no layout asks for costs neither memory nor stack.
 
 mod canonical;
+mod fields;
 mod loose;
 mod object;
 pub(super) mod python;
@@ -15,7 +16,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::time::{self, Time};
 use crate::Value;
+pub(super) use fields::Fields;
 pub(super) use loose::Mark;
 pub(super) use object::{Object, same_name};
 
@@ -127,12 +130,14 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Seconds since the Unix epoch.
+    /// A time in episodb's own layouts, where a number is Unix seconds unless it is surely something else.
     pub fn time(self) -> Parsed<f64> {
-        let written = || chrono::DateTime::parse_from_rfc3339(&self.text().ok()?).ok().map(seconds);
-        self.number().ok().or_else(written).ok_or_else(|| {
-            self.is_not("Unix seconds, or an RFC 3339 time with its zone, such as \"2026-01-31T09:30:00Z\"")
-        })
+        match (self.number::<f64>(), time::read(&self.words()?)) {
+            // `export` writes every time with a point or an exponent, even one that looks like a date.
+            (Ok(seconds), _) if !self.is_integer() && time::is_storable(seconds) => Ok(seconds),
+            (Ok(_), Ok(Time::Number(seconds))) => Ok(seconds),
+            (_, read) => read.and_then(Time::sure).map_err(|error| self.is_not(error.expected())),
+        }
     }
 
     /// A metadata value.
@@ -191,8 +196,4 @@ impl<'a> Visitor<'a> for FieldsAsWritten {
 /// `text` as a JSON string.
 pub(super) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
-}
-
-fn seconds(time: chrono::DateTime<impl chrono::TimeZone>) -> f64 {
-    time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) / 1e9
 }

@@ -3,20 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Json, Kind, Object, Parsed};
+use crate::import::json::{Fields, Json, Kind, Mark, Object, Parsed};
 use crate::import::options::{Field, Options};
 use crate::import::table::{EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
+use crate::import::{outcome, start};
 use crate::{Episode, Value};
 
-/// Where these fields are looked for when the record itself has none.
-const GROUPS: &[&str] = &["metadata", "meta", "info", "extra", "reward_info"];
-/// Those groups whose fields are kept. The others may hold a benchmark's answer key.
+/// The nested objects whose fields are kept. Others may hold a benchmark's answer key.
 const KEPT_GROUPS: &[&str] = &["metadata", "meta"];
-const OUTCOMES: &[&str] = &["outcome", "reward", "success", "resolved", "won"];
-/// These may hold anything, such as an answer, so they count only if they hold `true` or `false`, or 1 or 0.
-const FLAGS: &[&str] = &["result", "correct", "is_correct", "passed", "solved"];
-/// As a number, this is likelier a class than a verdict.
-const TARGET: &str = "target";
 /// The same for every episode, and long.
 const PROMPTS: &[&str] = &["system", "system_prompt", "tools", "functions"];
 const PLACEHOLDERS: &[&str] =
@@ -24,8 +18,6 @@ const PLACEHOLDERS: &[&str] =
 
 /// Completes `episode` with what `record` says about it, outside the fields already `used`.
 pub(super) fn entry(record: &Object, used: &[&str], context: &Context, episode: Episode) -> Parsed<Entry> {
-    let is_named = context.options.name_of(Field::Outcome).is_some();
-    let outcome = if is_named { None } else { outcome(record, context)? };
     let mut metadata = scalars(record, &[used, PROMPTS, &["id"]].concat())?;
     for group in KEPT_GROUPS {
         let inner =
@@ -35,8 +27,20 @@ pub(super) fn entry(record: &Object, used: &[&str], context: &Context, episode: 
             metadata = inner.into_iter().chain(metadata).collect();
         }
     }
-    let episode = Episode { outcome: outcome.or(episode.outcome), metadata, ..episode };
-    Ok(Entry::new(id(record, context.options)?, episode))
+    Ok(Entry::new(id(record, context.options)?, completed(record, context, Episode { metadata, ..episode })?))
+}
+
+/// Adds the outcome and the start time that `record` gives.
+pub(super) fn completed(record: &Object, context: &Context, mut episode: Episode) -> Parsed<Episode> {
+    let fields = Fields::of(record);
+    if context.options.name_of(Field::Outcome).is_none() {
+        episode.outcome =
+            outcome::reconciled(outcome::stated(&fields, context)?.or(episode.outcome), &fields);
+    }
+    episode.start_time = start::stated(&fields, Mark::Point, context)?
+        .or(episode.start_time)
+        .or_else(|| start::stamped(&fields, context));
+    Ok(episode)
 }
 
 pub(super) fn id(record: &Object, options: &Options) -> Parsed<Option<Id>> {
@@ -44,8 +48,9 @@ pub(super) fn id(record: &Object, options: &Options) -> Parsed<Option<Id>> {
         let read = |name| record.require(record.spelling(name).unwrap_or(name), Json::name);
         options.name_of(field).map(read).transpose()
     };
+    let fields = Fields::of(record);
     let usual = |names: &[&str]| {
-        names.iter().find_map(|name| find(record, name)?.1.name().ok().filter(|id| !is_placeholder(id)))
+        names.iter().find_map(|name| fields.value(name)?.name().ok().filter(|id| !is_placeholder(id)))
     };
     let unique = given(Field::Id)?
         .or_else(|| record.value(record.spelling("id")?)?.name().ok().filter(|id| !is_placeholder(id)));
@@ -76,33 +81,6 @@ pub(super) fn named_outcome(record: &Object, name: &str, context: &Context) -> P
         context.note(format!("some episodes have no {name:?}, and so no outcome"));
     }
     Ok(record.get(name, |value| value.verdict(value.mark()))?.flatten())
-}
-
-pub(super) fn outcome(record: &Object, context: &Context) -> Parsed<Option<f64>> {
-    let is_single = |(_, value): &(_, Json)| !matches!(value.kind(), Kind::List | Kind::Object);
-    for name in OUTCOMES {
-        if let Some((path, value)) = find(record, name).filter(is_single) {
-            let outcome =
-                context.usual_outcome(name, value, value.mark()).map_err(|fault| fault.in_field(&path))?;
-            if !value.is_prose() {
-                return Ok(outcome);
-            }
-        }
-    }
-    let number = |name| find(record, name)?.1.number::<f64>().ok();
-    let flag = FLAGS.iter().chain([&TARGET]).find_map(|name| find(record, name)?.1.boolean().ok());
-    let bit = || FLAGS.iter().find_map(|name| number(name).filter(|number| [0.0, 1.0].contains(number)));
-    Ok(flag.map(f64::from).or_else(|| number("score")).or_else(bit))
-}
-
-fn find<'a>(record: &Object<'a>, name: &str) -> Option<(String, Json<'a>)> {
-    let grouped = GROUPS.iter().filter(|group| record.has(group)).map(|group| format!("{group}.{name}"));
-    record
-        .spelling(name)
-        .map(str::to_owned)
-        .into_iter()
-        .chain(grouped)
-        .find_map(|path| record.value(&path).map(|value| (path, value)))
 }
 
 pub(super) fn scalars(record: &Object, except: &[&str]) -> Parsed<BTreeMap<String, Value>> {

@@ -1,6 +1,6 @@
 //! AgentInstruct's trajectories, as lists of state and action pairs.
 
-use super::Layout;
+use super::{Layout, about};
 use crate::import::entry::{Context, Entry, Id, text_input};
 use crate::import::json::{Fault, Json, Object, Parsed};
 use crate::import::options::Format;
@@ -14,7 +14,7 @@ pub(super) const LAYOUT: Layout =
 /// Any other field of a trajectory is kept as metadata.
 const TRAJECTORY_FIELDS: &[&str] = &["task_instance_id", "task_description", PAIRS, "total_steps"];
 
-fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
+fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
     let mut last_number = None;
     let episode = Episode {
         task: text_input(record.get("task_description", Json::text)?),
@@ -22,7 +22,8 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
         metadata: record.metadata(TRAJECTORY_FIELDS, Json::any_value)?,
         ..Episode::new("")
     };
-    Ok(vec![Entry::new(record.get("task_instance_id", Json::id)?.map(Id::unique), episode)])
+    let id = record.get("task_instance_id", Json::id)?.map(Id::unique);
+    Ok(vec![Entry::new(id, about::completed(record, context, episode)?)])
 }
 
 /// The `state` is what was seen before the action, so a pair is a step as it stands.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Layout, about};
+use crate::Episode;
 use crate::import::dialogue::{self, Call, Reply, Turn, content};
 use crate::import::entry::{Context, Entry, Id};
 use crate::import::json::{Fault, Json, Mark, Object, Parsed};
@@ -56,7 +57,8 @@ fn trajectory(first: &Object, sequels: &[Object], context: &Context, depth: usiz
 
     let last = sequels.last().unwrap_or(first);
     let mut entry = about::entry(first, &[SEQUEL], context, dialogue::episode(log.turns))?;
-    entry.episode.outcome = about::outcome(last, context)?.or(entry.episode.outcome);
+    let start_time = entry.episode.start_time;
+    entry.episode = Episode { start_time, ..about::completed(last, context, entry.episode)? };
     for (key, path) in
         [("agent", "agent.name"), ("agent_version", "agent.version"), ("model", "agent.model_name")]
     {

@@ -3,8 +3,9 @@
 use super::{Layout, about, swe_agent};
 use crate::import::dialogue::{self, messages};
 use crate::import::entry::{Context, Entry};
-use crate::import::json::{Fault, Json, Kind, Object, Parsed};
+use crate::import::json::{Fault, Fields, Json, Kind, Object, Parsed};
 use crate::import::options::{Field, Format, Options};
+use crate::import::start;
 
 pub(super) const LAYOUT: Layout =
     Layout { format: Format::Chat, recognises: |record, options| list(record, options).is_some(), read };
@@ -51,8 +52,12 @@ fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
     let path = list(record, context.options).or_else(named).ok_or_else(|| {
         Fault::new(format!("no list of messages is among the fields {:?}", Vec::from_iter(record.names())))
     })?;
-    let mut turns = Vec::new();
-    let mut add = |message: Json| messages::read(&message.object()?, context, &mut turns);
+    let (mut turns, mut first_stamp) = (Vec::new(), None);
+    let mut add = |message: Json| {
+        let message = message.object()?;
+        first_stamp = first_stamp.or_else(|| start::stamped(&Fields::of(&message), context));
+        messages::read(&message, context, &mut turns)
+    };
     record.require(path, |list| list.unquoted(|list| list.list(&mut add)))?;
     for response in RESPONSES.iter().filter(|&&response| response != path) {
         record.get(response, |response| {
@@ -68,7 +73,9 @@ fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
             Ok(())
         })?;
     }
-    let entry = about::entry(record, &[path], context, dialogue::episode(messages::gathered(turns)))?;
+    let mut episode = dialogue::episode(messages::gathered(turns));
+    episode.start_time = episode.start_time.or(first_stamp);
+    let entry = about::entry(record, &[path], context, episode)?;
     Ok(vec![if swe_agent::has_its_info(record) {
         swe_agent::completed(entry, record, context)?
     } else {

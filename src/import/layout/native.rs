@@ -84,8 +84,5 @@ fn input(object: &Object, text: &str, vector: &str) -> Parsed<Input> {
 }
 
 fn outcome(outcome: Json) -> Parsed<f64> {
-    match outcome.kind() {
-        Kind::Bool => outcome.boolean().map(f64::from),
-        _ => outcome.number(),
-    }
+    outcome.truth().map_or_else(|| outcome.number(), |truth| Ok(truth.into()))
 }

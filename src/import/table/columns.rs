@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::import::entry::Context;
 use crate::import::json::{Fault, Json, Object, Parsed, same_name};
 use crate::import::options::{Field, Options};
+use crate::import::outcome::SUCCESSES;
 
 /// Names of an episode's own id.
 pub(in crate::import) const EPISODE_IDS: &[&str] =
@@ -30,7 +31,7 @@ fn usual_names(field: Field) -> &'static [&'static [&'static str]] {
         Field::Id => &[EPISODE_IDS, SHARED_IDS, &["id"]],
         Field::Trial => &[TRIALS],
         Field::Task => &[TASKS],
-        Field::Outcome => &[&["outcome", "success", "resolved", "won"]],
+        Field::Outcome => &[&["outcome"], SUCCESSES],
         Field::Step => &[&[
             "step",
             "step_id",
@@ -48,7 +49,7 @@ fn usual_names(field: Field) -> &'static [&'static [&'static str]] {
         Field::Thought => &[&["thought", "reasoning"]],
         Field::Reward => &[&["reward"]],
         Field::Progress => &[&["progress"]],
-        Field::Time => &[&["time", "timestamp"]],
+        Field::Time => &[&["time", "timestamp", "datetime", "created_at"]],
         Field::Done => &[&["done", "is_last", "terminal", "terminated"]],
         Field::Steps | Field::State | Field::Goal => &[],
     }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::columns::{Columns, EPISODE_GOAL};
-use super::row::{Row, sort, steps, vector};
+use super::row::{Row, exported_time, sort, steps, vector};
 use crate::import::dialogue::{self, Turn, messages};
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Fault, Json, Mark, Object, Parsed};
+use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed};
 use crate::import::options::Field;
 use crate::import::state::state;
+use crate::import::{outcome, start};
 use crate::{Episode, Value};
 
 /// Columns that are read under these names only.
@@ -33,6 +34,8 @@ pub(super) struct Gathering<'a> {
     entry: Entry,
     rows: Vec<Row>,
     turns: Vec<(Option<f64>, Vec<Turn>)>,
+    /// The time of the first message that has one, whoever wrote it.
+    first_stamp: Option<f64>,
     /// The step number of the row that gave the outcome.
     judged_at: Option<f64>,
     /// The other columns. One whose value changes within the episode is none of its metadata.
@@ -56,6 +59,7 @@ impl<'a> Gathering<'a> {
             entry,
             rows: Vec::new(),
             turns: Vec::new(),
+            first_stamp: None,
             judged_at: None,
             extras: BTreeMap::new(),
         }
@@ -68,6 +72,7 @@ impl<'a> Gathering<'a> {
             let mut turns = Vec::new();
             messages::read(row, context, &mut turns)?;
             self.turns.push((number, turns));
+            self.first_stamp = self.first_stamp.or_else(|| start::stamped(&Fields::of(row), context));
         } else {
             self.rows.push(Row::read(row, columns, mark, context)?);
         }
@@ -138,16 +143,45 @@ impl<'a> Gathering<'a> {
             };
             episode.metadata = row.get("metadata", read)?.unwrap_or_default();
         }
-        let time = |time: Json| {
-            if self.columns.is_export { time.figure(mark) } else { self.context.time(time, mark) }
-        };
-        episode.start_time = episode.start_time.or(row.get("start_time", time)?.flatten());
+        if episode.start_time.is_none() {
+            episode.start_time = match self.columns.is_export {
+                true => row.get("start_time", |time| exported_time(time, mark))?.flatten(),
+                false => start::stated(&Fields::of(row), mark, self.context)?,
+            };
+        }
         episode.unfinished |= row.value("unfinished").and_then(Json::truth) == Some(true);
         *embedder = embedder.take().or(row.get("embedder", Json::text)?.filter(|_| self.columns.is_export));
         Ok(())
     }
 
-    pub fn finish(self) -> Parsed<Entry> {
+    /// Where the episode's last row is among those added.
+    pub fn last_position(&self) -> usize {
+        let numbers =
+            self.rows.iter().map(|row| row.number).chain(self.turns.iter().map(|(number, _)| *number));
+        let numbered = numbers.map(Option::unwrap_or_default).enumerate();
+        numbered.max_by(|(_, one), (_, other)| one.total_cmp(other)).map_or(0, |(position, _)| position)
+    }
+
+    /// The outcome, with what the `last` row says of it. A status that changes is each step's own, as a score is.
+    fn judged(&self, last: &Object) -> Parsed<Option<f64>> {
+        let is_of_episode = |(name, value): &(&str, Json)| {
+            !self.columns.is_claimed(name)
+                && (value.kind() == Kind::Object || self.extras.get(*name).is_none_or(Option::is_some))
+        };
+        let last =
+            Object::new(last.values().filter(is_of_episode).map(|(name, value)| (name.to_owned(), value)))?;
+        let fields = Fields::of(&last);
+        let outcome = match self.entry.episode.outcome {
+            None if self.has_messages => outcome::stated(&fields, self.context)?,
+            outcome => outcome,
+        };
+        Ok(outcome::reconciled(outcome, &fields))
+    }
+
+    pub fn finish(mut self, last: &Object) -> Parsed<Entry> {
+        if !self.columns.is_export && !self.columns.is_given(Field::Outcome) {
+            self.entry.episode.outcome = self.judged(last)?;
+        }
         let Self { columns, context, mut entry, mut rows, mut turns, .. } = self;
         if self.has_messages {
             sort(&mut turns, |(number, _)| *number)?;
@@ -155,7 +189,7 @@ impl<'a> Gathering<'a> {
                 turns.into_iter().flat_map(|(_, turns)| turns).collect(),
             ));
             entry.episode.task.text = entry.episode.task.text.or(said.task.text);
-            entry.episode.start_time = entry.episode.start_time.or(said.start_time);
+            entry.episode.start_time = entry.episode.start_time.or(said.start_time).or(self.first_stamp);
             entry.episode.steps = said.steps;
         } else {
             if columns.is_export {

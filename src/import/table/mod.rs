@@ -117,10 +117,14 @@ impl Table {
         if !is_chat {
             columns =
                 columns.checked(&order, context).map_err(|fault| ImportError::invalid(&place(0), fault))?;
-        } else if let Some(id) = columns.name(Field::Id).filter(|_| has_row_ids)
-            && !names_conversations(&mut spool, places.len(), id).map_err(failed)?
-        {
-            columns = columns.without(&[Field::Id]);
+        } else {
+            // A message has no reward, so that column is the conversation's.
+            columns = columns.without(&[Field::Reward, Field::Progress]);
+            if let Some(id) = columns.name(Field::Id).filter(|_| has_row_ids)
+                && !names_conversations(&mut spool, places.len(), id).map_err(failed)?
+            {
+                columns = columns.without(&[Field::Id]);
+            }
         }
         let (groups, mark) = group(&mut spool, &places, &columns, &mut flaws, context).map_err(failed)?;
         if has_row_ids && !is_chat && groups.len() > 1 && groups.len() == places.len() {
@@ -146,7 +150,8 @@ impl Table {
                     continue 'groups;
                 }
             }
-            visit(&place(rows[0]), format, episode.finish())?;
+            let last = spool.get(rows[episode.last_position()]).map_err(failed)?;
+            visit(&place(rows[0]), format, Json(&last).object().and_then(|last| episode.finish(&last)))?;
         }
         Ok(())
     }

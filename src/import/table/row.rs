@@ -5,6 +5,7 @@ use crate::import::entry::{Context, shifted, text_input};
 use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;
 use crate::import::state::state;
+use crate::import::time::is_storable;
 use crate::model::{Input, Step};
 
 pub(in crate::import) struct Row {
@@ -18,7 +19,8 @@ impl Row {
         let text = |field| columns.get(row, field, Json::words);
         let figure = |field| columns.get(row, field, |value| value.figure(mark)).map(Option::flatten);
         let world = |field| columns.get(row, field, |value| value.unquoted(state));
-        let time = |time: Json| if columns.is_export { time.figure(mark) } else { context.time(time, mark) };
+        let time =
+            |time: Json| if columns.is_export { exported_time(time, mark) } else { context.time(time, mark) };
         let step = Step {
             observation: Input { text: text(Field::Observation)?, vector: vector(row, "vector")? },
             action: Input { text: text(Field::Action)?, vector: vector(row, "action_vector")? },
@@ -39,6 +41,14 @@ impl Row {
     fn acts(&self) -> bool {
         self.step.action.vector.is_some()
             || self.step.action.text.as_ref().is_some_and(|text| !text.is_empty())
+    }
+}
+
+/// A time in episodb's own export, which another tool may have rewritten.
+pub(super) fn exported_time(time: Json, mark: Mark) -> Parsed<Option<f64>> {
+    match time.figure(mark) {
+        Ok(seconds) if seconds.is_none_or(is_storable) => Ok(seconds),
+        _ => time.time().map(Some),
     }
 }
 

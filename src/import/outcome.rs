@@ -1,0 +1,75 @@
+//! How an episode went, from the scores, flags and statuses that other tools write.
+
+use super::entry::Context;
+use super::json::{Fields, Json, Parsed};
+
+const SCORES: &[&str] = &["outcome", "reward"];
+pub(super) const SUCCESSES: &[&str] = &[
+    "success",
+    "resolved",
+    "won",
+    "is_success",
+    "is_successful",
+    "is_resolved",
+    "successful",
+    "succeeded",
+    "task_success",
+];
+/// These may also be counts, such as of tests.
+const CHECKS: &[&str] = &["correct", "is_correct", "passed", "solved", "is_solved"];
+const FAILURES: &[&str] = &["failed", "is_failed", "failure", "is_failure"];
+const STATUSES: &[&str] = &["outcome", "status", "final_status", "task_status", "result", "verdict"];
+/// What a status says of a run that was cut short. Its work may have been judged good all the same.
+const BREAKDOWNS: &[&str] =
+    &["error", "errored", "timeout", "timed_out", "crashed", "aborted", "cancelled", "canceled"];
+/// It may be the answer to a question, so it is believed only if nothing else speaks.
+const RESULT: &str = "result";
+/// As a number, this is likelier a class than a verdict.
+const TARGET: &str = "target";
+
+/// The number that the fields give as the outcome.
+pub(super) fn stated(fields: &Fields, context: &Context) -> Parsed<Option<f64>> {
+    for name in [SCORES, SUCCESSES].concat() {
+        if let Some((path, value)) = fields.find(name) {
+            let outcome = context.usual_outcome(name, value, value.mark());
+            if let Some(outcome) = outcome.map_err(|fault| fault.in_field(path))? {
+                return Ok(Some(outcome));
+            }
+        }
+    }
+    let flags = || [RESULT].iter().chain(CHECKS);
+    let flag = flags().chain([&TARGET]).find_map(|name| fields.value(name)?.boolean().ok());
+    let score = || fields.value("score").and_then(number);
+    let bit =
+        || flags().find_map(|name| fields.value(name)?.number().ok().filter(|bit| [0.0, 1.0].contains(bit)));
+    Ok(flag.map(f64::from).or_else(score).or_else(bit))
+}
+
+/// `outcome`, on the side of zero that the fields' verdict asks for: a failure may have earned a little
+/// reward, and a success none.
+pub(super) fn reconciled(outcome: Option<f64>, fields: &Fields) -> Option<f64> {
+    let each = |names: &'static [&str]| names.iter().filter_map(|name| fields.value(name));
+    let is_zero = |value| number(value).filter(|&number| number <= 0.0).map(|_| false);
+    let successes = each(SUCCESSES).filter_map(|value| Some(value.verdict(value.mark()).ok()?? > 0.0));
+    let checks = each(CHECKS).filter_map(|value| value.truth().or_else(|| is_zero(value)));
+    let has_failed = each(FAILURES).find_map(Json::truth);
+    // One flag may say that the run ended well, and another that its answer was wrong.
+    let flagged = successes.chain(checks).chain(has_failed.filter(|&yes| yes).map(|_| false)).min();
+    // A good status may only mean that nothing crashed, so it overrules no number.
+    let status = each(STATUSES).filter_map(Json::success).min();
+    let is_breakdown = |status: Json| {
+        status
+            .text()
+            .is_ok_and(|status| BREAKDOWNS.iter().any(|word| word.eq_ignore_ascii_case(status.trim())))
+    };
+    match (flagged.or(status.filter(|&is_good| !is_good)), outcome) {
+        (Some(succeeded), Some(outcome)) if succeeded == (outcome > 0.0) => Some(outcome),
+        (Some(succeeded), _) => Some(succeeded.into()),
+        (None, None) if each(STATUSES).any(is_breakdown) => Some(0.0),
+        (None, _) => outcome.or(status.or(has_failed.map(|yes| !yes)).map(f64::from)),
+    }
+}
+
+fn number(value: Json) -> Option<f64> {
+    value.figure(value.mark()).ok()?
+}
