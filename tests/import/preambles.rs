@@ -58,3 +58,32 @@ fn example_names_mark_a_demonstration_and_a_weight_needs_another_sign() {
     assert_eq!(task(file.replace("Paris.", "OK.")), "Be ruder.");
     assert_eq!(task(file.replace("Be ruder.", "Your task is to: sit.")), "sit.");
 }
+
+#[test]
+fn a_request_is_the_task_however_it_is_worded_and_answered() {
+    let requests = [
+        "Cancel my order 4417. You must not charge my old card.",
+        "Cancel the order. Reply with OK when it is done.",
+        "Send Ann the assembly instructions.",
+        "You're charging twice. Refund it.",
+        "You are my agent. Cancel the order.",
+        "You are a travel agent. You must move my flight.",
+        "From now on send my invoices to Bob.",
+    ];
+    let chat = |first, reply, second, next| {
+        task(chat(&[("human", first), ("gpt", reply), ("human", second), ("gpt", next)]))
+    };
+    for request in requests {
+        assert_eq!(chat(request, "OK", "Thanks.", "Bye."), request);
+    }
+    let request = requests[0];
+    assert_eq!(chat(request, "OK, I will follow your instructions.", "Thanks.", "Bye."), request);
+    assert_eq!(chat(request, "OK", "Question: how long does it take?", "A day."), request);
+    assert_eq!(chat(request, "Sure.", "The page of orders.", "Action: click[cancel]"), request);
+    let weightless = format!(
+        r#"[{{"role":"user","content":"{request}"}},{{"role":"ai","content":"OK","weight":0}},
+            {{"role":"user","content":"Thanks."}},{{"role":"ai","content":"Bye."}}]"#
+    );
+    assert_eq!(task(weightless), request);
+    assert_eq!(chat("You are a clerk.\n1. Be brief.\n2. Never guess.", "OK", request, "Done."), request);
+}

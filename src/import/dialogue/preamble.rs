@@ -8,11 +8,36 @@ use super::{Turn, after};
 const AGREEMENTS: &[&str] =
     &["ok", "okay", "sure", "understood", "alright", "acknowledged", "got it", "i understand", "yes"];
 /// What an agreement that goes on says, if it is to instructions and not to a request.
-const PROMISES: &[&str] = &["your instructions", "i am ready", "i'm ready"];
-const ROLE_OPENINGS: &[&str] = &["you are ", "you're ", "you will ", "act as "];
-/// What shows that a turn is about how to answer from then on.
-const STANDING_ORDERS: &[&str] =
-    &["the rules", "these rules", "instructions", "from now on", "you must", "reply with", "respond with"];
+const PROMISES: &[&str] = &["follow your instructions", "follow the instructions", "i am ready", "i'm ready"];
+/// How a prompt that gives a role or rules begins.
+const OPENINGS: &[&str] = &[
+    "you are a ",
+    "you are an ",
+    "you are the ",
+    "you are my ",
+    "you are now ",
+    "you're a ",
+    "you're an ",
+    "you're my ",
+    "you will be ",
+    "you will act ",
+    "you will play ",
+    "act as ",
+    "imagine you",
+    "pretend ",
+    "your role ",
+    "here are the rules",
+    "here are your instructions",
+    "follow these ",
+    "rules:",
+    "instructions:",
+    "from now on",
+];
+/// The first words of a sentence that says how to answer from then on.
+const STANDING_ORDERS: &[&str] = &[
+    "you", "your", "always", "never", "don't", "do not", "only", "be", "keep", "answer", "reply", "respond",
+    "if", "when", "i will",
+];
 const AGREEMENT_BYTES: usize = 300;
 
 /// How many turns come before the task.
@@ -46,32 +71,80 @@ fn last_shown(turns: &[Turn], masked: &[(usize, &Reply)], first_learned: usize) 
         answer_to(turns, index).is_some_and(|next| {
             marks_task(next)
                 || agreement(reply).is_some_and(|text| is_bare(&text) || is_promise(&text))
+                    && !(reply.is_weightless && Opening::of(&turns[..index]).is_request())
                 || !(reply.is_weightless || first_task.is_some_and(|task| task < index) || is_result(next))
         })
     };
     masked.iter().rfind(ends_preamble).map(|(index, _)| *index)
 }
 
-/// "OK." may also answer a real request, so something else must show that it did not.
+/// "OK." may also answer a real request, which must not be lost. So something else must show that it did not.
 fn takes_instructions(before: &[Turn], reply: &Reply, task: &str, next: &Reply) -> bool {
     let Some(text) = agreement(reply).filter(|_| reply.is_learned != Some(true)) else { return false };
-    let instructs = |turn: &str| {
-        let turn = turn.to_ascii_lowercase();
-        ROLE_OPENINGS.iter().any(|opening| turn.starts_with(opening))
-            || !turn.ends_with('?') && STANDING_ORDERS.iter().any(|words| turn.contains(words))
-    };
-    let task_comes_later = marks_task(task) && !said(before).any(marks_task);
-    next.command.is_some()
-        || is_promise(&text)
-        || is_bare(&text) && (task_comes_later || said(before).any(instructs))
+    let opening = Opening::of(before);
+    let task_comes_later = marks_task(task) && !said(before).any(marks_task) && !opening.is_request();
+    let sets_scene = opening.gives_role() || opening.teaches_actions();
+    next.command.is_some() && (sets_scene || task_comes_later)
+        || is_promise(&text) && (sets_scene || task_comes_later)
+        || is_bare(&text) && (task_comes_later || opening.is_only_rules())
+}
+
+/// What the user said before the agent first agreed, in lower case.
+struct Opening(String);
+
+impl Opening {
+    fn of(turns: &[Turn]) -> Self {
+        Self(Vec::from_iter(said(turns)).join("\n").to_ascii_lowercase())
+    }
+
+    fn after_role(&self) -> Option<&str> {
+        OPENINGS.iter().find_map(|opening| self.0.strip_prefix(opening))
+    }
+
+    fn gives_role(&self) -> bool {
+        self.after_role().is_some()
+    }
+
+    fn teaches_actions(&self) -> bool {
+        words(&self.0).any(|word| matches!(word, "action" | "actions")) || self.0.contains("act:")
+    }
+
+    fn is_request(&self) -> bool {
+        is_particular(&self.0) && !self.gives_role() && !self.teaches_actions()
+    }
+
+    /// Whether it gives a role or rules, and asks for nothing besides.
+    fn is_only_rules(&self) -> bool {
+        let is_rule = |sentence: &str| STANDING_ORDERS.iter().any(|order| begins_with(sentence, order));
+        let sentences = self
+            .0
+            .split(['.', '!', '\n'])
+            .map(|sentence| sentence.trim_matches(|char: char| !char.is_alphabetic()));
+        self.after_role().is_some_and(|rest| !is_particular(rest) && !rest.contains('?'))
+            && sentences.filter(|sentence| !sentence.is_empty()).skip(1).all(is_rule)
+    }
+}
+
+/// Whether a text is about one case: it has a number that is no item's of a list, or speaks of the user's things.
+fn is_particular(text: &str) -> bool {
+    words(text)
+        .any(|word| matches!(word, "my" | "our") || word.bytes().filter(u8::is_ascii_digit).count() > 1)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|char: char| !char.is_alphanumeric())
+}
+
+fn begins_with(text: &str, words: &str) -> bool {
+    after(text, words).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
 /// The text of a short reply that begins by agreeing, in lower case.
 fn agreement(reply: &Reply) -> Option<String> {
     let text = reply.texts.concat().trim().to_ascii_lowercase();
-    let begins_with = |word| after(&text, word).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
-    let agrees =
-        AGREEMENTS.iter().copied().any(begins_with) && text.len() <= AGREEMENT_BYTES && !text.contains('?');
+    let agrees = AGREEMENTS.iter().any(|word| begins_with(&text, word))
+        && text.len() <= AGREEMENT_BYTES
+        && !text.contains('?');
     (agrees && !reply.acts()).then_some(text)
 }
 
