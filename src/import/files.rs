@@ -222,5 +222,5 @@ impl Import {
 fn passing_over(files: &[String]) -> String {
     let (named, rest) = files.split_at(files.len().min(FILES_NAMED));
     let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("passed over, as in no known layout: {}{rest}", named.join(", "))
+    format!("passed over, as hidden, a README or in no known layout: {}{rest}", named.join(", "))
 }

@@ -8,27 +8,27 @@ use walkdir::WalkDir;
 use super::error::ImportError;
 
 const EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "traj", "csv", "tsv", "parquet", "log", "txt"];
-/// What comes with data, and may quote it.
+/// The whole names, less their extensions, of what comes with data and may quote it.
 const PAPERS: &[&str] = &["readme", "license", "licence", "copying", "notice", "changelog", "citation"];
 
 #[derive(Default)]
 pub(super) struct Contents {
     /// In the order of their names.
     pub candidates: Vec<PathBuf>,
-    /// Files of other kinds. Hidden files, READMEs and licences are in neither list.
+    /// What is not read. Only hidden files and papers of a kind that never holds episodes are in neither list.
     pub others: Vec<PathBuf>,
 }
 
 pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
     let mut contents = Contents::default();
-    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    for entry in entries
-        .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
-    {
+    let mut entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
             // What a link back up leads to is being read already.
             Err(error) if error.loop_ancestor().is_some() => continue,
+            // An editor's lock is a hidden link to nothing.
+            Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
             Err(error) => {
                 let name = error.path().unwrap_or(folder).display().to_string();
                 return Err(ImportError::read(
@@ -40,13 +40,23 @@ pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
         let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
         let extension =
             name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension);
-        let is_paper = matches!(extension, "" | "txt" | "md" | "rst")
-            && PAPERS.iter().any(|paper| name.starts_with(paper));
-        if entry.file_type().is_file() && !is_paper {
-            let list =
-                if EXTENSIONS.contains(&extension) { &mut contents.candidates } else { &mut contents.others };
-            list.push(entry.into_path());
+        let stem = name.split('.').next().unwrap_or_default();
+        let is_aside = is_hidden(entry.path())
+            || matches!(extension, "" | "txt" | "md" | "rst") && PAPERS.contains(&stem);
+        match (entry.file_type().is_dir(), entry.file_type().is_file() && EXTENSIONS.contains(&extension)) {
+            (true, _) if is_hidden(entry.path()) => {
+                entries.skip_current_dir();
+                contents.others.push(entry.into_path());
+            }
+            (true, _) => {}
+            (_, true) if !is_aside => contents.candidates.push(entry.into_path()),
+            (_, false) if is_aside => {}
+            _ => contents.others.push(entry.into_path()),
         }
     }
     Ok(contents)
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

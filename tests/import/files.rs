@@ -6,7 +6,7 @@ use std::io;
 use episodb::Database;
 use episodb::import::{Format, Import, OnConflict};
 
-use crate::common::{exported, gzipped, ids, imported, refusal, run, store, story};
+use crate::common::{episodes, exported, gzipped, ids, imported, refusal, run, store, story};
 
 #[test]
 fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {
@@ -98,7 +98,8 @@ fn a_folder_gives_its_episodes_and_names_what_it_passed_over() {
         (ids(&database).join(" "), summary.formats),
         ("a bug-1".into(), vec![Format::Native, Format::SweAgent])
     );
-    assert!(summary.notes.len() == 1 && summary.notes[0].ends_with("config.json"), "{:?}", summary.notes);
+    let [note] = &summary.notes[..] else { panic!("{:?}", summary.notes) };
+    assert!(note.contains("config.json, ") && note.ends_with("README.txt"), "{note}");
 
     write("c.jsonl", b"{\"seed\":1}\n{\"steps\":[]}");
     assert!(
@@ -108,6 +109,33 @@ fn a_folder_gives_its_episodes_and_names_what_it_passed_over() {
             .to_string()
             .contains("c.jsonl, line 1: unknown layout")
     );
+}
+
+#[test]
+fn no_log_of_a_folder_is_left_out_in_silence() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join(".runs")).unwrap();
+    let logs = [
+        "citation-check.txt",
+        "notice-board.txt",
+        "readme_fix.txt",
+        "notice.txt",
+        ".last.log",
+        ".runs/a.log",
+    ];
+    for name in logs.into_iter().chain(["README.md", ".DS_Store"]) {
+        fs::write(folder.path().join(name), format!("Task: {name}\nAction: go\nObservation: There.\n"))
+            .unwrap();
+    }
+    let (database, mut import) = (Database::in_memory().unwrap(), Import::new());
+    import.add_file(folder.path()).unwrap();
+    let notes = store(&import, &database).unwrap().notes.concat();
+    assert_eq!(
+        Vec::from_iter(episodes(&database).into_iter().filter_map(|episode| episode.task.text)),
+        logs[..3]
+    );
+    let named = notes.split(", ").filter_map(|path| path.rsplit_once(std::path::MAIN_SEPARATOR));
+    assert_eq!(Vec::from_iter(named.map(|(_, name)| name)), [".last.log", ".runs", "notice.txt"]);
 }
 
 #[test]
