@@ -61,6 +61,8 @@ fn what_is_ambiguous_is_refused_with_its_cause() {
         ("observation,action\n\"a,b\nc,d\n\"e\",f".into(), "line 2: a quote is opened, and the next one"),
         ("thought,action,observation\nt,open,Open.".into(), "\"observation\" follows \"action\""),
         (r#"{"step":1,"action":"open","obs":"Open."}"#.into(), "\"obs\" follows \"action\""),
+        ("action,observation,reward\nopen,Open.,1".into(), "\"observation\" follows \"action\""),
+        (CSV.replace("tea", "1.23457E+18"), "episode: expected an id with all its digits"),
         (CSV.replace("tea,1", "tea,0"), "has step 0 twice"),
         (CSV.replace("tea,1", ",1"), "line 3: the row's \"episode\" is empty"),
         (format!("{CSV}Total,,,,,1251.25,,,\n"), "line 5: this episode has no observation and no action"),
@@ -106,7 +108,7 @@ fn an_observation_after_its_action_is_settled_by_name_unless_the_names_are_sorte
         run(import, &database, "thought,action,observation\nt,open,Open.").unwrap();
         assert_eq!(story(&database), expected);
     }
-    let sorted = r#"{"action":"open","observation":"Shut.","thought":"t"}"#;
+    let sorted = r#"{"action":"open","episode":1,"observation":"Shut.","thought":"t"}"#;
     assert_eq!(story(&imported(sorted)), ["-", "Shut. | t | open"]);
     assert!(notes(sorted).contains("if it came after, name it as next_observation"));
 }
@@ -122,6 +124,26 @@ fn a_result_is_the_next_observation_if_there_is_no_other() {
 fn a_quoted_cell_may_span_lines() {
     let file = "observation,action\n\"a\n\"\"b\"\", c\n\"\"d\"\"\" ,\"go\non\"";
     assert_eq!(story(&imported(file)), ["-", "a\n\"b\", c\n\"d\" | - | go\non"]);
+}
+
+#[test]
+fn a_cell_of_several_lines_keeps_its_indentation() {
+    let file = "observation,action\n\"  if x:\n    y\n\" , go";
+    assert_eq!(story(&imported(file)), ["-", "  if x:\n    y\n | - | go"]);
+}
+
+#[test]
+fn a_cell_is_a_number_only_if_that_keeps_its_spelling() {
+    let value = |file: String| episodes(&imported(file)).remove(0).metadata.remove("v").unwrap();
+    for text in ["3.10", "007", "1e3", "-0", "0.12345678901234567891", "12345678901234567890"] {
+        assert_eq!(value(format!("obs,action,v\na,b,{text}")), text.into());
+    }
+    for (text, number) in [("3.1", 3.1), ("3.0", 3.0), ("-0.00001", -1e-5)] {
+        assert_eq!(value(format!("obs,action,v\na,b,{text}")), number.into());
+    }
+    assert_eq!(value("obs;action;reward;v\na;b;0,5;3,10".into()), "3,10".into());
+    assert_eq!(value("obs;action;reward;v\na;b;0,5;3,1".into()), 3.1.into());
+    assert_eq!(episodes(&imported("obs,action,reward\na,b,0.50"))[0].steps[0].reward, Some(0.5));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use serde_json::value::RawValue;
 
 use crate::import::error::{ImportError, Place};
-use crate::import::json::{Fault, Json, Kind, Object, quoted};
+use crate::import::json::{Fault, Json, Object, cell};
 use crate::import::options::Options;
 use crate::import::reader::Reader;
 use crate::import::source::Source;
@@ -117,7 +117,7 @@ fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -
         Fault::new(format!("the row has {} cells, and the header has {}{hint}", cells.len(), filled(names)))
     });
     let values: Vec<_> =
-        (0..names.len()).map(|column| value(cells.get(column).map_or("", String::as_str))).collect();
+        (0..names.len()).map(|column| cell(cells.get(column).map_or("", String::as_str))).collect();
     // A column without a name is the row numbers of a data frame.
     let named = names.iter().zip(&values).filter(|(name, _)| !name.is_empty());
     let record = Object::new(
@@ -126,21 +126,6 @@ fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -
     let record =
         record.map_err(|fault| ImportError::invalid(place, format_args!("in the header: {fault}")))?;
     reader.object(place, &record, flaw)
-}
-
-/// A number keeps its digits as they are written, so as a text it loses nothing.
-fn value(cell: &str) -> Option<Box<RawValue>> {
-    let is_plain = |value: &RawValue| match Json(value).kind() {
-        Kind::Bool => true,
-        // `12e34` is likelier an id than a number, and a column of numbers reads it from text.
-        Kind::Number => !cell.contains(['e', 'E']),
-        _ => false,
-    };
-    let plain = serde_json::from_str::<&RawValue>(cell).ok().filter(|value| is_plain(value));
-    plain
-        .map(RawValue::to_owned)
-        .or_else(|| RawValue::from_string(quoted(cell)).ok())
-        .filter(|_| !cell.is_empty())
 }
 
 /// The parser, given a line at a time.
@@ -174,7 +159,11 @@ impl Cells {
             input = &input[read..];
             self.is_open = !matches!(result, ReadFieldResult::Field { .. });
             let ReadFieldResult::Field { record_end } = result else { return None };
-            self.cells.push(String::from_utf8_lossy(&take(&mut self.cell)).trim().to_owned());
+            let cell = String::from_utf8_lossy(&self.cell);
+            // In a text of several lines, indentation and the last line break are content.
+            let cell = if cell.contains('\n') { cell.trim_end_matches(' ') } else { cell.trim() };
+            self.cells.push(cell.to_owned());
+            self.cell.clear();
             if record_end {
                 return Some(take(&mut self.cells));
             }

@@ -1,6 +1,6 @@
 //! Values as other tools and spreadsheets spell them.
 
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Fault, Json, Kind, Parsed};
 use crate::Value;
@@ -33,11 +33,16 @@ impl Json<'_> {
 
     /// An id. Tables with gaps keep whole numbers as floats, so `7.0` is `7`.
     pub fn name(self) -> Parsed<String> {
-        match self.kind() {
-            Kind::Text => self.text(),
-            Kind::Number => Ok(self.source().strip_suffix(".0").unwrap_or(self.source()).to_owned()),
-            _ => Err(self.is_not("text or a number")),
+        let name = match self.kind() {
+            Kind::Text => self.text()?,
+            Kind::Number => self.source().strip_suffix(".0").unwrap_or(self.source()).to_owned(),
+            _ => return Err(self.is_not("text or a number")),
+        };
+        // A spreadsheet or a float has rounded a long id to this, and its neighbours to the same.
+        if name.contains('.') && name.contains(['e', 'E']) && name.parse().is_ok_and(|id: f64| id > 1.0) {
+            return Err(self.is_not("an id with all its digits: write the column as text"));
         }
+        Ok(name)
     }
 
     /// A metadata value. What the database has no type for is kept as its JSON text.
@@ -138,6 +143,21 @@ impl Json<'_> {
             _ => false,
         }
     }
+}
+
+/// The value of a cell that has no type, unless it is empty. It is a number only if that keeps its spelling,
+/// so `3.10`, `007` and `12e34` are texts. A column of numbers reads them all the same.
+pub(in crate::import) fn cell(text: &str) -> Option<Box<RawValue>> {
+    let is_plain = |value: &&RawValue| match Json(value).kind() {
+        Kind::Bool => true,
+        Kind::Number if Json(value).is_integer() => text != "-0",
+        Kind::Number => text
+            .parse::<f64>()
+            .is_ok_and(|number| number.to_string() == text.strip_suffix(".0").unwrap_or(text)),
+        _ => false,
+    };
+    let plain = serde_json::from_str::<&RawValue>(text).ok().filter(is_plain).map(RawValue::to_owned);
+    plain.or_else(|| to_raw_value(text).ok()).filter(|_| !text.is_empty())
 }
 
 fn is_among(text: &str, words: &[&str]) -> bool {

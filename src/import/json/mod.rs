@@ -19,7 +19,7 @@ use serde_json::value::RawValue;
 use super::time::{self, Time};
 use crate::Value;
 pub(super) use fields::Fields;
-pub(super) use loose::Mark;
+pub(super) use loose::{Mark, cell};
 pub(super) use object::{Object, same_name};
 
 /// How much of a wrong value an error shows.

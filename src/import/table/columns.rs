@@ -143,9 +143,11 @@ impl Columns {
         if let (Some(action), Some(observation)) = (position(Field::Action), position(Field::Observation))
             && action < observation
         {
+            // Many writers sort their keys, and then the order shows nothing. But an action and its result,
+            // side by side, are in the order of the alphabet by chance.
+            let is_by_alphabet = order.is_sorted() && observation > action + 1;
             let (action, name) = (&order[action], &order[observation]);
-            // Many writers sort their keys, and then the order shows nothing.
-            if !order.is_sorted() {
+            if !is_by_alphabet {
                 return Err(Fault::new(format!(
                     "{name:?} follows {action:?}, as if it were what came after the action; \
                      name that field as next_observation if it is, and as observation if it is not"

@@ -6,7 +6,7 @@ use super::columns::{Columns, EPISODE_GOAL};
 use super::row::{Row, exported_time, sort, steps, vector};
 use crate::import::dialogue::{self, Turn, messages};
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed};
+use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed, cell};
 use crate::import::options::Field;
 use crate::import::state::state;
 use crate::import::{outcome, start};
@@ -101,10 +101,11 @@ impl<'a> Gathering<'a> {
                 || self.has_messages && MESSAGE_COLUMNS.contains(&name))
         };
         for (name, written) in row.values().filter(|(name, _)| is_extra(name)) {
-            let figure =
-                (mark == Mark::Comma && written.source().contains(',')).then(|| written.figure(mark).ok()?);
-            let value = figure.flatten().map_or_else(|| written.any_value(), |figure| Ok(figure.into()));
-            let value = Some(value.map_err(|fault| fault.in_field(name))?);
+            let with_point = (mark == Mark::Comma && written.source().contains(','))
+                .then(|| cell(&written.text().ok()?.replace(',', ".")))
+                .flatten();
+            let number = with_point.as_deref().map(Json).filter(|number| number.kind() == Kind::Number);
+            let value = Some(number.unwrap_or(written).any_value().map_err(|fault| fault.in_field(name))?);
             match self.extras.get_mut(name) {
                 Some(earlier) if *earlier != value => *earlier = None,
                 Some(_) => {}
