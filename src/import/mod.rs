@@ -23,6 +23,8 @@
 //! ```
 
 // From bytes to episodes: each group uses only those above it.
+#[cfg(feature = "parquet")]
+mod checksum;
 mod options;
 mod source;
 mod text;
@@ -32,6 +34,7 @@ mod error;
 mod json;
 
 mod entry;
+mod partition;
 mod records;
 
 mod outcome;

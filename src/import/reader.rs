@@ -5,6 +5,7 @@ use super::error::{ImportError, Place};
 use super::json::{Fault, Json, Kind, Object, Parsed};
 use super::layout;
 use super::options::Format;
+use super::partition::Partition;
 use super::records::Record;
 use super::table::Table;
 
@@ -19,13 +20,15 @@ pub(super) trait Sink {
 pub(super) struct Reader<'a> {
     pub context: &'a Context<'a>,
     pub sink: &'a mut dyn Sink,
+    pub partition: Partition,
     table: Option<Table>,
     has_recognised: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context, sink: &'a mut dyn Sink) -> Self {
-        Self { context, sink, table: None, has_recognised: false }
+        let partition = context.path.map(Partition::of).unwrap_or_default();
+        Self { context, sink, partition, table: None, has_recognised: false }
     }
 
     pub fn record(&mut self, place: &Place, record: Record) -> Result<(), ImportError> {
@@ -50,8 +53,10 @@ impl<'a> Reader<'a> {
     pub fn object(&mut self, place: &Place, record: &Object, flaw: Option<Fault>) -> Result<(), ImportError> {
         let options = self.context.options;
         let continues_table = || self.table.as_ref().is_some_and(|table| table.takes(record, options));
-        let Some(format) =
-            layout::recognise(record, options).or_else(|| continues_table().then_some(Format::Table))
+        let with_partition = || layout::recognise(&self.partition.added_to(record, |_| true), options);
+        let Some(format) = layout::recognise(record, options)
+            .or_else(|| continues_table().then_some(Format::Table))
+            .or_else(|| with_partition().filter(|&format| format == Format::Table))
         else {
             return match (flaw, self.wrapped(record)) {
                 (Some(flaw), _) => self.sink.reject(ImportError::invalid(place, flaw)),
@@ -62,6 +67,10 @@ impl<'a> Reader<'a> {
             };
         };
         self.has_recognised = true;
+        // A backup is restored as it is, also from a folder such as `date=2026-01-31`.
+        let takes = |name: &str| format != Format::Native || layout::NATIVE_FIELDS.contains(&name);
+        let whole = (!self.partition.is_empty()).then(|| self.partition.added_to(record, takes));
+        let record = whole.as_ref().unwrap_or(record);
         if format == Format::Table {
             let table = match &mut self.table {
                 Some(table) => table,

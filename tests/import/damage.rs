@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use episodb::import::{Field, Format, Import, export_parquet};
-use episodb::{Database, Filter};
+use episodb::Database;
+use episodb::import::{Field, Format, Import};
 use episodb_testkit::{Disk, WordEmbedder};
 use fastrand::Rng;
 
-use crate::common::{episodes, gzipped, import_into, imported, run, utf16};
+use crate::common::{episodes, gzipped, import_into, imported, parquet, refusal, run, store, survey, utf16};
+
+const CHECKSUM_MARK: &[u8] = b" (build checksum ";
 
 fn fixture(name: impl AsRef<Path>) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/fixtures").join(name)).unwrap()
@@ -55,9 +57,29 @@ fn a_spoiled_file_of_any_layout_is_stored_soundly_or_not_at_all() {
 }
 
 #[test]
-fn a_spoiled_parquet_file_is_stored_soundly_or_not_at_all() {
-    let (snapshot, mut file) = (imported(fixture("native.jsonl")).snapshot().unwrap(), Vec::new());
-    export_parquet(&snapshot, &Filter::new(), &mut file).unwrap();
+fn an_exported_parquet_file_with_any_bit_flipped_is_refused_or_gives_its_episodes() {
+    let original = imported(fixture("native.jsonl"));
+    let (mut file, mut harmless) = (parquet(&original), 0);
+    for bit in 0..8 * file.len() {
+        file[bit / 8] ^= 1 << (bit % 8);
+        if let Ok(import) = survey(&file) {
+            let database = Database::in_memory().unwrap();
+            store(&import, &database).unwrap();
+            assert_eq!(episodes(&database), episodes(&original), "bit {bit}");
+            harmless += 1;
+        }
+        file[bit / 8] ^= 1 << (bit % 8);
+    }
+    assert!(harmless <= 8 * CHECKSUM_MARK.len());
+    file[0] ^= 1;
+    assert_eq!(refusal(file), "f: the Parquet file is damaged: its checksum is wrong");
+}
+
+#[test]
+fn a_spoiled_parquet_file_without_a_checksum_is_stored_soundly_or_not_at_all() {
+    let mut file = parquet(&imported(fixture("native.jsonl")));
+    let mark = file.windows(CHECKSUM_MARK.len()).rposition(|bytes| bytes == CHECKSUM_MARK).unwrap();
+    file[mark] = b'_';
     import_spoiled(&file, Import::new);
 }
 

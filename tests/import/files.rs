@@ -3,10 +3,10 @@
 use std::fs;
 use std::io;
 
-use episodb::Database;
 use episodb::import::{Format, Import, OnConflict};
+use episodb::{Database, Episode, Step};
 
-use crate::common::{episodes, exported, gzipped, ids, imported, refusal, run, store, story};
+use crate::common::{episodes, exported, gzipped, ids, imported, parquet, refusal, run, store, story};
 
 #[test]
 fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {
@@ -136,6 +136,31 @@ fn no_log_of_a_folder_is_left_out_in_silence() {
     );
     let named = notes.split(", ").filter_map(|path| path.rsplit_once(std::path::MAIN_SEPARATOR));
     assert_eq!(Vec::from_iter(named.map(|(_, name)| name)), [".last.log", ".runs", "notice.txt"]);
+}
+
+#[test]
+fn the_folders_of_a_partitioned_table_are_its_columns_and_no_part_of_a_backup() {
+    let root = tempfile::tempdir().unwrap();
+    let read = |folder: &str, content: &[u8]| {
+        let file = root.path().join(folder).join("part");
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, content).unwrap();
+        let (database, mut import) = (Database::in_memory().unwrap(), Import::new());
+        import.add_file(file).unwrap();
+        store(&import, &database).unwrap();
+        episodes(&database).remove(0)
+    };
+    let folder = "far=1/table/outcome=0/room=a%20b%2Fc/user=__HIVE_DEFAULT_PARTITION__/episode=other";
+    let expected = Episode::new("e").outcome(0.0).metadata("room", "a b/c");
+    assert_eq!(
+        read(folder, b"episode,obs,action\ne,a,b"),
+        expected.step(Step::new().observation("a").action("b"))
+    );
+    let backup = r#"{"id":"e","steps":[]}"#;
+    assert_eq!(read("outcome=0", backup.as_bytes()), Episode::new("e").outcome(0.0));
+    for backup in [backup.into(), parquet(&imported(backup))] {
+        assert_eq!(read("date=2026-01-31", &backup), Episode::new("e"));
+    }
 }
 
 #[test]

@@ -57,9 +57,9 @@ fn an_export_goes_to_a_new_file_in_the_format_of_its_name() {
 }
 
 #[test]
-#[ignore = "needs Python with pyarrow and duckdb"]
+#[ignore = "needs Python with pyarrow, duckdb and datasets"]
 fn other_programs_read_our_parquet_and_we_read_theirs() {
     let sandbox = Sandbox::new();
     sandbox.write("peers.py", include_str!("parquet_peers.py"));
-    sandbox.ok("python3 peers.py");
+    sandbox.ok("HF_HUB_OFFLINE=1 HF_HOME=cache python3 peers.py");
 }

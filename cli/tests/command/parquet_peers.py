@@ -1,10 +1,12 @@
-"""Passes Parquet files between episodb and pyarrow and DuckDB, in the current folder."""
+"""Passes Parquet files between episodb and pyarrow, DuckDB and datasets, in the current folder."""
 
 import json
 import subprocess
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
+import datasets
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -76,3 +78,138 @@ for name, records in tables.items():
         assert imported(f"{name}-{codec}.parquet") == clean, (name, codec)
     duckdb.sql(f"copy (from '{name}-none.parquet') to '{name}-duckdb.parquet'")
     assert imported(f"{name}-duckdb.parquet") == clean, name
+
+
+def episodes_of(file):
+    return sorted(map(json.loads, imported(file).splitlines()), key=lambda episode: episode["id"])
+
+
+def refusal(file):
+    run = subprocess.run(
+        ["episodb", "import", "none.epdb", file, "--dry-run"], capture_output=True, text=True
+    )
+    assert run.returncode == 1, file
+    return run.stderr
+
+
+# A tool that rewrites an export does not leave it with a checksum that no longer holds.
+pq.write_table(pq.read_table("ours.parquet"), "rewritten.parquet")
+assert imported("rewritten.parquet") == native
+
+# A ClassLabel is its name, at any depth.
+verdicts, moves = (
+    datasets.ClassLabel(names=["success", "failure"]),
+    datasets.ClassLabel(names=["left", "right"]),
+)
+text, roles = datasets.Value("string"), datasets.ClassLabel(names=["assistant", "user"])
+labelled = {
+    "steps": (
+        {"episode": text, "observation": text, "action": moves, "outcome": verdicts},
+        [
+            {"episode": name, "observation": "A fork.", "action": action, "outcome": outcome}
+            for name, action, outcome in [
+                ("a", "right", "success"),
+                ("b", "left", "failure"),
+                ("c", "left", None),
+            ]
+        ],
+    ),
+    "episodes": (
+        {"id": text, "outcome": verdicts, "steps": datasets.List({"action": moves})},
+        [{"id": "a", "outcome": "failure", "steps": [{"action": "right"}, {"action": "left"}]}],
+    ),
+    "chats": (
+        {"id": text, "messages": datasets.List({"role": roles, "content": datasets.Json()})},
+        [
+            {
+                "id": "a",
+                "messages": [
+                    {"role": "user", "content": "Go."},
+                    {"role": "assistant", "content": [{"type": "text", "text": "Gone."}]},
+                ],
+            }
+        ],
+    ),
+}
+for name, (features, records) in labelled.items():
+    clean = imported_records(f"{name}.json", records)
+    records = [record | {"outcome": -1} if record.get("outcome", 0) is None else record for record in records]
+    datasets.Dataset.from_list(records, features=datasets.Features(features)).to_parquet(f"{name}.parquet")
+    assert imported(f"{name}.parquet") == clean, name
+assert [(one["steps"][0]["action"], one.get("outcome")) for one in episodes_of("steps.parquet")] == [
+    ("right", 1),
+    ("left", 0),
+    ("left", None),
+]
+
+# A DECIMAL keeps every digit, and ids that a float has rounded are refused.
+ids = ["1234567890123456789", "1234567890123456790"]
+for scale in [0, 9]:
+    table = pa.table(
+        {
+            "episode": pa.array(map(Decimal, ids), pa.decimal128(38, scale)),
+            "observation": ["a", "b"],
+            "action": ["c", "d"],
+            "reward": [Decimal("-0.050"), Decimal("100.000")],
+        }
+    )
+    pq.write_table(table, f"decimal-{scale}.parquet")
+    duckdb.sql(f"copy (from 'decimal-{scale}.parquet') to 'decimal-{scale}-duckdb.parquet'")
+    for file in [f"decimal-{scale}.parquet", f"decimal-{scale}-duckdb.parquet"]:
+        found = [(one["id"], one["steps"][0]["reward"]) for one in episodes_of(file)]
+        assert found == [(ids[0], -0.05), (ids[1], 100)], file
+duckdb.sql(
+    "copy (select * replace (episode::double as episode) from 'decimal-0.parquet') to 'double.parquet'"
+)
+assert "an id with all its digits" in refusal("double.parquet")
+
+# DuckDB gives mixed values the type JSON, and finds the types of ids, dates and times in texts.
+blocks = [
+    {"type": "text", "text": "I look."},
+    {"type": "tool_use", "id": "c", "name": "look", "input": {"n": 1}},
+]
+chats = [
+    {
+        "id": f"00000000-0000-4000-8000-00000000000{n}",
+        "start_time": "2026-01-31T09:30:00Z",
+        "day": "2026-01-31",
+        "hour": "09:30:00",
+        "outcome": n,
+        "metadata": {"mixed": [7, "seven"][n]},
+        "messages": [{"role": "user", "content": 'Say "hi".'}, {"role": "assistant", "content": blocks}],
+    }
+    for n in range(2)
+]
+Path("mixed.jsonl").write_text("\n".join(map(json.dumps, chats)))
+clean = episodes_of("mixed.jsonl")
+duckdb.sql("copy (from 'mixed.jsonl') to 'mixed.parquet'")
+assert "content (JSON)" in str(pq.ParquetFile("mixed.parquet").schema)
+assert episodes_of("mixed.parquet") == clean
+assert clean[0]["steps"] == [{"observation": 'Say "hi".', "action": 'look {"n":1}', "thought": "I look."}]
+
+verdict = """'{"success": false}'"""
+for name, rest in [("chat", "messages from 'mixed.parquet'"), ("table", "'a' as obs, 'b' as action")]:
+    for kind in ["json", "varchar"]:
+        duckdb.sql(f"copy (select {verdict}::{kind} as metadata, {rest} limit 1) to '{name}-{kind}.parquet'")
+        assert [one["outcome"] for one in episodes_of(f"{name}-{kind}.parquet")] == [0], (name, kind)
+duckdb.sql("copy (select 'a' as obs, {'go': 1}::variant as action) to 'variant.parquet'")
+assert "cast the column to JSON" in refusal("variant.parquet")
+
+# The columns that a table is partitioned by are only in the names of its folders.
+for kind in ["parquet", "json"]:
+    duckdb.sql(f"copy (from 'mixed.parquet') to 'chats-{kind}' (format {kind}, partition_by (outcome, day))")
+    assert [one["outcome"] for one in episodes_of(f"chats-{kind}")] == [0, 1], kind
+assert sorted(map(json.loads, episodb("export", "chats-parquet.epdb").splitlines()), key=str) == clean
+records = [
+    {"episode": "a", "task": "make thé/50%=+", "obs": "o", "action": "a", "outcome": 0.5},
+    {"episode": "b", "task": "wait", "obs": "o", "action": "a", "outcome": None},
+]
+imported_records("whole.json", records)
+whole = sorted(map(json.loads, episodb("export", "whole.json.epdb").splitlines()), key=str)
+pq.write_to_dataset(pa.Table.from_pylist(records), "by-pyarrow", partition_cols=["outcome", "task"])
+assert episodes_of("by-pyarrow") == whole
+for kind in ["parquet", "csv"]:
+    duckdb.sql(f"copy (from 'whole.json') to 'by-{kind}' (format {kind}, partition_by (outcome, task))")
+    assert episodes_of(f"by-{kind}") == whole, kind
+duckdb.sql("copy (from 'ours.parquet') to 'ours' (partition_by (outcome))")
+assert imported("ours") == native

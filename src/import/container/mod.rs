@@ -58,7 +58,7 @@ enum Container {
 
 fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, ImportError> {
     #[cfg(feature = "parquet")]
-    if start.starts_with(PARQUET) {
+    if is_parquet(start) {
         return Ok(Container::Parquet);
     }
     let whole = Place::new(name, 0);
@@ -85,6 +85,13 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
         let (line, fields) = csv::likeliest_header(&lines);
         Err(ImportError::unknown(&Place::new(name, line), fields.iter().map(String::as_str)))
     }
+}
+
+/// Also if a byte of its mark is damaged, so that a folder's import refuses it and does not pass it over.
+#[cfg(feature = "parquet")]
+fn is_parquet(start: &[u8]) -> bool {
+    let same = start.iter().zip(PARQUET).filter(|(found, mark)| found == mark).count();
+    same == PARQUET.len() || same == PARQUET.len() - 1 && start.contains(&0)
 }
 
 /// A log's line may begin with a bracket too, as in `[12:00]`.

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::mem::take;
 use std::sync::Arc;
 
+use crc32fast::Hasher;
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
@@ -14,6 +15,7 @@ use parquet::schema::parser::parse_message_type;
 use serde::Serialize;
 
 use super::embedder_to_name;
+use crate::import::checksum;
 use crate::import::error::ImportError;
 use crate::import::table::EPISODE_GOAL;
 use crate::{Episode, Filter, Snapshot, Step};
@@ -87,7 +89,7 @@ fn json(value: Option<impl Serialize>) -> Option<ByteArray> {
 /// Writes the episodes that pass `filter` as Parquet: one step to a row, with its episode's fields.
 ///
 /// Metadata, states and goals are JSON texts. An episode without steps is a row without a step
-/// number. Importing the file gives the same episodes.
+/// number. Importing the file gives the same episodes, or an error if any byte of it is damaged.
 pub fn export_parquet(
     snapshot: &Snapshot,
     filter: &Filter,
@@ -114,6 +116,8 @@ struct Table<'a> {
     writer: &'a mut dyn Write,
     columns: Vec<Column>,
     held_bytes: usize,
+    /// Of all that `writer` has been given.
+    checksum: Hasher,
 }
 
 impl<'a> Table<'a> {
@@ -123,9 +127,12 @@ impl<'a> Table<'a> {
             "message steps {{ {} }}",
             String::from_iter(columns.iter().map(Column::declaration))
         ))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_created_by(checksum::created_by())
+            .build();
         let file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { file, writer, columns, held_bytes: 0 })
+        Ok(Self { file, writer, columns, held_bytes: 0, checksum: Hasher::new() })
     }
 
     fn add(&mut self, episode: &Episode, embedder: Option<&str>) -> Result<()> {
@@ -160,14 +167,18 @@ impl<'a> Table<'a> {
         }
         group.close()?;
         self.held_bytes = 0;
-        Ok(self.writer.write_all(&take(self.file.inner_mut()))?)
+        let bytes = take(self.file.inner_mut());
+        self.checksum.update(&bytes);
+        Ok(self.writer.write_all(&bytes)?)
     }
 
     fn finish(mut self) -> Result<()> {
         if self.held_bytes > 0 {
             self.write_group()?;
         }
-        self.writer.write_all(&self.file.into_inner()?)?;
+        let mut tail = self.file.into_inner()?;
+        checksum::fill(self.checksum, &mut tail);
+        self.writer.write_all(&tail)?;
         Ok(self.writer.flush()?)
     }
 }

@@ -6,6 +6,7 @@ use super::{Fault, Json, Kind, Parsed};
 use crate::Value;
 
 /// An object with no name twice, and the position of each field. A null field counts as absent.
+#[derive(Clone)]
 pub(in crate::import) struct Object<'a>(BTreeMap<String, (Json<'a>, usize)>);
 
 /// Whether two names differ only in letter case and in what stands between their words.
@@ -26,6 +27,13 @@ impl<'a> Object<'a> {
             fields.insert(name, (value, fields.len()));
         }
         Ok(Self(fields))
+    }
+
+    /// Adds a last field, unless there is one of that name.
+    pub fn add(&mut self, name: &str, value: Json<'a>) {
+        if self.spelling(name).is_none() {
+            self.0.insert(name.to_owned(), (value, self.0.len()));
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {

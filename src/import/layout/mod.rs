@@ -16,6 +16,7 @@ use super::json::{Json, Object, Parsed};
 use super::options::{Field, Format, Options};
 use super::records::Envelopes;
 use super::table;
+pub(super) use native::EPISODE_FIELDS as NATIVE_FIELDS;
 
 pub(super) const ENVELOPES: Envelopes =
     Envelopes { lists: &["trajectories"], is_record: science_world::is_task };

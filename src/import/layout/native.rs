@@ -18,7 +18,7 @@ pub(super) const LAYOUT: Layout = Layout {
     read,
 };
 
-const EPISODE_FIELDS: &[&str] = &[
+pub(in crate::import) const EPISODE_FIELDS: &[&str] = &[
     "id",
     "task",
     "task_vector",
