@@ -15,6 +15,9 @@ use crate::model::{DEFAULT_MODEL, Episode, Input, Step};
 /// The `embedder` of a database that has none. No model on the hub can have this name.
 pub(super) const NO_MODEL: &str = "none";
 
+/// The field that marks an exported episode whose vectors a reduced copy has rounded.
+pub(super) const ROUNDED: &str = "rounded";
+
 /// What a record is read with.
 pub(super) struct Context<'a> {
     pub options: &'a Options,
@@ -89,6 +92,8 @@ pub(super) struct Entry {
     pub id: Option<Id>,
     /// The model that the record asks for.
     pub embedder: Option<String>,
+    /// Whether it was exported from a reduced copy, and has vectors.
+    pub is_rounded: bool,
     /// The file in which the episode goes on.
     pub sequel: Option<String>,
     /// Everything else. Its own id is still empty.
@@ -97,7 +102,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(id: Option<Id>, episode: Episode) -> Self {
-        Self { id, embedder: None, sequel: None, episode }
+        Self { id, embedder: None, is_rounded: false, sequel: None, episode }
     }
 }
 

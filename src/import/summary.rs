@@ -66,7 +66,13 @@ impl Pass<'_> {
         self.summary
     }
 
-    fn store(&mut self, place: &Place, Entry { id, mut episode, .. }: Entry) -> Result<(), ImportError> {
+    fn store(&mut self, place: &Place, entry: Entry) -> Result<(), ImportError> {
+        let Entry { id, mut episode, is_rounded, .. } = entry;
+        if is_rounded {
+            let problem = "these vectors come from a reduced copy, which rounded them: export the original, \
+                or remove the field \"rounded\" to store them as they are";
+            return Err(ImportError::invalid(place, problem));
+        }
         let print = Print::of(&episode);
         let (verdict, id) = self.ids.decide(id, print)?;
         episode.id.clone_from(&id);

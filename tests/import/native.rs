@@ -7,7 +7,7 @@ use episodb_testkit::{
 };
 use proptest::prelude::*;
 
-use crate::common::{episodes, exported, import_into, imported, refusal, survey, utf16};
+use crate::common::{episodes, exported, import_into, imported, parquet, refusal, survey, utf16};
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
@@ -197,6 +197,23 @@ fn export_names_an_embedder_that_import_could_not_infer() {
     let (file, recorded) = (exported(&database), database.snapshot().unwrap().info().embedder.unwrap());
     assert_eq!(survey(&file).unwrap().embedder().unwrap(), Some(recorded.name()));
     assert!(!file.contains("vector"), "embeddings are not exported");
+}
+
+#[test]
+fn the_rounded_vectors_of_a_reduced_copy_do_not_pass_for_exact() {
+    let folder = tempfile::tempdir().unwrap();
+    let reduced = |name, file| {
+        imported(file).snapshot().unwrap().copy_reduced_to(folder.path().join(name)).unwrap();
+        Database::open_read_only(folder.path().join(name)).unwrap()
+    };
+    let vectors = reduced("vectors", r#"{"id":"e","steps":[{},{"vector":[0.1,0.7]}]}"#);
+    for file in [exported(&vectors).into_bytes(), parquet(&vectors)] {
+        assert!(refusal(file).contains("these vectors come from a reduced copy"));
+    }
+    let texts = reduced("texts", r#"{"id":"e","steps":[{"action":"go"}]}"#);
+    for file in [exported(&texts).into_bytes(), parquet(&texts)] {
+        assert_eq!(episodes(&imported(file)), [Episode::new("e").step(Step::new().action("go"))]);
+    }
 }
 
 #[test]

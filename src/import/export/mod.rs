@@ -7,22 +7,24 @@ use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::entry::{NO_MODEL, implied_embedder};
+use super::entry::{NO_MODEL, ROUNDED, implied_embedder};
 use super::error::ImportError;
 use crate::{EmbedderId, Episode, EpisodeView, Filter, Snapshot, Step, Value};
 
 /// Writes the episodes that pass `filter` as native JSON Lines, in the order in which they were added.
 ///
 /// Supplied vectors are written, and embeddings are not. The lines name the database's embedder
-/// only if [`Import::embedder`](super::Import::embedder) would otherwise choose another.
+/// only if [`Import::embedder`](super::Import::embedder) would otherwise choose another. An episode with
+/// vectors from a [reduced copy](Snapshot::copy_reduced_to) is marked as `rounded`, and an import refuses it.
 pub fn export(snapshot: &Snapshot, filter: &Filter, writer: impl Write) -> Result<(), ImportError> {
     let episodes = snapshot.episodes_where(filter)?;
     let embedder = embedder_to_name(snapshot, &episodes)?;
-    let embedder = embedder.as_deref();
+    let (embedder, is_reduced) = (embedder.as_deref(), snapshot.info().is_reduced);
     let failed = |source| ImportError::Write { source };
     let mut writer = BufWriter::new(writer);
     for episode in episodes {
-        write_line(&mut writer, &Line { episode: episode.to_episode()?, embedder }).map_err(failed)?;
+        write_line(&mut writer, &Line { episode: episode.to_episode()?, embedder, is_reduced })
+            .map_err(failed)?;
     }
     writer.flush().map_err(failed)
 }
@@ -51,6 +53,7 @@ fn write_line(writer: &mut impl Write, line: &Line) -> io::Result<()> {
 struct Line<'a> {
     episode: Episode,
     embedder: Option<&'a str>,
+    is_reduced: bool,
 }
 
 /// A step, as the native layout spells it.
@@ -73,6 +76,7 @@ impl Serialize for Line<'_> {
         optional(&mut map, "goal", goal.as_ref())?;
         optional(&mut map, "unfinished", unfinished.then_some(true))?;
         optional(&mut map, "embedder", self.embedder)?;
+        optional(&mut map, ROUNDED, (self.is_reduced && self.episode.has_vectors()).then_some(true))?;
         map.serialize_entry("steps", &steps.iter().map(Native).collect::<Vec<_>>())?;
         map.end()
     }

@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use super::embedder_to_name;
 use crate::import::checksum;
+use crate::import::entry::ROUNDED;
 use crate::import::error::ImportError;
 use crate::import::table::EPISODE_GOAL;
 use crate::{Episode, Filter, Snapshot, Step};
@@ -27,6 +28,7 @@ struct Row<'a> {
     episode: &'a Episode,
     /// The episode's texts, made once for all its rows: id, task, metadata, embedder and goal.
     texts: &'a [Option<ByteArray>; 5],
+    is_rounded: bool,
     position: Option<i64>,
     step: &'a Step,
     goal: &'a Option<ByteArray>,
@@ -48,7 +50,7 @@ struct Column {
     repetitions: Vec<i16>,
 }
 
-fn columns() -> Vec<Column> {
+fn columns(is_reduced: bool) -> Vec<Column> {
     let texts = |read| Cells::Text(read, Vec::new());
     let numbers = |read| Cells::Number(read, Vec::new());
     let columns = [
@@ -73,9 +75,9 @@ fn columns() -> Vec<Column> {
         ("vector", Cells::Vector(|row| &row.step.observation.vector, Vec::new())),
         ("action_vector", Cells::Vector(|row| &row.step.action.vector, Vec::new())),
     ];
-    columns
-        .map(|(name, cells)| Column { name, cells, definitions: Vec::new(), repetitions: Vec::new() })
-        .into()
+    let rounded = is_reduced.then(|| (ROUNDED, Cells::Truth(|row| row.is_rounded, Vec::new())));
+    let column = |(name, cells)| Column { name, cells, definitions: Vec::new(), repetitions: Vec::new() };
+    columns.into_iter().chain(rounded).map(column).collect()
 }
 
 fn text(text: Option<&str>) -> Option<ByteArray> {
@@ -103,7 +105,7 @@ pub fn export_parquet(
             other => io::Error::other(other),
         },
     };
-    let mut table = Table::new(&mut writer).map_err(failed)?;
+    let mut table = Table::new(&mut writer, snapshot.info().is_reduced).map_err(failed)?;
     for episode in episodes {
         table.add(&episode.to_episode()?, embedder.as_deref()).map_err(failed)?;
     }
@@ -115,14 +117,15 @@ struct Table<'a> {
     file: SerializedFileWriter<Vec<u8>>,
     writer: &'a mut dyn Write,
     columns: Vec<Column>,
+    is_reduced: bool,
     held_bytes: usize,
     /// Of all that `writer` has been given.
     checksum: Hasher,
 }
 
 impl<'a> Table<'a> {
-    fn new(writer: &'a mut dyn Write) -> Result<Self> {
-        let columns = columns();
+    fn new(writer: &'a mut dyn Write, is_reduced: bool) -> Result<Self> {
+        let columns = columns(is_reduced);
         let schema = parse_message_type(&format!(
             "message steps {{ {} }}",
             String::from_iter(columns.iter().map(Column::declaration))
@@ -132,7 +135,7 @@ impl<'a> Table<'a> {
             .set_created_by(checksum::created_by())
             .build();
         let file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { file, writer, columns, held_bytes: 0, checksum: Hasher::new() })
+        Ok(Self { file, writer, columns, is_reduced, held_bytes: 0, checksum: Hasher::new() })
     }
 
     fn add(&mut self, episode: &Episode, embedder: Option<&str>) -> Result<()> {
@@ -145,11 +148,12 @@ impl<'a> Table<'a> {
             text(embedder),
             goal.clone(),
         ];
+        let is_rounded = self.is_reduced && episode.has_vectors();
         let no_step = episode.steps.is_empty().then(Step::new);
         let numbered = episode.steps.iter().zip((0..).map(Some));
         for (step, position) in numbered.chain(no_step.iter().zip([None])) {
             goal = json(step.goal.as_ref()).or(goal);
-            let row = Row { episode, texts, position, step, goal: &goal };
+            let row = Row { episode, texts, is_rounded, position, step, goal: &goal };
             self.held_bytes += self.columns.iter_mut().map(|column| column.push(&row)).sum::<usize>();
             if self.held_bytes > GROUP_BYTES {
                 self.write_group()?;

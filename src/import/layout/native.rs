@@ -1,7 +1,7 @@
 //! episodb's own layout, which holds all that a database does.
 
 use super::Layout;
-use crate::import::entry::{Context, Entry, Id};
+use crate::import::entry::{Context, Entry, Id, ROUNDED};
 use crate::import::json::{Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
@@ -28,6 +28,7 @@ pub(in crate::import) const EPISODE_FIELDS: &[&str] = &[
     "unfinished",
     "goal",
     "embedder",
+    ROUNDED,
     "steps",
 ];
 const STEP_FIELDS: &[&str] = &[
@@ -61,7 +62,8 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
         steps: record.require("steps", |steps| steps.list(step))?,
     };
     let id = record.get("id", Json::id)?.map(Id::unique);
-    Ok(vec![Entry { embedder: record.get("embedder", Json::text)?, ..Entry::new(id, episode) }])
+    let is_rounded = record.get(ROUNDED, Json::boolean)?.unwrap_or(false);
+    Ok(vec![Entry { embedder: record.get("embedder", Json::text)?, is_rounded, ..Entry::new(id, episode) }])
 }
 
 fn step(step: Json) -> Parsed<Step> {

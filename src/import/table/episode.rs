@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::{Columns, EPISODE_GOAL};
 use super::row::{Row, exported_time, sort, steps, vector};
 use crate::import::dialogue::{self, Turn, messages};
-use crate::import::entry::{Context, Entry, Id};
+use crate::import::entry::{Context, Entry, Id, ROUNDED};
 use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed, cell};
 use crate::import::options::Field;
 use crate::import::state::state;
@@ -98,6 +98,7 @@ impl<'a> Gathering<'a> {
         let is_extra = |name: &str| {
             !(columns.is_claimed(name)
                 || OWN_COLUMNS.contains(&name)
+                || columns.is_export && name == ROUNDED
                 || self.has_messages && MESSAGE_COLUMNS.contains(&name))
         };
         for (name, written) in row.values().filter(|(name, _)| is_extra(name)) {
@@ -131,7 +132,7 @@ impl<'a> Gathering<'a> {
 
     /// These describe the episode, so the first row that has each is believed.
     fn add_own_columns(&mut self, row: &Object) -> Parsed<()> {
-        let (Entry { episode, embedder, .. }, mark) = (&mut self.entry, self.mark);
+        let (Entry { episode, embedder, is_rounded, .. }, mark) = (&mut self.entry, self.mark);
         if episode.task.vector.is_none() {
             episode.task.vector = vector(row, "task_vector")?;
         }
@@ -151,6 +152,7 @@ impl<'a> Gathering<'a> {
             };
         }
         episode.unfinished |= row.value("unfinished").and_then(Json::truth) == Some(true);
+        *is_rounded |= self.columns.is_export && row.value(ROUNDED).and_then(Json::truth) == Some(true);
         *embedder = embedder.take().or(row.get("embedder", Json::text)?.filter(|_| self.columns.is_export));
         Ok(())
     }
