@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
+use super::memory;
 use super::text::BadText;
 use crate::Error;
 
@@ -44,7 +45,7 @@ impl fmt::Display for Place {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields hold")]
 pub enum ImportError {
-    /// The operating system refused or failed to give the input.
+    /// The operating system refused or failed to give the input, or the memory that it takes.
     #[error("cannot read {file}")]
     #[non_exhaustive]
     Read { file: String, source: io::Error },
@@ -86,6 +87,11 @@ impl ImportError {
 
     pub(super) fn read(file: &str, source: io::Error) -> Self {
         Self::Read { file: file.to_owned(), source }
+    }
+
+    /// Fails unless `bytes` of memory can be had for what is at `place`. A good record is never skipped for this.
+    pub(super) fn check_memory(place: &Place, bytes: usize) -> Result<(), Self> {
+        memory::check(bytes).map_err(|source| Self::read(&place.to_string(), source))
     }
 
     /// Tells a fault in the text from one in getting at it.

@@ -7,7 +7,7 @@ use twox_hash::XxHash3_128;
 use super::entry::Id;
 use super::options::OnConflict;
 use crate::model::{Input, vector};
-use crate::{Episode, Result, Snapshot, State, Value};
+use crate::{Episode, Result, Snapshot, State, Step, Value};
 
 /// A hash of an episode as the database would keep it, without its id.
 ///
@@ -39,7 +39,7 @@ impl Print {
             bytes.text(step.thought.as_deref());
             [step.time, step.reward, step.progress].into_iter().for_each(|number| bytes.number(number));
         }
-        let without_states = XxHash3_128::oneshot(&bytes.0);
+        let without_states = bytes.0.finish_128();
 
         let mut goal = episode.goal.as_ref();
         bytes.state(0, goal);
@@ -49,7 +49,7 @@ impl Print {
             bytes.state(2 * position + 2, new_goal);
             goal = new_goal.or(goal);
         }
-        Self { without_states, whole: XxHash3_128::oneshot(&bytes.0) }
+        Self { without_states, whole: bytes.0.finish_128() }
     }
 
     /// States may have been added to the `stored` episode since it was imported.
@@ -59,20 +59,20 @@ impl Print {
 }
 
 #[derive(Default)]
-struct Bytes(Vec<u8>);
+struct Bytes(XxHash3_128);
 
 impl Bytes {
     fn count(&mut self, count: usize) {
-        self.0.extend((count as u64).to_le_bytes());
+        self.0.write(&(count as u64).to_le_bytes());
     }
 
     fn text(&mut self, text: Option<&str>) {
         self.count(text.map_or(0, |text| text.len() + 1));
-        self.0.extend(text.unwrap_or_default().as_bytes());
+        self.0.write(text.unwrap_or_default().as_bytes());
     }
 
     fn number(&mut self, number: Option<f64>) {
-        self.0.extend(number.map_or(u64::MAX, f64::to_bits).to_le_bytes());
+        self.0.write(&number.map_or(u64::MAX, f64::to_bits).to_le_bytes());
     }
 
     fn input(&mut self, Input { text, vector }: &Input) {
@@ -81,7 +81,7 @@ impl Bytes {
         let stored =
             vector.as_ref().and_then(|vector| vector::unit(vector, None, "").ok()).unwrap_or(written.into());
         self.count(stored.len());
-        self.0.extend(stored.iter().flat_map(|number| number.to_le_bytes()));
+        self.0.write(&Vec::from_iter(stored.iter().flat_map(|number| number.to_le_bytes())));
     }
 
     fn state(&mut self, slot: usize, state: Option<&State>) {
@@ -127,6 +127,19 @@ impl<'a> Ids<'a> {
     /// Equal episodes in one file are separate attempts, but in two files they are copies.
     pub fn begin_file(&mut self) {
         self.repeats = HashMap::new();
+    }
+
+    /// About how much memory it takes to compare `episode` with the one that is stored under `id`.
+    pub fn comparison_bytes(&self, id: Option<&Id>, episode: &Episode) -> Result<usize> {
+        let Some(stored) = id.map(|id| self.before.episode(&id.name)).transpose()?.flatten() else {
+            return Ok(0);
+        };
+        let texts =
+            episode.steps.iter().flat_map(|step| [&step.observation.text, &step.action.text, &step.thought]);
+        Ok(stored
+            .step_count()
+            .saturating_mul(3 * size_of::<Step>())
+            .saturating_add(texts.flatten().map(String::len).sum()))
     }
 
     pub fn decide(&mut self, id: Option<Id>, print: Print) -> Result<(Verdict, String)> {

@@ -25,6 +25,7 @@
 // From bytes to episodes: each group uses only those above it.
 #[cfg(feature = "parquet")]
 mod checksum;
+mod memory;
 mod options;
 mod source;
 mod text;

@@ -4,6 +4,7 @@ use super::entry::{Context, Entry};
 use super::error::{ImportError, Place};
 use super::json::{Fault, Json, Kind, Object, Parsed};
 use super::layout;
+use super::memory::Cost;
 use super::options::Format;
 use super::partition::Partition;
 use super::records::Record;
@@ -54,10 +55,18 @@ impl<'a> Reader<'a> {
         let options = self.context.options;
         let continues_table = || self.table.as_ref().is_some_and(|table| table.takes(record, options));
         let with_partition = || layout::recognise(&self.partition.added_to(record, |_| true), options);
-        let Some(format) = layout::recognise(record, options)
+        let format = layout::recognise(record, options)
             .or_else(|| continues_table().then_some(Format::Table))
-            .or_else(|| with_partition().filter(|&format| format == Format::Table))
-        else {
+            .or_else(|| with_partition().filter(|&format| format == Format::Table));
+        let cost = match format {
+            Some(Format::Native) => Cost::NATIVE,
+            Some(Format::Table) => Cost::ROW,
+            Some(Format::React) => Cost::TRANSCRIPT,
+            _ => Cost::OTHER,
+        };
+        let bytes = record.values().map(|(_, value)| cost.of(value.source())).fold(0, usize::saturating_add);
+        ImportError::check_memory(place, bytes)?;
+        let Some(format) = format else {
             return match (flaw, self.wrapped(record)) {
                 (Some(flaw), _) => self.sink.reject(ImportError::invalid(place, flaw)),
                 (None, Some(records)) => records.into_iter().zip(1..).try_for_each(|(inner, entry)| {

@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
-use super::json::{Fault, Json, Kind, Object, Parsed};
+use super::json::{FIELDS, Fault, Json, Kind, Object, Parsed};
 use super::text::{Meter, Text};
 
 /// How an object that is no record itself may hold many, which are then read one at a time.
@@ -16,6 +16,8 @@ pub(super) struct Envelopes {
     pub lists: &'static [&'static str],
     /// Whether a field's value is a record.
     pub is_record: fn(Json) -> bool,
+    /// The fields of a record that the limit on its size leaves out.
+    pub open_ended: &'static [&'static str],
 }
 
 pub(super) enum Record<'a> {
@@ -30,7 +32,7 @@ pub(super) fn read_records<E: From<ImportError>>(
     source: &mut dyn Read,
     visit: &mut dyn FnMut(&Place, &Object) -> Result<(), E>,
 ) -> Result<(), E> {
-    let no_envelopes = Envelopes { lists: &[], is_record: |_| false };
+    let no_envelopes = Envelopes { lists: &[], is_record: |_| false, open_ended: &[] };
     walk(file, source, &Meter::default(), &no_envelopes, &mut |place, record| {
         let object = match record {
             Record::Object(object) => object,
@@ -156,10 +158,14 @@ impl<'de, E: From<ImportError>> Visitor<'de> for &mut Walk<'_, E> {
                 map.next_value_seed(&mut *self)?;
                 continue;
             }
+            self.meter.set_open_ended(self.envelopes.open_ended.contains(&name.as_str()));
             let value: Box<RawValue> = map.next_value()?;
+            self.meter.set_open_ended(false);
             if (self.envelopes.is_record)(Json(&value)) {
                 is_envelope = true;
                 self.member(Json(&value))?;
+            } else if fields.len() == FIELDS {
+                return Err(de::Error::custom(format_args!("an object has over {FIELDS} fields")));
             } else {
                 fields.push((name, value));
             }

@@ -34,7 +34,7 @@ pub struct Summary {
     pub formats: Vec<Format>,
     /// For people: the first few skipped records, and what was assumed or passed over.
     pub notes: Vec<String>,
-    /// The first episode of the files, as it was understood.
+    /// In a [preview](super::Import::preview), the first episode of the files, as it was understood.
     pub first_episode: Option<Episode>,
 }
 
@@ -73,11 +73,19 @@ impl Pass<'_> {
                 or remove the field \"rounded\" to store them as they are";
             return Err(ImportError::invalid(place, problem));
         }
+        ImportError::check_memory(place, self.ids.comparison_bytes(id.as_ref(), &episode)?)?;
         let print = Print::of(&episode);
         let (verdict, id) = self.ids.decide(id, print)?;
         episode.id.clone_from(&id);
         let (summary, steps) = (&mut self.summary, episode.steps.len() as u64);
-        summary.first_episode.get_or_insert_with(|| episode.clone());
+        // A copy could double the memory that an import takes, so only a preview keeps the episode.
+        let to_store = match &mut self.transaction {
+            Some(transaction) => Some((transaction, episode)),
+            None => {
+                summary.first_episode.get_or_insert(episode);
+                None
+            }
+        };
         match verdict {
             Verdict::Conflict => return Err(ImportError::Conflict { place: place.clone(), id }),
             Verdict::Yield => {
@@ -86,7 +94,7 @@ impl Pass<'_> {
             }
             Verdict::Present => summary.already_present += 1,
             Verdict::Add | Verdict::Rename | Verdict::Replace => {
-                if let Some(transaction) = &mut self.transaction {
+                if let Some((transaction, episode)) = to_store {
                     let store =
                         if verdict == Verdict::Replace { Transaction::replace } else { Transaction::insert };
                     store(transaction, episode).map_err(|error| ImportError::storing(place, error))?;

@@ -7,10 +7,15 @@ use std::ops::Range;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
-/// The most bytes of JSON in one episode or query. Only one record is in memory at a time.
-pub(super) const RECORD_BYTES: usize = 512 << 20;
+use super::memory;
+
+/// The most bytes in one record, apart from its [open-ended](Meter::set_open_ended) fields.
+const RECORD_BYTES: usize = 512 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// How many times its size a record takes while it is parsed: JSON, and a line, which is cut into cells.
+const JSON_COPIES: usize = 2;
+const LINE_COPIES: usize = 6;
 
 /// A fault in the text itself, which reaches the caller inside an [`io::Error`].
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +32,9 @@ pub(super) struct Meter {
     line_breaks: Cell<u64>,
     last_byte: Cell<u8>,
     record_bytes: Cell<usize>,
+    /// Those of them that count towards the limit.
+    limited_bytes: Cell<usize>,
+    is_open_ended: Cell<bool>,
     settled_line: Cell<u64>,
 }
 
@@ -54,11 +62,24 @@ impl Meter {
     }
 
     pub fn is_over_limit(&self) -> bool {
-        self.record_bytes.get() > RECORD_BYTES
+        self.limited_bytes.get() > RECORD_BYTES
     }
 
     pub fn begin_record(&self) {
         self.record_bytes.set(0);
+        self.limited_bytes.set(0);
+    }
+
+    /// Says whether what is read next may be as large as memory allows. The limit then counts from the last
+    /// quote, so a text that never ends is still refused.
+    pub fn set_open_ended(&self, is_open_ended: bool) {
+        self.is_open_ended.set(is_open_ended);
+    }
+
+    fn count(&self, bytes: &[u8]) {
+        let starts_over = self.is_open_ended.get() && bytes.contains(&b'"');
+        self.limited_bytes.update(|count| if starts_over { 0 } else { count + bytes.len() });
+        self.record_bytes.update(|count| count.saturating_add(bytes.len()));
     }
 }
 
@@ -98,7 +119,7 @@ impl<'a> Text<'a> {
     /// The next line, however it ends. After an error, the rest of that line comes next.
     pub fn line(&mut self) -> io::Result<Option<String>> {
         let mut line = Vec::new();
-        while !self.unread.is_empty() || self.refill()? {
+        while !self.unread.is_empty() || self.refill(LINE_COPIES)? {
             let bytes = &self.decoded[self.unread.clone()];
             if take(&mut self.after_return) && bytes[0] == b'\n' {
                 self.unread.start += 1;
@@ -118,10 +139,11 @@ impl<'a> Text<'a> {
 
     /// Returns false at the end of the text.
     #[cold]
-    fn refill(&mut self) -> io::Result<bool> {
+    fn refill(&mut self, copies: usize) -> io::Result<bool> {
         if self.meter.is_over_limit() {
             return Err(io::Error::other(BadText::TooLong));
         }
+        memory::check(self.meter.record_bytes.get().saturating_mul(copies))?;
         while self.unread.is_empty() {
             let bytes = match self.then {
                 Then::More => self.source.fill_buf()?,
@@ -142,7 +164,7 @@ impl<'a> Text<'a> {
                 _ => Then::More,
             };
         }
-        self.meter.record_bytes.update(|bytes| bytes + self.unread.len());
+        self.meter.count(&self.decoded[self.unread.clone()]);
         Ok(true)
     }
 }
@@ -150,7 +172,7 @@ impl<'a> Text<'a> {
 impl Read for Text<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if buffer.is_empty() || (self.unread.is_empty() && !self.refill()?) {
+        if buffer.is_empty() || (self.unread.is_empty() && !self.refill(JSON_COPIES)?) {
             return Ok(0);
         }
         let byte = self.decoded[self.unread.start];

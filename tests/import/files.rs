@@ -25,6 +25,15 @@ fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {
 }
 
 #[test]
+fn an_id_that_comes_from_the_content_never_changes() {
+    let text = "long ".repeat(300);
+    let file = format!(
+        r#"{{"task":"{text}","metadata":{{"n":1}},"steps":[{{"vector":[3,4],"state":"s"}}]}} {{"steps":[]}}"#
+    );
+    assert_eq!(ids(&imported(file)), ["episode-b3b08f03bc67e120a4bf", "episode-2609077fd9af0652b4e1"]);
+}
+
+#[test]
 fn states_added_since_do_not_make_an_episode_another() {
     let database = imported(r#"{"id":"e","steps":[{"action":"go","state":"here"}]}"#);
     assert_eq!(

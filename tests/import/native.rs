@@ -36,6 +36,12 @@ fn every_native_field_is_read_and_written_back() {
 }
 
 #[test]
+fn metadata_that_looks_like_another_layout_is_restored() {
+    let file = r#"{"id":"e","metadata":{"goldActionSequences":"none"},"steps":[]}"#;
+    assert_eq!(episodes(&imported(file)), [Episode::new("e").metadata("goldActionSequences", "none")]);
+}
+
+#[test]
 fn other_spellings_of_values_are_understood() {
     let database = imported(
         r#"{"id": 123456789012345678901234567890, "task": null, "outcome": true, "goal": null, "metadata": {"gone": null},

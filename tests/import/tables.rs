@@ -63,6 +63,7 @@ fn what_is_ambiguous_is_refused_with_its_cause() {
         (r#"{"step":1,"action":"open","obs":"Open."}"#.into(), "\"obs\" follows \"action\""),
         ("action,observation,reward\nopen,Open.,1".into(), "\"observation\" follows \"action\""),
         (CSV.replace("tea", "1.23457E+18"), "episode: expected an id with all its digits"),
+        (format!("{CSV}{}", ",".repeat(70_000)), "line 5: the row has over 65536 cells"),
         (CSV.replace("tea,1", "tea,0"), "has step 0 twice"),
         (CSV.replace("tea,1", ",1"), "line 3: the row's \"episode\" is empty"),
         (format!("{CSV}Total,,,,,1251.25,,,\n"), "line 5: this episode has no observation and no action"),

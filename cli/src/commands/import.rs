@@ -18,6 +18,8 @@ use crate::writer::WriterArgs;
 
 /// About a second's embedding.
 const TEXTS_BETWEEN_UPDATES: usize = 256;
+/// The most that a dry run shows of its episode.
+const STEPS_SHOWN: usize = 10_000;
 
 /// Add the episodes of trajectory files, all or none, creating the database if need be
 #[derive(Args)]
@@ -80,7 +82,11 @@ impl Import {
         write_notes(&summary)?;
         // Stored in memory, the episode can be shown as `show` would.
         let mut transaction = scratch.write()?;
-        let first = summary.first_episode.take();
+        let mut first = summary.first_episode.take();
+        if let Some(first) = first.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {
+            first.steps.truncate(STEPS_SHOWN);
+            note(format_args!("note: only the first {} are shown", count(STEPS_SHOWN as u64, "step")))?;
+        }
         first
             .map_or(Ok(()), |first| transaction.insert(first))
             .context("the first episode cannot be stored")?;

@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 
-use episodb::Database;
+use episodb::{Database, Episode, Step, limits};
 use serde_json::json;
 
 use crate::sandbox::{Sandbox, WALKS, many_episodes};
@@ -113,4 +113,60 @@ fn writers_give_up_on_a_busy_database_and_readers_do_not_wait() {
         sandbox.fails(&format!("episodb {command} --busy-timeout 0.01"), "still held it after 10ms");
     }
     assert_eq!(sandbox.list("other"), "east north lost");
+}
+
+#[test]
+#[ignore = "writes gigabytes"]
+fn an_episode_of_560_megabytes_is_restored_from_either_export() {
+    let sandbox = Sandbox::new();
+    let steps = (0..560).map(|number| Step::new().observation(format!("{number:0>1000}").repeat(1000)));
+    let database = Database::create(sandbox.path("db")).unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.insert(Episode::new("large").steps(steps)).unwrap();
+    transaction.commit().unwrap();
+    sandbox.ok("episodb export db > lines");
+    for backup in ["cat lines", "episodb export db --format parquet"] {
+        sandbox
+            .ok(&format!("{backup} | episodb import copy - && episodb export copy | cmp - lines && rm copy"));
+    }
+}
+
+/// Imports `in` with this many MiB of address space. Each thread takes some, so they are few.
+fn capped(mebibytes: u32) -> String {
+    format!("ulimit -v {}; RAYON_NUM_THREADS=2 episodb import db in --no-model", mebibytes << 10)
+}
+
+#[test]
+#[ignore = "takes gigabytes of memory"]
+fn an_episode_of_the_most_steps_imports_in_four_gigabytes() {
+    let sandbox = Sandbox::new();
+    let episode = |steps| format!(r#"{{"id":"e","steps":[{}{{}}]}}"#, "{},".repeat(steps - 1));
+    sandbox.write("in", episode(limits::STEPS));
+    sandbox.fails(&capped(1024), "in, line 1: out of memory");
+    assert_eq!(sandbox.json(&capped(3800))["steps"], limits::STEPS);
+    sandbox.fails(&capped(3800), "out of memory");
+    sandbox.write("in", episode(limits::STEPS + 1));
+    sandbox.fails(&capped(3800), "steps: expected at most 10000000 items");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_record_that_would_exhaust_memory_is_refused() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("observation,action\na,b", ",", 75_000_000, "", "line 2: the row has over 65536 cells"),
+        (r#"{"messages":["#, r#"{"role":"ai","text":"a"},"#, 2_000_000, "{}]}", "out of memory"),
+        (r#"{"steps":[{"state":["#, "{},", 9_000_000, "{}]}]}", "out of memory"),
+        (r#"{"steps":[{"vector":["#, "0,", 20_000_000, "0]}]}", "vector: expected at most 10000000 items"),
+        (r#"{"steps":[],"metadata":{"#, r#""a":0,"#, 10_000_000, r#""a":0}}"#, "at most 100000 fields"),
+        ("{", r#""a":0,"#, 10_000_000, r#""a":0}"#, "over 100000 fields"),
+        (r#"{"traj":""#, r"> a\nb\n", 4_000_000, r#""}"#, "out of memory"),
+        ("Task: t\n", "> a\nb\n", 4_000_000, "", "out of memory"),
+        ("obs,action\n", "a,b\n", 2_000_000, "", "out of memory"),
+    ];
+    for (start, part, count, end, cause) in cases {
+        sandbox.write("in", [start, &part.repeat(count), end].concat());
+        sandbox.fails(&capped(1000), cause);
+    }
+    assert_eq!(sandbox.files(), ["in"]);
 }

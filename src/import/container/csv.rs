@@ -17,6 +17,8 @@ use crate::import::{layout, table};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.
 const TITLE_LINES: usize = 30;
+/// The most cells in a row, empty ones included. A spreadsheet has a quarter as many columns.
+const CELLS: usize = 1 << 16;
 
 pub(super) struct Header {
     line: u64,
@@ -87,7 +89,7 @@ pub(super) fn read(
             && let Some(cells) = parser.feed(&line)
             // Joined files repeat their header.
             && cells != header.cells
-            && cells.iter().any(|cell| !cell.is_empty())
+            && (cells.len() > CELLS || cells.iter().any(|cell| !cell.is_empty()))
         {
             row(&place, &names, &cells, reader)?;
         }
@@ -116,6 +118,7 @@ fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -
         };
         Fault::new(format!("the row has {} cells, and the header has {}{hint}", cells.len(), filled(names)))
     });
+    let flaw = (cells.len() > CELLS).then(|| Fault::new(format!("the row has over {CELLS} cells"))).or(flaw);
     let values: Vec<_> =
         (0..names.len()).map(|column| cell(cells.get(column).map_or("", String::as_str))).collect();
     // A column without a name is the row numbers of a data frame.
@@ -162,7 +165,10 @@ impl Cells {
             let cell = String::from_utf8_lossy(&self.cell);
             // In a text of several lines, indentation and the last line break are content.
             let cell = if cell.contains('\n') { cell.trim_end_matches(' ') } else { cell.trim() };
-            self.cells.push(cell.to_owned());
+            // One more than the limit shows that the row is over it.
+            if self.cells.len() <= CELLS {
+                self.cells.push(cell.to_owned());
+            }
             self.cell.clear();
             if record_end {
                 return Some(take(&mut self.cells));

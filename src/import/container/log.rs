@@ -3,10 +3,13 @@
 use crate::import::dialogue::splitter::{Piece, Splitter};
 use crate::import::entry::{Entry, Id};
 use crate::import::error::{ImportError, Place};
+use crate::import::memory::Cost;
 use crate::import::options::Format;
 use crate::import::reader::Reader;
 use crate::import::source::Source;
 use crate::import::text::{Meter, Text};
+
+const LINES_BETWEEN_CHECKS: usize = 1 << 14;
 
 pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Result<(), ImportError> {
     let meter = Meter::default();
@@ -27,6 +30,10 @@ pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Resu
         text.line().map_err(|cause| ImportError::unreadable(&Place::new(name, meter.line()), cause))?
     {
         accept(splitter.push(&line))?;
+        if splitter.lines_held().is_multiple_of(LINES_BETWEEN_CHECKS) {
+            let bytes = splitter.lines_held().saturating_mul(Cost::TRANSCRIPT.line);
+            ImportError::check_memory(&Place::new(name, meter.line()), bytes)?;
+        }
     }
     accept(splitter.finish())?;
     if is_empty {

@@ -50,6 +50,10 @@ impl Splitter {
         piece
     }
 
+    pub fn lines_held(&self) -> usize {
+        self.lines.len()
+    }
+
     /// The last episode.
     pub fn finish(mut self) -> Option<Piece> {
         let rule = self.lines[self.gap..].iter().position(|line| is_rule(line));

@@ -12,18 +12,21 @@ pub(super) mod python;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::time::{self, Time};
-use crate::Value;
+use crate::{Value, limits};
 pub(super) use fields::Fields;
 pub(super) use loose::{Mark, cell};
 pub(super) use object::{Object, same_name};
 
 /// How much of a wrong value an error shows.
 const EXCERPT_BYTES: usize = 40;
+/// The most fields of an object, and items of a list, that are taken apart. Nothing that is stored has more.
+pub(super) const FIELDS: usize = 100_000;
+const ITEMS: usize = limits::STEPS;
 
 /// What is wrong with a value, and the way to it from its record: `.steps[3].reward`.
 #[derive(Clone)]
@@ -155,9 +158,22 @@ impl<'a> Json<'a> {
     }
 
     pub fn list<T>(self, mut read: impl FnMut(Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let items: Vec<&RawValue> = serde_json::from_str(self.source()).map_err(|_| self.is_not("a list"))?;
-        let read = |(index, item)| read(Self(item)).map_err(|fault| fault.under(format_args!("[{index}]")));
-        items.into_iter().enumerate().map(read).collect()
+        let items =
+            serde_json::Deserializer::from_str(self.source()).deserialize_seq(Items).map_err(|_| {
+                self.is_not(&if self.kind() == Kind::List {
+                    format!("at most {ITEMS} items")
+                } else {
+                    "a list".into()
+                })
+            })?;
+        // Grown bit by bit, a list of steps could take twice the memory. If this fails, the items are too small
+        // to have been counted as steps, and the first of them is refused.
+        let mut list = Vec::new();
+        let _ = list.try_reserve_exact(items.len());
+        for (index, item) in items.into_iter().enumerate() {
+            list.push(read(item).map_err(|fault| fault.under(format_args!("[{index}]")))?);
+        }
+        Ok(list)
     }
 
     /// A list's first item, found without reading the rest.
@@ -169,7 +185,12 @@ impl<'a> Json<'a> {
     /// An object's fields in their written order, repeated names too.
     pub fn fields(self) -> Parsed<Vec<(String, Self)>> {
         let fields = serde_json::Deserializer::from_str(self.source()).deserialize_map(FieldsAsWritten);
-        fields.map_err(|_| self.is_not("an object"))
+        fields.map_err(|error| {
+            self.is_not(&match self.kind() == Kind::Object && error.is_data() {
+                true => format!("at most {FIELDS} fields"),
+                false => "an object".into(),
+            })
+        })
     }
 
     pub fn object(self) -> Parsed<Object<'a>> {
@@ -188,9 +209,31 @@ impl<'a> Visitor<'a> for FieldsAsWritten {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let fields = std::iter::from_fn(|| map.next_entry().transpose());
-        fields.map(|field| field.map(|(name, value)| (name, Json(value)))).collect()
+        let fields = at_most(FIELDS, || map.next_entry())?;
+        Ok(fields.into_iter().map(|(name, value)| (name, Json(value))).collect())
     }
+}
+
+struct Items;
+
+impl<'a> Visitor<'a> for Items {
+    type Value = Vec<Json<'a>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        at_most(ITEMS, || Ok(list.next_element()?.map(Json)))
+    }
+}
+
+fn at_most<T, E: de::Error>(
+    limit: usize,
+    mut next: impl FnMut() -> Result<Option<T>, E>,
+) -> Result<Vec<T>, E> {
+    let all: Vec<T> = std::iter::from_fn(|| next().transpose()).take(limit + 1).collect::<Result<_, E>>()?;
+    if all.len() > limit { Err(E::custom("too many")) } else { Ok(all) }
 }
 
 /// `text` as a JSON string.

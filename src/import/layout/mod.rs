@@ -18,8 +18,12 @@ use super::records::Envelopes;
 use super::table;
 pub(super) use native::EPISODE_FIELDS as NATIVE_FIELDS;
 
-pub(super) const ENVELOPES: Envelopes =
-    Envelopes { lists: &["trajectories"], is_record: science_world::is_task };
+pub(super) const ENVELOPES: Envelopes = Envelopes {
+    lists: &["trajectories"],
+    is_record: science_world::is_task,
+    // A database takes more of these than any fixed limit would, and its export must import.
+    open_ended: &["steps", "metadata", "goal"],
+};
 
 struct Layout {
     format: Format,

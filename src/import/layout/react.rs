@@ -11,6 +11,8 @@ pub(super) const LAYOUT: Layout =
 
 /// Where the text usually is. Any other transcript will do, if it is the only one.
 pub(super) const TEXTS: &[&str] = &["traj", "trajectory", "transcript", "scratchpad"];
+/// How much of any other text is looked at.
+const LINES_TRIED: usize = 100_000;
 
 fn field<'r>(record: &'r Object, options: &'r Options) -> Option<&'r str> {
     let text = |name: &str| record.value(name)?.text().ok();
@@ -19,8 +21,10 @@ fn field<'r>(record: &'r Object, options: &'r Options) -> Option<&'r str> {
     }
     // A step's own observation may quote a transcript.
     let only_one = || {
-        let is_transcript =
-            |name: &&str| text(name).is_some_and(|text| Style::of(&Vec::from_iter(text.lines())).is_some());
+        let is_transcript = |name: &&str| {
+            text(name)
+                .is_some_and(|text| Style::of(&Vec::from_iter(text.lines().take(LINES_TRIED))).is_some())
+        };
         let mut names = record.names().filter(is_transcript);
         names
             .next()

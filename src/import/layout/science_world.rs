@@ -19,7 +19,7 @@ pub(super) const LAYOUT: Layout = Layout {
 pub(super) fn is_task(value: Json) -> bool {
     value.kind() == Kind::Object
         && value.source().contains(PATHS)
-        && value.object().is_ok_and(|task| task.has(PATHS))
+        && value.object().is_ok_and(|task| task.value(PATHS).is_some_and(|paths| paths.kind() == Kind::List))
 }
 
 fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use super::entry::{Context, Entry, Id};
 use super::error::{ImportError, Place};
 use super::json::{Fault, Json, Object, Parsed, same_name};
+use super::memory::Cost;
 use super::options::{Field, Format, Options};
-use super::text::{BadText, RECORD_BYTES};
 #[cfg(feature = "parquet")]
 pub(super) use columns::EPISODE_GOAL;
 pub(super) use columns::{Columns, EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
@@ -25,6 +25,12 @@ pub(super) use row::{Row, steps};
 use spool::Spool;
 
 const COLUMNS: usize = 4096;
+/// About how much memory a row takes until the table ends, and how much more, besides its texts, as a step.
+const PLACE_BYTES: usize = 256;
+const STEP_BYTES: usize = 512;
+const ROWS_BETWEEN_CHECKS: usize = 1 << 14;
+/// How much of an episode's rows is read between checks that there is memory for more.
+const BYTES_BETWEEN_CHECKS: usize = 16 << 20;
 
 /// Whether a record with these fields is one message.
 pub(super) fn has_messages<'n>(names: impl Iterator<Item = &'n str> + Clone) -> bool {
@@ -89,6 +95,9 @@ impl Table {
         }
         self.flaws.extend(flaw.map(|flaw| (self.places.len(), flaw)));
         self.places.push((place.line, place.entry));
+        if self.places.len().is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            ImportError::check_memory(place, self.places.len().saturating_mul(PLACE_BYTES))?;
+        }
         self.spool.push(&row.to_json()).map_err(|cause| no_spool(&self.file, cause))
     }
 
@@ -134,15 +143,19 @@ impl Table {
         let may_repeat = columns.has_shared_id() || columns.is_given(Field::Done);
 
         'groups: for Group { id, rows } in groups {
-            let bytes: u64 = rows.iter().map(|&row| spool.span(row)).map(|span| span.end - span.start).sum();
-            if bytes > RECORD_BYTES as u64 {
-                visit(&place(rows[0]), format, Err(Fault::new(BadText::TooLong.to_string())))?;
-                continue;
-            }
+            let step_bytes = if is_chat { Cost::OTHER.container } else { STEP_BYTES };
+            ImportError::check_memory(&place(rows[0]), rows.len().saturating_mul(step_bytes))?;
+            let mut unchecked_bytes = 0;
             let mut episode =
                 Gathering::new(id.map(|name| Id { name, may_repeat }), &columns, mark, is_chat, context);
             for &row in &rows {
                 let written = spool.get(row).map_err(failed)?;
+                unchecked_bytes += written.get().len();
+                if unchecked_bytes > BYTES_BETWEEN_CHECKS {
+                    let ahead = Cost::ROW.of(written.get()).saturating_add(16 * BYTES_BETWEEN_CHECKS);
+                    ImportError::check_memory(&place(row), ahead)?;
+                    unchecked_bytes = 0;
+                }
                 if let Err(fault) =
                     flaws.remove(&row).map_or_else(|| episode.add(&Json(&written).object()?), Err)
                 {

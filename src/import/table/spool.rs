@@ -36,7 +36,7 @@ pub(super) struct Spooled {
 }
 
 impl Spooled {
-    pub fn span(&self, row: usize) -> Range<u64> {
+    fn span(&self, row: usize) -> Range<u64> {
         row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]
     }
 

@@ -20,6 +20,9 @@ use cell::Column;
 
 /// Rows decoded at a time. One may be a whole episode.
 const BATCH_ROWS: usize = 64;
+/// A decoded row takes about this much for each of its values, and holds its texts this many times.
+const VALUE_BYTES: f64 = 256.0;
+const TEXT_COPIES: f64 = 4.0;
 
 pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Result<(), ImportError> {
     let file = source.as_file().map_err(|cause| ImportError::read(name, cause))?;
@@ -33,6 +36,11 @@ pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Resu
         None => {}
     }
     let file = guarded(&place, || SerializedFileReader::new(file))?;
+    for group in file.metadata().row_groups() {
+        let values: f64 = group.columns().iter().map(|column| column.num_values() as f64).sum();
+        let bytes = VALUE_BYTES * values + TEXT_COPIES * group.total_byte_size() as f64;
+        ImportError::check_memory(&place, (bytes / group.num_rows().max(1) as f64) as usize)?;
+    }
     let about = file.metadata().file_metadata();
     let features = features(about).map_err(|error| {
         ImportError::invalid(&place, format_args!("invalid JSON in the metadata from Hugging Face: {error}"))
