@@ -15,7 +15,7 @@ use super::summary::{Pass, Summary};
 use crate::{EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
-const FILES_NAMED: usize = 5;
+const FILES_NAMED: usize = 20;
 
 /// Trajectory files on their way into a database.
 ///

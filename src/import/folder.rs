@@ -41,9 +41,10 @@ pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
         let extension =
             name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension);
         let stem = name.split('.').next().unwrap_or_default();
-        let is_aside = is_hidden(entry.path())
-            || matches!(extension, "" | "txt" | "md" | "rst") && PAPERS.contains(&stem);
-        match (entry.file_type().is_dir(), entry.file_type().is_file() && EXTENSIONS.contains(&extension)) {
+        let is_readable = entry.file_type().is_file() && EXTENSIONS.contains(&extension);
+        let is_aside =
+            is_hidden(entry.path()) || PAPERS.contains(&stem) && (extension == "txt" || !is_readable);
+        match (entry.file_type().is_dir(), is_readable) {
             (true, _) if is_hidden(entry.path()) => {
                 entries.skip_current_dir();
                 contents.others.push(entry.into_path());
