@@ -116,6 +116,13 @@ fn an_episode_starts_when_its_record_says() {
 }
 
 #[test]
+fn a_chats_time_may_be_named() {
+    let database = Database::in_memory().unwrap();
+    run(Import::new().field(Field::Time, "when"), &database, chat(r#""when":20200131093000,"#, "")).unwrap();
+    assert_eq!(episodes(&database)[0].start_time, Some(MORNING));
+}
+
+#[test]
 fn an_exported_time_comes_back_as_it_was_whatever_it_looks_like() {
     for seconds in ["0.0", "-5.0", "2026.0", "20200131.0", "2099123109.0", "99999999999.0"] {
         let file = format!(

@@ -37,7 +37,10 @@ pub(super) fn completed(record: &Object, context: &Context, mut episode: Episode
         episode.outcome =
             outcome::reconciled(outcome::stated(&fields, context)?.or(episode.outcome), &fields);
     }
-    episode.start_time = start::stated(&fields, Mark::Point, context)?
+    let named = context.options.name_of(Field::Time).map(|name| record.spelling(name).unwrap_or(name));
+    let named = record.any(named.as_slice(), |time| context.time(time, Mark::Point))?.flatten();
+    episode.start_time = named
+        .map_or_else(|| start::stated(&fields, Mark::Point, context), |time| Ok(Some(time)))?
         .or(episode.start_time)
         .or_else(|| start::stamped(&fields, context));
     Ok(episode)
