@@ -84,8 +84,7 @@ fn takes_instructions(before: &[Turn], reply: &Reply, task: &str, next: &Reply) 
     let opening = Opening::of(before);
     let task_comes_later = marks_task(task) && !said(before).any(marks_task) && !opening.is_request();
     let sets_scene = opening.gives_role() || opening.teaches_actions();
-    next.command.is_some() && (sets_scene || task_comes_later)
-        || is_promise(&text) && (sets_scene || task_comes_later)
+    (next.command.is_some() || is_promise(&text)) && (sets_scene || task_comes_later)
         || is_bare(&text) && (task_comes_later || opening.is_only_rules())
 }
 
