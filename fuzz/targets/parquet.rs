@@ -8,6 +8,9 @@ use episodb_fuzz::{fixtures, import_twice, seed_corpus};
 fn as_parquet(fixture: Vec<u8>) -> Vec<u8> {
     let (snapshot, mut file) = (import_twice(&fixture, false).unwrap().snapshot().unwrap(), Vec::new());
     export_parquet(&snapshot, &Filter::new(), &mut file).unwrap();
+    // With its checksum, no changed file would reach the decoder.
+    let mark = file.windows(8).rposition(|bytes| bytes == b"checksum").unwrap();
+    file[mark] = b'_';
     file
 }
 
