@@ -15,7 +15,7 @@ use super::summary::{Pass, Summary};
 use crate::{EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
-const FILES_NAMED: usize = 5;
+const FILES_NAMED: usize = 20;
 
 /// Trajectory files on their way into a database.
 ///
@@ -222,5 +222,5 @@ impl Import {
 fn passing_over(files: &[String]) -> String {
     let (named, rest) = files.split_at(files.len().min(FILES_NAMED));
     let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("passed over, as in no known layout: {}{rest}", named.join(", "))
+    format!("passed over, as hidden, a README or in no known layout: {}{rest}", named.join(", "))
 }

@@ -23,15 +23,23 @@
 //! ```
 
 // From bytes to episodes: each group uses only those above it.
+#[cfg(feature = "parquet")]
+mod checksum;
+mod memory;
 mod options;
 mod source;
 mod text;
+mod time;
 
 mod error;
 mod json;
 
 mod entry;
+mod partition;
 mod records;
+
+mod outcome;
+mod start;
 
 mod dialogue;
 mod state;
@@ -63,3 +71,4 @@ pub use options::{Field, Format, OnConflict};
 pub use queries::{QueryInput, QueryLine, read_queries};
 pub use state::read_state;
 pub use summary::Summary;
+pub use time::{TimeError, parse_time};

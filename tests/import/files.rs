@@ -3,10 +3,10 @@
 use std::fs;
 use std::io;
 
-use episodb::Database;
 use episodb::import::{Format, Import, OnConflict};
+use episodb::{Database, Episode, Step};
 
-use crate::common::{exported, gzipped, ids, imported, refusal, run, store, story};
+use crate::common::{episodes, exported, gzipped, ids, imported, parquet, refusal, run, store, story};
 
 #[test]
 fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {
@@ -22,6 +22,15 @@ fn importing_twice_adds_nothing_and_equal_episodes_of_one_file_all_count() {
         let second = run(Import::new(), &database, again).unwrap();
         assert_eq!((second.episodes, second.already_present, exported(&database)), (0, 6, before.clone()));
     }
+}
+
+#[test]
+fn an_id_that_comes_from_the_content_never_changes() {
+    let text = "long ".repeat(300);
+    let file = format!(
+        r#"{{"task":"{text}","metadata":{{"n":1}},"steps":[{{"vector":[3,4],"state":"s"}}]}} {{"steps":[]}}"#
+    );
+    assert_eq!(ids(&imported(file)), ["episode-b3b08f03bc67e120a4bf", "episode-2609077fd9af0652b4e1"]);
 }
 
 #[test]
@@ -98,7 +107,8 @@ fn a_folder_gives_its_episodes_and_names_what_it_passed_over() {
         (ids(&database).join(" "), summary.formats),
         ("a bug-1".into(), vec![Format::Native, Format::SweAgent])
     );
-    assert!(summary.notes.len() == 1 && summary.notes[0].ends_with("config.json"), "{:?}", summary.notes);
+    let [note] = &summary.notes[..] else { panic!("{:?}", summary.notes) };
+    assert!(note.contains("config.json, ") && note.ends_with("README.txt"), "{note}");
 
     write("c.jsonl", b"{\"seed\":1}\n{\"steps\":[]}");
     assert!(
@@ -108,6 +118,58 @@ fn a_folder_gives_its_episodes_and_names_what_it_passed_over() {
             .to_string()
             .contains("c.jsonl, line 1: unknown layout")
     );
+}
+
+#[test]
+fn no_log_of_a_folder_is_left_out_in_silence() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join(".runs")).unwrap();
+    let logs = [
+        "citation-check.txt",
+        "notice-board.txt",
+        "readme_fix.txt",
+        "notice.txt",
+        ".last.log",
+        ".runs/a.log",
+    ];
+    for name in logs.into_iter().chain(["README.md", ".DS_Store"]) {
+        fs::write(folder.path().join(name), format!("Task: {name}\nAction: go\nObservation: There.\n"))
+            .unwrap();
+    }
+    let (database, mut import) = (Database::in_memory().unwrap(), Import::new());
+    import.add_file(folder.path()).unwrap();
+    let notes = store(&import, &database).unwrap().notes.concat();
+    assert_eq!(
+        Vec::from_iter(episodes(&database).into_iter().filter_map(|episode| episode.task.text)),
+        logs[..3]
+    );
+    let named = notes.split(", ").filter_map(|path| path.rsplit_once(std::path::MAIN_SEPARATOR));
+    assert_eq!(Vec::from_iter(named.map(|(_, name)| name)), [".last.log", ".runs", "notice.txt"]);
+}
+
+#[test]
+fn the_folders_of_a_partitioned_table_are_its_columns_and_no_part_of_a_backup() {
+    let root = tempfile::tempdir().unwrap();
+    let read = |folder: &str, content: &[u8]| {
+        let file = root.path().join(folder).join("part");
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, content).unwrap();
+        let (database, mut import) = (Database::in_memory().unwrap(), Import::new());
+        import.add_file(file).unwrap();
+        store(&import, &database).unwrap();
+        episodes(&database).remove(0)
+    };
+    let folder = "far=1/table/outcome=0/room=a%20b%2Fc/user=__HIVE_DEFAULT_PARTITION__/episode=other";
+    let expected = Episode::new("e").outcome(0.0).metadata("room", "a b/c");
+    assert_eq!(
+        read(folder, b"episode,obs,action\ne,a,b"),
+        expected.step(Step::new().observation("a").action("b"))
+    );
+    let backup = r#"{"id":"e","steps":[]}"#;
+    assert_eq!(read("outcome=0", backup.as_bytes()), Episode::new("e").outcome(0.0));
+    for backup in [backup.into(), parquet(&imported(backup))] {
+        assert_eq!(read("date=2026-01-31", &backup), Episode::new("e"));
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use episodb_testkit::{
 };
 use proptest::prelude::*;
 
-use crate::common::{episodes, exported, import_into, imported, refusal, survey, utf16};
+use crate::common::{episodes, exported, import_into, imported, parquet, refusal, survey, utf16};
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
@@ -33,6 +33,12 @@ fn every_native_field_is_read_and_written_back() {
     let database = imported(file);
     assert_eq!(episodes(&database), [first, Episode::new("a").task("")]);
     assert_eq!(exported(&database), file);
+}
+
+#[test]
+fn metadata_that_looks_like_another_layout_is_restored() {
+    let file = r#"{"id":"e","metadata":{"goldActionSequences":"none"},"steps":[]}"#;
+    assert_eq!(episodes(&imported(file)), [Episode::new("e").metadata("goldActionSequences", "none")]);
 }
 
 #[test]
@@ -200,6 +206,23 @@ fn export_names_an_embedder_that_import_could_not_infer() {
 }
 
 #[test]
+fn the_rounded_vectors_of_a_reduced_copy_do_not_pass_for_exact() {
+    let folder = tempfile::tempdir().unwrap();
+    let reduced = |name, file| {
+        imported(file).snapshot().unwrap().copy_reduced_to(folder.path().join(name)).unwrap();
+        Database::open_read_only(folder.path().join(name)).unwrap()
+    };
+    let vectors = reduced("vectors", r#"{"id":"e","steps":[{},{"vector":[0.1,0.7]}]}"#);
+    for file in [exported(&vectors).into_bytes(), parquet(&vectors)] {
+        assert!(refusal(file).contains("these vectors come from a reduced copy"));
+    }
+    let texts = reduced("texts", r#"{"id":"e","steps":[{"action":"go"}]}"#);
+    for file in [exported(&texts).into_bytes(), parquet(&texts)] {
+        assert_eq!(episodes(&imported(file)), [Episode::new("e").step(Step::new().action("go"))]);
+    }
+}
+
+#[test]
 fn query_lines_take_texts_or_vectors() {
     let file = r#"{"id": 7, "task": "t", "observation": "o", "vector": [1, 2], "history": ["a", [3]],
                    "exclude": ["e", 5], "admissible": ["a"], "metadata": {"expected": "a"}}
@@ -229,10 +252,12 @@ fn any_episode() -> impl Strategy<Value = Episode> {
         any::<i64>().prop_map(Value::Integer),
         number().prop_map(Value::Float),
     ];
-    ("(?s).{0,12}", number(), number(), value, vector).prop_map(|(text, outcome, time, value, vector)| {
-        let step = Step::new().observation(&text).observation_vector(vector).time(time);
-        Episode::new(format!("e{text}")).outcome(outcome).metadata(text, value).step(step)
-    })
+    ("(?s).{0,12}", number(), prop_oneof![-9e10..9e10, f64::SUBNORMAL | f64::ZERO], value, vector).prop_map(
+        |(text, outcome, time, value, vector)| {
+            let step = Step::new().observation(&text).observation_vector(vector).time(time);
+            Episode::new(format!("e{text}")).outcome(outcome).metadata(text, value).step(step)
+        },
+    )
 }
 
 proptest! {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::mem::take;
 use std::sync::Arc;
 
+use crc32fast::Hasher;
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
@@ -14,6 +15,8 @@ use parquet::schema::parser::parse_message_type;
 use serde::Serialize;
 
 use super::embedder_to_name;
+use crate::import::checksum;
+use crate::import::entry::ROUNDED;
 use crate::import::error::ImportError;
 use crate::import::table::EPISODE_GOAL;
 use crate::{Episode, Filter, Snapshot, Step};
@@ -25,6 +28,7 @@ struct Row<'a> {
     episode: &'a Episode,
     /// The episode's texts, made once for all its rows: id, task, metadata, embedder and goal.
     texts: &'a [Option<ByteArray>; 5],
+    is_rounded: bool,
     position: Option<i64>,
     step: &'a Step,
     goal: &'a Option<ByteArray>,
@@ -46,7 +50,7 @@ struct Column {
     repetitions: Vec<i16>,
 }
 
-fn columns() -> Vec<Column> {
+fn columns(is_reduced: bool) -> Vec<Column> {
     let texts = |read| Cells::Text(read, Vec::new());
     let numbers = |read| Cells::Number(read, Vec::new());
     let columns = [
@@ -71,9 +75,9 @@ fn columns() -> Vec<Column> {
         ("vector", Cells::Vector(|row| &row.step.observation.vector, Vec::new())),
         ("action_vector", Cells::Vector(|row| &row.step.action.vector, Vec::new())),
     ];
-    columns
-        .map(|(name, cells)| Column { name, cells, definitions: Vec::new(), repetitions: Vec::new() })
-        .into()
+    let rounded = is_reduced.then(|| (ROUNDED, Cells::Truth(|row| row.is_rounded, Vec::new())));
+    let column = |(name, cells)| Column { name, cells, definitions: Vec::new(), repetitions: Vec::new() };
+    columns.into_iter().chain(rounded).map(column).collect()
 }
 
 fn text(text: Option<&str>) -> Option<ByteArray> {
@@ -87,7 +91,7 @@ fn json(value: Option<impl Serialize>) -> Option<ByteArray> {
 /// Writes the episodes that pass `filter` as Parquet: one step to a row, with its episode's fields.
 ///
 /// Metadata, states and goals are JSON texts. An episode without steps is a row without a step
-/// number. Importing the file gives the same episodes.
+/// number. Importing the file gives the same episodes, or an error if any byte of it is damaged.
 pub fn export_parquet(
     snapshot: &Snapshot,
     filter: &Filter,
@@ -101,7 +105,7 @@ pub fn export_parquet(
             other => io::Error::other(other),
         },
     };
-    let mut table = Table::new(&mut writer).map_err(failed)?;
+    let mut table = Table::new(&mut writer, snapshot.info().is_reduced).map_err(failed)?;
     for episode in episodes {
         table.add(&episode.to_episode()?, embedder.as_deref()).map_err(failed)?;
     }
@@ -113,19 +117,25 @@ struct Table<'a> {
     file: SerializedFileWriter<Vec<u8>>,
     writer: &'a mut dyn Write,
     columns: Vec<Column>,
+    is_reduced: bool,
     held_bytes: usize,
+    /// Of all that `writer` has been given.
+    checksum: Hasher,
 }
 
 impl<'a> Table<'a> {
-    fn new(writer: &'a mut dyn Write) -> Result<Self> {
-        let columns = columns();
+    fn new(writer: &'a mut dyn Write, is_reduced: bool) -> Result<Self> {
+        let columns = columns(is_reduced);
         let schema = parse_message_type(&format!(
             "message steps {{ {} }}",
             String::from_iter(columns.iter().map(Column::declaration))
         ))?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_created_by(checksum::created_by())
+            .build();
         let file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { file, writer, columns, held_bytes: 0 })
+        Ok(Self { file, writer, columns, is_reduced, held_bytes: 0, checksum: Hasher::new() })
     }
 
     fn add(&mut self, episode: &Episode, embedder: Option<&str>) -> Result<()> {
@@ -138,11 +148,12 @@ impl<'a> Table<'a> {
             text(embedder),
             goal.clone(),
         ];
+        let is_rounded = self.is_reduced && episode.has_vectors();
         let no_step = episode.steps.is_empty().then(Step::new);
         let numbered = episode.steps.iter().zip((0..).map(Some));
         for (step, position) in numbered.chain(no_step.iter().zip([None])) {
             goal = json(step.goal.as_ref()).or(goal);
-            let row = Row { episode, texts, position, step, goal: &goal };
+            let row = Row { episode, texts, is_rounded, position, step, goal: &goal };
             self.held_bytes += self.columns.iter_mut().map(|column| column.push(&row)).sum::<usize>();
             if self.held_bytes > GROUP_BYTES {
                 self.write_group()?;
@@ -160,14 +171,18 @@ impl<'a> Table<'a> {
         }
         group.close()?;
         self.held_bytes = 0;
-        Ok(self.writer.write_all(&take(self.file.inner_mut()))?)
+        let bytes = take(self.file.inner_mut());
+        self.checksum.update(&bytes);
+        Ok(self.writer.write_all(&bytes)?)
     }
 
     fn finish(mut self) -> Result<()> {
         if self.held_bytes > 0 {
             self.write_group()?;
         }
-        self.writer.write_all(&self.file.into_inner()?)?;
+        let mut tail = self.file.into_inner()?;
+        checksum::fill(self.checksum, &mut tail);
+        self.writer.write_all(&tail)?;
         Ok(self.writer.flush()?)
     }
 }
