@@ -46,7 +46,8 @@ impl WriterArgs {
 
 /// Runs `change`, and erases what it deleted.
 pub fn change_and_close<T>(database: Database, change: impl FnOnce(Database) -> Result<T>) -> Result<T> {
-    let changed = change(database.clone())?;
-    progress::during("Erasing", || database.close())?;
-    Ok(changed)
+    // A change that fails may have committed a part.
+    let changed = change(database.clone());
+    let closed = progress::during("Erasing", || database.close());
+    changed.and_then(|changed| Ok(closed.map(|()| changed)?))
 }

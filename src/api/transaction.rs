@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::{Database, Snapshot};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Episode, Step, Value};
+use crate::storage::medium::Access;
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -51,6 +52,14 @@ impl Transaction {
     #[cfg(feature = "import")]
     pub(crate) fn before(&self) -> Result<Snapshot> {
         self.database.snapshot()
+    }
+
+    /// Gives a database that has had no episodes no other readers than those of what fills it.
+    pub(crate) fn restrict_if_new<E: From<Error>>(
+        &self,
+        source: impl FnOnce() -> Result<Access, E>,
+    ) -> Result<(), E> {
+        if self.changes.is_new { Ok(self.changes.restrict_to(source()?)?) } else { Ok(()) }
     }
 
     /// Whether episode `id` exists, counting this transaction's changes.
@@ -105,7 +114,7 @@ impl Transaction {
     /// The two must have the same embedder, or both none, and no id in common. A database that has had no
     /// episodes becomes as private as `other`.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
-        self.changes.restrict_if_new(|| other.access())?;
+        self.restrict_if_new(|| other.access())?;
         Copier::copy_all(other.catalog(), &mut self.changes)
     }
 
@@ -118,7 +127,7 @@ impl Transaction {
 
     /// Makes the changes durable, and visible to every new snapshot.
     ///
-    /// After any error but [`CommitUncertain`](crate::Error::CommitUncertain), none of them was made.
+    /// After any error but [`CommitUncertain`](Error::CommitUncertain), none of them was made.
     pub fn commit(self) -> Result<()> {
         self.database.commit(self.changes)
     }

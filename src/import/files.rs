@@ -12,6 +12,7 @@ use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
 use super::source::no_copy;
 use super::summary::{Pass, Summary};
+use crate::storage::medium::Access;
 use crate::{EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
@@ -116,7 +117,8 @@ impl Import {
     /// Inserts the episodes that the database lacks, in order. After an error, drop the transaction: it
     /// holds those that came before.
     ///
-    /// An episode without an id gets one that comes from its content, so that it is known again.
+    /// An episode without an id gets one that comes from its content, so that it is known again. A database that
+    /// has had no episodes becomes as private as the files.
     pub fn store(&self, transaction: &mut Transaction) -> Result<Summary, ImportError> {
         self.store_with_progress(transaction, |_| {})
     }
@@ -128,6 +130,13 @@ impl Import {
         mut on_episode: impl FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
         self.check_origin(transaction.embedder_id().map_or(NO_MODEL, EmbedderId::name))?;
+        for input in &self.inputs {
+            if let Content::Path(path) = &input.content {
+                transaction.restrict_if_new(|| {
+                    Access::at(path).map_err(|cause| ImportError::read(&input.name, cause))
+                })?;
+            }
+        }
         self.pass(&transaction.before()?, Some(transaction), &mut on_episode)
     }
 

@@ -26,7 +26,7 @@ pub(crate) struct Changes {
     catalog: Catalog,
     drafts: Drafts,
     /// Whether the database has yet to get its first episode.
-    is_new: bool,
+    pub is_new: bool,
     /// Whether a draft has lost something that it had.
     has_dropped_content: bool,
     pub(super) interner: Interner,
@@ -203,9 +203,9 @@ impl Changes {
         Ok(())
     }
 
-    /// Gives a database that has had no episodes no other readers than those of what fills it.
-    pub fn restrict_if_new(&self, source: impl FnOnce() -> Result<Access>) -> Result<()> {
-        if self.is_new { self.writer.restrict_to(source()?) } else { Ok(()) }
+    /// Shuts everyone who may not read `source` out of the file.
+    pub fn restrict_to(&self, source: Access) -> Result<()> {
+        self.writer.restrict_to(source)
     }
 
     fn next_version(&self, id: &str) -> Result<Draft> {

@@ -36,7 +36,9 @@ fn a_typed_time_is_the_one_that_was_meant() {
     for text in mornings {
         assert_eq!(parse_time(text), Ok(MORNING), "{text}");
     }
-    for (text, seconds) in [("2020-01-31", MIDNIGHT), ("20200131", MIDNIGHT), ("0", 0.0), ("@-7.5", -7.5)] {
+    for (text, seconds) in
+        [("2020-01-31", MIDNIGHT), ("20200131", MIDNIGHT), ("0", 0.0), ("200", 200.0), ("@-7.5", -7.5)]
+    {
         assert_eq!(parse_time(text), Ok(seconds), "{text}");
     }
 }
@@ -44,7 +46,6 @@ fn a_typed_time_is_the_one_that_was_meant() {
 #[test]
 fn a_typed_time_that_could_mean_two_things_is_refused() {
     let ambiguous = [
-        "7",
         "-30",
         "2026",
         "2026.12",

@@ -93,11 +93,11 @@ fn imports_that_race_to_create_a_database_all_end_up_in_it() {
 fn an_interrupted_import_leaves_no_file() {
     let sandbox = Sandbox::new();
     sandbox.write("in", WALKS);
-    // Loading this model blocks on the pipe, once the partial file is there. Opening its other end waits for that.
+    // Loading this model blocks on the pipe, once the new file is begun. Opening its other end waits for that.
     sandbox.ok("mkdir model && mkfifo model/config.json");
     let mut import = sandbox.shell("exec episodb import db in --model model").spawn().unwrap();
     let _held_open = std::fs::File::create(sandbox.path("model/config.json")).unwrap();
-    assert!(sandbox.files().iter().any(|name| name.ends_with(".partial")));
+    assert!(!sandbox.path("db").exists());
     sandbox.ok(&format!("kill {}", import.id()));
     assert_eq!(import.wait().unwrap().signal(), Some(15));
     assert_eq!(sandbox.files(), ["in", "model"]);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
-use episodb::Snapshot;
 use episodb::llm::ChatFactorizer;
+use episodb::{Database, Snapshot};
 use serde::Serialize;
 
 use self::saver::{Saved, Saver};
@@ -15,7 +15,7 @@ use crate::filter::FilterArgs;
 use crate::llm::LlmArgs;
 use crate::model::ModelArgs;
 use crate::terminal::{Output, count, escape, note, progress};
-use crate::writer::WriterArgs;
+use crate::writer::{WriterArgs, change_and_close};
 
 /// Derive states and goals from the episodes' text with a language model. Run it again to resume
 #[derive(Args)]
@@ -55,10 +55,14 @@ struct Failure {
 
 impl Factorize {
     pub fn run(self, out: &mut Output) -> Result<()> {
+        change_and_close(self.database.open()?, |database| self.factorize(database, out))
+    }
+
+    fn factorize(&self, database: Database, out: &mut Output) -> Result<()> {
         let job = Job {
             factorizer: ChatFactorizer::new(self.llm.client()?),
             redo: self.redo.clone().map(|label| label.map_or_else(|| self.llm.model(), Ok)).transpose()?,
-            database: self.database.open()?,
+            database,
         };
         let mut report = Report::default();
         let ids = progress::during("Reading", || self.choose(&job, &job.database.snapshot()?, &mut report))?;
