@@ -46,7 +46,7 @@ impl TimeError {
 ///
 /// It may be an ISO 8601 date, which is its midnight in UTC, or a time with its zone. It may be Unix
 /// time from 1992 on, in seconds, milliseconds, microseconds or nanoseconds. Other Unix seconds
-/// need `@` before them, unless they are under 1900, and so cannot be a year or a date.
+/// need `@` before them, unless they are from 0 to 1899, and so cannot be a year or a date.
 ///
 /// ```
 /// use episodb::import::{TimeError, parse_time};
@@ -58,12 +58,7 @@ impl TimeError {
 /// assert_eq!(parse_time("@2026"), Ok(2026.0));
 /// ```
 pub fn parse_time(text: &str) -> Result<f64, TimeError> {
-    match read(text)? {
-        Time::Exact(seconds) | Time::Day(seconds) => Ok(seconds),
-        Time::Number(seconds) if is_elapsed(seconds) => Ok(seconds),
-        Time::Number(_) => Err(TimeError::Ambiguous),
-        Time::Zoneless(_) => Err(TimeError::NoZone),
-    }
+    read(text)?.sure()
 }
 
 /// Unix seconds, and what had to be assumed for them.
@@ -75,6 +70,17 @@ pub(super) enum Time {
     Zoneless(f64),
     /// If the number is seconds at all, and not a year, a spreadsheet's day or a mistyped date.
     Number(f64),
+}
+
+impl Time {
+    pub fn sure(self) -> Result<f64, TimeError> {
+        match self {
+            Self::Exact(seconds) | Self::Day(seconds) => Ok(seconds),
+            Self::Number(seconds) if seconds > 0.0 && is_elapsed(seconds) => Ok(seconds),
+            Self::Number(_) => Err(TimeError::Ambiguous),
+            Self::Zoneless(_) => Err(TimeError::NoZone),
+        }
+    }
 }
 
 pub(super) fn read(text: &str) -> Result<Time, TimeError> {
