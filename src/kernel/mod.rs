@@ -10,13 +10,12 @@ pub(crate) mod signs;
 mod widest;
 
 pub(crate) use prefetch::prefetch;
-use simsimd::SpatialSimilarity;
 pub(crate) use widest::with_widest_vectors;
 
 /// The dot product, which is the cosine of two unit vectors. NaN if their lengths differ.
 #[inline]
 pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    f32::dot(a, b).map_or(f32::NAN, |product| product as f32)
+    if a.len() == b.len() { sum_by(a, b, |a, b| a * b) } else { f32::NAN }
 }
 
 /// The sum of `term` over the pairs of `a` and `b`, as far as both go. It is the same on every CPU.
@@ -30,7 +29,10 @@ pub(crate) fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f3
         || {
             let mut lanes = [0.0; 32];
             for (a, b) in a_blocks.iter().zip(b_blocks) {
-                (0..32).for_each(|lane| lanes[lane] += term(a[lane], b[lane]));
+                // A `for_each` here is not always inlined, and is then five times slower.
+                for lane in 0..32 {
+                    lanes[lane] += term(a[lane], b[lane]);
+                }
             }
             // Hidden from the optimiser, the order of the last additions cannot scatter the lanes of the loop.
             let lanes = std::hint::black_box(lanes);
