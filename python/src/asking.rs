@@ -4,6 +4,7 @@ use episodb::{Continuations, Plan, Situation, Snapshot, Suggestions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use crate::bytecode::run;
 use crate::convert::{Input, Many, World, result};
 use crate::errors::{InputError, OrRaise};
 use crate::hits::{Continuation, Found, Suggested, Suggestion};
@@ -41,7 +42,7 @@ impl Common {
                     vectors_scored: plan.vectors_scored,
                 }
             )?;
-            on_plan.call1(py, (plan,))?;
+            run(on_plan.bind(py), (plan,), None)?;
         }
         Ok(hits)
     }

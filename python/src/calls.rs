@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::PyOSError;
+use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
@@ -30,13 +30,19 @@ pub fn call<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> P
 }
 
 /// Runs Python code from inside a [`call`]. The library holds no mutex while it embeds.
-pub fn call_back<T>(work: impl FnOnce(Python) -> T) -> T {
-    RUNNING.fetch_sub(1, SeqCst);
-    Python::attach(|py| {
+pub fn call_back<T>(work: impl FnOnce(Python) -> PyResult<T>) -> PyResult<T> {
+    let attached = Python::try_attach(|py| {
+        RUNNING.fetch_sub(1, SeqCst);
         let result = work(py);
         enter(py);
         result
-    })
+    });
+    attached.unwrap_or_else(|| Err(exiting()))
+}
+
+/// For a call that needs the GIL back when there is none to be had.
+pub fn exiting() -> PyErr {
+    PyRuntimeError::new_err("Python is exiting")
 }
 
 struct Running;

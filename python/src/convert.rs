@@ -1,15 +1,19 @@
 //! Vectors, states and other values, to and from Python.
 
+use std::iter::repeat_with;
+use std::path::PathBuf;
+
 use episodb::import::read_state;
 use episodb::{Probe, State, Value};
 use pyo3::buffer::PyBuffer;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyStopIteration, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyByteArray, PyString};
+use pyo3::types::{PyBool, PyByteArray, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
+use crate::bytecode::{run, run_named};
 use crate::errors::{InputError, OrRaise};
 
 pub type Any<'py> = Bound<'py, PyAny>;
@@ -34,7 +38,7 @@ macro_rules! result {
         static CLASS: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
         let fields = pyo3::types::PyDict::new($py);
         $(fields.set_item(pyo3::intern!($py, stringify!($field)), $value)?;)*
-        CLASS.import($py, "episodb.results", stringify!($class))?.call((), Some(&fields))
+        $crate::bytecode::run(CLASS.import($py, "episodb.results", stringify!($class))?, (), Some(&fields))
     }};
 }
 
@@ -64,7 +68,8 @@ pub fn numbers(object: &Any, dimensions: usize) -> PyResult<(Vec<f32>, usize)> {
     let buffer = match PyBuffer::get(object).ok().filter(is_ready) {
         Some(buffer) => buffer,
         None => {
-            let array = AS_ARRAY.import(py, "numpy", "asarray")?.call1((object, intern!(py, "float32")))?;
+            let array =
+                run(AS_ARRAY.import(py, "numpy", "asarray")?, (object, intern!(py, "float32")), None)?;
             let shape: Vec<usize> = array.getattr(intern!(py, "shape"))?.extract()?;
             if shape.len() != dimensions {
                 let wanted = if dimensions == 1 { "a vector" } else { "a vector for each text" };
@@ -117,28 +122,45 @@ impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for Many<T> {
         if object.is_instance_of::<PyString>() {
             return Err(PyTypeError::new_err("expected a list, not one string"));
         }
-        object.try_iter()?.map(|item| item?.extract().map_err(Into::into)).collect::<PyResult<_>>().map(Self)
+        let extract = |item: PyResult<Any<'py>>| item?.extract().map_err(Into::into);
+        if object.is_exact_instance_of::<PyList>() || object.is_exact_instance_of::<PyTuple>() {
+            return object.try_iter()?.map(extract).collect::<PyResult<_>>().map(Self);
+        }
+        let py = object.py();
+        let next = run_named(py, ("builtins", "iter"), (object,), None)?.getattr(intern!(py, "__next__"))?;
+        let has_ended = |error: &PyErr| error.is_instance_of::<PyStopIteration>(py);
+        let items =
+            repeat_with(|| run(&next, (), None)).take_while(|item| !item.as_ref().is_err_and(has_ended));
+        items.map(extract).collect::<PyResult<_>>().map(Self)
     }
 }
+
+/// A string or a path-like object.
+pub struct FilePath(pub PathBuf);
+
+from_python!(FilePath, |object| run_named(object.py(), ("os", "fspath"), (object,), None)?
+    .extract()
+    .map(Self));
 
 /// A state or goal, in any of its JSON shapes.
 pub struct World(pub State);
 
 from_python!(World, |object| {
     static DUMPS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let json: PyBackedStr = DUMPS.import(object.py(), "json", "dumps")?.call1((object,))?.extract()?;
+    let json: PyBackedStr = run(DUMPS.import(object.py(), "json", "dumps")?, (object,), None)?.extract()?;
     read_state("the state", json.as_bytes()).map(Self).or_raise()
 });
 
 pub fn world<'py>(py: Python<'py>, state: &State) -> PyResult<Any<'py>> {
-    py.import("json")?.call_method1("loads", (serde_json::to_string(state).or_raise()?,))
+    run_named(py, ("json", "loads"), (serde_json::to_string(state).or_raise()?,), None)
 }
 
 pub struct Scalar(pub Value);
 
 from_python!(Scalar, |object| {
     // numpy's numbers become Python's.
-    let object = &if object.hasattr("item")? { object.call_method0("item")? } else { object.clone() };
+    let object =
+        &if object.hasattr("item")? { run(&object.getattr("item")?, (), None)? } else { object.clone() };
     Ok(Self(if object.is_instance_of::<PyString>() {
         Value::Text(object.extract()?)
     } else if object.is_instance_of::<PyBool>() {
@@ -159,9 +181,4 @@ pub fn scalar<'py>(py: Python<'py>, value: &Value) -> PyResult<Any<'py>> {
         Value::Bool(truth) => truth.into_bound_py_any(py),
         text => text.to_string().into_bound_py_any(py),
     }
-}
-
-/// One of the classes of `episodb/episodes.py`.
-pub fn dataclass<'py>(py: Python<'py>, name: &str) -> PyResult<Any<'py>> {
-    py.import("episodb.episodes")?.getattr(name)
 }

@@ -7,8 +7,9 @@ use episodb::llm::{ChatFactorizer, Factorizer, lacks_states};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::bytecode::run_named;
 use crate::calls::call;
-use crate::convert::{Any, Many, dataclass, result};
+use crate::convert::{Any, FilePath, Many, result};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed};
@@ -67,7 +68,7 @@ impl Database {
     #[pyo3(signature = (path=None, mode="a", *, embedder=Choice::Automatic, **options))]
     fn new(
         py: Python,
-        path: Option<PathBuf>,
+        path: Option<FilePath>,
         mode: &str,
         embedder: Choice,
         options: Option<&Bound<PyDict>>,
@@ -83,7 +84,9 @@ impl Database {
                 ));
             }
         };
-        Self::open(py, embedder, options, || path.map_or_else(episodb::Database::in_memory, open))
+        Self::open(py, embedder, options, || {
+            path.map_or_else(episodb::Database::in_memory, |path| open(path.0))
+        })
     }
 
     #[staticmethod]
@@ -101,15 +104,15 @@ impl Database {
     #[pyo3(signature = (damaged, destination, *, embedder=None))]
     fn salvage<'py>(
         py: Python<'py>,
-        damaged: PathBuf,
-        destination: PathBuf,
+        damaged: FilePath,
+        destination: FilePath,
         embedder: Option<Choice>,
     ) -> PyResult<Any<'py>> {
         let found = call(py, || {
             let nothing = episodb::Database::in_memory().and_then(|empty| empty.snapshot()).or_raise()?;
             episodb::Database::salvage(
-                damaged,
-                destination,
+                damaged.0,
+                destination.0,
                 embedder.unwrap_or(Choice::None).resolve(&nothing)?,
             )
             .or_raise()
@@ -155,16 +158,17 @@ impl Database {
         fields: Option<&Bound<PyDict>>,
     ) -> PyResult<Recorder> {
         let py = this.py();
-        let id =
-            id.map_or_else(|| py.import("uuid")?.call_method0("uuid4")?.getattr("hex")?.extract(), Ok)?;
-        let NewEpisode(episode) = dataclass(py, "Episode")?.call((&id, task), fields)?.extract()?;
+        let random = || run_named(py, ("uuid", "uuid4"), (), None)?.getattr("int")?.extract::<u128>();
+        let id = id.map_or_else(|| random().map(|number| format!("{number:032x}")), Ok)?;
+        let NewEpisode(episode) =
+            run_named(py, ("episodb.episodes", "Episode"), (&id, task), fields)?.extract()?;
         Ok(Recorder::new(with_handle(this, |database| database.record(episode))?, id))
     }
 
     #[pyo3(signature = (*paths, **options))]
     fn import_files<'py>(
         this: &Bound<'py, Self>,
-        paths: Many<PathBuf>,
+        paths: Many<FilePath>,
         options: Option<&Bound<PyDict>>,
     ) -> PyResult<Any<'py>> {
         crate::files::import(this.py(), &handle(this)?, &paths.0, Keywords::new(options))

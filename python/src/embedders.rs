@@ -1,6 +1,5 @@
 //! What turns a database's texts into vectors: a model, a server or any Python callable.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use episodb::embed::{DEFAULT_MODEL, SentenceModel};
@@ -11,8 +10,9 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyEllipsis;
 
+use crate::bytecode::run;
 use crate::calls::{call, call_back};
-use crate::convert::{Any, Many, array, from_python, numbers};
+use crate::convert::{Any, FilePath, Many, array, from_python, numbers};
 use crate::errors::{EmbedderError, OrRaise, exception};
 use crate::llm::Client;
 
@@ -35,8 +35,8 @@ pub struct Model {
 impl Model {
     #[new]
     #[pyo3(signature = (name_or_folder=None))]
-    fn new(py: Python, name_or_folder: Option<PathBuf>) -> PyResult<Self> {
-        let load = || match name_or_folder.unwrap_or_else(|| DEFAULT_MODEL.into()) {
+    fn new(py: Python, name_or_folder: Option<FilePath>) -> PyResult<Self> {
+        let load = || match name_or_folder.map_or_else(|| DEFAULT_MODEL.into(), |given| given.0) {
             folder if folder.is_dir() => SentenceModel::from_dir(folder),
             name => SentenceModel::from_hub(&name.to_string_lossy()),
         };
@@ -72,7 +72,7 @@ struct Callable {
 }
 
 fn rows(function: &Any, texts: &[&str]) -> PyResult<Vec<Vec<f32>>> {
-    let (numbers, dimension) = numbers(&function.call1((texts,))?, 2)?;
+    let (numbers, dimension) = numbers(&run(function, (texts,), None)?, 2)?;
     Ok(numbers.chunks(dimension.max(1)).map(<[f32]>::to_vec).collect())
 }
 

@@ -11,6 +11,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
+use crate::calls::exiting;
+
 import_exception!(episodb.errors, EpisodbError);
 import_exception!(episodb.errors, BusyError);
 import_exception!(episodb.errors, CommitUncertainError);
@@ -41,7 +43,7 @@ impl<T, E: Cause + 'static> OrRaise<T> for Result<T, E> {
 pub fn exception(error: &(dyn Cause + 'static)) -> PyErr {
     let causes = || successors(Some(error), |&error| error.source());
     if let Some(raised) = causes().find_map(|cause| cause.downcast_ref::<PyErr>()) {
-        return Python::attach(|py| raised.clone_ref(py));
+        return Python::try_attach(|py| raised.clone_ref(py)).unwrap_or_else(exiting);
     }
     let message = causes().map(ToString::to_string).collect::<Vec<_>>().join(": ");
     if let Some(ImportError::Database(error)) = error.downcast_ref() {

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use episodb::import::{Field, Format, Import, OnConflict, Summary};
 use episodb::{Database, Filter, Snapshot};
 use pyo3::prelude::*;
 
 use crate::calls::call;
-use crate::convert::{Any, result};
+use crate::convert::{Any, FilePath, result};
 use crate::errors::{InputError, OrRaise};
 use crate::options::{Keywords, Maybe};
 
@@ -23,7 +23,7 @@ fn one_of<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: String) -> P
 pub fn import<'py>(
     py: Python<'py>,
     database: &Database,
-    paths: &[PathBuf],
+    paths: &[FilePath],
     mut given: Keywords,
 ) -> PyResult<Any<'py>> {
     let format = given.take("format")?.map(|name| one_of(Format::ALL, Format::name, name)).transpose()?;
@@ -38,7 +38,7 @@ pub fn import<'py>(
     let dry_run = given.take("dry_run")?.unwrap_or(false);
     given.finish()?;
     let summary: Summary = call(py, || {
-        paths.iter().try_for_each(|path| import.add_file(path)).or_raise()?;
+        paths.iter().try_for_each(|path| import.add_file(&path.0)).or_raise()?;
         if dry_run {
             return import.preview(&database.snapshot().or_raise()?).or_raise();
         }

@@ -1,6 +1,7 @@
 //! `episodb._native`: the classes of the Python package. `episodb/_native.pyi` documents them.
 
 // Each uses only those above it.
+mod bytecode;
 mod calls;
 mod errors;
 
@@ -24,7 +25,8 @@ mod transaction;
 
 mod database;
 
-#[pyo3::pymodule]
+// The wait for forks in `calls`, and the mutex of `Queries`, count on the GIL.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     use pyo3::prelude::*;
 
@@ -45,6 +47,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        crate::bytecode::import_modules(module.py())?;
         crate::calls::watch_forks(module)
     }
 }

@@ -1,6 +1,5 @@
 //! All that can be read, from a database's newest commit or from a snapshot.
 
-use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use episodb::Rewards;
@@ -9,7 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::asking::{Common, Facets, Next, Suggest, with_common};
 use crate::calls::call;
-use crate::convert::{Any, Input, Many, World, list_of, result};
+use crate::convert::{Any, FilePath, Input, Many, World, list_of, result};
 use crate::errors::{OrRaise, closed};
 use crate::hits::{Continuation, Hit, Suggestion};
 use crate::options::{self, Filter, Keywords, Maybe, Rule};
@@ -233,15 +232,15 @@ impl Queries {
     }
 
     #[pyo3(signature = (path, *, reduced=false))]
-    fn copy_to(&self, py: Python, path: PathBuf, reduced: bool) -> PyResult<()> {
+    fn copy_to(&self, py: Python, path: FilePath, reduced: bool) -> PyResult<()> {
         self.read(py, |snapshot| {
-            if reduced { snapshot.copy_reduced_to(path) } else { snapshot.copy_to(path) }.or_raise()
+            if reduced { snapshot.copy_reduced_to(path.0) } else { snapshot.copy_to(path.0) }.or_raise()
         })
     }
 
     #[pyo3(signature = (path, *, parquet=false, filter=None))]
-    fn export(&self, py: Python, path: PathBuf, parquet: bool, filter: Option<Py<Filter>>) -> PyResult<()> {
-        self.read(py, |snapshot| crate::files::export(&snapshot, options::filter(&filter), &path, parquet))
+    fn export(&self, py: Python, path: FilePath, parquet: bool, filter: Option<Py<Filter>>) -> PyResult<()> {
+        self.read(py, |snapshot| crate::files::export(&snapshot, options::filter(&filter), &path.0, parquet))
     }
 
     fn close(&self) {

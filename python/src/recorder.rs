@@ -5,8 +5,9 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
 use crate::asking::{Next, Suggest};
+use crate::bytecode::run_named;
 use crate::calls::call;
-use crate::convert::{Any, Many, Scalar, Vector, dataclass};
+use crate::convert::{Any, Many, Scalar, Vector};
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
 use crate::hits::{Continuation, Suggestion};
@@ -42,7 +43,7 @@ impl Recorder {
         observation: Option<Any>,
         fields: Option<&Bound<PyDict>>,
     ) -> PyResult<()> {
-        let NewStep(step) = dataclass(py, "Step")?.call((observation,), fields)?.extract()?;
+        let NewStep(step) = run_named(py, ("episodb.episodes", "Step"), (observation,), fields)?.extract()?;
         self.open()?.step(step).map(drop).or_raise()
     }
 
