@@ -368,7 +368,7 @@ class Transaction:
 
 @final
 class Recorder:
-    """An episode being played. A `with` block stores it at its end, unless it raises or has finished it."""
+    """An episode being played. A `with` block that ends without `finish` stores it as unfinished."""
 
     @property
     def id(self) -> str: ...
@@ -396,7 +396,8 @@ class Database(Queries):
     """A database in a file or, with no path, in memory. Each query sees its newest commit.
 
     The mode is "a" to open or create, "x" to create, "r+" to open, or "r" to open for reading. The embedder
-    is by default the file's own, or MiniLM for a new file. With None, the caller supplies every vector.
+    is by default the file's own. A new file gets MiniLM, unless its first episodes bring vectors or name
+    another model. With None, the caller supplies every vector.
     """
 
     def __new__(
@@ -412,7 +413,10 @@ class Database(Queries):
         data: bytes, *, embedder: _Embedder | EllipsisType = ..., **options: Unpack[_Opening]
     ) -> Database: ...
     @staticmethod
-    def salvage(damaged: _Path, destination: _Path, *, embedder: _Embedder = None) -> results.Salvage: ...
+    def salvage(
+        damaged: _Path, destination: _Path, *, embedder: _Embedder | EllipsisType = ...
+    ) -> results.Salvage:
+        """Copies what is left to a new file. The embedder computes damaged embeddings again."""
     def snapshot(self) -> Snapshot: ...
     def write(self) -> Transaction: ...
     def insert(self, *episodes: Episode | EpisodeView) -> None:

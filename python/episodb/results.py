@@ -138,6 +138,8 @@ class ImportSummary:
     invalid: int
     formats: list[str]
     notes: list[str]
+    embedder: str | None
+    """The name of the model that embedded the texts or, after a dry run, would."""
 
 
 @dataclass(frozen=True, kw_only=True)

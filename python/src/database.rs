@@ -9,15 +9,18 @@ use pyo3::types::PyDict;
 
 use crate::bytecode::run_named;
 use crate::calls::call;
-use crate::convert::{Any, FilePath, Many, result};
+use crate::convert::{Any, FilePath, Many};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed};
+use crate::handle::Handle;
 use crate::llm::Client;
 use crate::options::{Filter, Keywords, Maybe};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
-use crate::transaction::{Transaction, Whole};
+use crate::staging::Staging;
+use crate::storing::{self, Whole, origin_of_texts};
+use crate::transaction::Transaction;
 use crate::views::EpisodeView;
 
 #[pyclass(frozen, extends = Queries, module = "episodb")]
@@ -34,32 +37,35 @@ impl Database {
         let timeout = given.take("busy_timeout")?.map(Duration::try_from_secs_f64).transpose().or_raise()?;
         let (cache_bytes, indexing) = (given.take("cache_bytes")?, given.take("indexing")?);
         given.finish()?;
-        let database = call(py, || {
+        let handle = call(py, || {
             let database = open()
                 .or_raise()?
                 .maybe(timeout, episodb::Database::with_busy_timeout)
                 .maybe(cache_bytes, episodb::Database::with_cache_bytes)
                 .maybe(indexing, episodb::Database::with_indexing);
-            let embedder = embedder.resolve(&database.snapshot().or_raise()?)?;
-            embedder.into_iter().try_fold(database, episodb::Database::with_embedder).or_raise()
+            match embedder {
+                Choice::Automatic => Handle::automatic(database),
+                choice => Handle::explicit(database.clone(), choice.given(&database.snapshot().or_raise()?)?),
+            }
+            .or_raise()
         })?;
-        Ok(PyClassInitializer::from(Queries::new(Source::Newest(database))).add_subclass(Self))
+        Ok(PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self))
     }
 }
 
-fn handle(this: &Bound<Database>) -> PyResult<episodb::Database> {
+fn handle(this: &Bound<Database>) -> PyResult<Handle> {
     match this.as_super().get().source()? {
-        Source::Newest(database) => Ok(database),
+        Source::Newest(handle) => Ok(handle),
         Source::Fixed(_) => Err(closed("database")),
     }
 }
 
 fn with_handle<T: Send>(
     this: &Bound<Database>,
-    work: impl FnOnce(episodb::Database) -> episodb::Result<T> + Send,
+    work: impl FnOnce(Handle) -> episodb::Result<T> + Send,
 ) -> PyResult<T> {
-    let database = handle(this)?;
-    call(this.py(), || work(database).or_raise())
+    let handle = handle(this)?;
+    call(this.py(), || work(handle).or_raise())
 }
 
 #[pymethods]
@@ -101,53 +107,23 @@ impl Database {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (damaged, destination, *, embedder=None))]
-    fn salvage<'py>(
-        py: Python<'py>,
-        damaged: FilePath,
-        destination: FilePath,
-        embedder: Option<Choice>,
-    ) -> PyResult<Any<'py>> {
-        let found = call(py, || {
-            let nothing = episodb::Database::in_memory().and_then(|empty| empty.snapshot()).or_raise()?;
-            episodb::Database::salvage(
-                damaged.0,
-                destination.0,
-                embedder.unwrap_or(Choice::None).resolve(&nothing)?,
-            )
-            .or_raise()
-        })?;
-        let lost = |lost: &episodb::LostEpisode| {
-            result!(py, LostEpisode { id: &lost.id, cause: lost.cause.to_string() })
-        };
-        let lost = found.lost.iter().map(lost).collect::<PyResult<Vec<_>>>()?;
-        result!(
-            py,
-            Salvage {
-                is_complete: found.is_complete(),
-                recovered: found.recovered,
-                lost: lost,
-                doubtful: &found.doubtful,
-                other_losses: &found.other_losses,
-            }
-        )
+    #[pyo3(signature = (damaged, destination, *, embedder=Choice::Automatic))]
+    fn salvage(py: Python, damaged: FilePath, destination: FilePath, embedder: Choice) -> PyResult<Any> {
+        crate::salvage::salvage(py, &damaged.0, &destination.0, embedder)
     }
 
     fn snapshot(this: &Bound<Self>) -> PyResult<Py<Snapshot>> {
-        Snapshot::new(this.py(), with_handle(this, |database| database.snapshot())?)
+        Snapshot::new(this.py(), with_handle(this, |handle| handle.snapshot())?)
     }
 
     fn write(this: &Bound<Self>) -> PyResult<Transaction> {
-        with_handle(this, |database| database.write()).map(Transaction::new)
+        with_handle(this, Staging::begin).map(Transaction::new)
     }
 
     #[pyo3(signature = (*episodes))]
     fn insert(this: &Bound<Self>, episodes: Many<Whole>) -> PyResult<()> {
-        with_handle(this, |database| {
-            let mut transaction = database.write()?;
-            episodes.0.into_iter().try_for_each(|Whole(episode)| transaction.insert(episode))?;
-            transaction.commit()
-        })
+        let handle = handle(this)?;
+        call(this.py(), || storing::insert(&handle, episodes.0))
     }
 
     #[pyo3(signature = (task=None, *, id=None, **fields))]
@@ -162,7 +138,7 @@ impl Database {
         let id = id.map_or_else(|| random().map(|number| format!("{number:032x}")), Ok)?;
         let NewEpisode(episode) =
             run_named(py, ("episodb.episodes", "Episode"), (&id, task), fields)?.extract()?;
-        Ok(Recorder::new(with_handle(this, |database| database.record(episode))?, id))
+        Recorder::begin(py, handle(this)?, episode)
     }
 
     #[pyo3(signature = (*paths, **options))]
@@ -175,14 +151,14 @@ impl Database {
     }
 
     fn factorize(this: &Bound<Self>, id: &str, client: &Client) -> PyResult<bool> {
-        let database = handle(this)?;
-        let stored = || EpisodeView::find(&database.snapshot().or_raise()?, id)?.to_episode().or_raise();
+        let handle = handle(this)?;
+        let stored = || EpisodeView::find(&handle.snapshot().or_raise()?, id)?.to_episode().or_raise();
         call(this.py(), || {
             let Some(before) = Some(stored()?).filter(lacks_states) else { return Ok(false) };
             let after = ChatFactorizer::new(client.0.clone())
                 .fill_in(before.clone())
                 .map_err(|failure| class_of_reply(&failure.cause)(format!("episode {id:?}, {failure}")))?;
-            let mut transaction = database.write().or_raise()?;
+            let mut transaction = handle.write(|| Ok(origin_of_texts(true)))?;
             if stored()? != before {
                 return Err(BusyError::new_err(format!(
                     "episode {id:?} was changed meanwhile, and is left as it is"
@@ -193,14 +169,14 @@ impl Database {
     }
 
     fn delete_where(this: &Bound<Self>, filter: &Filter) -> PyResult<usize> {
-        with_handle(this, |database| database.delete_where(&filter.0))
+        with_handle(this, |handle| handle.bare().delete_where(&filter.0))
     }
 
     fn compact(this: &Bound<Self>) -> PyResult<()> {
-        with_handle(this, |database| database.compact())
+        with_handle(this, |handle| handle.bare().compact())
     }
 
     fn index(this: &Bound<Self>) -> PyResult<()> {
-        with_handle(this, |database| database.index())
+        with_handle(this, |handle| handle.bare().index())
     }
 }

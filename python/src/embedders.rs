@@ -1,6 +1,6 @@
 //! What turns a database's texts into vectors: a model, a server or any Python callable.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use episodb::embed::{DEFAULT_MODEL, SentenceModel};
 use episodb::llm::ServerEmbedder;
@@ -15,8 +15,7 @@ use crate::calls::{call, call_back};
 use crate::convert::{Any, FilePath, Many, array, from_python, numbers};
 use crate::errors::{EmbedderError, OrRaise, exception};
 use crate::llm::Client;
-
-pub type Shared = Arc<dyn episodb::Embedder>;
+use crate::models::Shared;
 
 /// Two runs of one model agree far better than this, and its relatives, such as a fine-tuning, far worse.
 const SAME_MODEL_COSINE: f64 = 0.99;
@@ -101,36 +100,9 @@ impl Embedder {
     }
 }
 
-/// The model that a file names, which is loaded when a text first needs it.
-struct Recorded {
-    id: EmbedderId,
-    model: OnceLock<SentenceModel>,
-}
-
-impl episodb::Embedder for Recorded {
-    fn id(&self) -> EmbedderId {
-        self.id.clone()
-    }
-
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        if let Some(model) = self.model.get() {
-            return model.embed(texts);
-        }
-        let (file, advice) = (&self.id, "open it with its own embedder");
-        let model = SentenceModel::from_hub(file.name())
-            .map_err(|error| format!("the database uses {file}; {advice}: {error}"))?;
-        if !model.id().is_same_model(file) {
-            return Err(
-                format!("the database uses {file}, but that name is now {}; {advice}", model.id()).into()
-            );
-        }
-        self.model.get_or_init(|| model).embed(texts)
-    }
-}
-
 /// The `embedder` argument.
 pub enum Choice {
-    /// The file's own, or the default model for a new file.
+    /// The file's own, or the one that a new file's first episodes call for.
     Automatic,
     None,
     Known(Shared),
@@ -154,26 +126,23 @@ from_python!(Choice, |object| Ok(if object.is_none() {
 }));
 
 impl Choice {
-    /// The embedder to use with `file`. Call it without the GIL.
-    pub fn resolve(self, file: &Snapshot) -> PyResult<Option<Shared>> {
-        let info = file.info();
-        let is_new = info.is_new();
-        Ok(Some(match (self, info.embedder) {
-            (Self::Automatic, Some(id)) => Arc::new(Recorded { id, model: OnceLock::new() }),
-            (Self::Automatic, None) if is_new => Arc::new(SentenceModel::minilm().or_raise()?),
-            (Self::Automatic | Self::None, _) => return Ok(None),
-            (Self::Known(embedder), _) => embedder,
-            (Self::Served(served), _) => {
+    /// The embedder that the caller gave, once it has shown that it fits `file`. Call it without the GIL.
+    pub fn given(self, file: &Snapshot) -> PyResult<Option<Shared>> {
+        Ok(Some(match self {
+            Self::Automatic | Self::None => return Ok(None),
+            Self::Known(embedder) => embedder,
+            Self::Served(served) => {
                 served.check_against(file).map_err(|error| exception(&*error))?;
                 Arc::new(*served)
             }
-            (Self::Callable(function), recorded) => Arc::new(identify(function, recorded, file)?),
+            Self::Callable(function) => Arc::new(identify(function, file)?),
         }))
     }
 }
 
 /// A callable takes the file's id if it embeds a stored text as the file did. Otherwise it gets its own.
-fn identify(function: Py<PyAny>, recorded: Option<EmbedderId>, file: &Snapshot) -> PyResult<Callable> {
+fn identify(function: Py<PyAny>, file: &Snapshot) -> PyResult<Callable> {
+    let recorded = file.info().embedder;
     let mut callable =
         Callable { function, id: recorded.clone().unwrap_or_else(|| EmbedderId::new("", "", 0)) };
     if let Some(id) = recorded {

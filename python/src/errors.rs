@@ -45,7 +45,6 @@ pub fn exception(error: &(dyn Cause + 'static)) -> PyErr {
     if let Some(raised) = causes().find_map(|cause| cause.downcast_ref::<PyErr>()) {
         return Python::try_attach(|py| raised.clone_ref(py)).unwrap_or_else(exiting);
     }
-    let message = causes().map(ToString::to_string).collect::<Vec<_>>().join(": ");
     if let Some(ImportError::Database(error)) = error.downcast_ref() {
         return exception(error);
     }
@@ -58,7 +57,12 @@ pub fn exception(error: &(dyn Cause + 'static)) -> PyErr {
         None if causes().any(|cause| cause.is::<std::io::Error>()) => StorageError::new_err,
         None => InputError::new_err,
     };
-    class(message)
+    class(message(error))
+}
+
+/// The error with all its causes.
+pub fn message(error: &(dyn Cause + 'static)) -> String {
+    successors(Some(error), |&error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 fn class_of(error: &Error) -> fn(String) -> PyErr {

@@ -5,13 +5,14 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use episodb::import::{Field, Format, Import, OnConflict, Summary};
-use episodb::{Database, Filter, Snapshot};
+use episodb::import::{Field, Format, Import, OnConflict};
+use episodb::{Filter, Snapshot};
 use pyo3::prelude::*;
 
 use crate::calls::call;
 use crate::convert::{Any, FilePath, result};
 use crate::errors::{InputError, OrRaise};
+use crate::handle::{Handle, Origin};
 use crate::options::{Keywords, Maybe};
 
 fn one_of<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: String) -> PyResult<T> {
@@ -22,7 +23,7 @@ fn one_of<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: String) -> P
 
 pub fn import<'py>(
     py: Python<'py>,
-    database: &Database,
+    handle: &Handle,
     paths: &[FilePath],
     mut given: Keywords,
 ) -> PyResult<Any<'py>> {
@@ -37,14 +38,21 @@ pub fn import<'py>(
     }
     let dry_run = given.take("dry_run")?.unwrap_or(false);
     given.finish()?;
-    let summary: Summary = call(py, || {
+    let (summary, embedder) = call(py, || {
         paths.iter().try_for_each(|path| import.add_file(&path.0)).or_raise()?;
+        let origin = || {
+            let name = import.embedder().or_raise()?.filter(|_| import.episodes() > 0);
+            Ok(name.map_or(Origin::Known(None), |name| Origin::Named(name.into())))
+        };
         if dry_run {
-            return import.preview(&database.snapshot().or_raise()?).or_raise();
+            return Ok((
+                import.preview(&handle.snapshot().or_raise()?).or_raise()?,
+                handle.model_name(origin)?,
+            ));
         }
-        let mut transaction = database.write().or_raise()?;
-        let summary = import.store(&mut transaction).or_raise()?;
-        transaction.commit().or_raise().map(|()| summary)
+        let mut transaction = handle.write(origin)?;
+        let (summary, embedder) = (import.store(&mut transaction).or_raise()?, handle.model_name(origin)?);
+        transaction.commit().or_raise().map(|()| (summary, embedder))
     })?;
     result!(
         py,
@@ -58,6 +66,7 @@ pub fn import<'py>(
             invalid: summary.invalid,
             formats: summary.formats.iter().map(|format| format.name()).collect::<Vec<_>>(),
             notes: summary.notes,
+            embedder: embedder,
         }
     )
 }

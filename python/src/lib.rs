@@ -6,17 +6,22 @@ mod calls;
 mod errors;
 
 mod convert;
+mod models;
 
 mod episodes;
+mod handle;
 mod llm;
 mod options;
 mod views;
 
 mod embedders;
 mod hits;
+mod staging;
+mod storing;
 
 mod asking;
 mod files;
+mod salvage;
 mod scorer;
 
 mod queries;

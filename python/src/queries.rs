@@ -10,6 +10,7 @@ use crate::asking::{Common, Facets, Next, Suggest, with_common};
 use crate::calls::call;
 use crate::convert::{Any, FilePath, Input, Many, World, list_of, result};
 use crate::errors::{OrRaise, closed};
+use crate::handle::Handle;
 use crate::hits::{Continuation, Hit, Suggestion};
 use crate::options::{self, Filter, Keywords, Maybe, Rule};
 use crate::scorer::Scorer;
@@ -17,7 +18,7 @@ use crate::views::EpisodeView;
 
 #[derive(Clone)]
 pub enum Source {
-    Newest(episodb::Database),
+    Newest(Handle),
     Fixed(episodb::Snapshot),
 }
 
@@ -41,7 +42,7 @@ impl Queries {
     ) -> PyResult<T> {
         let source = self.source()?;
         call(py, || match source {
-            Source::Newest(database) => work(database.snapshot().or_raise()?),
+            Source::Newest(handle) => work(handle.snapshot().or_raise()?),
             Source::Fixed(snapshot) => work(snapshot),
         })
     }

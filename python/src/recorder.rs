@@ -1,5 +1,6 @@
 //! Playing an episode from memory.
 
+use episodb::Episode;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
@@ -10,23 +11,38 @@ use crate::calls::call;
 use crate::convert::{Any, Many, Scalar, Vector};
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
+use crate::handle::Handle;
 use crate::hits::{Continuation, Suggestion};
 use crate::options::Keywords;
 use crate::queries::Snapshot;
+use crate::storing;
 
 #[pyclass(module = "episodb")]
 pub struct Recorder {
     /// None once the episode is stored or discarded.
     open: Option<episodb::Recorder>,
+    handle: Handle,
+    /// Set if the file had no model yet, which leaves the library's recorder with none. This one can score states.
+    provisional: Option<episodb::Snapshot>,
     /// The episode as it began.
-    unplayed: episodb::Episode,
-    #[pyo3(get)]
-    id: String,
+    unplayed: Episode,
 }
 
 impl Recorder {
-    pub fn new(recorder: episodb::Recorder, id: String) -> Self {
-        Self { unplayed: recorder.episode().clone(), open: Some(recorder), id }
+    pub fn begin(py: Python, handle: Handle, episode: Episode) -> PyResult<Self> {
+        call(py, || {
+            let provisional =
+                (!handle.is_settled().or_raise()?).then(|| handle.snapshot()).transpose().or_raise()?;
+            let recorder = handle.record(episode).or_raise()?;
+            Ok(Self { unplayed: recorder.episode().clone(), open: Some(recorder), handle, provisional })
+        })
+    }
+
+    /// Stores the episode as it stands after `end`, and closes the recorder.
+    fn store(&mut self, py: Python, end: impl FnOnce(&mut Episode)) -> PyResult<()> {
+        let mut episode = self.open()?.episode().clone();
+        end(&mut episode);
+        call(py, || storing::insert(&self.handle, vec![episode.into()]).map(|()| self.discard()))
     }
 
     fn open(&mut self) -> PyResult<&mut episodb::Recorder> {
@@ -69,7 +85,13 @@ impl Recorder {
 
     #[getter]
     fn memory(&mut self, py: Python) -> PyResult<Py<Snapshot>> {
-        Snapshot::new(py, self.open()?.memory().clone())
+        let own = self.open()?.memory().clone();
+        Snapshot::new(py, self.provisional.clone().unwrap_or(own))
+    }
+
+    #[getter]
+    fn id(&self) -> &str {
+        &self.unplayed.id
     }
 
     #[pyo3(signature = (**options))]
@@ -101,8 +123,10 @@ impl Recorder {
 
     #[pyo3(signature = (outcome=None))]
     fn finish(&mut self, py: Python, outcome: Option<f64>) -> PyResult<()> {
-        let recorder = self.open()?;
-        call(py, || recorder.finish(outcome).or_raise()).map(|()| self.discard())
+        if self.provisional.is_some() {
+            return self.store(py, |episode| (episode.outcome, episode.unfinished) = (outcome, false));
+        }
+        call(py, || self.open()?.finish(outcome).or_raise().map(|()| self.discard()))
     }
 
     fn discard(&mut self) {
@@ -115,6 +139,10 @@ impl Recorder {
 
     fn __exit__(&mut self, py: Python, kind: Any, _error: Any, _traceback: Any) -> PyResult<()> {
         let was_played = self.open.as_ref().is_some_and(|recorder| *recorder.episode() != self.unplayed);
-        if kind.is_none() && was_played { self.finish(py, None) } else { Ok(()) }
+        if kind.is_none() && was_played {
+            self.store(py, |episode| episode.unfinished = true)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -4,29 +4,24 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::calls::call;
-use crate::convert::{Any, Scalar, from_python};
-use crate::episodes::{NewEpisode, NewStep};
+use crate::convert::{Any, Scalar};
+use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
+use crate::handle::Origin;
 use crate::queries::Queries;
-use crate::views::EpisodeView;
-
-/// An `Episode`, or a stored one to copy.
-pub struct Whole(pub episodb::Episode);
-
-from_python!(Whole, |object| match object.cast::<EpisodeView>() {
-    Ok(stored) => stored.get().read()?.to_episode().map(Self).or_raise(),
-    Err(_) => object.extract().map(|NewEpisode(episode)| Self(episode)),
-});
+use crate::staging::Staging;
+use crate::storing::{Whole, has_vectors, origin_of_texts};
 
 #[pyclass(module = "episodb")]
 pub struct Transaction {
-    open: Option<episodb::Transaction>,
+    open: Option<Staging>,
+    has_stored: bool,
     process: u32,
 }
 
 impl Transaction {
-    pub fn new(transaction: episodb::Transaction) -> Self {
-        Self { open: Some(transaction), process: std::process::id() }
+    pub fn new(staging: Staging) -> Self {
+        Self { open: Some(staging), has_stored: false, process: std::process::id() }
     }
 
     /// To roll back in a child would cut off what the parent is writing, and release its lock.
@@ -36,11 +31,32 @@ impl Transaction {
         is_inherited
     }
 
-    fn own(&mut self) -> PyResult<&mut Option<episodb::Transaction>> {
+    fn own(&mut self) -> PyResult<&mut Staging> {
         if self.disown_if_inherited() {
             return Err(PyRuntimeError::new_err("the transaction belongs to the process that began it"));
         }
-        Ok(&mut self.open)
+        self.open.as_mut().ok_or_else(|| closed("transaction"))
+    }
+
+    /// Gives a new file the model of `origin`. If that cannot be loaded, the transaction is as it was.
+    fn settle(&mut self, py: Python, origin: Option<Origin>) -> PyResult<()> {
+        let Some((handle, origin)) = self.own()?.unsettled().zip(origin) else { return Ok(()) };
+        let embedder = call(py, || handle.embedder_for(origin))?;
+        let staging = self.open.take();
+        self.open = call(py, || staging.map(|staging| staging.settle(embedder)).transpose().or_raise())?;
+        Ok(())
+    }
+
+    fn store(
+        &mut self,
+        py: Python,
+        whole: Whole,
+        store: fn(&mut episodb::Transaction, episodb::Episode) -> episodb::Result<()>,
+    ) -> PyResult<()> {
+        let origin = whole.origin();
+        self.change(py, |transaction| store(transaction, whole.episode))?;
+        self.has_stored = true;
+        self.settle(py, origin)
     }
 
     fn change<T: Send>(
@@ -48,7 +64,7 @@ impl Transaction {
         py: Python,
         work: impl FnOnce(&mut episodb::Transaction) -> episodb::Result<T> + Send,
     ) -> PyResult<T> {
-        let transaction = self.own()?.as_mut().ok_or_else(|| closed("transaction"))?;
+        let transaction = self.own()?.transaction();
         call(py, || work(transaction).or_raise())
     }
 }
@@ -62,15 +78,17 @@ impl Drop for Transaction {
 #[pymethods]
 impl Transaction {
     fn insert(&mut self, py: Python, episode: Whole) -> PyResult<()> {
-        self.change(py, |transaction| transaction.insert(episode.0))
+        self.store(py, episode, episodb::Transaction::insert)
     }
 
     fn replace(&mut self, py: Python, episode: Whole) -> PyResult<()> {
-        self.change(py, |transaction| transaction.replace(episode.0))
+        self.store(py, episode, episodb::Transaction::replace)
     }
 
     fn append(&mut self, py: Python, id: &str, step: NewStep) -> PyResult<()> {
-        self.change(py, |transaction| transaction.append(id, step.0))
+        let origin = has_vectors(&step.0).then_some(Origin::Known(None));
+        self.change(py, |transaction| transaction.append(id, step.0))?;
+        self.settle(py, origin)
     }
 
     fn finish(&mut self, py: Python, id: &str) -> PyResult<()> {
@@ -95,14 +113,17 @@ impl Transaction {
 
     fn merge(&mut self, py: Python, other: &Queries) -> PyResult<()> {
         let other = other.read(py, Ok)?;
+        let info = other.info();
+        self.settle(py, (!info.is_new()).then_some(Origin::Known(info.embedder)))?;
         self.change(py, |transaction| transaction.merge(&other))
     }
 
     /// An embedder's failure leaves the transaction open.
     fn commit(&mut self, py: Python) -> PyResult<()> {
+        self.settle(py, Some(origin_of_texts(self.has_stored)))?;
         self.change(py, episodb::Transaction::embed_pending)?;
-        let transaction = self.open.take();
-        call(py, || transaction.map_or(Ok(()), episodb::Transaction::commit).or_raise())
+        let staging = self.open.take();
+        call(py, || staging.map_or(Ok(()), Staging::commit).or_raise())
     }
 
     fn rollback(&mut self) {

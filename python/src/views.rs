@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use episodb::Snapshot;
+use episodb::{EmbedderId, Snapshot};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
@@ -31,6 +31,10 @@ impl EpisodeView {
 
     pub fn read(&self) -> PyResult<episodb::EpisodeView<'_>> {
         Self::find(&self.snapshot, &self.id)
+    }
+
+    pub fn model(&self) -> Option<EmbedderId> {
+        self.snapshot.info().embedder
     }
 
     pub fn step(&self, position: usize) -> StepView {
