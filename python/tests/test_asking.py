@@ -118,3 +118,15 @@ def test_a_recorder_stores_nothing_half_played_unless_asked(memory):
     assert memory["unjudged"].outcome is None and "broken" not in memory
     episode.finish(0)
     assert memory["broken"].failed
+
+
+def test_an_abandoned_episode_is_told_from_a_demonstration(memory):
+    with memory.record("rest", id="abandoned") as episode:
+        episode.observe("a bed")
+    with memory.record("rest", id="shown") as episode:
+        episode.observe("a bed")
+        episode.finish()
+    assert (memory["abandoned"].unfinished, memory["shown"].unfinished) == (True, False)
+    with memory.write() as transaction:
+        transaction.append("abandoned", Step("a dream"))
+    assert [step.observation for step in memory["abandoned"].steps] == ["a bed", "a dream"]
