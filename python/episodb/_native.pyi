@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
 from . import results
-from .episodes import Episode, State, Step, Value
+from .episodes import Episode, State, Step, Time, Value
 
 __all__ = [
     "Client",
@@ -45,7 +45,7 @@ class _Conditions(TypedDict, total=False):
     failed: bool
     metadata: dict[str, Value | Iterable[Value]]
     metadata_within: dict[str, _Span]
-    time: _Span
+    time: tuple[Time | None, Time | None]
     position: tuple[int | None, int | None]
     episodes: Iterable[str]
     excluding: Iterable[str]
@@ -70,7 +70,7 @@ class _Ranking(_Common, total=False):
     goal: State | None
     rule: Rule | None
     half_life: float
-    now: float
+    now: Time
 
 class _Next(_Ranking, total=False):
     preceding: int
@@ -107,12 +107,12 @@ class _Serving(TypedDict, total=False):
 class _EpisodeFields(TypedDict, total=False):
     steps: list[Step]
     metadata: dict[str, Value]
-    start_time: float
+    start_time: Time
     goal: State
     task_vector: ArrayLike
 
 class _StepFields(TypedDict, total=False):
-    time: float
+    time: Time
     reward: float
     progress: float
     state: State

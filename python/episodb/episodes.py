@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
 State: TypeAlias = Mapping[str, Any] | Sequence[Any]
 """Objects with attributes, as `{"mug": {"location": "on the table"}}` or in any other JSON shape."""
+
+Time: TypeAlias = float | datetime
+"""Seconds since the Unix epoch, or a datetime, which is local time unless it has a zone."""
 
 Value: TypeAlias = str | int | float | bool
 
@@ -20,8 +24,7 @@ class Step:
     action: str | None = None
     _: KW_ONLY
     thought: str | None = None
-    time: float | None = None
-    """Seconds since the Unix epoch."""
+    time: Time | None = None
     reward: float | None = None
     """The environment's reward on arriving here."""
     progress: float | None = None
@@ -44,7 +47,7 @@ class Episode:
     outcome: float | None = None
     """Zero or less means that it failed. With None it has not."""
     metadata: dict[str, Value] = field(default_factory=dict)
-    start_time: float | None = None
+    start_time: Time | None = None
     goal: State | None = None
     task_vector: ArrayLike | None = None
     unfinished: bool = False

@@ -5,10 +5,11 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 use crate::bytecode::run;
-use crate::convert::{Input, Many, World, result};
+use crate::convert::{Input, Many, Time, World, result};
 use crate::errors::{InputError, OrRaise};
+use crate::filter::Filter;
 use crate::hits::{Continuation, Found, Suggested, Suggestion};
-use crate::options::{self, Filter, Keywords, Maybe, Rule, Weights};
+use crate::options::{self, Keywords, Maybe, Rule, Weights};
 
 /// The options that every query over vectors has.
 pub struct Common {
@@ -53,7 +54,7 @@ macro_rules! with_common {
     ($query:expr, $common:expr) => {
         $query
             .maybe($common.k, |query, k| query.limit(k))
-            .maybe($crate::options::filter(&$common.filter), |query, filter| query.filter(filter))
+            .maybe($crate::filter::conditions(&$common.filter), |query, filter| query.filter(filter))
             .maybe($common.recall, |query, recall| query.recall(recall))
     };
 }
@@ -100,7 +101,7 @@ impl Ranking {
     fn take(given: &mut Keywords) -> PyResult<Self> {
         let (common, horizon) = (Common::take(given)?, given.take("horizon")?);
         let clock = || std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-        let recency = match (given.take("now")?, given.take("half_life")?) {
+        let recency = match (given.take("now")?.map(|Time(now)| now), given.take("half_life")?) {
             (Some(_), None) => return Err(InputError::new_err("now has no effect without half_life")),
             (now, half_life) => half_life.map(|half_life| (now.unwrap_or_else(clock), half_life)),
         };

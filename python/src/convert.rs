@@ -10,7 +10,7 @@ use pyo3::exceptions::{PyStopIteration, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyByteArray, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyByteArray, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::bytecode::{run, run_named};
@@ -141,6 +141,24 @@ pub struct FilePath(pub PathBuf);
 from_python!(FilePath, |object| run_named(object.py(), ("os", "fspath"), (object,), None)?
     .extract()
     .map(Self));
+
+/// Seconds since the Unix epoch, or a `datetime`.
+pub struct Time(pub f64);
+
+from_python!(Time, |object| {
+    let py = object.py();
+    if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
+        return object.extract().map(Self);
+    }
+    if let Some(timestamp) = object.getattr_opt(intern!(py, "timestamp"))? {
+        return run(&timestamp, (), None)?.extract().map(Self);
+    }
+    // As a number, this would be in a unit of its own, such as nanoseconds.
+    if run_named(py, ("numpy", "asarray"), (object,), None)?.getattr("dtype")?.getattr("kind")?.eq("M")? {
+        return Err(PyTypeError::new_err("a time is a datetime or seconds since 1970, not a datetime64"));
+    }
+    object.extract().map(Self)
+});
 
 /// A state or goal, in any of its JSON shapes.
 pub struct World(pub State);

@@ -13,9 +13,10 @@ use crate::convert::{Any, FilePath, Many};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed};
+use crate::filter::Filter;
 use crate::handle::Handle;
 use crate::llm::Client;
-use crate::options::{Filter, Keywords, Maybe};
+use crate::options::{Keywords, Maybe};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
 use crate::staging::Staging;
@@ -169,7 +170,8 @@ impl Database {
     }
 
     fn delete_where(this: &Bound<Self>, filter: &Filter) -> PyResult<usize> {
-        with_handle(this, |handle| handle.bare().delete_where(&filter.0))
+        let filter = filter.for_deleting()?;
+        with_handle(this, |handle| handle.bare().delete_where(filter))
     }
 
     fn compact(this: &Bound<Self>) -> PyResult<()> {

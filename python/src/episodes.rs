@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use episodb::{Episode, Step};
 use pyo3::prelude::*;
 
-use crate::convert::{Any, Many, Scalar, Vector, World, from_python, named};
+use crate::convert::{Any, Many, Scalar, Time, Vector, World, from_python, named};
 
 /// Applies `set` to `built`, unless the attribute is None.
 fn with<'py, T: FromPyObjectOwned<'py>, B>(
@@ -26,7 +26,7 @@ from_python!(NewStep, |object| {
     let step = with(step, object, "action", |step, text: String| step.action(text))?;
     let step = with(step, object, "action_vector", |step, Vector(vector)| step.action_vector(vector))?;
     let step = with(step, object, "thought", |step, text: String| step.thought(text))?;
-    let step = with(step, object, "time", Step::time)?;
+    let step = with(step, object, "time", |step, Time(seconds)| step.time(seconds))?;
     let step = with(step, object, "reward", Step::reward)?;
     let step = with(step, object, "progress", Step::progress)?;
     let step = with(step, object, "state", |step, World(state)| step.state(state))?;
@@ -41,7 +41,7 @@ from_python!(NewEpisode, |object| {
     let episode =
         with(episode, object, "task_vector", |episode, Vector(vector)| episode.task_vector(vector))?;
     let episode = with(episode, object, "outcome", Episode::outcome)?;
-    let episode = with(episode, object, "start_time", Episode::start_time)?;
+    let episode = with(episode, object, "start_time", |episode, Time(seconds)| episode.start_time(seconds))?;
     let episode = with(episode, object, "goal", |episode, World(goal)| episode.goal(goal))?;
     let episode = with(episode, object, "metadata", |episode, metadata: BTreeMap<String, Scalar>| {
         metadata.into_iter().fold(episode, |episode, (key, Scalar(value))| episode.metadata(key, value))

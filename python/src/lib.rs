@@ -15,6 +15,7 @@ mod options;
 mod views;
 
 mod embedders;
+mod filter;
 mod hits;
 mod staging;
 mod storing;
@@ -39,9 +40,10 @@ mod _native {
     use crate::{
         database::Database,
         embedders::{Embedder, Model},
+        filter::Filter,
         hits::{Continuation, Hit, Suggestion, render_prompt},
         llm::Client,
-        options::{Filter, Rule, Weights},
+        options::{Rule, Weights},
         queries::{Queries, Snapshot},
         recorder::Recorder,
         scorer::Scorer,

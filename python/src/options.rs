@@ -1,13 +1,10 @@
 //! The options of queries.
 
-use std::collections::BTreeMap;
-use std::ops::Bound::{self as End, Included, Unbounded};
-
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::{Many, Scalar, named};
+use crate::convert::named;
 
 /// A query's keyword arguments. Each is taken once, and any that is left over is refused.
 pub struct Keywords<'a, 'py> {
@@ -51,54 +48,6 @@ pub trait Maybe: Sized {
 
 impl<T> Maybe for T {}
 
-/// Both ends count, and None is no end.
-type Span<T> = (Option<T>, Option<T>);
-
-fn range<T>((low, high): Span<T>) -> (End<T>, End<T>) {
-    (low.map_or(Unbounded, Included), high.map_or(Unbounded, Included))
-}
-
-#[derive(FromPyObject)]
-enum OneOrMore {
-    One(Scalar),
-    More(Many<Scalar>),
-}
-
-#[pyclass(frozen, module = "episodb")]
-pub struct Filter(pub episodb::Filter);
-
-#[pymethods]
-impl Filter {
-    #[new]
-    #[pyo3(signature = (**conditions))]
-    fn new(conditions: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        let mut given = Keywords::new(conditions);
-        let mut filter = episodb::Filter::new()
-            .maybe(given.take("outcome")?.map(range::<f64>), episodb::Filter::outcome)
-            .maybe(given.take("failed")?, episodb::Filter::failed)
-            .maybe(given.take("time")?.map(range::<f64>), episodb::Filter::time)
-            .maybe(given.take("position")?.map(range::<usize>), episodb::Filter::position)
-            .maybe(given.take("episodes")?, |filter, Many::<String>(ids)| filter.episodes(ids))
-            .maybe(given.take("excluding")?, |filter, Many::<String>(ids)| filter.excluding(ids));
-        for (key, wanted) in given.take::<BTreeMap<String, OneOrMore>>("metadata")?.unwrap_or_default() {
-            filter = match wanted {
-                OneOrMore::One(Scalar(value)) => filter.metadata(key, value),
-                OneOrMore::More(Many(values)) => {
-                    filter.metadata_in(key, values.into_iter().map(|value| value.0))
-                }
-            };
-        }
-        for (key, span) in given.take::<BTreeMap<String, Span<f64>>>("metadata_within")?.unwrap_or_default() {
-            filter = filter.metadata_within(key, range(span));
-        }
-        given.finish().map(|()| Self(filter))
-    }
-
-    fn __repr__(&self) -> String {
-        format!("{:?}", self.0)
-    }
-}
-
 #[pyclass(frozen, module = "episodb")]
 pub struct Weights(pub episodb::Weights);
 
@@ -140,10 +89,6 @@ impl Rule {
     fn __repr__(&self) -> String {
         format!("{:?}", self.0)
     }
-}
-
-pub fn filter(given: &Option<Py<Filter>>) -> Option<&episodb::Filter> {
-    given.as_ref().map(|filter| &filter.get().0)
 }
 
 pub fn rule(given: &Option<Py<Rule>>) -> episodb::Rule {

@@ -10,9 +10,10 @@ use crate::asking::{Common, Facets, Next, Suggest, with_common};
 use crate::calls::call;
 use crate::convert::{Any, FilePath, Input, Many, World, list_of, result};
 use crate::errors::{OrRaise, closed};
+use crate::filter::{Filter, conditions};
 use crate::handle::Handle;
 use crate::hits::{Continuation, Hit, Suggestion};
-use crate::options::{self, Filter, Keywords, Maybe, Rule};
+use crate::options::{self, Keywords, Maybe, Rule};
 use crate::scorer::Scorer;
 use crate::views::EpisodeView;
 
@@ -164,7 +165,7 @@ impl Queries {
         let curves: Vec<(_, Vec<_>, _)> = self.read(py, |snapshot| {
             let query = snapshot.rewards().rule(options::rule(&rule)).progress(progress);
             let query = query.maybe(goal.as_ref().map(|goal| &goal.0), Rewards::goal);
-            let curves = query.maybe(options::filter(&filter), Rewards::filter).run().or_raise()?;
+            let curves = query.maybe(conditions(&filter), Rewards::filter).run().or_raise()?;
             let owned = |curve: &episodb::RewardCurve| {
                 (
                     EpisodeView::new(&snapshot, curve.episode()),
@@ -194,9 +195,8 @@ impl Queries {
     #[pyo3(signature = (filter=None))]
     fn episodes(&self, py: Python, filter: Option<Py<Filter>>) -> PyResult<Vec<EpisodeView>> {
         self.read(py, |snapshot| {
-            let episodes = snapshot
-                .episodes_where(options::filter(&filter).unwrap_or(&episodb::Filter::new()))
-                .or_raise()?;
+            let episodes =
+                snapshot.episodes_where(conditions(&filter).unwrap_or(&episodb::Filter::new())).or_raise()?;
             Ok(episodes.iter().map(|episode| EpisodeView::new(&snapshot, episode)).collect())
         })
     }
@@ -241,7 +241,7 @@ impl Queries {
 
     #[pyo3(signature = (path, *, parquet=false, filter=None))]
     fn export(&self, py: Python, path: FilePath, parquet: bool, filter: Option<Py<Filter>>) -> PyResult<()> {
-        self.read(py, |snapshot| crate::files::export(&snapshot, options::filter(&filter), &path.0, parquet))
+        self.read(py, |snapshot| crate::files::export(&snapshot, conditions(&filter), &path.0, parquet))
     }
 
     fn close(&self) {

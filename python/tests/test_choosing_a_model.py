@@ -74,7 +74,10 @@ def test_ones_own_vectors_get_no_model_and_load_none(store, dimension, path, tmp
 
 @pytest.mark.parametrize("store", WAYS)
 def test_texts_get_the_default_model(store, path, tmp_path):
-    episodes = [Episode("car", "repair the car", [Step("a tyre")]), Episode("tea", "make tea", [Step("a cup")])]
+    episodes = [
+        Episode("car", "repair the car", [Step("a tyre")]),
+        Episode("tea", "make tea", [Step("a cup")]),
+    ]
     memory = Database(path)
     store(memory, episodes, holding(episodes), tmp_path)
     assert memory.info().embedder == MINILM and [episode.id for episode in memory] == ["car", "tea"]
@@ -100,7 +103,9 @@ def test_one_vector_anywhere_in_the_first_commit_settles_it():
 def test_a_merge_brings_any_model_and_an_import_asks_for_it(memory, tmp_path):
     merged = Database()
     merge(merged, None, memory, None)
-    assert merged.info().embedder == memory.info().embedder and merged.similar(TEA.task)[0].episode.id == "tea"
+    assert (
+        merged.info().embedder == memory.info().embedder and merged.similar(TEA.task)[0].episode.id == "tea"
+    )
     memory.export(tmp_path / "out.jsonl")
     with pytest.raises(errors.EmbedderError, match='need the model "a Python callable"'):
         Database().import_files(tmp_path / "out.jsonl")
