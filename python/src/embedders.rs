@@ -19,7 +19,9 @@ use crate::models::Shared;
 
 /// Two runs of one model agree far better than this, and its relatives, such as a fine-tuning, far worse.
 const SAME_MODEL_COSINE: f64 = 0.99;
-/// What a callable of no stated identity is known by.
+/// The name that a file records for a callable of no stated identity.
+const CALLABLE: &str = "a Python callable";
+/// What it is known by.
 const PROBES: [&str; 4] =
     ["Open the door.", "a red apple on the table", "What is your order number?", "error 404"];
 
@@ -145,25 +147,33 @@ fn identify(function: Py<PyAny>, file: &Snapshot) -> PyResult<Callable> {
     let recorded = file.info().embedder;
     let mut callable =
         Callable { function, id: recorded.clone().unwrap_or_else(|| EmbedderId::new("", "", 0)) };
-    if let Some(id) = recorded {
-        match file.likeness_of(&callable).map_err(|error| exception(&*error))? {
-            Some(cosine) if cosine >= SAME_MODEL_COSINE => return Ok(callable),
-            Some(cosine) => {
-                let proof = format!(
-                    "this one's vector for a stored text has a cosine of {cosine:.3} with the stored one"
-                );
-                return Err(EmbedderError::new_err(format!(
-                    "wrong embedder: the database uses {id}, and {proof}"
-                )));
-            }
-            None => {}
-        }
+    if recorded.is_some() && reproduces(&callable, file)? {
+        return Ok(callable);
     }
     let vectors = callable.embed(&PROBES).map_err(|error| exception(&*error))?;
     // Which component is largest survives the rounding that differs between machines.
     let peak =
         |vector: &Vec<f32>| (0..vector.len()).max_by(|&a, &b| vector[a].total_cmp(&vector[b])).unwrap_or(0);
     let fingerprint = format!("peaks {:?}", vectors.iter().map(peak).collect::<Vec<_>>());
-    callable.id = EmbedderId::new("a Python callable", fingerprint, vectors.first().map_or(0, Vec::len));
+    callable.id = EmbedderId::new(CALLABLE, fingerprint, vectors.first().map_or(0, Vec::len));
     Ok(callable)
+}
+
+/// Related models can share a callable's fingerprint, so a file to be merged is tested as one to be opened is.
+pub fn check_merge(embedder: &dyn episodb::Embedder, other: &Snapshot) -> PyResult<()> {
+    let seems_ours = |id: EmbedderId| id.name() == CALLABLE && id.is_same_model(&embedder.id());
+    if other.info().embedder.is_some_and(seems_ours) { reproduces(embedder, other).map(drop) } else { Ok(()) }
+}
+
+/// Refuses an embedder that gives a stored text another vector. False if `file` has no text to try.
+fn reproduces(embedder: &dyn episodb::Embedder, file: &Snapshot) -> PyResult<bool> {
+    match file.likeness_of(embedder).map_err(|error| exception(&*error))? {
+        Some(cosine) if cosine >= SAME_MODEL_COSINE => Ok(true),
+        Some(cosine) => Err(EmbedderError::new_err(format!(
+            "wrong embedder: the database uses {}, and this one's vector for a stored text has a cosine of \
+             {cosine:.3} with the stored one",
+            embedder.id()
+        ))),
+        None => Ok(false),
+    }
 }

@@ -24,6 +24,8 @@ pub struct Handle(Arc<Inner>);
 struct Inner {
     /// The database with no embedder.
     bare: Database,
+    /// The caller's own embedder.
+    given: Option<Shared>,
     settled: OnceLock<Settled>,
     models: Models,
 }
@@ -43,20 +45,25 @@ pub enum Begun {
 impl Handle {
     /// A handle with the file's own model.
     pub fn automatic(bare: Database) -> episodb::Result<Self> {
-        let handle = Self(Arc::new(Inner { bare, settled: OnceLock::new(), models: Models::default() }));
+        let handle =
+            Self(Arc::new(Inner { bare, given: None, settled: OnceLock::new(), models: Models::default() }));
         handle.settled()?;
         Ok(handle)
     }
 
     /// A handle with the caller's embedder, or with none.
-    pub fn explicit(bare: Database, embedder: Option<Shared>) -> episodb::Result<Self> {
-        let settled = Settled::new(&bare, embedder)?.into();
-        Ok(Self(Arc::new(Inner { bare, settled, models: Models::default() })))
+    pub fn explicit(bare: Database, given: Option<Shared>) -> episodb::Result<Self> {
+        let settled = Settled::new(&bare, given.clone())?.into();
+        Ok(Self(Arc::new(Inner { bare, given, settled, models: Models::default() })))
     }
 
     /// For work that embeds nothing.
     pub fn bare(&self) -> &Database {
         &self.0.bare
+    }
+
+    pub fn given(&self) -> Option<&Shared> {
+        self.0.given.as_ref()
     }
 
     pub fn is_settled(&self) -> episodb::Result<bool> {
@@ -119,7 +126,7 @@ impl Handle {
 
     /// None while the file is new.
     fn settled(&self) -> episodb::Result<Option<&Settled>> {
-        let Inner { bare, settled, models } = &*self.0;
+        let Inner { bare, settled, models, .. } = &*self.0;
         if settled.get().is_none() {
             let info = bare.snapshot()?.info();
             if !info.is_new() {

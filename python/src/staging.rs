@@ -10,12 +10,12 @@ use crate::handle::{Begun, Handle};
 use crate::models::Shared;
 
 pub struct Staging {
+    pub handle: Handle,
     file: Transaction,
     stage: Option<Stage>,
 }
 
 struct Stage {
-    handle: Handle,
     database: Database,
     transaction: Transaction,
 }
@@ -23,10 +23,10 @@ struct Stage {
 impl Staging {
     pub fn begin(handle: Handle) -> episodb::Result<Self> {
         match handle.begin()? {
-            Begun::Ready(file) => Ok(Self { file, stage: None }),
+            Begun::Ready(file) => Ok(Self { handle, file, stage: None }),
             Begun::Unsettled(file) => {
                 let database = Database::in_memory()?.with_indexing(false);
-                Ok(Self { file, stage: Some(Stage { handle, transaction: database.write()?, database }) })
+                Ok(Self { handle, file, stage: Some(Stage { transaction: database.write()?, database }) })
             }
         }
     }
@@ -38,13 +38,13 @@ impl Staging {
 
     /// The handle, as long as the model is still to be chosen.
     pub fn unsettled(&self) -> Option<&Handle> {
-        self.stage.as_ref().map(|stage| &stage.handle)
+        self.stage.as_ref().map(|_| &self.handle)
     }
 
     /// Moves the changes so far to the file, which gets `embedder`.
     pub fn settle(self, embedder: Option<Shared>) -> episodb::Result<Self> {
-        let Self { mut file, stage } = self;
-        if let Some(Stage { database, transaction, .. }) = stage {
+        let Self { handle, mut file, stage } = self;
+        if let Some(Stage { database, transaction }) = stage {
             embedder.into_iter().try_for_each(|embedder| file.set_embedder(embedder))?;
             transaction.commit()?;
             database
@@ -53,7 +53,7 @@ impl Staging {
                 .iter()
                 .try_for_each(|staged| file.insert(staged.to_episode()?))?;
         }
-        Ok(Self { file, stage: None })
+        Ok(Self { handle, file, stage: None })
     }
 
     /// Call it once the model is settled.

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 
 use crate::calls::call;
 use crate::convert::{Any, Scalar};
+use crate::embedders::check_merge;
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
 use crate::handle::Origin;
@@ -113,6 +114,9 @@ impl Transaction {
 
     fn merge(&mut self, py: Python, other: &Queries) -> PyResult<()> {
         let other = other.read(py, Ok)?;
+        if let Some(given) = self.own()?.handle.given() {
+            call(py, || check_merge(given, &other))?;
+        }
         let info = other.info();
         self.settle(py, (!info.is_new()).then_some(Origin::Known(info.embedder)))?;
         self.change(py, |transaction| transaction.merge(&other))

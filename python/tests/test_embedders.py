@@ -26,6 +26,20 @@ def test_a_callable_is_known_by_what_it_computes(memory, path):
         unaided.similar("a new text")
 
 
+def test_a_merge_tells_apart_callables_whose_largest_components_agree():
+    def lopsided(function):
+        return lambda texts: np.column_stack([np.full(len(texts), 12), function(texts)])
+
+    ours, same, other = (Database(embedder=lopsided(function)) for function in (words, words, shifted))
+    same.insert(Episode("same", "make tea"))
+    other.insert(Episode("other", "make tea"))
+    with ours.write() as transaction:
+        transaction.merge(same)
+        with pytest.raises(errors.EmbedderError, match="cosine"):
+            transaction.merge(other)
+    assert [episode.id for episode in ours] == ["same"]
+
+
 def test_a_named_function_is_not_probed_and_its_exception_passes(path):
     table = {"up": [0, 1], "right": [1, 0]}
     embedder = Embedder(lambda texts: [table[text] for text in texts], name="compass", dimension=2)

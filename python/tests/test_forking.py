@@ -2,9 +2,12 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -90,3 +93,22 @@ def test_waiting_writers_starve_nobody_in_a_child(memory, path):
     count = os.cpu_count() + 2
     in_child(lambda: list(ThreadPoolExecutor(count).map(write, range(count))))
     assert len(memory) == 2 + count
+
+
+def test_a_child_does_not_keep_the_lock_of_a_parent_that_is_killed(memory, path):
+    program = """
+import os, sys, episodb
+transaction = episodb.Database(sys.argv[1]).write()
+if not os.fork():
+    print("forked", flush=True)
+os.read(0, 1)
+"""
+    with subprocess.Popen([sys.executable, "-c", program, path], stdin=PIPE, stdout=PIPE) as parent:
+        assert parent.stdout.readline() == b"forked\n"
+        with pytest.raises(errors.BusyError):
+            Database(path, busy_timeout=0).write()
+        parent.kill()
+        parent.wait()
+        # The child lives until its input is closed, at the end of the block.
+        Database(path, busy_timeout=0).insert(Episode("after"))
+    assert "after" in memory
