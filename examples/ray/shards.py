@@ -64,7 +64,7 @@ def embed_and_merge(options: argparse.Namespace, texts: bytes, count: int, model
     # Ray gives each task one CPU, so the model must not spread over the others.
     one_thread = {"env_vars": {"RAYON_NUM_THREADS": "1"}}
     # If Ray finds a TPU, it asks the cloud's metadata about that too.
-    resources = {"TPU": 0} if options.address == "local" else None
+    resources = {"TPU": 0.0} if options.address == "local" else None
     with ray.init(options.address, include_dashboard=False, runtime_env=one_thread, resources=resources):
         wanted = min(count, options.shards or int(ray.cluster_resources()["CPU"]))
         parts = [slice(count * number // wanted, count * (number + 1) // wanted) for number in range(wanted)]

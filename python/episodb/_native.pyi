@@ -88,6 +88,7 @@ class _Opening(TypedDict, total=False):
     busy_timeout: float
     cache_bytes: int
     indexing: bool
+    erasing: bool
 
 class _Importing(TypedDict, total=False):
     format: str
@@ -332,10 +333,10 @@ class Queries:
     def verify(self) -> results.Verification: ...
     def copy_to(self, path: _Path, *, reduced: bool = False) -> None:
         """Writes a compacted copy to a new file. A reduced one is small, approximate and read-only."""
-    def export(self, path: _Path, *, parquet: bool = False, filter: Filter | None = None) -> None:
-        """Writes native JSON Lines, or Parquet, to a new file."""
+    def export(self, path: _Path, *, parquet: bool | None = None, filter: Filter | None = None) -> None:
+        """Writes a new file: by default Parquet if its name ends in `.parquet`, and else JSON Lines."""
     def close(self) -> None:
-        """Results that were already returned stay readable."""
+        """Erases what a database has deleted. Results that were already returned stay readable."""
     def __enter__(self) -> Self: ...
     def __exit__(self, _kind: object, _error: object, _traceback: object) -> None: ...
     def __len__(self) -> int: ...
@@ -428,6 +429,8 @@ class Database(Queries):
     def import_files(self, *paths: _Path, **options: Unpack[_Importing]) -> results.ImportSummary: ...
     def factorize(self, id: str, client: Client) -> bool:
         """Derives and stores the states that an episode lacks, and returns whether it lacked any."""
-    def delete_where(self, filter: Filter) -> int: ...
+    def delete_where(self, filter: Filter) -> int:
+        """Refuses a filter with no condition, with one that is None or blank, or with an unknown id."""
+    def delete_all(self) -> int: ...
     def compact(self) -> None: ...
     def index(self) -> None: ...

@@ -35,6 +35,22 @@ class CommitUncertainError(StorageError):
     """The disk failed during a commit, which is either whole or absent. Reopen the database to see."""
 
 
+class MovedError(StorageError):
+    """The file was deleted, renamed or replaced while it was being changed."""
+
+
+class CannotEraseError(StorageError):
+    """The commit would delete something, and the file cannot be rewritten to erase it."""
+
+
+class NotErasedError(StorageError):
+    """Something was deleted for good, but is still in the file's bytes. The next writer erases it."""
+
+
+class RolledBackError(EpisodbError):
+    """An earlier exception, such as KeyboardInterrupt, ended the transaction, which changed nothing."""
+
+
 class FormatError(EpisodbError):
     """The file is no database, or one of a later release."""
 

@@ -29,6 +29,7 @@ class Info:
     segments: int
     file_bytes: int
     dead_bytes: int
+    is_erasure_due: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +154,7 @@ class Verification:
 
 @dataclass(frozen=True, kw_only=True)
 class LostEpisode:
-    """An episode that could not be saved, and the damage that hit it."""
+    """An episode that could not be saved whole, and the damage that hit it."""
 
     id: str
     cause: str
@@ -166,5 +167,9 @@ class Salvage:
     is_complete: bool
     recovered: int
     lost: list[LostEpisode]
+    incomplete: list[LostEpisode]
+    """Saved, but with a gap where a text, a vector or an object was."""
+    repaired: list[int]
+    """The offsets of the bytes in which a flipped bit was put right."""
     doubtful: list[str]
     other_losses: list[str]

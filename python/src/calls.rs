@@ -10,6 +10,8 @@ use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
+use crate::signals;
+
 const POLL: Duration = Duration::from_micros(200);
 /// A call that takes longer is waiting or computing, and holds no mutex for that.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -19,8 +21,15 @@ static RUNNING: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicUsize = AtomicUsize::new(0);
 static FIRST_PROCESS: AtomicU32 = AtomicU32::new(0);
 
-/// Runs `work` with the GIL released.
+/// Runs `work` with the GIL released. Ctrl-C stops it wherever the library allows.
 pub fn call<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+    // A signal may have come while the arguments were converted.
+    py.check_signals()?;
+    call_to_the_end(py, || signals::watching(work))
+}
+
+/// The same for work that has nobody to raise an exception to.
+pub fn call_to_the_end<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
     leave_inherited_pool()?;
     enter(py);
     py.detach(|| {
@@ -86,11 +95,12 @@ fn after_in_parent() {
 
 #[pyfunction]
 fn after_in_child() {
+    episodb::after_fork();
     FORKING.store(0, SeqCst);
     RUNNING.store(0, SeqCst);
 }
 
-/// Makes `os.fork` wait for the calls of other threads.
+/// Makes `os.fork` wait for the calls of other threads, and the child let go of its parent's write locks.
 pub fn watch_forks(module: &Bound<PyModule>) -> PyResult<()> {
     FIRST_PROCESS.store(std::process::id(), SeqCst);
     let hooks = [

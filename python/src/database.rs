@@ -9,6 +9,7 @@ use pyo3::types::PyDict;
 
 use crate::bytecode::run_named;
 use crate::calls::call;
+use crate::closing::close_at_exit;
 use crate::convert::{Any, FilePath, Many};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
@@ -19,6 +20,7 @@ use crate::llm::Client;
 use crate::options::{Keywords, Maybe};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
+use crate::signals::is_interrupted;
 use crate::staging::Staging;
 use crate::storing::{self, Whole, origin_of_texts};
 use crate::transaction::Transaction;
@@ -37,19 +39,23 @@ impl Database {
         let mut given = Keywords::new(options);
         let timeout = given.take("busy_timeout")?.map(Duration::try_from_secs_f64).transpose().or_raise()?;
         let (cache_bytes, indexing) = (given.take("cache_bytes")?, given.take("indexing")?);
+        let erasing = given.take("erasing")?;
         given.finish()?;
         let handle = call(py, || {
             let database = open()
                 .or_raise()?
                 .maybe(timeout, episodb::Database::with_busy_timeout)
                 .maybe(cache_bytes, episodb::Database::with_cache_bytes)
-                .maybe(indexing, episodb::Database::with_indexing);
+                .maybe(indexing, episodb::Database::with_indexing)
+                .maybe(erasing, episodb::Database::with_erasing)
+                .with_interrupt(is_interrupted);
             match embedder {
                 Choice::Automatic => Handle::automatic(database),
                 choice => Handle::explicit(database.clone(), choice.given(&database.snapshot().or_raise()?)?),
             }
             .or_raise()
         })?;
+        close_at_exit(py, &handle);
         Ok(PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self))
     }
 }
@@ -172,6 +178,10 @@ impl Database {
     fn delete_where(this: &Bound<Self>, filter: &Filter) -> PyResult<usize> {
         let filter = filter.for_deleting()?;
         with_handle(this, |handle| handle.bare().delete_where(filter))
+    }
+
+    fn delete_all(this: &Bound<Self>) -> PyResult<usize> {
+        with_handle(this, |handle| handle.bare().delete_all())
     }
 
     fn compact(this: &Bound<Self>) -> PyResult<()> {

@@ -19,6 +19,8 @@ use crate::models::Shared;
 
 /// Two runs of one model agree far better than this, and its relatives, such as a fine-tuning, far worse.
 const SAME_MODEL_COSINE: f64 = 0.99;
+/// About a second's embedding, after which Ctrl-C is heard.
+const TEXTS_BETWEEN_SIGNALS: usize = 256;
 /// The name that a file records for a callable of no stated identity.
 const CALLABLE: &str = "a Python callable";
 /// What it is known by.
@@ -62,8 +64,13 @@ impl Model {
 
     fn __call__<'py>(&self, py: Python<'py>, texts: Many<PyBackedStr>) -> PyResult<Any<'py>> {
         let texts: Vec<&str> = texts.0.iter().map(|text| &**text).collect();
-        let vectors = call(py, || self.embedder.embed(&texts).map_err(|error| exception(&*error)))?;
-        array(py, &vectors.concat())?.call_method1("reshape", (texts.len(), self.dimension()))
+        let mut numbers = Vec::new();
+        for batch in texts.chunks(TEXTS_BETWEEN_SIGNALS) {
+            numbers.extend(
+                call(py, || self.embedder.embed(batch).map_err(|error| exception(&*error)))?.concat(),
+            );
+        }
+        array(py, &numbers)?.call_method1("reshape", (texts.len(), self.dimension()))
     }
 }
 

@@ -15,6 +15,7 @@ use crate::calls::exiting;
 
 import_exception!(episodb.errors, EpisodbError);
 import_exception!(episodb.errors, BusyError);
+import_exception!(episodb.errors, CannotEraseError);
 import_exception!(episodb.errors, CommitUncertainError);
 import_exception!(episodb.errors, CorruptError);
 import_exception!(episodb.errors, DatabaseExistsError);
@@ -23,9 +24,12 @@ import_exception!(episodb.errors, DuplicateIdError);
 import_exception!(episodb.errors, EmbedderError);
 import_exception!(episodb.errors, FormatError);
 import_exception!(episodb.errors, InputError);
+import_exception!(episodb.errors, MovedError);
 import_exception!(episodb.errors, NoSuchEpisodeError);
+import_exception!(episodb.errors, NotErasedError);
 import_exception!(episodb.errors, ReadOnlyError);
 import_exception!(episodb.errors, ReplyError);
+import_exception!(episodb.errors, RolledBackError);
 import_exception!(episodb.errors, ServerError);
 import_exception!(episodb.errors, StorageError);
 
@@ -75,6 +79,10 @@ fn class_of(error: &Error) -> fn(String) -> PyErr {
         Error::ReadOnly | Error::Reduced => ReadOnlyError::new_err,
         Error::Busy { .. } => BusyError::new_err,
         Error::CommitUncertain { .. } => CommitUncertainError::new_err,
+        Error::Moved => MovedError::new_err,
+        Error::CannotErase { .. } => CannotEraseError::new_err,
+        Error::NotErased { .. } => NotErasedError::new_err,
+        Error::Interrupted => RolledBackError::new_err,
         Error::DuplicateId { .. } => DuplicateIdError::new_err,
         Error::NoSuchEpisode { .. } => NoSuchEpisodeError::new_err,
         Error::EmbedderMismatch { .. } | Error::EmbedderRequired { .. } | Error::Embedding { .. } => {

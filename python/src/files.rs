@@ -1,12 +1,8 @@
-//! Importing and exporting trajectory files.
+//! Importing trajectory files.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use episodb::import::{Field, Format, Import, OnConflict};
-use episodb::{Filter, Snapshot};
 use pyo3::prelude::*;
 
 use crate::calls::call;
@@ -69,21 +65,4 @@ pub fn import<'py>(
             embedder: embedder,
         }
     )
-}
-
-/// Writes a new file, which appears whole or not at all. It never takes the place of another.
-pub fn export(snapshot: &Snapshot, filter: Option<&Filter>, path: &Path, parquet: bool) -> PyResult<()> {
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    // `create_new` gives the usual permissions, where tempfile's own would shut out other users.
-    let (all, mut file) =
-        (Filter::new(), tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?);
-    let (filter, mut writer) = (filter.unwrap_or(&all), BufWriter::new(file.as_file_mut()));
-    match parquet {
-        true => episodb::import::export_parquet(snapshot, filter, &mut writer).or_raise()?,
-        false => episodb::import::export(snapshot, filter, &mut writer).or_raise()?,
-    }
-    writer.flush()?;
-    drop(writer);
-    file.as_file().sync_all()?;
-    Ok(file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)?)
 }

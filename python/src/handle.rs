@@ -3,7 +3,7 @@
 //! If the embedder is left to the default, a new file has none until its first episodes show what it should
 //! have. Another handle or process may be the one that stores them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use episodb::{Database, EmbedderId, Episode, Recorder, Snapshot, Transaction};
 use pyo3::prelude::*;
@@ -20,6 +20,8 @@ pub enum Origin {
 
 #[derive(Clone)]
 pub struct Handle(Arc<Inner>);
+
+pub struct WeakHandle(Weak<Inner>);
 
 struct Inner {
     /// The database with no embedder.
@@ -55,6 +57,15 @@ impl Handle {
     pub fn explicit(bare: Database, given: Option<Shared>) -> episodb::Result<Self> {
         let settled = Settled::new(&bare, given.clone())?.into();
         Ok(Self(Arc::new(Inner { bare, given, settled, models: Models::default() })))
+    }
+
+    pub fn downgrade(&self) -> WeakHandle {
+        WeakHandle(Arc::downgrade(&self.0))
+    }
+
+    /// Erases what was deleted. Clones still work.
+    pub fn close(self) -> episodb::Result<()> {
+        self.0.bare.clone().close()
     }
 
     /// For work that embeds nothing.
@@ -151,6 +162,16 @@ impl Handle {
             }
         };
         otherwise(&settled.database)
+    }
+}
+
+impl WeakHandle {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
+    pub fn upgrade(&self) -> Option<Handle> {
+        self.0.upgrade().map(Handle)
     }
 }
 

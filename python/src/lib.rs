@@ -2,6 +2,8 @@
 
 // Each uses only those above it.
 mod bytecode;
+mod signals;
+
 mod calls;
 mod errors;
 
@@ -14,6 +16,7 @@ mod llm;
 mod options;
 mod views;
 
+mod closing;
 mod embedders;
 mod filter;
 mod hits;
@@ -55,6 +58,7 @@ mod _native {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         crate::bytecode::import_modules(module.py())?;
+        crate::closing::watch_exit(module)?;
         crate::calls::watch_forks(module)
     }
 }

@@ -3,11 +3,12 @@
 use std::sync::{Mutex, PoisonError};
 
 use episodb::Rewards;
+use episodb::import::{ExportFormat, export_to};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::asking::{Common, Facets, Next, Suggest, with_common};
-use crate::calls::call;
+use crate::calls::{call, call_to_the_end};
 use crate::convert::{Any, FilePath, Input, Many, World, list_of, result};
 use crate::errors::{OrRaise, closed};
 use crate::filter::{Filter, conditions};
@@ -36,6 +37,12 @@ impl Queries {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(|| closed("database"))
     }
 
+    /// Leaves it closed.
+    fn take_handle(&self) -> Option<Handle> {
+        let source = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(Source::Newest(handle)) = source { Some(handle) } else { None }
+    }
+
     pub fn read<T: Send>(
         &self,
         py: Python,
@@ -46,6 +53,20 @@ impl Queries {
             Source::Newest(handle) => work(handle.snapshot().or_raise()?),
             Source::Fixed(snapshot) => work(snapshot),
         })
+    }
+}
+
+impl Drop for Queries {
+    /// The last handle erases what was deleted, which is too slow to keep the GIL for.
+    fn drop(&mut self) {
+        if let Some(handle) = self.take_handle() {
+            Python::try_attach(|py| {
+                call_to_the_end(py, || {
+                    drop(handle);
+                    Ok(())
+                })
+            });
+        }
     }
 }
 
@@ -219,6 +240,7 @@ impl Queries {
                 segments: info.segments,
                 file_bytes: info.file_bytes,
                 dead_bytes: info.dead_bytes,
+                is_erasure_due: info.is_erasure_due,
             }
         )
     }
@@ -239,21 +261,31 @@ impl Queries {
         })
     }
 
-    #[pyo3(signature = (path, *, parquet=false, filter=None))]
-    fn export(&self, py: Python, path: FilePath, parquet: bool, filter: Option<Py<Filter>>) -> PyResult<()> {
-        self.read(py, |snapshot| crate::files::export(&snapshot, conditions(&filter), &path.0, parquet))
+    #[pyo3(signature = (path, *, parquet=None, filter=None))]
+    fn export(
+        &self,
+        py: Python,
+        path: FilePath,
+        parquet: Option<bool>,
+        filter: Option<Py<Filter>>,
+    ) -> PyResult<()> {
+        let format = parquet.map(|is| if is { ExportFormat::Parquet } else { ExportFormat::JsonLines });
+        self.read(py, |snapshot| {
+            export_to(&snapshot, conditions(&filter).unwrap_or(&episodb::Filter::new()), path.0, format)
+                .or_raise()
+        })
     }
 
-    fn close(&self) {
-        let _source = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+    fn close(&self, py: Python) -> PyResult<()> {
+        self.take_handle().map_or(Ok(()), |handle| call(py, || handle.close().or_raise()))
     }
 
     fn __enter__(this: Bound<Self>) -> Bound<Self> {
         this
     }
 
-    fn __exit__(&self, _kind: Any, _error: Any, _traceback: Any) {
-        self.close();
+    fn __exit__(&self, py: Python, _kind: Any, _error: Any, _traceback: Any) -> PyResult<()> {
+        self.close(py)
     }
 
     fn __len__(&self, py: Python) -> PyResult<usize> {

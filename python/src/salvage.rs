@@ -8,7 +8,7 @@ use episodb::{Database, LostEpisode, Snapshot};
 use pyo3::prelude::*;
 
 use crate::calls::call;
-use crate::convert::{Any, result};
+use crate::convert::{Any, list_of, result};
 use crate::embedders::Choice;
 use crate::errors::OrRaise;
 use crate::models::{Models, Shared};
@@ -27,14 +27,16 @@ pub fn salvage<'py>(
         };
         Database::salvage(damaged, destination, embedder).or_raise()
     })?;
-    let lost = |lost: &LostEpisode| result!(py, LostEpisode { id: &lost.id, cause: lost.cause.to_string() });
-    let lost = found.lost.iter().map(lost).collect::<PyResult<Vec<_>>>()?;
+    let described =
+        |lost: &LostEpisode| result!(py, LostEpisode { id: &lost.id, cause: lost.cause.to_string() });
     result!(
         py,
         Salvage {
             is_complete: found.is_complete(),
             recovered: found.recovered,
-            lost: lost,
+            lost: list_of(&found.lost, described)?,
+            incomplete: list_of(&found.incomplete, described)?,
+            repaired: &found.repaired,
             doubtful: &found.doubtful,
             other_losses: &found.other_losses,
         }

@@ -1,13 +1,13 @@
 //! Changing a database.
 
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
 
 use crate::calls::call;
 use crate::convert::{Any, Scalar};
 use crate::embedders::check_merge;
 use crate::episodes::NewStep;
-use crate::errors::{OrRaise, closed};
+use crate::errors::{OrRaise, RolledBackError, closed};
 use crate::handle::Origin;
 use crate::queries::Queries;
 use crate::staging::Staging;
@@ -17,12 +17,14 @@ use crate::storing::{Whole, has_vectors, origin_of_texts};
 pub struct Transaction {
     open: Option<Staging>,
     has_stored: bool,
+    /// Whether an exception has rolled it back, which a block that caught it must not take for a commit.
+    is_lost: bool,
     process: u32,
 }
 
 impl Transaction {
     pub fn new(staging: Staging) -> Self {
-        Self { open: Some(staging), has_stored: false, process: std::process::id() }
+        Self { open: Some(staging), has_stored: false, is_lost: false, process: std::process::id() }
     }
 
     /// To roll back in a child would cut off what the parent is writing, and release its lock.
@@ -36,6 +38,11 @@ impl Transaction {
         if self.disown_if_inherited() {
             return Err(PyRuntimeError::new_err("the transaction belongs to the process that began it"));
         }
+        if self.is_lost {
+            return Err(RolledBackError::new_err(
+                "an earlier exception rolled the transaction back; begin another",
+            ));
+        }
         self.open.as_mut().ok_or_else(|| closed("transaction"))
     }
 
@@ -44,7 +51,8 @@ impl Transaction {
         let Some((handle, origin)) = self.own()?.unsettled().zip(origin) else { return Ok(()) };
         let embedder = call(py, || handle.embedder_for(origin))?;
         let staging = self.open.take();
-        self.open = call(py, || staging.map(|staging| staging.settle(embedder)).transpose().or_raise())?;
+        let settled = call(py, || staging.map(|staging| staging.settle(embedder)).transpose().or_raise());
+        self.open = settled.inspect_err(|_| self.is_lost = true)?;
         Ok(())
     }
 
@@ -66,7 +74,14 @@ impl Transaction {
         work: impl FnOnce(&mut episodb::Transaction) -> episodb::Result<T> + Send,
     ) -> PyResult<T> {
         let transaction = self.own()?.transaction();
-        call(py, || work(transaction).or_raise())
+        let mut is_stopped = false;
+        let note = |error: &episodb::Error| is_stopped = matches!(error, episodb::Error::Interrupted);
+        call(py, || work(transaction).inspect_err(note).or_raise()).inspect_err(|error| {
+            // Ctrl-C may also come as the exception of a Python embedder.
+            if is_stopped || error.is_instance_of::<PyKeyboardInterrupt>(py) {
+                (self.open, self.is_lost) = (None, true);
+            }
+        })
     }
 }
 
@@ -132,7 +147,7 @@ impl Transaction {
 
     fn rollback(&mut self) {
         self.disown_if_inherited();
-        self.open = None;
+        (self.open, self.is_lost) = (None, false);
     }
 
     fn __contains__(&mut self, py: Python, id: &str) -> PyResult<bool> {
@@ -144,7 +159,8 @@ impl Transaction {
     }
 
     fn __exit__(&mut self, py: Python, kind: Any, _error: Any, _traceback: Any) -> PyResult<()> {
-        let committed = if kind.is_none() && self.open.is_some() { self.commit(py) } else { Ok(()) };
+        let committed =
+            if kind.is_none() && (self.open.is_some() || self.is_lost) { self.commit(py) } else { Ok(()) };
         self.rollback();
         committed
     }

@@ -10,7 +10,7 @@ import pytest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ray" / "shards.py"
 
-# Every Python process of the example loads this. It notes each that starts, and stops any call to another host.
+# Each Python process of the example loads this, which notes its start and stops any call to another host.
 WATCH = """
 import os, socket, sys
 

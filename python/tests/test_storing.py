@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import os
 import pickle
 
 import numpy as np
@@ -78,12 +79,15 @@ def test_modes_and_errors(memory, path, tmp_path):
 
 def test_files_go_out_and_come_back(memory, path, tmp_path):
     for name in ("out.jsonl", "out.parquet"):
-        memory.export(tmp_path / name, parquet=name.endswith("parquet"), filter=Filter(failed=False))
+        memory.export(tmp_path / name, filter=Filter(failed=False))
+        assert (tmp_path / name).read_bytes().startswith(b"PAR1") == name.endswith(".parquet")
         copy = Database(embedder=words)
         assert copy.import_files(tmp_path / name, dry_run=True).steps == 3 and len(copy) == 0
         assert copy.import_files(tmp_path / name).episodes == 1
         assert copy.import_files(tmp_path / name).already_present == 1
         assert copy["tea"].steps[1].state == memory["tea"].steps[1].state
+    memory.export(tmp_path / "table", parquet=True)
+    assert (tmp_path / "table").read_bytes().startswith(b"PAR1")
     with pytest.raises(FileExistsError):
         memory.export(path)
     (tmp_path / "odd.json").write_text(json.dumps([{"run": 1, "saw": "fog", "did": "wait"}]))
@@ -112,4 +116,27 @@ def test_upkeep(memory, path, tmp_path):
     with pytest.raises(errors.CorruptError):
         assert hurt["lost"].steps[0].observation
     saved = Database.salvage(tmp_path / "hurt", tmp_path / "saved")
-    assert (saved.recovered, [lost.id for lost in saved.lost], saved.is_complete) == (1, ["lost"], False)
+    assert (saved.recovered, saved.lost, saved.is_complete) == (2, [], False)
+    assert [episode.id for episode in saved.incomplete] == ["lost"]
+    assert Database(tmp_path / "saved")["lost"].steps[0].observation == "[lost to damage]"
+
+    (tmp_path / "flipped").write_bytes(path.read_bytes().replace(b"It is dark.", b"It is Dark."))
+    saved = Database.salvage(tmp_path / "flipped", tmp_path / "repaired")
+    assert saved.is_complete and saved.repaired == [path.read_bytes().index(b"dark.")]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs Unix's permissions")
+def test_what_is_made_from_a_private_file_is_private(memory, path, tmp_path):
+    path.chmod(0o600)
+    memory.export(tmp_path / "export")
+    memory.copy_to(tmp_path / "copy")
+    with Database(tmp_path / "merged").write() as transaction:
+        transaction.merge(memory)
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("export", "copy", "merged")] == [0o600] * 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="an open file cannot be deleted")
+def test_a_commit_to_a_deleted_file_fails(memory, path):
+    with pytest.raises(errors.MovedError), memory.write() as transaction:
+        transaction.insert(Episode("new"))
+        path.unlink()
