@@ -7,7 +7,9 @@ the machines need no shared disk, and `merge` joins them without a model.
 import argparse
 import os
 import site
+import stat
 import tempfile
+import uuid
 from pathlib import Path
 
 import episodb
@@ -18,6 +20,15 @@ def destination(path: Path, model: episodb.Model | None) -> episodb.Database:
     if not path.exists() or not path.stat().st_size:
         return episodb.Database(embedder=model or ...)
     return episodb.Database(path, "r", embedder=model or ...)
+
+
+def check_merge(path: Path, model: episodb.Model) -> None:
+    """Tries to merge an empty shard, since a name may have come to mean other vectors than the database's."""
+    shard = episodb.Database(embedder=model)
+    shard.insert(episodb.Episode(uuid.uuid4().hex))
+    with episodb.Database(path, "r+") as database, database.write() as transaction:
+        transaction.merge(shard)
+        transaction.rollback()
 
 
 def read_texts(files: list[Path], present: episodb.Database, folder: Path) -> tuple[bytes, int]:
@@ -98,11 +109,16 @@ def main() -> None:
         print(f"Imported {count} episodes into {options.database}, with nothing to embed.")
         return
 
-    # A name may have come to mean other weights than the database's, which should show before the work.
     name = options.model or plan.embedder
     with tempfile.TemporaryDirectory() as folder:
-        with destination(options.database, model or episodb.Model(name)) as present:
+        model = model or episodb.Model(name)
+        with destination(options.database, model) as present:
+            if present.info().embedder:
+                check_merge(options.database, model)
             texts, count = read_texts(options.files, present, Path(folder))
+        # A first import is as private as the files that it reads, and a new database should be too.
+        if not Path(folder, "both.epdb").stat().st_mode & stat.S_IROTH:
+            os.umask(0o077)
         if options.address == "local":
             keep_ray_to_this_machine(Path(folder))
         shards = embed_and_merge(options, texts, count, name)

@@ -92,3 +92,10 @@ def test_ones_own_vectors_get_no_model(shards, path):
     ended, notes = shards([{"id": "e", "task": "sing", "task_vector": [1] * 384, "steps": []}])
     assert "Imported 1 episodes" in ended.stdout and notes.count("started") == 1
     assert episodb.Database(path).info().embedder is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs Unix's permissions")
+def test_a_new_database_is_as_private_as_its_files(shards, path, tmp_path):
+    (tmp_path / "runs.jsonl").touch(0o600)
+    ended, _ = shards([{"id": "e", "task": "sing", "steps": []}])
+    assert "Merged 1 episodes" in ended.stdout and path.stat().st_mode & 0o777 == 0o600
