@@ -26,7 +26,12 @@ impl Models {
         Ok(loaded().entry(name.into()).or_insert(model).clone())
     }
 
-    /// The model that a file has recorded.
+    /// Loads the model of a file, with the settings that the file was made with.
+    pub fn load_recorded(&self, id: &EmbedderId) -> Result<Shared, ModelError> {
+        self.load(id.name()).map(|model| model.variant(id).unwrap_or(model))
+    }
+
+    /// The same, put off until a text needs it.
     pub fn recorded(&self, id: EmbedderId) -> Shared {
         Arc::new(Recorded { id, models: self.clone() })
     }
@@ -51,7 +56,7 @@ impl Embedder for Recorded {
         let (file, advice) = (&self.id, "open it with its own embedder");
         let model = self
             .models
-            .load(file.name())
+            .load_recorded(file)
             .map_err(|error| format!("the database uses {file}; {advice}: {error}"))?;
         if !model.id().is_same_model(file) {
             return Err(

@@ -46,7 +46,7 @@ pub fn salvage<'py>(
 /// A model to compute damaged embeddings again with. Salvage goes on without one.
 fn own_model(file: Option<Snapshot>) -> Option<Shared> {
     match file {
-        Some(file) => Models::default().load(file.info().embedder?.name()).ok(),
+        Some(file) => Models::default().load_recorded(&file.info().embedder?).ok(),
         // The library ignores a wrong guess, which is therefore not worth a download.
         None => Some(Arc::new(Hub::from_env().offline(true).load(DEFAULT_MODEL).ok()?)),
     }
