@@ -1,7 +1,7 @@
 //! Storing whole episodes, and the model that they call for in a new file.
 
 use episodb::embed::DEFAULT_MODEL;
-use episodb::{EmbedderId, Episode, Step};
+use episodb::{EmbedderId, Episode, Error, Step};
 use pyo3::prelude::*;
 
 use crate::convert::from_python;
@@ -18,8 +18,7 @@ pub struct Whole {
 }
 
 from_python!(Whole, |object| match object.cast::<EpisodeView>() {
-    Ok(stored) =>
-        Ok(Self { episode: stored.get().read()?.to_episode().or_raise()?, model: stored.get().model() }),
+    Ok(stored) => Self::copy(stored.get()),
     Err(_) => object.extract().map(|NewEpisode(episode)| episode.into()),
 });
 
@@ -30,6 +29,17 @@ impl From<Episode> for Whole {
 }
 
 impl Whole {
+    fn copy(stored: &EpisodeView) -> PyResult<Self> {
+        let database = stored.database();
+        let whole = Self { episode: stored.read()?.to_episode().or_raise()?, model: database.embedder };
+        // Rounded vectors would pass for exact ones.
+        if database.is_reduced && whole.origin().is_some() {
+            Err(Error::Reduced).or_raise()
+        } else {
+            Ok(whole)
+        }
+    }
+
     /// Where its vectors come from, if it has any. Texts alone go with any model.
     pub fn origin(&self) -> Option<Origin> {
         let Episode { task, steps, .. } = &self.episode;

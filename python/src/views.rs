@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use episodb::{EmbedderId, Snapshot};
+use episodb::{Info, Snapshot};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
@@ -33,8 +33,8 @@ impl EpisodeView {
         Self::find(&self.snapshot, &self.id)
     }
 
-    pub fn model(&self) -> Option<EmbedderId> {
-        self.snapshot.info().embedder
+    pub fn database(&self) -> Info {
+        self.snapshot.info()
     }
 
     pub fn step(&self, position: usize) -> StepView {

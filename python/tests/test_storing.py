@@ -97,6 +97,16 @@ def test_files_go_out_and_come_back(memory, path, tmp_path):
         memory.import_files(tmp_path / "odd.json", format="yaml")
 
 
+def test_rounded_vectors_are_not_copied_as_exact_ones(memory, tmp_path):
+    memory.insert(Episode("own", task_vector=np.arange(32)))
+    memory.copy_to(tmp_path / "small", reduced=True)
+    small, copy = Database(tmp_path / "small", "r"), Database(embedder=words)
+    with pytest.raises(errors.ReadOnlyError, match="approximate"):
+        copy.insert(small["own"])
+    copy.insert(small["tea"])
+    assert np.array_equal(copy["tea"].task_vector, memory["tea"].task_vector)
+
+
 def test_upkeep(memory, path, tmp_path):
     memory.copy_to(tmp_path / "small", reduced=True)
     assert Database(tmp_path / "small", "r").info().is_reduced
