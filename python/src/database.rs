@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use episodb::llm::{ChatFactorizer, Factorizer, lacks_states};
+use episodb::llm::{ChatFactorizer, Factorizer, LlmError, lacks_states};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -13,7 +13,7 @@ use crate::closing::close_at_exit;
 use crate::convert::{Any, FilePath, Many};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
-use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed};
+use crate::errors::{BusyError, InputError, OrRaise, class_of_reply, closed, exception};
 use crate::filter::Filter;
 use crate::handle::Handle;
 use crate::llm::Client;
@@ -162,9 +162,13 @@ impl Database {
         let stored = || EpisodeView::find(&handle.snapshot().or_raise()?, id)?.to_episode().or_raise();
         call(this.py(), || {
             let Some(before) = Some(stored()?).filter(lacks_states) else { return Ok(false) };
-            let after = ChatFactorizer::new(client.0.clone())
-                .fill_in(before.clone())
-                .map_err(|failure| class_of_reply(&failure.cause)(format!("episode {id:?}, {failure}")))?;
+            let after = ChatFactorizer::new(client.0.clone()).fill_in(before.clone()).map_err(|failure| {
+                match &failure.cause {
+                    // Ctrl-C during a wait for a retry.
+                    cause @ LlmError::Cancelled { .. } => exception(cause),
+                    cause => class_of_reply(cause)(format!("episode {id:?}, {failure}")),
+                }
+            })?;
             let mut transaction = handle.write(|| Ok(origin_of_texts(true)))?;
             if stored()? != before {
                 return Err(BusyError::new_err(format!(

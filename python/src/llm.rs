@@ -8,6 +8,7 @@ use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene, Wait};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::bytecode::{run, run_named};
 use crate::calls::{call, call_back};
 use crate::convert::{Any, Many, World, result, world};
 use crate::errors::{InputError, OrRaise};
@@ -76,6 +77,6 @@ impl Client {
 /// Python shows a warning on standard error, unless the program handles its logging itself.
 fn log(py: Python, wait: Wait) -> PyResult<()> {
     py.check_signals()?;
-    let logger = py.import("logging")?.call_method1("getLogger", ("episodb",))?;
-    logger.call_method1("warning", (wait.to_string(),)).map(drop)
+    let logger = run_named(py, ("logging", "getLogger"), ("episodb",), None)?;
+    run(&logger.getattr("warning")?, (wait.to_string(),), None).map(drop)
 }

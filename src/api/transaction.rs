@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
-use crate::model::{Episode, Step, Value};
+use crate::model::{Embedder, Episode, Step, Value};
 use crate::storage::medium::Access;
 use crate::write::{Changes, Copier};
 
@@ -60,6 +60,16 @@ impl Transaction {
         source: impl FnOnce() -> Result<Access, E>,
     ) -> Result<(), E> {
         if self.changes.is_new { Ok(self.changes.restrict_to(source()?)?) } else { Ok(()) }
+    }
+
+    /// Like [`Database::with_embedder`], for a caller that learns only now which model a new file should have.
+    ///
+    /// Call it before anything is stored.
+    pub fn set_embedder(&mut self, embedder: impl Embedder + 'static) -> Result<()> {
+        let database = self.database.clone().with_embedder(embedder)?;
+        database.embedder().map_or(Ok(()), |embedder| self.changes.set_embedder(embedder))?;
+        self.database = database;
+        Ok(())
     }
 
     /// Whether episode `id` exists, counting this transaction's changes.

@@ -54,6 +54,14 @@ impl Changes {
         Ok(changes)
     }
 
+    /// Goes on with `embedder`, or refuses if the file or the changes so far have another origin.
+    pub fn set_embedder(&mut self, embedder: Arc<dyn Embedder>) -> Result<()> {
+        let id = embedder.id();
+        self.adopt(Some(&id), Some(id.dimension()))?;
+        self.embedder = Some(embedder);
+        Ok(())
+    }
+
     /// The database as it was when the changes began.
     pub fn base(&self) -> &Catalog {
         &self.catalog
