@@ -24,6 +24,7 @@ mod scenery;
 mod seeded;
 mod specimen;
 mod state_question;
+mod tier;
 mod world;
 
 pub use blueprint::{Blueprint, ColumnPlan, SectionPlan};
@@ -44,4 +45,5 @@ pub use scenery::Scenery;
 pub use seeded::seeded_cases;
 pub use specimen::Specimen;
 pub use state_question::StateQuestion;
+pub use tier::{rounds, stride};
 pub use world::{World, random_vectors};

@@ -3,7 +3,7 @@
 use episodb::{Database, Error, Result, Snapshot};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
-    Dice, Disk, Fault, Layout, Question, Specimen, StateQuestion, check_contents, seeded_bytes,
+    Dice, Disk, Fault, Layout, Question, Specimen, StateQuestion, check_contents, seeded_bytes, stride,
 };
 
 use crate::common::{assert_sound, episode, episodes, flipped, ids, overwrite, scratch, store, succeeds};
@@ -206,7 +206,7 @@ fn verify_finds_damage_that_came_after_the_snapshot() {
     std::fs::write(&path, &specimen.bytes).unwrap();
     let snapshot = Database::open(&path).unwrap().snapshot().unwrap();
     check_contents(&snapshot, specimen.model()).unwrap();
-    for (offset, &byte) in specimen.bytes.iter().enumerate().step_by(64) {
+    for (offset, &byte) in specimen.bytes.iter().enumerate().step_by(stride(64)) {
         overwrite(&path, offset, !byte);
         assert!(!snapshot.verify().unwrap().is_sound(), "byte {offset}");
         overwrite(&path, offset, byte);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use episodb::{Database, Error};
 use episodb_testkit::layout::{SLOTS, get_u64, put_u32, put_u64};
 use episodb_testkit::{
-    Blueprint, Disk, Layout, Specimen, Verdict, WordEmbedder, forge, put_through_ordeal, seeded_bytes,
+    Blueprint, Disk, Layout, Specimen, Verdict, WordEmbedder, forge, put_through_ordeal, rounds, seeded_bytes,
 };
 
 use crate::common::{episode, store};
@@ -177,7 +177,7 @@ fn verify_catches_an_index_that_lies() {
 #[test]
 fn random_forgeries_do_no_harm() {
     let mut verdicts = BTreeMap::new();
-    for seed in 0..3000 {
+    for seed in 0..rounds(3000) {
         *verdicts.entry(put_through_ordeal(&forge(&seeded_bytes(seed, 128)))).or_insert(0) += 1;
     }
     println!("{verdicts:?}");

@@ -2,7 +2,7 @@
 
 use episodb::{Database, Episode, Error, Object, Result, Situation, Snapshot, State, Step, StepHit};
 use episodb_testkit::layout::FIRST_SECTION;
-use episodb_testkit::{Call, Disk, Fault, Layout, Specimen, check_contents};
+use episodb_testkit::{Call, Disk, Fault, Layout, Specimen, check_contents, stride};
 use fastrand::Rng;
 
 use crate::common::{assert_sound, episodes, flipped, ids, store, succeeds};
@@ -45,7 +45,7 @@ fn a_flip_in_an_index_is_found_hurts_no_episode_and_costs_salvage_nothing() {
     let indexes = KINDS.map(|kind| Layout::of(&specimen.bytes).live(kind)[0].range.clone());
     let (mut flips, mut refused, mut failed) = (0, 0, 0);
     for (index, offset) in
-        indexes.iter().flat_map(|index| index.clone().step_by(23).map(move |offset| (index, offset)))
+        indexes.iter().flat_map(|index| index.clone().step_by(stride(23)).map(move |offset| (index, offset)))
     {
         flips += 1;
         let damaged = flipped(&specimen.bytes, offset);
@@ -97,7 +97,7 @@ fn a_reduced_file_that_is_flipped_or_cut_gives_the_right_answer_or_an_error() {
         Ok((answers(snapshot, 0.9)?, episodes(snapshot)?, rewards))
     };
     let expected = read(&open(bytes.to_vec()).unwrap()).unwrap();
-    for offset in (FIRST_SECTION..bytes.len()).step_by(53) {
+    for offset in (FIRST_SECTION..bytes.len()).step_by(stride(53)) {
         succeeds(open(flipped(bytes, offset)).and_then(|snapshot| {
             assert!(snapshot.info().is_reduced && !snapshot.verify()?.is_sound(), "byte {offset}");
             read(&snapshot).map(|found| assert!(found == expected, "byte {offset}"))

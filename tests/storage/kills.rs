@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use episodb::{Database, Episode, Object, Snapshot, State, Step};
+use episodb_testkit::rounds;
 use fastrand::Rng;
 
 use crate::child::{Child, assigned_path, report};
@@ -102,7 +103,8 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
         thread::spawn(move || read_on(&path, acknowledged, reopens))
     });
     let (mut random, mut in_compaction, mut in_commit) = (Rng::with_seed(0), 0, 0);
-    for _ in 0..KILLS {
+    let kills = rounds(KILLS);
+    for _ in 0..kills {
         let mut child = Child::spawn("kills::endless_writer", &path);
         let acknowledge = |report: String| acknowledged.store(report.parse().unwrap(), Ordering::SeqCst);
         (0..=random.usize(..6)).for_each(|_| acknowledge(child.next_report().unwrap()));
@@ -121,7 +123,7 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
     }
     drop(acknowledged);
     let reads = readers.map(|reader| reader.join().unwrap());
-    println!("{KILLS} kills, {in_commit} left a tail, {in_compaction} a temporary file; {reads:?} reads");
+    println!("{kills} kills, {in_commit} left a tail, {in_compaction} a temporary file; {reads:?} reads");
 
     assert!(database.snapshot().unwrap().info().indexed_vectors > 0);
     delete(&database, "latest").unwrap();

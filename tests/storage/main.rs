@@ -13,6 +13,7 @@ mod indexes;
 mod interrupts;
 mod io_errors;
 mod kills;
+mod large_files;
 #[cfg(unix)]
 mod moved_files;
 mod newer_formats;

@@ -4,7 +4,7 @@ use episodb::{Database, Error};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
     Call, Dice, Disk, Fault, Model, ModelEpisode, Moment, Operation, Question, World, check_contents,
-    commit_random, seeded_bytes,
+    commit_random, rounds, seeded_bytes,
 };
 use fastrand::Rng;
 
@@ -187,7 +187,7 @@ fn run(seeds: std::ops::Range<u64>, ignored: Option<Call>) -> Result<Tally, Brea
 
 #[test]
 fn every_crash_image_opens_at_the_acknowledged_commit_or_the_one_in_flight() {
-    let tally = run(0..40, None).unwrap();
+    let tally = run(0..rounds(40), None).unwrap();
     println!("{tally:?}");
     assert!(tally.images >= 10_000, "{tally:?}");
     assert!(

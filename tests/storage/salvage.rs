@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use episodb::{Database, Embedder, Episode, Error, Filter, Salvage, Step};
 use episodb_testkit::layout::{FIRST_SECTION, SLOTS};
-use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents};
+use episodb_testkit::{Disk, Layout, Specimen, WordEmbedder, check_contents, stride};
 
 use crate::common::{assert_sound, episode, episodes, file_names, flipped, garbled, ids, scratch, store};
 
@@ -66,7 +66,7 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
 
 /// The specimen with indexes is too large to try in as many places.
 fn sparseness(specimen: &Specimen) -> usize {
-    if specimen.model().0.len() > 100 { 19 } else { 1 }
+    if specimen.model().0.len() > 100 { stride(19) } else { 1 }
 }
 
 /// Whether no episode depends on this byte alone.
@@ -108,7 +108,7 @@ fn after_any_flipped_byte_the_report_is_true() {
 #[test]
 fn after_a_flipped_byte_in_any_other_kind_of_file_the_report_is_true() {
     for specimen in &Specimen::every_kind()[1..] {
-        for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(13 * sparseness(specimen)) {
+        for offset in (FIRST_SECTION..specimen.bytes.len()).step_by(stride(13) * sparseness(specimen)) {
             let damaged = flipped(&specimen.bytes, offset);
             let is_one_bit = (damaged[offset] ^ specimen.bytes[offset]).is_power_of_two();
             assert!(check_salvage(specimen, damaged, offset).is_complete() || !is_one_bit, "byte {offset}");
