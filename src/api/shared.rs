@@ -103,7 +103,7 @@ impl Shared {
     /// Compacts the file if an erasure that these handles know of is still due.
     pub fn erase(&self, interrupt: &Interrupt) -> Result<()> {
         // A forked child leaves that to its parent.
-        let eraser = hold(&self.eraser).take().filter(|(process, _)| *process == process::id());
+        let eraser = hold(&self.eraser).clone().filter(|(process, _)| *process == process::id());
         let Some((_, settings)) = eraser else { return Ok(()) };
         let settings = Settings { erasing: false, interrupt: interrupt.clone(), ..settings };
         let is_due = |version: &Version| version.catalog.totals.is_erasure_due();

@@ -5,7 +5,6 @@ use std::fmt;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::model::{Embedder, Episode, Step, Value};
-use crate::storage::medium::Access;
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -54,12 +53,12 @@ impl Transaction {
         self.database.snapshot()
     }
 
-    /// Gives a database that has had no episodes no other readers than those of what fills it.
-    pub(crate) fn restrict_if_new<E: From<Error>>(
-        &self,
-        source: impl FnOnce() -> Result<Access, E>,
-    ) -> Result<(), E> {
-        if self.changes.is_new { Ok(self.changes.restrict_to(source()?)?) } else { Ok(()) }
+    /// Gives a database that has had no episodes no other readers than those of the file at `path`.
+    #[cfg(feature = "import")]
+    pub(crate) fn restrict_if_new(&self, path: &std::path::Path) -> Result<()> {
+        let failed = |source| Error::Io { action: "inspect", path: path.to_owned(), source };
+        let access = || crate::storage::medium::Access::at(path).map_err(failed);
+        if self.changes.is_new { self.changes.restrict_to(access()?) } else { Ok(()) }
     }
 
     /// Like [`Database::with_embedder`], for a caller that learns only now which model a new file should have.
@@ -121,10 +120,10 @@ impl Transaction {
 
     /// Adds every episode of another database, without embedding anything again.
     ///
-    /// The two must have the same embedder, or both none, and no id in common. A database that has had no
-    /// episodes becomes as private as `other`.
+    /// The two must have the same embedder, or both none, and no id in common. This file loses the readers that
+    /// `other` lacks.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
-        self.restrict_if_new(|| other.access())?;
+        self.changes.restrict_to(other.access()?)?;
         Copier::copy_all(other.catalog(), &mut self.changes)
     }
 

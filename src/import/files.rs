@@ -12,7 +12,6 @@ use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
 use super::source::no_copy;
 use super::summary::{Pass, Summary};
-use crate::storage::medium::Access;
 use crate::{EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
@@ -132,9 +131,7 @@ impl Import {
         self.check_origin(transaction.embedder_id().map_or(NO_MODEL, EmbedderId::name))?;
         for input in &self.inputs {
             if let Content::Path(path) = &input.content {
-                transaction.restrict_if_new(|| {
-                    Access::at(path).map_err(|cause| ImportError::read(&input.name, cause))
-                })?;
+                transaction.restrict_if_new(path)?;
             }
         }
         self.pass(&transaction.before()?, Some(transaction), &mut on_episode)

@@ -56,8 +56,8 @@ impl<'a> Complaint<'a> {
             403 => self.0["metadata"].is_object(),
             // OpenAI, when the account has no credit left.
             429 => self.0["code"] == "insufficient_quota",
-            // llama.cpp and Ollama.
-            500 => self.message().is_some_and(|message| says_too_long(&message)),
+            // llama.cpp and Ollama, and an error that names no status.
+            500 | 502 => self.message().is_some_and(|message| says_too_long(&message)),
             _ => false,
         }
     }

@@ -53,9 +53,10 @@ impl Reply {
         after_thoughts(text).fold(whole, |so_far, answer| so_far.or_else(|_| Self::parse_answer(answer)))
     }
 
-    /// A server that does not enforce the schema lets the model put a code fence around its answer.
+    /// A server that does not enforce the schema lets the model put a code fence around its answer, and words
+    /// before that.
     fn parse_answer(text: &str) -> serde_json::Result<Self> {
-        let fenced = || text.strip_prefix("```")?.strip_suffix("```");
+        let fenced = || Some(text.strip_suffix("```")?.split_once("```")?.1);
         serde_json::from_str(fenced().map_or(text, |code| code.trim_start_matches(char::is_alphabetic)))
     }
 }

@@ -16,7 +16,7 @@ pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
 pub(crate) use episode::is_failure;
 pub use episode::{Episode, Input, Step};
 pub use state::{Object, State};
-pub(crate) use time::{check_time, now};
+pub(crate) use time::{check_time, is_in_finer_units, now};
 pub use value::Value;
 
 /// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.

@@ -13,8 +13,12 @@ pub(crate) fn now() -> Option<f64> {
     SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|elapsed| elapsed.as_secs_f64())
 }
 
+pub(crate) fn is_in_finer_units(time: f64) -> bool {
+    FINER_UNITS.contains(&time)
+}
+
 pub(crate) fn check_time(time: f64, place: impl Display) -> Result<()> {
-    if FINER_UNITS.contains(&time) {
+    if is_in_finer_units(time) {
         let problem = format!("{time} is after the year 5000: give seconds, and not milliseconds or less");
         return Err(Error::Invalid { place: place.to_string(), problem });
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::filter::{Filter, ends, within_all};
 use crate::error::{Error, Result};
 use crate::index::{Catalog, Record};
+use crate::model::is_in_finer_units;
 
 /// Years and dates typed as numbers, such as 2026 and 20261219. As seconds they are before 1974.
 const LIKE_A_DATE: Range<f64> = 1.0..1e8;
@@ -23,7 +24,9 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
     for id in filter.only.iter().chain([&filter.excluded]).flat_map(|ids| ids.iter()) {
         catalog.find(id)?.ok_or_else(|| Error::NoSuchEpisode { id: id.clone() })?;
     }
-    check_dates(filter, catalog)?;
+    if !filter.times.is_empty() {
+        check_units(filter, catalog)?;
+    }
     let mut ids = Vec::new();
     for head in filter.select(catalog)? {
         let ends_in_time = filter.times.is_empty() || within_all(&filter.times, latest_time(catalog, head)?);
@@ -34,15 +37,21 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
     Ok(ids)
 }
 
-fn check_dates(filter: &Filter, catalog: &Catalog) -> Result<()> {
-    let Some(date) = filter.times.iter().flat_map(ends).find(|time| LIKE_A_DATE.contains(time)) else {
-        return Ok(());
-    };
+/// Refuses to compare times that are evidently of different kinds, where all or none would pass.
+fn check_units(filter: &Filter, catalog: &Catalog) -> Result<()> {
+    let date = filter.times.iter().flat_map(ends).find(|time| LIKE_A_DATE.contains(time));
     for head in catalog.heads()? {
-        if latest_time(catalog, head)?.is_some_and(|time| time >= EARLIEST_REAL_TIME) {
-            let problem = format!("{date} is before 1974: give seconds since the Unix epoch, and not a date");
-            return Err(Error::Invalid { place: "the filter's time".into(), problem });
-        }
+        let problem = match (latest_time(catalog, head)?, date) {
+            (Some(time), _) if is_in_finer_units(time) => format!(
+                "episode {:?} has the time {time}, which is not in seconds: export the file and import it again",
+                head.id
+            ),
+            (Some(time), Some(date)) if time >= EARLIEST_REAL_TIME => {
+                format!("{date} is before 1974: give seconds since the Unix epoch, and not a date")
+            }
+            _ => continue,
+        };
+        return Err(Error::Invalid { place: "the filter's time".into(), problem });
     }
     Ok(())
 }

@@ -1,26 +1,34 @@
 //! Applying a damaged file's readable records in order, which needs none of the look-up columns.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use super::survivors::Cover;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::dictionary::{TextId, VectorId};
 use crate::format::segment::DELETED;
 use crate::index::{Record, Segment};
 use crate::storage::Section;
-use crate::write::{Draft, Rescue};
+use crate::write::{Draft, Repair};
 
 /// An episode as far as the readable records tell it.
 pub(super) struct Replayed {
     pub id: String,
     pub draft: Result<Draft>,
+    /// The damage that has cost the draft a part.
+    pub gap: Option<Error>,
     /// Whether a lost record may have overridden it.
     pub is_doubtful: bool,
 }
 
 /// The episodes in the order of their arrival. What cannot be read is added to `losses`.
-pub(super) fn replay(sections: &Cover, rescue: Rescue, losses: &mut Vec<String>) -> Vec<Replayed> {
+pub(super) fn replay(
+    sections: &Cover,
+    embedding_of: &dyn Fn(TextId) -> Option<VectorId>,
+    losses: &mut Vec<String>,
+) -> Vec<Replayed> {
     let mut open = |section| open_segment(section).inspect_err(|error| losses.push(error.to_string())).ok();
     let segments: Vec<_> = sections.iter().map(|section| open(section.as_ref()?)).collect();
     let (mut replay, mut unreadable) = (Replay::default(), 0);
@@ -36,10 +44,11 @@ pub(super) fn replay(sections: &Cover, rescue: Rescue, losses: &mut Vec<String>)
     let mut episodes: Vec<_> =
         replay.extents.values().filter_map(|extents| Some((extents.last()?, extents))).collect();
     episodes.sort_by_key(|(head, _)| head.row.serial);
-    let assemble = |(head, extents): (&Record, &Vec<Record>)| Replayed {
-        id: head.id.to_owned(),
-        draft: Draft::assemble(head, extents, rescue),
-        is_doubtful: replay.doubtful.contains(head.id),
+    let assemble = |(head, extents): (&Record, &Vec<Record>)| {
+        let repair = Repair { embedding_of, gap: OnceCell::new() };
+        let draft = Draft::assemble(head, extents, Some(&repair));
+        let is_doubtful = replay.doubtful.contains(head.id);
+        Replayed { id: head.id.to_owned(), draft, gap: repair.gap.into_inner(), is_doubtful }
     };
     episodes.into_iter().map(assemble).collect()
 }

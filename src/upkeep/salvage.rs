@@ -24,7 +24,7 @@ pub struct Salvage {
     pub recovered: u64,
     /// The lost episodes whose ids survived.
     pub lost: Vec<LostEpisode>,
-    /// The saved episodes that lost a text, a vector or an object. A text or an object is `[lost to damage]` in
+    /// The saved episodes that lost a part, such as a text, a vector, a state or their metadata. A text or an object is `[lost to damage]` in
     /// the new file, and the episode has the metadata `incomplete`.
     pub incomplete: Vec<LostEpisode>,
     /// The ids of saved episodes that a lost record may have changed, replaced or deleted.
@@ -93,8 +93,8 @@ pub(crate) fn salvage(
     let is_whole = model.is_some() && report.other_losses.is_empty() && dictionary.runs.len() == runs.len();
     let embeddings = is_whole.then(|| embeddings_by_text(&dictionary)).flatten().unwrap_or_default();
     let rescue = |text| embeddings.get(&text).copied();
-    for Replayed { id, draft, is_doubtful } in replay(&segments, &rescue, &mut report.other_losses) {
-        match draft.and_then(|draft| copier.copy(&id, draft)) {
+    for Replayed { id, draft, gap, is_doubtful } in replay(&segments, &rescue, &mut report.other_losses) {
+        match draft.and_then(|draft| copier.copy(&id, draft, gap)) {
             Ok(gap) => {
                 report.recovered += 1;
                 report.incomplete.extend(gap.map(|cause| LostEpisode { id: id.clone(), cause }));

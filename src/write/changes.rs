@@ -26,6 +26,7 @@ pub(crate) struct Changes {
     catalog: Catalog,
     drafts: Drafts,
     /// Whether the database has yet to get its first episode.
+    #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only an import asks"))]
     pub is_new: bool,
     /// Whether a draft has lost something that it had.
     has_dropped_content: bool,

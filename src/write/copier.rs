@@ -68,9 +68,9 @@ impl<'a> Copier<'a> {
         heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
     }
 
-    /// Copies one whole episode, and returns the cause of its first gap, if it has any.
-    pub fn copy(&mut self, id: &str, draft: Draft) -> Result<Option<Error>> {
-        self.gaps.clear();
+    /// Copies one episode, which may have a `gap` already, and returns the cause of its first.
+    pub fn copy(&mut self, id: &str, draft: Draft, gap: Option<Error>) -> Result<Option<Error>> {
+        self.gaps = Vec::from_iter(gap);
         let mut draft = self.translate(draft)?;
         if !self.gaps.is_empty() {
             let mark = self.target.intake().metadata_row(INCOMPLETE, &Value::Bool(true))?;

@@ -1,5 +1,6 @@
 //! An episode record and its extent while they are in memory, with dictionary ids for all content.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::error::{Error, Result};
@@ -61,13 +62,30 @@ fn lead_in(record: &Record, row: usize) -> Result<[VectorId; RECENT_ACTIONS]> {
     Ok(lead_in)
 }
 
-/// Tells, if it can, the vector that goes with a text, for a row whose own cannot be read.
-pub(crate) type Rescue<'a> = &'a dyn Fn(TextId) -> Option<VectorId>;
+/// What salvage does about the columns of an episode that cannot be read.
+pub(crate) struct Repair<'a> {
+    /// Tells, if it can, the vector that goes with a text.
+    pub embedding_of: &'a dyn Fn(TextId) -> Option<VectorId>,
+    /// The first damage that has cost the episode a vector, a state, a number or its metadata.
+    pub gap: OnceCell<Error>,
+}
 
-pub(crate) const NO_RESCUE: Rescue = &|_| None;
+pub(crate) type Rescue<'a> = Option<&'a Repair<'a>>;
+
+pub(crate) const NO_RESCUE: Rescue = None;
+
+/// What was `read` or, in a salvage, nothing in place of damage.
+fn or_gap<T: Default>(read: Result<T>, rescue: Rescue) -> Result<T> {
+    read.or_else(|damage| {
+        let Some(repair) = rescue else { return Err(damage) };
+        repair.gap.get_or_init(|| damage);
+        Ok(T::default())
+    })
+}
 
 fn content(facet: &Facet, row: usize, text: TextId, rescue: Rescue) -> Result<Content> {
-    Ok(Content { text, vector: facet.vector_at(row).or_else(|error| rescue(text).ok_or(error))? })
+    let known = |damage| rescue.and_then(|repair| (repair.embedding_of)(text)).ok_or(damage);
+    Ok(Content { text, vector: or_gap(facet.vector_at(row).or_else(known), rescue)? })
 }
 
 fn task(record: &Record, rescue: Rescue) -> Result<Content> {
@@ -87,7 +105,7 @@ impl Draft {
             goal: record.goal()?,
             outcome: record.outcome(),
             start_time: record.start_time(),
-            metadata: record.metadata()?.to_vec(),
+            metadata: or_gap(record.metadata(), rescue)?.to_vec(),
             unfinished: record.has_flag(UNFINISHED),
             deleted: record.has_flag(DELETED),
             revises: record.has_flag(REVISES),
@@ -144,7 +162,8 @@ impl Draft {
         let segment = record.segment;
         let steps = segment.steps.slice(record.rows())?;
         self.steps.reserve(steps.len());
-        let mut states = segment.states.as_ref().map(|states| states.at(record.rows())).transpose()?;
+        let mut states =
+            or_gap(segment.states.as_ref().map(|states| states.at(record.rows())).transpose(), rescue)?;
         for (row, step) in record.rows().zip(steps) {
             let state = states.as_mut().and_then(Iterator::next).flatten();
             self.objects.extend(state.unwrap_or_default());
@@ -154,9 +173,9 @@ impl Draft {
                 thought: step.thought,
                 goal: record.goal_at(row)?,
                 objects: state.map_or(NO_STATE, |objects| objects.len() as u32),
-                time: pack_number(segment.times.get(row)?),
-                reward: pack_number(segment.rewards.get(row)?),
-                progress: pack_number(segment.progress.get(row)?),
+                time: pack_number(or_gap(segment.times.get(row), rescue)?),
+                reward: pack_number(or_gap(segment.rewards.get(row), rescue)?),
+                progress: pack_number(or_gap(segment.progress.get(row), rescue)?),
             });
         }
         Ok(())

@@ -17,7 +17,7 @@ mod version;
 
 pub(crate) use changes::Changes;
 pub(crate) use copier::Copier;
-pub(crate) use draft::{Draft, NO_RESCUE, Rescue};
+pub(crate) use draft::{Draft, NO_RESCUE, Repair};
 pub(crate) use ivf::Indexing;
 pub(crate) use state_writer::Postings;
 pub(crate) use validate::{Validator, metadata as validate_metadata};

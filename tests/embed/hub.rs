@@ -325,6 +325,9 @@ fn a_cache_without_the_optional_files_loads_and_gets_them_when_it_can() {
         let model = mock.client().offline(offline).load(NAME).unwrap();
         assert_eq!(model.id().fingerprint(), Tiny::new().load().id().fingerprint());
     }
+    mock.fail(Fault::Status(503));
+    let asked = mock.requests(ENCODING);
+    assert!(mock.client().load(NAME).is_ok() && mock.requests(ENCODING) == asked + 1);
     mock.fail(Fault::None);
     assert_eq!((mock.client().load(NAME).unwrap().id(), mock.requests(WEIGHTS)), (id, 1));
 }

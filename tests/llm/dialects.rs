@@ -63,6 +63,7 @@ fn an_error_in_any_shape_is_retried_or_named_by_its_own_status() {
         (200, json!({"error": error(json!(502))}), "502: said so", 4),
         (200, json!({"error": error(json!("429"))}), "429: said so", 9),
         (200, json!({"error": "said so"}), "502: said so", 4),
+        (200, json!({"error": "over the context length"}), "over the context length", 1),
         (200, json!({"error": error(json!(402))}), "402: said so", 1),
         (200, json!({"error": error(json!(401))}), "API key is missing or wrong", 1),
         (200, json!({"object": "error", "code": 400, "message": "said so"}), "400: said so", 1),
@@ -114,7 +115,8 @@ fn a_state_is_found_after_thoughts_whatever_either_quotes() {
         "[THINK]Hm.[/THINK]",
         "<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>",
     ] {
-        for text in [format!("{thoughts}{json}"), format!("{thoughts}```json\n{json}\n```")] {
+        let fenced = ["", "Here it is:\n"].map(|words| format!("{thoughts}{words}```json\n{json}\n```"));
+        for text in fenced.into_iter().chain([format!("{thoughts}{json}")]) {
             let factorizer = ChatFactorizer::new(client(&Mock::replying([Reply::saying(&text)]).url));
             let goal = factorizer.factorize(&Scene::new("wash")).unwrap().goal;
             assert!(goal.objects()[0].attributes().eq([("status", "tag is </think>")]), "{text}");

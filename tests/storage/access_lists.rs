@@ -74,7 +74,7 @@ fn a_copy_gets_no_readers_from_a_list() {
         readers(&folder.path().join(name))
     };
     fs::set_permissions(&path, Permissions::from_mode(0o640)).unwrap();
-    assert_eq!(readers_of_copy("of the group's"), (0o640, None));
+    assert_eq!(readers_of_copy("of the group's"), (0o600, None));
     // Its mode is still 0640, but the group may no longer read it.
     set(&path, ACCESS, &admitting(2002));
     assert_eq!(readers_of_copy("of a listed user's"), (0o600, None));

@@ -132,6 +132,19 @@ fn a_failed_erasure_is_reported_and_the_next_writer_does_it() {
 }
 
 #[test]
+fn closing_again_tries_again() {
+    let (_folder, path) = scratch();
+    let database = Database::create(&path).unwrap().with_busy_timeout(Duration::ZERO);
+    store(&database, episode("secret")).unwrap();
+    delete(&database, "secret").unwrap();
+    let other = Database::open(&path).unwrap().with_erasing(false).write().unwrap();
+    assert!((0..2).all(|_| database.clone().close().is_err()));
+    drop(other);
+    database.clone().close().unwrap();
+    assert!(!holds(&path, "secret"));
+}
+
+#[test]
 fn a_kill_at_any_call_leaves_the_episode_or_an_erasure_that_is_due() {
     let has_secret = |disk: &Disk| disk.contents().windows(6).any(|found| found == b"secret");
     for calls in 0.. {

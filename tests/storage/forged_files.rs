@@ -76,6 +76,13 @@ fn tell((kind, tag, offset, value, _): Lie) -> Vec<u8> {
 }
 
 #[test]
+fn stored_milliseconds_are_not_compared_with_seconds_for_a_deletion() {
+    let file = edited("segm.1", "time", |column| put_u64(column, 0, 1.7e12f64.to_bits()));
+    let refused = Disk::holding(file).database().unwrap().delete_where(&episodb::Filter::new().time(1.8e9..));
+    assert!(refused.unwrap_err().to_string().contains("not in seconds"));
+}
+
+#[test]
 fn content_that_no_transaction_takes_is_neither_passed_nor_copied() {
     let infinite =
         |tag, offset| edited("segm.1", tag, |column| put_u64(column, offset, f64::INFINITY.to_bits()));

@@ -357,3 +357,19 @@ fn a_damaged_text_costs_only_itself_and_one_flipped_bit_costs_nothing() {
     assert_eq!((report.recovered, report.incomplete.len()), (1000, 1));
     assert_eq!(saved.iter().zip(&all).filter(|(saved, whole)| saved != whole).count(), 1);
 }
+
+#[test]
+fn a_column_that_the_texts_do_not_need_costs_no_episode() {
+    let specimen = Specimen::new(false).compacted();
+    let layout = Layout::of(&specimen.bytes);
+    let observations = |episodes: Vec<Episode>| -> Vec<_> {
+        episodes.into_iter().flat_map(|episode| episode.steps).map(|step| step.observation.text).collect()
+    };
+    for tag in ["tsk.keys", "obs.keys", "act.vecs", "sta.ends", "sta.objs", "metadata", "time"] {
+        let start = layout.live("segm.1")[0].column(tag).unwrap().data.start;
+        let (report, saved) = salvage(garbled(&specimen.bytes, start), None);
+        assert!(report.has_every_episode() && !report.is_complete(), "{tag}: {report:?}");
+        let saved = episodes(&saved.snapshot().unwrap()).unwrap();
+        assert_eq!(observations(saved), observations(specimen.model().episodes()));
+    }
+}

@@ -47,7 +47,7 @@ fn a_copy_is_as_private_as_its_original() {
 }
 
 #[test]
-fn only_a_new_database_becomes_as_private_as_what_is_merged_into_it() {
+fn a_database_becomes_as_private_as_what_is_merged_into_it() {
     let [(_a, private), (_b, new), (_c, used)] = [(); 3].map(|()| scratch());
     let source = Database::create(&private).unwrap();
     store(&source, episode("secret")).unwrap();
@@ -60,7 +60,7 @@ fn only_a_new_database_becomes_as_private_as_what_is_merged_into_it() {
         transaction.commit().unwrap();
         path.metadata().unwrap().mode() & 0o777
     });
-    assert_eq!(modes, [0o600, 0o644]);
+    assert_eq!(modes, [0o600; 2]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use clap::Args;
 use episodb::{Database, Transaction};
 use serde_json::json;
 
-use crate::terminal::{Output, count, progress};
+use crate::terminal::{Output, count, note, progress};
 use crate::writer::WriterArgs;
 
 /// Add the episodes of other databases, all or none, creating this one if need be
@@ -29,8 +29,13 @@ impl Merge {
             transaction.commit()?;
             anyhow::Ok(episodes)
         };
+        let permissions = || self.database.path.metadata().ok().map(|file| file.permissions());
+        let before = permissions();
         let episodes =
             self.database.create_or_change(|database| progress::during("Merging", || merge(database)))?;
+        if before.is_some() && before != permissions() {
+            note("note: the database is now as private as those that were merged into it")?;
+        }
         out.summary(format_args!("Merged {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
     }
 }

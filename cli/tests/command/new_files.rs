@@ -66,6 +66,18 @@ fn a_report_goes_through_a_link_and_into_a_pipe() {
     assert_eq!(sandbox.read("site/index.html"), sandbox.read("piped"));
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_background_job_goes_on_ignoring_ctrl_c() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", WALKS);
+    // The pipe opens once the command has got as far as reading it.
+    sandbox.ok(
+        "mkfifo pipe; episodb import db pipe & exec 3> pipe; kill -INT $!; cat in >&3; exec 3>&-; wait $!",
+    );
+    assert_eq!(sandbox.list("db"), "east north lost");
+}
+
 /// A folder that anyone may use, with a copy of the command that anyone may run.
 fn shared_folder() -> Sandbox {
     let sandbox = Sandbox::with_walks();
@@ -88,6 +100,8 @@ fn a_copy_of_a_groups_file_is_that_groups_or_nobody_elses() {
     assert_eq!(access(&sandbox, "by-outsider"), "2001:2001 -rw-------");
     sandbox.ok(&as_user(2002, "3000", "merge merged db"));
     assert_eq!(access(&sandbox, "merged"), "2002:2002 -rw-------");
+    sandbox.ok("chmod 644 db && episodb report db && chown 2002:3001 db.html && chmod 640 db.html && episodb report db");
+    assert_eq!(access(&sandbox, "db.html"), "2002:3001 -rw-r-----");
 }
 
 #[test]
@@ -117,9 +131,12 @@ fn a_file_that_is_mounted_alone_takes_commits_and_says_why_it_cannot_be_rewritte
     let mounting = |file: &str, command: &str| {
         format!("unshare -m sh -c 'mount --bind {file} inside && episodb {command}'")
     };
-    for (file, command) in
-        [("empty", "import inside in"), ("db", "compact inside"), ("db", "delete inside east")]
-    {
+    for (file, command) in [
+        ("empty", "import inside in"),
+        ("db", "compact inside"),
+        ("db", "delete inside east"),
+        ("empty", "report db -o inside"),
+    ] {
         sandbox.fails(&mounting(file, command), "mount its folder");
     }
     sandbox.ok(&mounting("db", "import inside in"));

@@ -19,6 +19,7 @@ use crate::http::{self, Fault, Retries};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Long, because a mirror may fetch a whole file before it sends any of it.
 const STALL_TIMEOUT: Duration = Duration::from_secs(120);
+const BRIEF_TIMEOUT: Duration = Duration::from_secs(3);
 const BYTES_PER_REPORT: u64 = 256 * 1024;
 const LARGEST_FILE: u64 = 4 << 30;
 const MOST_REDIRECTS: usize = 10;
@@ -28,6 +29,7 @@ pub(super) struct Client<'a> {
     agent: Agent,
     hub: &'a Hub,
     token: Option<String>,
+    retries: Retries,
 }
 
 /// Why one attempt at a request failed.
@@ -40,7 +42,18 @@ impl<'a> Client<'a> {
     pub fn new(hub: &'a Hub) -> Self {
         let config =
             http::settings().timeout_connect(Some(CONNECT_TIMEOUT)).timeout_per_read(Some(STALL_TIMEOUT));
-        Self { agent: config.build().new_agent(), hub, token: hub.token.read() }
+        Self { agent: config.build().new_agent(), hub, token: hub.token.read(), retries: Retries::default() }
+    }
+
+    /// For files that the caller can do without.
+    pub fn impatient(hub: &'a Hub) -> Self {
+        let agent = http::settings().timeout_global(Some(BRIEF_TIMEOUT)).build().new_agent();
+        Self {
+            agent,
+            hub,
+            token: hub.token.read(),
+            retries: Retries { count: Some(0), ..Retries::default() },
+        }
     }
 
     /// Asks which commit a branch or tag stands for.
@@ -103,9 +116,7 @@ impl<'a> Client<'a> {
         };
         let send = |token| {
             let attempt = || self.attempt(method, url, token);
-            Retries::default()
-                .run(attempt, |failure| failure.fault, announce)
-                .map_err(|failure| failure.error)
+            self.retries.run(attempt, |failure| failure.fault, announce).map_err(|failure| failure.error)
         };
         match send(self.token.as_deref()) {
             // The hub refuses an expired token even for a public model.

@@ -145,7 +145,7 @@ impl Hub {
         let commit = match entry.loadable_commit() {
             Some(commit) if self.offline || entry.is_complete(&commit) => commit,
             // A cache that lacks only optional files must go on working where the hub is out of reach.
-            Some(commit) => entry.complete(&Client::new(self)).unwrap_or(commit),
+            Some(commit) => entry.complete(&Client::impatient(self)).unwrap_or(commit),
             None if self.offline => {
                 return Err(ModelError::Offline { name: name.to_owned(), cache: cache.to_owned() });
             }

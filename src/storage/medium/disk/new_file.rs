@@ -64,16 +64,20 @@ impl NewFile {
         Self::made_from(source, path, false).map_err(failed("create", path))
     }
 
-    /// The same for a name that a file may have already, whose readers are then a limit too.
+    /// The same for a name that a file may have already, whose owner and readers it keeps if it may.
     pub(crate) fn replacing(path: &Path, source: Access) -> io::Result<Self> {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Err(io::Error::other("it is a folder or a device, not a file"));
         }
-        let mut new = Self::made_from(source, &follow_links(path), true)?;
+        let real = follow_links(path);
+        system::check_not_mounted(&real)?;
+        let mut new = Self::made_from(source, &real, true)?;
         path.clone_into(&mut new.shown);
-        match Access::at(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            old => system::restrict(&new.file, old?)?,
+        if real.exists() {
+            // Another user's file cannot be matched, but it is still a limit.
+            system::keep_access(&real, &new.path)
+                .or_else(|_| system::restrict(&new.file, Access::at(&real)?))?;
+            system::restrict(&new.file, source)?;
         }
         Ok(new)
     }
@@ -166,7 +170,7 @@ impl Drop for NewFile {
 }
 
 impl Access {
-    /// That of the file or folder at `path`.
+    /// That of the file at `path`.
     pub(crate) fn at(path: &Path) -> io::Result<Self> {
         system::access_at(path)
     }

@@ -175,6 +175,10 @@ pub fn check_replaceable(_path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub fn check_not_mounted(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn create_unnamed(_folder: &Path, _mode: u32) -> Option<(File, PathBuf)> {
     None
 }

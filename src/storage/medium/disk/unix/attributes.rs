@@ -39,7 +39,7 @@ pub fn has_access_list(file: &File) -> io::Result<bool> {
 }
 
 pub fn remove_access_list(file: &File) -> io::Result<()> {
-    if has_access_list(file)? { Ok(fremovexattr(file, ACCESS_LIST)?) } else { Ok(()) }
+    Ok(fremovexattr(file, ACCESS_LIST)?)
 }
 
 /// Gives `copy` the attributes of `original`, and no others.

@@ -11,5 +11,5 @@ mod names;
 mod permissions;
 
 pub use handle::{Handle, close_inherited_locks, sync};
-pub use names::{check_replaceable, create_unnamed, link, sync_name};
+pub use names::{check_not_mounted, check_replaceable, create_unnamed, link, sync_name};
 pub use permissions::{access_at, access_of, creating_with, inherit, keep_access, restrict};

@@ -36,17 +36,22 @@ pub fn sync_name(path: &Path) -> io::Result<()> {
 
 /// Refuses a file that also has names which a rename would not reach.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
-    if is_mounted(path) {
-        return Err(io::Error::other(
-            "it is mounted by itself, so no file can take its place; mount its folder",
-        ));
-    }
+    check_not_mounted(path)?;
     match fs::metadata(path)?.nlink() {
         0 | 1 => Ok(()),
         links => Err(io::Error::other(format!(
             "it has {links} hard links, which would become separate databases; use symbolic links"
         ))),
     }
+}
+
+pub fn check_not_mounted(path: &Path) -> io::Result<()> {
+    if is_mounted(path) {
+        return Err(io::Error::other(
+            "it is mounted by itself, so no file can take its place; mount its folder",
+        ));
+    }
+    Ok(())
 }
 
 #[cfg(target_os = "linux")]

@@ -38,11 +38,12 @@ pub fn restrict(file: &File, source: Access) -> io::Result<()> {
 }
 
 fn narrow(file: &File, source: Access) -> io::Result<()> {
+    // An access list may admit anyone, and with one the mode does not say what the group may do.
+    let drops_list = !source.is_public() && attributes::has_access_list(file)?;
     let own = file.metadata()?;
-    let mode = own.mode() & source.widest_mode_in(own.gid());
-    // The folder's default list may have added readers.
-    let unlisted = if source.is_public() { Ok(()) } else { attributes::remove_access_list(file) };
-    match unlisted.and_then(|()| file.set_permissions(Permissions::from_mode(mode))) {
+    let widest = if drops_list { Access::OWNER_ALONE.mode } else { source.widest_mode_in(own.gid()) };
+    let narrowed = file.set_permissions(Permissions::from_mode(own.mode() & widest));
+    match narrowed.and_then(|()| if drops_list { attributes::remove_access_list(file) } else { Ok(()) }) {
         // The file system has no permissions, or the file is another user's, who has chosen its readers.
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => Ok(()),
         outcome => outcome,
