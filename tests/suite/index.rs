@@ -2,6 +2,7 @@
 
 mod continuations;
 mod corpus;
+mod far_queries;
 mod filters;
 mod growth;
 mod recall;

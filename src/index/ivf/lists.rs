@@ -1,9 +1,11 @@
 //! One index section, and a query's way through its lists.
 
 use std::cell::OnceCell;
+use std::ops::Mul;
 use std::sync::Arc;
 
 use super::centres::{Point, decode};
+use super::far::{FAR_RADII, FarEffort, NEAR_RADII, Spread, cosine_at};
 use super::residuals::{SignQuery, Standing, block_rows};
 use crate::error::Result;
 use crate::format::ivf::{
@@ -14,6 +16,7 @@ use crate::index::codes::groups;
 use crate::kernel::bytes::ByteGroup;
 use crate::kernel::nibbles::GROUP;
 use crate::kernel::signs::SignRow;
+use crate::kernel::{sum_by, with_widest_vectors};
 use crate::storage::{Column, Section};
 
 pub(crate) struct Ivf {
@@ -46,9 +49,11 @@ impl<'q> IvfQuery<'q> {
 }
 
 /// How one index is to be searched.
+#[derive(Clone, Copy)]
 pub(crate) struct Route<'s> {
     pub ivf: &'s Ivf,
     pub effort: Effort,
+    pub far: FarEffort,
 }
 
 impl Ivf {
@@ -88,7 +93,7 @@ impl Ivf {
             margin: between(|effort| effort.margin),
             probes: between(|effort| effort.probes),
         };
-        Ok(Route { ivf: self, effort })
+        Ok(Route { ivf: self, effort, far: FarEffort::new(missed, self.vectors) })
     }
 
     pub fn centre(&self, list: usize) -> Result<Vec<f32>> {
@@ -111,25 +116,60 @@ impl Ivf {
 impl<'s> Route<'s> {
     /// For each list, a number that a neighbour in it is unlikely to need it to exceed. It may be over 1.
     pub fn list_ceilings(&self, query: &IvfQuery) -> Result<Vec<f32>> {
+        self.list_ceilings_for(query, Spread::default())
+    }
+
+    /// The same, once `spread` has been measured on some of the lists.
+    pub fn list_ceilings_for(&self, query: &IvfQuery, spread: Spread) -> Result<Vec<f32>> {
         let (ivf, mut ceilings) = (self.ivf, vec![0.0; self.ivf.lists.len()]);
         let point = query.point.get_or_init(|| Point::new(query.vector));
         point.dots(ivf.centres.all()?, ivf.scales.all()?, &mut ceilings);
-        for (ceiling, radius) in ceilings.iter_mut().zip(ivf.radii.all()?) {
-            let raised = *ceiling + self.effort.reach * radius;
-            // Only a forged file leads to a number that is not finite.
-            *ceiling = if raised.is_finite() { raised } else { 0.0 };
-        }
+        let (radii, reach) = (ivf.radii.all()?, self.effort.reach);
+        let far_reach = self.far.deviations * spread.per_radius(query.vector.len());
+        with_widest_vectors(
+            #[inline(always)]
+            || {
+                for (ceiling, &radius) in ceilings.iter_mut().zip(radii) {
+                    let far = (*ceiling + far_reach * radius).min(cosine_at(NEAR_RADII * radius));
+                    let raised = (*ceiling + reach * radius).max(far);
+                    // Only a forged file leads to a number that is not finite.
+                    *ceiling = if raised.is_finite() { raised } else { 0.0 };
+                }
+            },
+        );
         Ok(ceilings)
+    }
+
+    /// A query whose hits have cosines below this is far from the vectors.
+    pub fn far_cosine(&self) -> Result<f32> {
+        let radii = self.ivf.radii.all()?;
+        Ok(cosine_at(FAR_RADII * (sum_by(radii, radii, Mul::mul) / radii.len() as f32).sqrt()))
     }
 
     /// The keys of a list, each with a number that its cosine with the query is unlikely to exceed.
     pub fn scan(&self, query: &IvfQuery, list: usize) -> Result<(&'s [u32], Vec<f32>)> {
+        self.scan_and_measure(query, list, None)
+    }
+
+    /// The same, which also adds the list to `spread`.
+    pub fn scan_and_measure(
+        &self,
+        query: &IvfQuery,
+        list: usize,
+        spread: Option<&mut Spread>,
+    ) -> Result<(&'s [u32], Vec<f32>)> {
         let ((keys, blocks), centre) = (self.ivf.list(list)?, self.ivf.centre(list)?);
         let mut ceilings = vec![[0.0; SLOTS]; keys.len().div_ceil(SLOTS)];
         let signs = query.signs.get_or_init(|| SignQuery::new(query.vector, centre.len()));
-        signs.ceilings(Standing::new(query.vector, &centre), self.effort.margin, blocks, &mut ceilings);
+        let (standing, radius) = (Standing::new(query.vector, &centre), *self.ivf.radii.get(list)?);
+        // From further away the errors grow, and the gaps between the best cosines do not.
+        let margin = (self.effort.margin * standing.distance / radius).min(self.far.margin);
+        signs.ceilings(standing, margin.max(self.effort.margin), blocks, &mut ceilings);
         let mut ceilings = ceilings.into_flattened();
         ceilings.truncate(keys.len());
+        if let Some(spread) = spread {
+            spread.add(&ceilings, radius, standing.error_per_radius(centre.len()));
+        }
         Ok((keys, ceilings))
     }
 }

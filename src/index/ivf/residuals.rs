@@ -5,6 +5,7 @@
 //! unbiased, and its error is in proportion to `s |q − c|`: small where the neighbours are. What does not
 //! depend on the query is stored as an offset, so one set of tables serves every list.
 
+use std::f32::consts::FRAC_PI_2;
 use std::ops::Mul;
 
 use crate::format::ivf::{FACTOR_ROWS, SLOTS};
@@ -86,13 +87,18 @@ pub(crate) struct SignQuery {
 #[derive(Clone, Copy)]
 pub(crate) struct Standing {
     dot: f32,
-    distance: f32,
+    pub distance: f32,
 }
 
 impl Standing {
     pub fn new(query: &[f32], centre: &[f32]) -> Self {
         let square = sum_by(query, centre, |a, b| (a - b) * (a - b));
         Self { dot: sum_by(query, centre, Mul::mul), distance: square.sqrt() }
+    }
+
+    /// The standard error of the estimate for a vector that is one unit from the centre, with `width` signs.
+    pub fn error_per_radius(self, width: usize) -> f32 {
+        SIGN_ERROR * self.distance * (FRAC_PI_2 / width as f32).sqrt()
     }
 }
 

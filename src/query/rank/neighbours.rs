@@ -12,7 +12,7 @@ use super::selection::{Bits, Gate};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::index::codes::RoundedQuery;
-use crate::index::ivf::{IvfQuery, Route};
+use crate::index::ivf::{IvfQuery, Route, Spread};
 use crate::index::{Catalog, Facet};
 use crate::kernel::{ordered, prefetch};
 use crate::query::plan::{Plan, Recall};
@@ -21,6 +21,8 @@ use crate::query::plan::{Plan, Recall};
 const BATCH: usize = 8;
 /// A rough order may give a list's vectors late, so it needs only this much of the index's reach.
 const ROUGH_REACH: f32 = 0.75;
+/// The lists on which a far query measures how widely the cosines are spread.
+const MEASURED_LISTS: usize = 4;
 
 pub(super) struct Neighbour {
     pub age: usize,
@@ -43,6 +45,7 @@ pub(super) struct Neighbours<'a> {
     facet: FacetKind,
     /// Whether an index's estimate may stand for a cosine.
     is_rough: bool,
+    has_widened: bool,
     gate: &'a Gate<'a>,
     plan: Plan,
 }
@@ -83,8 +86,9 @@ impl<'a> Neighbours<'a> {
         gate: &'a Gate<'a>,
     ) -> Result<Self> {
         let mut routes = recall.routes(catalog, facet)?;
-        for Route { effort, .. } in routes.iter_mut().flatten() {
+        for Route { effort, far, .. } in routes.iter_mut().flatten() {
             (effort.margin, effort.reach) = (0.0, ROUGH_REACH * effort.reach);
+            (far.margin, far.deviations) = (0.0, ROUGH_REACH * far.deviations);
         }
         Self::begin(catalog, facet, query, routes, true, gate)
     }
@@ -103,6 +107,7 @@ impl<'a> Neighbours<'a> {
             ivf_query: IvfQuery::new(query),
             routes,
             is_rough,
+            has_widened: false,
             lists: BestFirst::default(),
             runs: Vec::with_capacity(16),
             coded: BestFirst::default(),
@@ -124,15 +129,24 @@ impl<'a> Neighbours<'a> {
         plan.vectors_scored += self.plan.vectors_scored;
     }
 
+    /// Whether a hit with this `cosine` would be far from the query, by the measure of an index that is searched.
+    pub fn is_far(&self, cosine: f32) -> Result<bool> {
+        self.routes
+            .iter()
+            .flatten()
+            .try_fold(false, |is_far, route| Ok(is_far || cosine < route.far_cosine()?))
+    }
+
     /// Gives a ceiling to each list of one segment, or else to each of its vectors.
     fn enter(&mut self, age: usize, rounded: &mut Option<RoundedQuery>) -> Result<()> {
         let Some(facet) = self.catalog.segments[age].facet(self.facet) else { return Ok(()) };
         let few_keys = self.gate.passing(age, self.facet).and_then(|passing| passing.few_keys.as_deref());
-        if let Some(route) = self.routes[age].as_ref().filter(|_| few_keys.is_none()) {
+        self.routes[age].take_if(|_| few_keys.is_some());
+        if let Some(route) = self.routes[age] {
             let mut lists = BestFirst::new(vec![route.list_ceilings(&self.ivf_query)?]);
             for _ in 0..route.effort.probes.round() as usize {
                 let Some(list) = lists.next(|_| true) else { break };
-                self.probe(age, list.index)?;
+                self.probe(age, list.index, None)?;
             }
             self.lists.extend(lists.into_runs());
             self.plan.used_index = true;
@@ -149,10 +163,45 @@ impl<'a> Neighbours<'a> {
         Ok(())
     }
 
-    fn probe(&mut self, age: usize, list: usize) -> Result<()> {
+    /// Before a search ends with hits that are far from the query, measures on the next lists how far from its
+    /// centre a hit may lie, and raises the ceilings of the others to that.
+    fn widen(&mut self, worth: impl Fn(f32) -> bool) -> Result<()> {
+        self.has_widened = true;
+        let mut far_routes = Vec::new();
+        for (age, route) in self.routes.iter().enumerate() {
+            if let Some(route) = route
+                && worth(route.far_cosine()?)
+            {
+                far_routes.push((age, *route));
+            }
+        }
+        if far_routes.is_empty() {
+            return Ok(());
+        }
+        let mut runs = std::mem::take(&mut self.lists).into_runs();
+        for (age, route) in far_routes {
+            let (mut lists, mut spread) =
+                (BestFirst::new(vec![std::mem::take(&mut runs[age])]), Spread::default());
+            for _ in 0..MEASURED_LISTS {
+                let Some(list) = lists.next(|_| true) else { break };
+                self.probe(age, list.index, Some(&mut spread))?;
+            }
+            let (left, raised) =
+                (lists.into_runs().concat(), route.list_ceilings_for(&self.ivf_query, spread)?);
+            runs[age] = left
+                .into_iter()
+                .zip(raised)
+                .map(|(left, raised)| if left == NEVER { NEVER } else { raised })
+                .collect();
+        }
+        self.lists = BestFirst::new(runs);
+        Ok(())
+    }
+
+    fn probe(&mut self, age: usize, list: usize, spread: Option<&mut Spread>) -> Result<()> {
         if let (Some(route), Some(facet)) = (&self.routes[age], self.catalog.segments[age].facet(self.facet))
         {
-            let (keys, ceilings) = route.scan(&self.ivf_query, list)?;
+            let (keys, ceilings) = route.scan_and_measure(&self.ivf_query, list, spread)?;
             self.plan.lists_probed += 1;
             self.plan.codes_scanned += keys.len();
             self.add(Run { age, facet, keys: Some(keys), is_rough: self.is_rough }, ceilings);
@@ -178,7 +227,11 @@ impl<'a> Neighbours<'a> {
             let (coded, list) = (self.coded.highest(), self.lists.highest());
             let highest = scored.max(coded).max(list);
             if highest == NEVER || !worth(highest) {
-                return Ok(None);
+                if self.has_widened || list == NEVER {
+                    return Ok(None);
+                }
+                self.widen(&worth)?;
+                continue;
             }
             if scored == highest {
                 let neighbour = |(_, _, run, key)| Neighbour {
@@ -200,7 +253,7 @@ impl<'a> Neighbours<'a> {
                 }
                 self.score_batch(|ceiling| ceiling >= list && worth(ceiling))?;
             } else if let Some(Visit { age, index, .. }) = self.lists.next(|_| true) {
-                self.probe(age, index)?;
+                self.probe(age, index, None)?;
             }
         }
     }

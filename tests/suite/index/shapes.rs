@@ -20,7 +20,7 @@ pub struct Source {
 }
 
 /// Nearly Gaussian, with a deviation of 1.
-fn noise(random: &mut Rng) -> f32 {
+pub fn noise(random: &mut Rng) -> f32 {
     2.0 * (random.f32() + random.f32() + random.f32() - 1.5)
 }
 

@@ -1,0 +1,62 @@
+//! Keeping the recall for a query that is far from an index's vectors, or from those that pass its filter.
+//!
+//! The stored efforts were measured with queries like the vectors, whose neighbours stand out and lie in the
+//! nearest lists. For a far query the cosines of a list's members are scattered about that of its centre, much
+//! like a normal distribution, and the hits are the outliers of any list. So the effort comes from that model.
+
+/// Hits within this many radii of the query are those that the stored efforts were measured on.
+pub(super) const NEAR_RADII: f32 = 1.2;
+/// Hits beyond this many are far enough for the spread to be worth measuring.
+pub(super) const FAR_RADII: f32 = 1.4;
+/// The bound on the highest of many normal draws is this many deviations too high, since most lists are
+/// nowhere near the hits.
+const SLACK: f32 = 0.8;
+/// Gives a margin that loses under half of the share that may be missed: 2 standard errors for a recall of 0.95.
+const MARGIN: f32 = 1.15;
+
+/// The cosine of two unit vectors that are this `distance` apart.
+#[inline(always)]
+pub(super) fn cosine_at(distance: f32) -> f32 {
+    1.0 - distance * distance / 2.0
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FarEffort {
+    /// A list's ceiling is its centre's cosine plus this many standard deviations of its members' cosines.
+    pub deviations: f32,
+    /// A vector's ceiling is its estimate plus this many standard errors.
+    pub margin: f32,
+}
+
+impl FarEffort {
+    /// For a search of an index of `vectors` that may miss the share `missed` of the nearest.
+    pub(super) fn new(missed: f32, vectors: usize) -> Self {
+        let highest_of_all = (2.0 * (vectors as f32 / missed).ln()).sqrt();
+        Self { deviations: highest_of_all - SLACK, margin: MARGIN * (-missed.ln()).sqrt() }
+    }
+}
+
+/// How widely the members of lists are scattered along one query.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spread {
+    /// The sum of the squares of their deviations, in radii.
+    squares: f32,
+    count: f32,
+}
+
+impl Spread {
+    /// Adds the `estimates` of one list's cosines. Their own errors, of `error` radii, are no part of the spread.
+    pub(super) fn add(&mut self, estimates: &[f32], radius: f32, error: f32) {
+        let (count, freedom) = (estimates.len() as f32, estimates.len().saturating_sub(1) as f32);
+        let mean = estimates.iter().sum::<f32>() / count;
+        let squares: f32 = estimates.iter().map(|estimate| ((estimate - mean) / radius).powi(2)).sum();
+        self.squares += squares - freedom * error * error;
+        self.count += freedom;
+    }
+
+    /// The standard deviation of a list's cosines, in radii. It is taken to be at least what it is for members
+    /// that scatter equally in every direction.
+    pub(super) fn per_radius(self, dimension: usize) -> f32 {
+        (self.squares / self.count.max(1.0)).max((dimension as f32).recip()).sqrt()
+    }
+}
