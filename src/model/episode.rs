@@ -83,6 +83,7 @@ impl Episode {
     }
 
     /// How well it went. Zero or less means that the episode *failed*; one with no outcome has not.
+    /// [Continuations](crate::Continuations::run) and suggestions prefer higher outcomes, on any scale.
     pub fn outcome(mut self, outcome: f64) -> Self {
         self.outcome = Some(outcome);
         self
@@ -121,6 +122,7 @@ impl Episode {
 
     /// Marks the episode as still running, so that steps can be
     /// [appended](crate::Transaction::append) until it is [finished](crate::Transaction::finish).
+    /// Its steps can be found at once, but as advice they come after those of finished episodes like it.
     pub fn unfinished(mut self) -> Self {
         self.unfinished = true;
         self

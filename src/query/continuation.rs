@@ -7,6 +7,12 @@ use super::view::{EpisodeView, StepView};
 pub struct Continuation<'s> {
     pub(super) episode: EpisodeView<'s>,
     pub(super) score: f32,
+    /// What its episode's outcome took off the score in the ranking.
+    pub(super) penalty: f32,
+    /// The outcome that it was ranked by, which every episode has.
+    pub(super) counted_outcome: f64,
+    /// The outcome of a whole success in its file.
+    pub(super) full_outcome: f64,
     pub(super) facets: FacetScores,
     pub(super) gain: Option<Gain>,
     /// The preceding steps, the matched one, the rest of the horizon, and with a gain one more.
@@ -50,7 +56,8 @@ impl<'s> Continuation<'s> {
         &self.episode
     }
 
-    /// The weighted mean of the facets' scores.
+    /// The weighted mean of the facets' scores. A hit whose episode went better may come before one that
+    /// scores a little more.
     pub fn score(&self) -> f32 {
         self.score
     }

@@ -117,6 +117,11 @@ impl Filter {
         self
     }
 
+    /// The filter without [`excluding`](Self::excluding).
+    pub(super) fn without_exclusions(&self) -> Self {
+        Self { excluded: Arc::default(), ..self.clone() }
+    }
+
     pub(super) fn mentions_outcome(&self) -> bool {
         !self.outcomes.is_empty() || !self.failed.is_empty()
     }

@@ -85,7 +85,8 @@ impl<'s, 'q> Matches<'s, 'q> {
             if !self.visit(&visit, tracker, sieve, &mut top)? {
                 blocks.retire(visit.age);
             }
-            visits += 1;
+            // Until there is a floor, no ceiling can rule a block out.
+            visits += usize::from(top.room() == 0);
             if visits == round * effort {
                 (effort, visits) = (effort * 3, 0);
                 blocks.lower(lower(tracker, effort)?);
@@ -113,7 +114,7 @@ impl<'s, 'q> Matches<'s, 'q> {
             let record = segment.record_of(block.age, rest.start)?;
             let rows = rest.start..rest.end.min(record.rows().end);
             rest.start = rows.end;
-            let rank = |score, row| Rank { score, id: record.id, position: record.position_of(row) };
+            let rank = |score, row| Rank::new(score, record.id, record.position_of(row));
             if !top.would_keep(&rank(block.ceiling, rows.start)) {
                 return Ok(false);
             }

@@ -15,6 +15,8 @@ mod gain;
 mod prompt;
 mod rank;
 
+mod statistics;
+
 // The queries.
 mod matches;
 mod next;
@@ -39,5 +41,6 @@ pub use search::{Search, StepHit};
 pub use similar::{EpisodeHit, Similar};
 pub(crate) use situation::KEPT_ACTIONS;
 pub use situation::{Situation, Weights};
+pub(crate) use statistics::Statistics;
 pub use suggest::{Suggestion, Suggestions};
 pub use view::{EpisodeView, StepView};

@@ -9,19 +9,25 @@ use super::gain::gain;
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
 use super::rank::nearest::{Admitted, Found, Mix, Nearest};
+use super::rank::preference::Preference;
 use super::rank::selection::Selections;
 use super::rank::state_term::StateTerm;
 use super::rank::step_ranking::StepRanking;
 use super::rank::top::Ranked;
 use super::situation::{Facets, Shares, Situation, Weights};
+use super::statistics::Statistics;
 use super::view::EpisodeView;
 use crate::error::Result;
 use crate::index::{Embeddings, Record, Source};
+use crate::limits;
 use crate::model::State;
 use crate::reward::{Rule, Scorer, Tracker};
 
 /// The unit vectors of a query's task, its observation and its recent actions, the latest first.
 pub(super) type Vectors<'a> = [Option<Cow<'a, [f32]>>; 5];
+
+/// The best step of an episode, with the episode's head and the scores of the facets.
+type Match<'s> = Ranked<'s, (Record<'s>, FacetScores)>;
 
 /// A query for what happened next in situations like a given one, from
 /// [`Snapshot::continuations`](crate::Snapshot::continuations).
@@ -30,6 +36,7 @@ pub(super) type Vectors<'a> = [Option<Cow<'a, [f32]>>; 5];
 pub struct Continuations<'s, 'q> {
     source: Source<'s>,
     selections: &'s Selections,
+    pub(super) statistics: &'s Statistics,
     recall: Recall,
     situation: Facets<'q>,
     weights: Weights,
@@ -44,11 +51,17 @@ pub struct Continuations<'s, 'q> {
 }
 
 impl<'s, 'q> Continuations<'s, 'q> {
-    pub(crate) fn new(source: Source<'s>, selections: &'s Selections, situation: &Situation<'q>) -> Self {
+    pub(crate) fn new(
+        source: Source<'s>,
+        selections: &'s Selections,
+        statistics: &'s Statistics,
+        situation: &Situation<'q>,
+    ) -> Self {
         let weights = Weights::default();
         Self {
             source,
             selections,
+            statistics,
             recall: Recall::default(),
             situation: situation.facets,
             weights,
@@ -83,8 +96,8 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Self { weights, ..self }
     }
 
-    /// Whether to consider failed episodes. By default they are left out, unless the filter has a
-    /// condition on the outcome, which then decides alone.
+    /// Whether to consider failed episodes, and let outcomes only break ties. By default they are left
+    /// out, unless the filter has a condition on the outcome, which then decides alone.
     pub fn include_failed(self, include_failed: bool) -> Self {
         Self { include_failed, ..self }
     }
@@ -118,8 +131,37 @@ impl<'s, 'q> Continuations<'s, 'q> {
 
     /// The best step of each of the best episodes, best first. Only steps with an action count.
     /// With a task alone, each continuation starts at its episode's first such step.
+    ///
+    /// Hits are ranked by their scores, less up to 0.1 for an outcome that falls short of the file's best, or
+    /// 0.2 for an unfinished episode. A finished one with no outcome counts as the best.
     pub fn run(&self) -> Result<Vec<Continuation<'s>>> {
         self.run_alone()
+    }
+
+    /// How many episodes pass the filter, and are left out only because they failed.
+    pub fn failed_left_out(&self) -> Result<usize> {
+        if !self.drops_failed() {
+            return Ok(0);
+        }
+        self.statistics.failed(self.source.catalog, self.filter.unwrap_or(&Filter::new()))
+    }
+
+    fn drops_failed(&self) -> bool {
+        !self.include_failed && !self.filter.is_some_and(Filter::mentions_outcome)
+    }
+
+    fn preference(&self) -> Result<Preference> {
+        let best = self.statistics.best_outcome(self.source.catalog)?;
+        Ok(Preference { best, breaks_ties_only: self.include_failed })
+    }
+
+    /// How many episodes to look for. To look for more than there are would mean reading every step.
+    fn sought(&self) -> Result<usize> {
+        let wanted = if self.goal.is_some() { self.limit.max(self.pool) } else { self.limit };
+        limits::check("the query", wanted, "hits", limits::HITS)?;
+        let totals = &self.source.catalog.totals;
+        let dropped = if self.drops_failed() { totals.failed_episodes } else { 0 };
+        Ok(totals.episodes.saturating_sub(dropped).min(wanted as u64) as usize)
     }
 
     /// The situation without the facets that count for nothing.
@@ -146,7 +188,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
 
     pub(super) fn sieve(&self) -> Result<Sieve<'q>> {
         let mut sieve = Sieve::new(self.filter, self.source.catalog)?;
-        sieve.drops_failed = !self.include_failed && !self.filter.is_some_and(Filter::mentions_outcome);
+        sieve.drops_failed = self.drops_failed();
         Ok(sieve)
     }
 
@@ -168,7 +210,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(())
     }
 
-    /// Ranks by the task alone or by the observation alone, with or without recency.
+    /// Ranks by the task alone or by the observation alone, with or without recency. None if a sweep is quicker.
     fn rank_by_one(
         &self,
         situation: &Facets,
@@ -176,15 +218,16 @@ impl<'s, 'q> Continuations<'s, 'q> {
         shares: Shares,
         sieve: &Sieve,
         plan: &mut Plan,
-    ) -> Result<Vec<Ranked<'s, (Record<'s>, FacetScores)>>> {
-        let (&Self { selections, recall, limit, .. }, catalog) = (self, self.source.catalog);
+    ) -> Result<Option<Vec<Match<'s>>>> {
+        let (&Self { selections, recall, .. }, catalog) = (self, self.source.catalog);
+        let (limit, preference) = (self.sought()?, Some(self.preference()?));
         let mix = Mix { cosine: shares.task + shares.observation, recency: shares.recency };
-        let nearest = Nearest { catalog, selections, query, sieve, mix, recall, limit };
+        let nearest = Nearest { catalog, selections, query, sieve, mix, recall, limit, preference };
         let recency = |record: &Record, row| {
             situation.recency.map_or(Ok(0.0), |recency| record.time_at(row).map(|time| recency.score(time)))
         };
         let found = if situation.task.is_some() {
-            nearest.episodes(plan, |head| {
+            Some(nearest.episodes(plan, |head| {
                 let can_start =
                     |record: &_, row| Ok(sieve.passes_step(record, row)? && record.has_action_at(row)?);
                 let Some((record, row)) = catalog.first_step_where(head, can_start)? else { return Ok(None) };
@@ -193,9 +236,9 @@ impl<'s, 'q> Continuations<'s, 'q> {
                     position: record.position_of(row),
                     recency: recency(&record, row)?,
                 }))
-            })?
+            })?)
         } else {
-            nearest.steps(true, plan, |record, row| {
+            nearest.best_steps(plan, |record, row| {
                 record.has_action_at(row)?.then(|| recency(record, row)).transpose()
             })?
         };
@@ -208,13 +251,10 @@ impl<'s, 'q> Continuations<'s, 'q> {
             };
             Ranked { rank, found: (row.head, facets) }
         };
-        Ok(found.into_iter().map(best_step).collect())
+        Ok(found.map(|found| found.into_iter().map(best_step).collect()))
     }
 
-    fn continuation(
-        &self,
-        Ranked { rank, found: (head, facets) }: Ranked<(Record<'s>, FacetScores)>,
-    ) -> Result<Continuation<'s>> {
+    fn continuation(&self, Ranked { rank, found: (head, facets) }: Match<'s>) -> Result<Continuation<'s>> {
         let episode = EpisodeView::new(self.source.catalog, head)?;
         let matched = self.preceding.min(rank.position);
         let length = self.horizon.max(1).saturating_add(self.goal.is_some().into());
@@ -223,6 +263,9 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(Continuation {
             episode,
             score: rank.score,
+            penalty: rank.penalty,
+            counted_outcome: rank.outcome,
+            full_outcome: self.statistics.full_outcome(self.source.catalog)?,
             facets,
             gain: None,
             window,
@@ -255,23 +298,39 @@ impl<'s> Runnable<'s, Continuation<'s>> for Continuations<'s, '_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Continuation<'s>>> {
         let (catalog, situation) = (self.source.catalog, self.counted());
         let (shares, vectors, sieve) = (self.shares()?, self.vectors(embeddings)?, self.sieve()?);
-        let ranked = match vectors.each_ref().map(Option::as_deref) {
+        let queries = vectors.each_ref().map(Option::as_deref);
+        let rank_by_all = |recall, plan: &mut Plan| {
+            let term =
+                |state| StateTerm::new(catalog, Tracker::toward(catalog, self.rule, state, embeddings)?);
+            let (state, needs_states) = (situation.state.map(term).transpose()?, self.goal.is_some());
+            let (limit, preference, recency, sieve) =
+                (self.sought()?, self.preference()?, situation.recency, &sieve);
+            let mut ranking = StepRanking {
+                catalog,
+                queries,
+                state,
+                recency,
+                needs_states,
+                shares,
+                sieve,
+                recall,
+                preference,
+            };
+            self.selections.run(catalog, sieve, limit, plan, |gate, plan| ranking.run(limit, gate, plan))
+        };
+        let ranked = match queries {
             [Some(query), None, None, None, None] | [None, Some(query), None, None, None]
                 if situation.state.is_none() && self.goal.is_none() =>
             {
-                self.rank_by_one(&situation, query, shares, &sieve, plan)?
+                match self.rank_by_one(&situation, query, shares, &sieve, plan)? {
+                    Some(ranked) => ranked,
+                    None => {
+                        plan.used_index = false;
+                        rank_by_all(Recall::EXACT, plan)?
+                    }
+                }
             }
-            queries => {
-                let term =
-                    |state| StateTerm::new(catalog, Tracker::toward(catalog, self.rule, state, embeddings)?);
-                let (state, needs_states) = (situation.state.map(term).transpose()?, self.goal.is_some());
-                let limit = if needs_states { self.limit.max(self.pool) } else { self.limit };
-                let (recency, recall, sieve) = (situation.recency, self.recall, &sieve);
-                let mut ranking =
-                    StepRanking { catalog, queries, state, recency, needs_states, shares, sieve, recall };
-                self.selections
-                    .run(catalog, sieve, limit, plan, |gate, plan| ranking.run(limit, gate, plan))?
-            }
+            _ => rank_by_all(self.recall, plan)?,
         };
         let mut found = ranked.into_iter().map(|best| self.continuation(best)).collect::<Result<_>>()?;
         self.goal.map_or(Ok(()), |goal| self.rank_by_gain(goal, embeddings, &mut found))?;

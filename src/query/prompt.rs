@@ -29,6 +29,8 @@ const DETAILS: [Detail; 5] = [
 /// 1. task "boil the kettle" (succeeded); step 1, after "fill kettle", saw "The kettle is full."; then "switch on kettle" -> "wait"
 /// ```
 ///
+/// An outcome other than 0 or 1 is given as its number, and so is 1 in a file that has higher ones.
+///
 /// Stored text appears only inside double quotes, with quotes, backslashes, line breaks and
 /// invisible characters escaped, so it cannot end its line or pass for another hit. To fit the
 /// budget, context is shortened and then dropped, long texts are cut, and the last hits are left
@@ -57,8 +59,8 @@ pub fn render_prompt(hits: &[Continuation], budget: usize) -> String {
 
 fn line(number: usize, hit: &Continuation, detail: Detail) -> String {
     let mut line = format!("{number}. task {}", quote(hit.episode().task().unwrap_or_default(), detail.task));
-    if hit.episode().outcome().is_some() {
-        line.push_str(if hit.episode().failed() { " (failed)" } else { " (succeeded)" });
+    if let Some(ending) = ending(hit) {
+        let _ = write!(line, " ({ending})");
     }
     let _ = write!(line, "; step {}", hit.step().position());
     let context =
@@ -73,6 +75,19 @@ fn line(number: usize, hit: &Continuation, detail: Detail) -> String {
             write!(line, "{} {}", if index == 0 { "; then" } else { " ->" }, quote(action, detail.action));
     }
     line + "\n"
+}
+
+/// Only 0 and, on a scale that ends there, 1 say all that there is to say in a word.
+fn ending(hit: &Continuation) -> Option<String> {
+    Some(match (hit.episode().is_finished(), hit.episode().outcome()) {
+        (true, None) => return None,
+        (false, None) => "unfinished".into(),
+        (false, Some(outcome)) => format!("unfinished, outcome {outcome}"),
+        (true, Some(0.0)) => "failed".into(),
+        (true, Some(outcome)) if hit.episode().failed() => format!("failed, outcome {outcome}"),
+        (true, Some(1.0)) if hit.full_outcome == 1.0 => "succeeded".into(),
+        (true, Some(outcome)) => format!("outcome {outcome}"),
+    })
 }
 
 fn quote(text: &str, most_chars: usize) -> String {

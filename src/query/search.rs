@@ -63,9 +63,10 @@ impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
         let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
-        let nearest = Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit };
+        let nearest =
+            Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit, preference: None };
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
-        nearest.steps(false, plan, |_, _| Ok(Some(0.0)))?.into_iter().map(hit).collect()
+        nearest.steps(plan)?.into_iter().map(hit).collect()
     }
 }
 

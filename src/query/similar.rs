@@ -63,7 +63,8 @@ impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
         let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
-        let nearest = Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit };
+        let nearest =
+            Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit, preference: None };
         let admitted = |head| Admitted { head, position: 0, recency: 0.0 };
         let found = nearest
             .episodes(plan, |head| Ok(sieve.passes_some_step(catalog, head)?.then(|| admitted(head))))?;

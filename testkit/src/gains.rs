@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use episodb::{Continuation, Continuations, State};
 
-use crate::answers::assert_close;
+use crate::answers::{Hit, Merit, assert_close, may_precede};
 use crate::{Judge, Model};
 
 pub(crate) struct Aim<'a> {
@@ -13,10 +13,12 @@ pub(crate) struct Aim<'a> {
     /// The state of the situation.
     pub own: Option<&'a State>,
     pub horizon: usize,
+    pub include_failed: bool,
 }
 
 impl Aim<'_> {
-    /// Checks the gains of the `pool` that `query` chooses its `limit` from, and returns it, the likest first.
+    /// Checks the gains of the `pool` that `query` chooses its `limit` from, and returns it, in the order
+    /// that it has without a goal.
     pub fn whole_pool<'s>(
         &self,
         query: Continuations<'s, '_>,
@@ -29,15 +31,27 @@ impl Aim<'_> {
         self.check(&all, model, context);
         let brief = |hit: &Continuation<'s>| (hit.episode().id(), hit.step().position(), hit.gain());
         assert!(chosen.iter().map(brief).eq(all.iter().take(limit).map(brief)), "{context:?}");
-        all.sort_by(|a, b| b.score().total_cmp(&a.score()).then(a.episode().id().cmp(b.episode().id())));
+        let place = |found: &Continuation| {
+            let (hit, merit) = self.placed(found, model);
+            (merit.handicap - f64::from(hit.score), -merit.grade, hit.id)
+        };
+        all.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap());
         Ok(all)
+    }
+
+    fn placed(&self, found: &Continuation, model: &Model) -> (Hit, Merit) {
+        let id = found.episode().id();
+        let hit = Hit { id: id.to_owned(), position: found.step().position(), score: found.score() };
+        (hit, Merit::of(model.find(id), model, self.include_failed))
     }
 
     /// Panics unless each of `found` has the right gain, and they are in the order of those.
     fn check(&self, found: &[Continuation], model: &Model, context: &dyn Debug) {
-        let order = |hit: &Continuation| (hit.gain().unwrap().gain, hit.score());
-        let in_order =
-            |a: &Continuation, b: &Continuation| (order(a), b.episode().id()) > (order(b), a.episode().id());
+        let in_order = |a: &Continuation, b: &Continuation| {
+            let [(a_gain, a), (b_gain, b)] =
+                [a, b].map(|hit| (hit.gain().unwrap().gain, self.placed(hit, model)));
+            a_gain > b_gain || a_gain == b_gain && may_precede((&a.0, a.1), (&b.0, b.1))
+        };
         assert!(found.is_sorted_by(in_order), "{found:?} are out of order for {context:?}");
 
         let own = self.own.map_or(0.0, |own| self.judge.judge(self.goal, own).reward);

@@ -2,7 +2,7 @@
 
 use episodb::{Continuation, Probe, Situation, Snapshot, State, Weights};
 
-use crate::answers::{self, Hit, Row, TOLERANCE, dot, unit};
+use crate::answers::{self, Hit, Merit, Row, TOLERANCE, dot, unit};
 use crate::conditions::Conditions;
 use crate::gains::Aim;
 use crate::model::{Content, with};
@@ -105,6 +105,7 @@ impl Question {
                 position,
                 score: dot(&unit_vector(world, query), &stored),
                 inputs: vec![stored],
+                merit: Merit::default(),
             }
         };
 
@@ -147,17 +148,28 @@ impl Question {
         let query = snapshot.continuations(&situation).weights(weights.state(state)).filter(&filter);
         let query = query.include_failed(self.include_failed).horizon(self.horizon).preceding(self.preceding);
         let query = query.rule(judge.rule()).limit(self.limit);
+        let takes_failed = self.include_failed || self.conditions.mentions_outcome();
+        let left_out = model
+            .0
+            .iter()
+            .filter(|episode| !takes_failed && episode.failed() && self.conditions.selects(episode));
+        assert_eq!(query.failed_left_out()?, left_out.count(), "{self:?}");
         let (found, limit) = match &self.toward {
             Some((goal, pool)) => {
                 let (query, pool) = (query.toward(goal).pool(*pool), self.limit.max(*pool));
-                let aim = Aim { judge, goal, own: self.state.as_ref(), horizon: self.horizon };
+                let aim = Aim {
+                    judge,
+                    goal,
+                    own: self.state.as_ref(),
+                    horizon: self.horizon,
+                    include_failed: self.include_failed,
+                };
                 (aim.whole_pool(query, self.limit, pool, model, self)?, pool)
             }
             None => (query.run()?, self.limit),
         };
 
         let mut rows = Vec::new();
-        let takes_failed = self.include_failed || self.conditions.mentions_outcome();
         for episode in model.0.iter().filter(|episode| takes_failed || !episode.failed()) {
             let can_start = |&position: &usize| {
                 let has_state = |at: usize| episode.steps.get(at).is_some_and(|step| step.state.is_some());
@@ -166,11 +178,12 @@ impl Question {
                     && (self.toward.is_none() || has_state(position) && has_state(position + 1))
             };
             let starts = if self.has_more_than_task() || self.toward.is_some() { usize::MAX } else { 1 };
+            let merit = Merit::of(episode, model, self.include_failed);
             rows.extend(
                 (0..episode.steps.len())
                     .filter(can_start)
                     .take(starts)
-                    .map(|at| self.score(world, judge, episode, at).row),
+                    .map(|at| Row { merit, ..self.score(world, judge, episode, at).row }),
             );
         }
         let hits: Vec<Hit> = found
@@ -262,6 +275,9 @@ impl Question {
         };
         let score = given().map(|(score, weight)| score * weight).sum::<f64>()
             / given().map(|(_, weight)| weight).sum::<f64>();
-        Scored { facets, row: Row { id: episode.id.clone(), position, score, inputs } }
+        Scored {
+            facets,
+            row: Row { id: episode.id.clone(), position, score, inputs, merit: Merit::default() },
+        }
     }
 }

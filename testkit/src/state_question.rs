@@ -2,7 +2,7 @@
 
 use episodb::{Error, Explanation, Snapshot, State};
 
-use crate::answers::{self, Hit, Row, TOLERANCE, assert_close};
+use crate::answers::{self, Hit, Merit, Row, TOLERANCE, assert_close};
 use crate::conditions::Conditions;
 use crate::model::with;
 use crate::{Dice, Judge, Model, ModelEpisode, World};
@@ -59,7 +59,13 @@ impl StateQuestion {
         let rows = model.0.iter().flat_map(|episode| {
             self.states_of(episode).map(|(position, state)| {
                 let ruling = judge.judge(&self.goal, state);
-                Row { id: episode.id.clone(), position, score: ruling.reward, inputs: ruling.inputs }
+                Row {
+                    id: episode.id.clone(),
+                    position,
+                    score: ruling.reward,
+                    inputs: ruling.inputs,
+                    merit: Merit::default(),
+                }
             })
         });
         answers::check(&hits, &rows.collect::<Vec<_>>(), self.limit, false, &("matches", self));

@@ -63,3 +63,24 @@ fn every_script_is_shown_as_it_was_written() {
     let text = "नमस्ते ที่นี่ e\u{301} ❤\u{fe0f} می\u{200c}خواهم it's";
     assert!(render_each(vec![tea("a", "tea", text)], [1000])[0].contains(&format!("then \"{text}\" ->")));
 }
+
+#[test]
+fn only_a_whole_success_is_called_one() {
+    let endings = |episodes: [fn(Episode) -> Episode; 3]| {
+        let episodes = ["a", "b", "c"].iter().zip(episodes).map(|(id, end)| end(tea(id, "tea", "boil")));
+        let text = render_each(episodes.collect(), [1000]).remove(0);
+        text.lines().map(|line| line[13..line.find(';').unwrap()].trim().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        endings([|it| it.outcome(0.1), |it| it.unfinished(), |it| it.outcome(1.0)]),
+        ["(succeeded)", "(outcome 0.1)", "(unfinished)"]
+    );
+    assert_eq!(
+        endings([|it| it.outcome(-3.0), |it| it.outcome(1.0), |it| it.outcome(80.0)]),
+        ["(outcome 80)", "(outcome 1)", "(failed, outcome -3)"]
+    );
+    assert_eq!(
+        endings([|it| it.outcome(1.0).unfinished(), |it| it.outcome(0.1), |it| it]),
+        ["", "(outcome 0.1)", "(unfinished, outcome 1)"]
+    );
+}

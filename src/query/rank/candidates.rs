@@ -22,6 +22,8 @@ use crate::query::plan::Plan;
 
 /// The pool holds twice the hits and these.
 const SPARE_EPISODES: usize = 8;
+/// It holds at least these for a query that is far from the vectors, where a lead's order is mostly noise.
+const FAR_POOL: usize = 28;
 /// The share of the pool that may have come late, as a multiple of the share of hits that may be missed.
 const LATE_PER_MISSED: f32 = 2.6;
 /// The pool is large enough for that share to be this many episodes.
@@ -47,8 +49,7 @@ struct Pool<'s> {
 }
 
 impl<'s> Pool<'s> {
-    fn offer(&mut self, head: Record<'s>, score: f32, mut depth: usize) {
-        let rank = Rank { score, id: head.id, position: 0 };
+    fn offer(&mut self, head: Record<'s>, rank: Rank<'s>, mut depth: usize) {
         if let Some(&(earlier_depth, earlier)) = self.entries.get(&(head.age, head.index)) {
             if !rank.beats(&earlier) {
                 return;
@@ -89,12 +90,16 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             .max((FEWEST_LATE / late_share).ceil() as usize);
         let steps: usize = catalog.segments.iter().map(|segment| segment.steps.len()).sum();
         let most_codes = steps / STEPS_PER_CODE;
-        if size > limits::HITS || recall.0.is_none() && size * LEAST_DEPTH * TERMS > most_codes {
+        // A pool that cannot be filled never settles.
+        let most_episodes = limits::HITS.min(catalog.totals.episodes as usize);
+        if size > most_episodes || recall.0.is_none() && size * LEAST_DEPTH * TERMS > most_codes {
             return Ok(None);
         }
 
         let leads = given().map(|(lead, query)| Lead::new(catalog, lead, query, recall, gate));
         let mut leads: Vec<Lead> = leads.collect::<Result<_>>()?;
+        let far_leads = leads.iter().map(|lead| lead.is_far().map(usize::from)).sum::<Result<usize>>()?;
+        let size = if 2 * far_leads >= leads.len() { size.max(FAR_POOL) } else { size };
         let mut estimator = Estimator::new(catalog, queries, self.shares);
         let mut pool = Pool { top: Top::new(size)?, entries: HashMap::with_capacity(64), size, late_share };
         let is_settled = self.fill(&mut pool, &mut leads, &mut estimator, most_codes, gate)?;
@@ -130,7 +135,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             let mut candidates = estimator.sift(&stretches, pool.top.floor() - others, gate)?;
             candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score));
             for candidate in &candidates {
-                if candidate.score + others <= pool.top.floor() {
+                if candidate.score + others < pool.top.floor() {
                     break;
                 }
                 if !self.admit(candidate, depth, pool)? && gate.turn_down() {
@@ -141,7 +146,10 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
                 return Ok(true);
             }
             if depth >= LEAST_DEPTH * pool.size {
-                if pool.has_settled(depth) {
+                // Episodes that are equally near come in the order of their ids, so a better outcome may come last.
+                let may_be_outdone = leads.iter().all(Lead::is_tied_with_first)
+                    && pool.top.iter().any(|entry| entry.rank.outcome < self.preference.best);
+                if pool.has_settled(depth) && !may_be_outdone {
                     return Ok(true);
                 }
                 if estimator.codes_read.max(depth) > most_codes {
@@ -168,14 +176,14 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             score += self.shares.recency * recency.score(record.time_at(row)?);
         }
         let state_ceiling = self.state.as_ref().map_or(0.0, |state| state.ceiling(age, row..row + 1));
-        if score + self.shares.state * state_ceiling > pool.top.floor()
+        if score + self.shares.state * state_ceiling >= pool.top.floor()
             && record.has_action_at(row)?
             && (!self.needs_states || self.has_states_around(head, &record, row)?)
         {
             if let Some(state) = &mut self.state {
                 score += self.shares.state * state.score(&record, row)?;
             }
-            pool.offer(head, score, depth);
+            pool.offer(head, self.preference.rank(&head, score, 0), depth);
         }
         Ok(true)
     }

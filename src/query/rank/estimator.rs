@@ -39,7 +39,7 @@ impl<'a> Estimator<'a> {
         Self { catalog, queries, weights: shares.of_terms(), hopes: [HIGHEST; TERMS], codes_read: 0 }
     }
 
-    /// The steps of `stretches` whose scores, without state and recency, may exceed `floor`.
+    /// The steps of `stretches` whose scores, without state and recency, may reach `floor`.
     pub fn sift(&mut self, stretches: &[Stretch], floor: f32, gate: &Gate) -> Result<Vec<Candidate>> {
         let score = self.weights.iter().zip(self.hopes).map(|(weight, hope)| weight * hope).sum();
         let mut records = Vec::with_capacity(stretches.len());
@@ -76,7 +76,7 @@ impl<'a> Estimator<'a> {
         Ok(steps)
     }
 
-    /// Puts one term's estimate in place of its hope, and drops the candidates that fall to `floor`.
+    /// Puts one term's estimate in place of its hope, and drops the candidates that fall below `floor`.
     fn estimate(&mut self, term: usize, candidates: &mut Vec<Candidate>, floor: f32) -> Result<()> {
         let Some((query, rounded)) = &self.queries[term] else { return Ok(()) };
         let (weight, hope) = (self.weights[term], self.hopes[term]);
@@ -94,7 +94,7 @@ impl<'a> Estimator<'a> {
             candidate.score += weight * (cosine - hope);
         }
         self.codes_read += candidates.len();
-        candidates.retain(|candidate| candidate.score > floor);
+        candidates.retain(|candidate| candidate.score >= floor);
         Ok(())
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Lead<'a> {
     neighbours: Neighbours<'a>,
     /// For the vectors that come next, the last first: a cosine, a segment's age, and the places of their rows.
     ahead: Vec<(f32, usize, Range<usize>)>,
+    /// The estimated cosine of the first vector.
+    nearest: f32,
 }
 
 impl<'a> Lead<'a> {
@@ -43,9 +45,9 @@ impl<'a> Lead<'a> {
         gate: &'a Gate<'a>,
     ) -> Result<Self> {
         let neighbours = Neighbours::roughly(catalog, facet, query, recall, gate)?;
-        let mut lead = Self { term, catalog, facet, gate, neighbours, ahead: Vec::new() };
+        let mut lead = Self { term, catalog, facet, gate, neighbours, ahead: Vec::new(), nearest: HIGHEST };
         lead.look_ahead()?;
-        Ok(lead)
+        Ok(Self { nearest: lead.frontier(), ..lead })
     }
 
     pub fn report(&self, plan: &mut Plan) {
@@ -60,6 +62,16 @@ impl<'a> Lead<'a> {
     /// The estimated cosine of the next row. None that is left seems nearer.
     pub fn frontier(&self) -> f32 {
         self.ahead.last().map_or(HIGHEST, |&(cosine, ..)| cosine)
+    }
+
+    /// Whether even the first vector is far from the query.
+    pub fn is_far(&self) -> Result<bool> {
+        self.neighbours.is_far(self.nearest)
+    }
+
+    /// Whether the next row seems as near as the first did.
+    pub fn is_tied_with_first(&self) -> bool {
+        !self.ahead.is_empty() && self.frontier() >= self.nearest
     }
 
     /// The steps of the next `count` rows of the facet.

@@ -5,6 +5,8 @@ pub(super) mod best_first;
 pub(super) mod selection;
 pub(super) mod top;
 
+pub(super) mod preference;
+
 // By one facet.
 pub(super) mod nearest;
 mod neighbours;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::neighbours::{Neighbour, Neighbours};
+use super::preference::Preference;
 use super::selection::{Gate, Selections};
 use super::top::{Rank, Ranked, Top};
 use super::warm::{MOST_AHEAD, warm};
@@ -11,6 +12,14 @@ use crate::format::segment::FacetKind;
 use crate::index::{Catalog, Record};
 use crate::query::filter::Sieve;
 use crate::query::plan::{Plan, Recall};
+
+/// A search for one step of each episode meets a *surplus* of rows that bring no new episode. After so many,
+/// it checks whether there are enough episodes to be found.
+const SURPLUS_BEFORE_COUNTING: usize = 32;
+/// The surplus at which it has cost as much as a sweep: some rows for each hit, and more in a large file.
+const LEAST_SURPLUS: usize = 256;
+const SURPLUS_PER_HIT: usize = 4;
+const STEPS_PER_SURPLUS: u64 = 32;
 
 /// A row that passed the filter.
 pub(in crate::query) struct Admitted<'s> {
@@ -48,31 +57,17 @@ pub(in crate::query) struct Nearest<'s, 'q> {
     pub mix: Mix,
     pub recall: Recall,
     pub limit: usize,
+    /// None where outcomes play no part.
+    pub preference: Option<Preference>,
 }
 
 type Hits<'s> = Vec<Ranked<'s, Found<'s>>>;
 
 impl<'s> Nearest<'s, '_> {
-    /// The steps with the nearest observations, among those to which `recency` gives a score, and with
-    /// `one_each` only the best of an episode.
-    pub fn steps(
-        &self,
-        one_each: bool,
-        plan: &mut Plan,
-        recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
-    ) -> Result<Hits<'s>> {
-        self.run(FacetKind::Observations, one_each, plan, |age, row| {
-            let record = self.catalog.segments[age].record_of(age, row)?;
-            let Some(head) = self.catalog.head_of(record)? else { return Ok(None) };
-            if !self.sieve.passes_step(&record, row)? || !self.sieve.passes_episode(&head)? {
-                return Ok(None);
-            }
-            Ok(recency(&record, row)?.map(|recency| Admitted {
-                head,
-                position: record.position_of(row),
-                recency,
-            }))
-        })
+    /// The steps with the nearest observations.
+    pub fn steps(&self, plan: &mut Plan) -> Result<Hits<'s>> {
+        let admit = |age, row| self.admit_step(age, row, |_, _| Ok(Some(0.0)));
+        self.run(plan, |gate, plan| self.all_rows(FacetKind::Observations, gate, plan, admit))
     }
 
     /// The episodes with the nearest tasks, among those that `admit` takes.
@@ -81,36 +76,125 @@ impl<'s> Nearest<'s, '_> {
         plan: &mut Plan,
         admit: impl Fn(Record<'s>) -> Result<Option<Admitted<'s>>>,
     ) -> Result<Hits<'s>> {
-        self.run(FacetKind::Tasks, false, plan, |age, index| {
-            match self.catalog.head_of(self.catalog.record(age, index)?)? {
-                // Every version of an episode repeats its task; the newest speaks for them.
-                Some(head) if head.age == age && self.sieve.passes_episode(&head)? => admit(head),
-                _ => Ok(None),
-            }
+        let admit = |age, index| self.passing_head(age, index)?.map_or(Ok(None), &admit);
+        self.run(plan, |gate, plan| self.all_rows(FacetKind::Tasks, gate, plan, admit))
+    }
+
+    /// Of each episode, the step with the nearest observation, among those to which `recency` gives a score.
+    /// None if so many near steps belong to the same few episodes that a sweep will be quicker.
+    pub fn best_steps(
+        &self,
+        plan: &mut Plan,
+        recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
+    ) -> Result<Option<Hits<'s>>> {
+        let for_size = (self.catalog.totals.steps / STEPS_PER_SURPLUS) as usize + LEAST_SURPLUS;
+        let most_surplus = self.limit.saturating_mul(SURPLUS_PER_HIT).saturating_add(for_size);
+        self.run(plan, |gate, plan| {
+            let (mut top, mut best_of, mut rows_met) = (Top::new(self.limit)?, HashMap::new(), 0);
+            let admit = |age, row| self.admit_step(age, row, &recency);
+            self.walk(FacetKind::Observations, gate, plan, &mut top, admit, |top, hit| {
+                let known = best_of.len();
+                if let Some(Ranked { rank, found }) = hit.filter(|hit| top.would_keep(&hit.rank))
+                    && best_of.get(rank.id).is_none_or(|earlier| rank.beats(earlier))
+                {
+                    if best_of.insert(rank.id, rank).is_some() {
+                        top.withdraw(rank.id);
+                    }
+                    top.offer(rank, found);
+                }
+                rows_met += 1;
+                let surplus = rows_met - best_of.len();
+                if surplus == SURPLUS_BEFORE_COUNTING && best_of.len() == known && top.room() > 0 {
+                    top.expect_at_most(self.count_episodes(gate, &recency)?);
+                }
+                Ok(surplus <= most_surplus)
+            })?;
+            Ok((rows_met - best_of.len() <= most_surplus).then(|| top.into_sorted()))
         })
     }
 
-    fn run(
-        &self,
-        facet: FacetKind,
-        one_each: bool,
-        plan: &mut Plan,
-        admit: impl Fn(usize, usize) -> Result<Option<Admitted<'s>>>,
-    ) -> Result<Hits<'s>> {
-        let rank = |gate: &Gate, plan: &mut Plan| self.rank(facet, one_each, gate, plan, &admit);
-        self.selections.run(self.catalog, self.sieve, self.limit, plan, rank)
+    fn run<T>(&self, plan: &mut Plan, query: impl FnMut(&Gate, &mut Plan) -> Result<T>) -> Result<T> {
+        self.selections.run(self.catalog, self.sieve, self.limit, plan, query)
     }
 
-    fn rank(
+    /// The record, if it is the newest of an episode that passes the filter. Every record repeats the task.
+    fn passing_head(&self, age: usize, index: usize) -> Result<Option<Record<'s>>> {
+        Ok(match self.catalog.head_of(self.catalog.record(age, index)?)? {
+            Some(head) if head.age == age && self.sieve.passes_episode(&head)? => Some(head),
+            _ => None,
+        })
+    }
+
+    fn admit_step(
+        &self,
+        age: usize,
+        row: usize,
+        recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
+    ) -> Result<Option<Admitted<'s>>> {
+        let record = self.catalog.segments[age].record_of(age, row)?;
+        let Some(head) = self.catalog.head_of(record)? else { return Ok(None) };
+        if !self.sieve.passes_step(&record, row)? || !self.sieve.passes_episode(&head)? {
+            return Ok(None);
+        }
+        Ok(recency(&record, row)?.map(|recency| Admitted {
+            head,
+            position: record.position_of(row),
+            recency,
+        }))
+    }
+
+    /// How many episodes have a step that could be a hit, up to the limit.
+    fn count_episodes(
+        &self,
+        gate: &Gate,
+        recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
+    ) -> Result<usize> {
+        let may_hit =
+            |record: &_, row| Ok(self.sieve.passes_step(record, row)? && recency(record, row)?.is_some());
+        let mut count = 0;
+        for (age, segment) in self.catalog.segments.iter().enumerate() {
+            let listed = gate.passing(age, FacetKind::Tasks).map(|passing| passing.rows.ones());
+            let unlisted = if listed.is_some() { 0..0 } else { 0..segment.records.len() as u32 };
+            for index in listed.into_iter().flatten().chain(unlisted) {
+                match self.passing_head(age, index as usize)? {
+                    Some(head) if self.catalog.first_step_where(head, may_hit)?.is_some() => count += 1,
+                    _ => drop(gate.turn_down()),
+                }
+                if count == self.limit || gate.has_given_up() {
+                    return Ok(self.limit);
+                }
+            }
+        }
+        Ok(count)
+    }
+
+    /// The best of the rows that `admit` takes.
+    fn all_rows(
         &self,
         kind: FacetKind,
-        one_each: bool,
         gate: &Gate,
         plan: &mut Plan,
         admit: impl Fn(usize, usize) -> Result<Option<Admitted<'s>>>,
     ) -> Result<Hits<'s>> {
-        let Self { catalog, query, mix, limit, recall, .. } = *self;
-        let (mut top, mut best_of) = (Top::new(limit)?, HashMap::new());
+        let mut top = Top::new(self.limit)?;
+        self.walk(kind, gate, plan, &mut top, admit, |top, hit| {
+            hit.into_iter().for_each(|Ranked { rank, found }| top.offer(rank, found));
+            Ok(true)
+        })?;
+        Ok(top.into_sorted())
+    }
+
+    /// Gives `meet` each row that could still enter `top`, or None where `admit` turns it down, until it returns false.
+    fn walk(
+        &self,
+        kind: FacetKind,
+        gate: &Gate,
+        plan: &mut Plan,
+        top: &mut Top<'s, Found<'s>>,
+        admit: impl Fn(usize, usize) -> Result<Option<Admitted<'s>>>,
+        mut meet: impl FnMut(&mut Top<'s, Found<'s>>, Option<Ranked<'s, Found<'s>>>) -> Result<bool>,
+    ) -> Result<()> {
+        let Self { catalog, query, mix, limit, recall, preference, .. } = *self;
         let recall = recall.over(limit, catalog, kind)?;
         let mut neighbours = Neighbours::new(catalog, kind, query, recall, gate)?;
         let mut ahead = VecDeque::with_capacity(MOST_AHEAD);
@@ -133,30 +217,27 @@ impl<'s> Nearest<'s, '_> {
                 if passing.is_some_and(|passing| !passing.rows.has(row)) {
                     continue;
                 }
-                let Some(row) = admit(age, row)? else {
-                    if gate.turn_down() {
-                        break 'neighbours;
+                let hit = match admit(age, row)? {
+                    Some(row) => {
+                        let (score, position) = (mix.score(cosine, row.recency), row.position);
+                        let plain = Rank::new(score, row.head.id, position);
+                        let outcome = preference.map_or(plain.outcome, |preference| preference.best);
+                        // A key's rows are in the order that breaks ties, so the rest would lose too.
+                        if !top.would_keep(&Rank { score: mix.score(cosine, 1.0), outcome, ..plain }) {
+                            break;
+                        }
+                        let rank = preference.map_or(plain, |it| it.rank(&row.head, score, position));
+                        Some(Ranked { rank, found: Found { row, cosine } })
                     }
-                    continue;
+                    None if gate.turn_down() => break 'neighbours,
+                    None => None,
                 };
-                let at_best = Rank { score: mix.score(cosine, 1.0), id: row.head.id, position: row.position };
-                // A key's rows are in the order that breaks ties, so the rest would lose too.
-                if !top.would_keep(&at_best) {
-                    break;
+                if !meet(top, hit)? || gate.has_given_up() {
+                    break 'neighbours;
                 }
-                let rank = Rank { score: mix.score(cosine, row.recency), ..at_best };
-                if one_each && top.would_keep(&rank) {
-                    match best_of.get(rank.id) {
-                        Some(earlier) if !rank.beats(earlier) => continue,
-                        Some(_) => drop(top.withdraw(rank.id)),
-                        None => {}
-                    }
-                    best_of.insert(rank.id, rank);
-                }
-                top.offer(rank, Found { row, cosine });
             }
         }
         neighbours.report(plan);
-        Ok(top.into_sorted())
+        Ok(())
     }
 }

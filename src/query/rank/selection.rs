@@ -38,7 +38,7 @@ impl Bits {
         self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
     }
 
-    fn ones(&self) -> impl Iterator<Item = u32> {
+    pub fn ones(&self) -> impl Iterator<Item = u32> {
         let words = self.0.iter().zip((0..).step_by(64)).filter(|&(&word, _)| word != 0);
         words.flat_map(|(word, first)| {
             (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit)

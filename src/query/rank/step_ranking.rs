@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use super::cosines::Cosines;
+use super::preference::Preference;
 use super::selection::Gate;
 use super::state_term::StateTerm;
 use super::step_score::{
@@ -37,6 +38,7 @@ pub(in crate::query) struct StepRanking<'s, 'q> {
     pub shares: Shares,
     pub sieve: &'q Sieve<'q>,
     pub recall: Recall,
+    pub preference: Preference,
 }
 
 /// What one run has found out so far.
@@ -103,17 +105,26 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         }
         let extents = if is_split { &self.catalog.extents(head, 0)?[..] } else { &[head] };
         progress.contenders.clear();
-        (0..extents.len()).try_for_each(|extent| self.find_contenders(extents, extent, progress))?;
+        let floor = progress.top.floor() + self.preference.penalty(head.row) - MARGIN;
+        (0..extents.len()).try_for_each(|extent| self.find_contenders(extents, extent, floor, progress))?;
         progress.contenders.sort_unstable_by(|a, b| b.ceiling.total_cmp(&a.ceiling));
-        if let Some((rank, parts)) = self.settle(extents, progress)? {
-            progress.top.offer(rank, BestStep { head, parts });
+        if let Some((rank, parts)) = self.settle(extents, floor, progress)? {
+            progress
+                .top
+                .offer(self.preference.rank(&head, rank.score, rank.position), BestStep { head, parts });
         }
         Ok(())
     }
 
-    /// Adds the steps of one `extent` that may give a continuation and could reach the floor.
-    fn find_contenders(&self, extents: &[Record], extent: usize, progress: &mut Progress) -> Result<()> {
-        let (record, shares, floor) = (&extents[extent], self.shares, progress.top.floor());
+    /// Adds the steps of one `extent` that may give a continuation and could reach `floor`.
+    fn find_contenders(
+        &self,
+        extents: &[Record],
+        extent: usize,
+        floor: f32,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let (record, shares) = (&extents[extent], self.shares);
         let (segment, rows, terms) = (record.segment, record.rows(), &mut progress.terms[record.age]);
         let task = *segment.tasks.keys.get(record.index)?;
         let (observations, actions) =
@@ -152,14 +163,14 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(())
     }
 
-    /// The best of one episode's contenders, which come likeliest first, if it reaches the floor.
+    /// The best of one episode's contenders, which come likeliest first, if it reaches `floor`.
     fn settle(
         &mut self,
         extents: &[Record<'s>],
+        mut floor: f32,
         progress: &mut Progress,
     ) -> Result<Option<(Rank<'s>, Parts)>> {
-        let (mut best, mut floor, shares): (Option<(Rank, Parts)>, _, _) =
-            (None, progress.top.floor(), self.shares);
+        let (mut best, shares): (Option<(Rank, Parts)>, _) = (None, self.shares);
         'steps: for &Contender { extent, row, keys, mut parts, ceiling } in &progress.contenders {
             if ceiling < floor {
                 break;
@@ -182,7 +193,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             }
             let (score, position) = (shares.score(parts), record.position_of(row));
             if score > floor || score == floor && best.is_none_or(|(best, _)| position < best.position) {
-                (best, floor) = (Some((Rank { score, id: record.id, position }, parts)), score);
+                (best, floor) = (Some((Rank::new(score, record.id, position), parts)), score);
             }
         }
         Ok(best)

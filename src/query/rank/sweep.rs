@@ -120,7 +120,17 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         let Self { shares, recency, .. } = *self;
         let sweep = |(age, (records, terms)): (usize, (&Vec<u32>, &Terms))| {
             let segment = &self.catalog.segments[age];
-            Pass { segment, age, terms, shares, state: self.state.as_ref(), recency }.ceilings(records, floor)
+            let pass = Pass { segment, age, terms, shares, state: self.state.as_ref(), recency };
+            let (mut ceilings, rows) = (pass.ceilings(records, floor)?, segment.records.all()?);
+            for (ceiling, &index) in ceilings.iter_mut().zip(records) {
+                // An episode's outcome is that of its newest record, which an older one says nothing of.
+                if self.preference.penalty(&rows[index as usize]) > 0.0
+                    && let Some(head) = self.catalog.head_of(segment.record(age, index as usize)?)?
+                {
+                    *ceiling -= self.preference.penalty(head.row);
+                }
+            }
+            Ok(ceilings)
         };
         chosen.iter().zip(terms).enumerate().map(sweep).collect()
     }

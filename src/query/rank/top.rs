@@ -6,22 +6,39 @@ use std::collections::BinaryHeap;
 use crate::error::Result;
 use crate::limits;
 
-/// A hit's place in a result: the higher score first, then the lower id, then the lower step.
+/// A hit's place in a result: the higher score less penalty first, then the higher outcome, then the lower id,
+/// then the lower step.
 #[derive(Clone, Copy)]
 pub(in crate::query) struct Rank<'s> {
     pub score: f32,
+    /// Not negative, so a ceiling on the score holds for what is left of it too.
+    pub penalty: f32,
+    pub outcome: f64,
     pub id: &'s str,
     pub position: usize,
 }
 
-impl Rank<'_> {
+impl<'s> Rank<'s> {
+    /// For a query in which outcomes play no part.
+    pub fn new(score: f32, id: &'s str, position: usize) -> Self {
+        Self { score, penalty: 0.0, outcome: 0.0, id, position }
+    }
+
+    fn net_score(&self) -> f32 {
+        self.score - self.penalty + 0.0
+    }
+
     pub fn beats(&self, other: &Self) -> bool {
         self.order(other).is_lt()
     }
 
     fn order(&self, other: &Self) -> Ordering {
-        let by_score = (other.score + 0.0).total_cmp(&(self.score + 0.0));
-        by_score.then_with(|| (self.id, self.position).cmp(&(other.id, other.position)))
+        other.net_score().total_cmp(&self.net_score()).then_with(|| {
+            // The subtraction may have rounded two scores to one.
+            let by_score = (other.score + 0.0).total_cmp(&(self.score + 0.0));
+            let by_place = (self.id, self.position).cmp(&(other.id, other.position));
+            other.outcome.total_cmp(&self.outcome).then(by_score).then(by_place)
+        })
     }
 }
 
@@ -67,6 +84,11 @@ impl<'s, T> Top<'s, T> {
         self.limit - self.kept.len()
     }
 
+    /// Lowers the limit to the `most` hits that there can be, so that it has a floor once it has them.
+    pub fn expect_at_most(&mut self, most: usize) {
+        self.limit = self.limit.min(most).max(self.kept.len());
+    }
+
     fn is_full(&self) -> bool {
         self.kept.len() >= self.limit
     }
@@ -74,7 +96,7 @@ impl<'s, T> Top<'s, T> {
     /// A score below this cannot be kept.
     pub fn floor(&self) -> f32 {
         if self.is_full() {
-            self.kept.peek().map_or(f32::INFINITY, |worst| worst.rank.score)
+            self.kept.peek().map_or(f32::INFINITY, |worst| worst.rank.net_score())
         } else {
             f32::MIN
         }

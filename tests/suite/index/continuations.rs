@@ -87,3 +87,26 @@ fn an_action_leads_to_the_next_step_of_a_later_commit() {
     assert!(plan.used_index);
     assert_eq!((hits[0].episode().id(), hits[0].step().position()), ("500", STEPS));
 }
+
+#[test]
+fn a_win_is_found_behind_hundreds_of_worse_episodes_in_its_situation() {
+    let mut source = Source::new(Shape::Clustered, 32, 1);
+    let (database, (task, steps)) = (filled(&mut source, 2000), log(&mut source));
+    let attempt = |number: usize| {
+        let steps = steps.iter().map(|vectors| step(0, vectors.clone()));
+        let episode = Episode::new(format!("try {number:03}")).task_vector(task.clone()).steps(steps);
+        episode.outcome(if number == 399 { 1.0 } else { 0.5 })
+    };
+    store(&database, (0..400).map(attempt));
+    database.index().unwrap();
+    let snapshot = database.snapshot().unwrap();
+    let seeing = Situation::new().observing(&steps[1][0]);
+    for situation in [seeing.clone().task(&task).after([&steps[0][1]]), seeing, Situation::new().task(&task)]
+    {
+        for include_failed in [false, true] {
+            let query =
+                snapshot.continuations(&situation).include_failed(include_failed).limit(1).recall(0.95);
+            assert_eq!(query.run().unwrap()[0].episode().id(), "try 399");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Figures about all the episodes of one commit, each worked out when a query first needs it.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::filter::Filter;
+use super::rank::preference::{LOWEST, counted_outcome};
+use super::view::EpisodeView;
+use crate::error::Result;
+use crate::index::Catalog;
+use crate::kernel::dot;
+
+/// The steps whose vectors show how alike the file's texts usually are.
+const SAMPLED_STEPS: usize = 12;
+/// Vectors that are nearer than this are one text, or as good as.
+const SAME: f32 = 0.999;
+
+#[derive(Debug, Default)]
+pub(crate) struct Statistics {
+    best_outcome: OnceLock<f64>,
+    median_cosine: OnceLock<f32>,
+    /// The last filter whose failed episodes were counted, and their number.
+    failed: Mutex<Option<(Filter, usize)>>,
+}
+
+fn cached<T: Copy>(cell: &OnceLock<T>, work_out: impl FnOnce() -> Result<T>) -> Result<T> {
+    cell.get().map_or_else(|| work_out().map(|value| *cell.get_or_init(|| value)), |&value| Ok(value))
+}
+
+impl Statistics {
+    /// The highest outcome of a finished episode, where one that has none counts as 1.
+    pub(super) fn best_outcome(&self, catalog: &Catalog) -> Result<f64> {
+        cached(&self.best_outcome, || {
+            let mut best = LOWEST;
+            for (age, segment) in catalog.segments.iter().enumerate().rev() {
+                for (index, row) in segment.records.all()?.iter().enumerate() {
+                    let outcome = counted_outcome(row, 1.0);
+                    if outcome > best
+                        && catalog.head_of(segment.record(age, index)?)?.is_some_and(|head| head.age == age)
+                    {
+                        best = outcome;
+                    }
+                }
+            }
+            Ok(best)
+        })
+    }
+
+    /// The outcome of a whole success: 1, unless the file shows that its scale goes higher.
+    pub fn full_outcome(&self, catalog: &Catalog) -> Result<f64> {
+        Ok(self.best_outcome(catalog)?.max(1.0))
+    }
+
+    /// The median cosine between two different vectors of a sample, or 0 if that is more. Some embedders
+    /// give unrelated texts 0, and others 0.8.
+    pub(super) fn median_cosine(&self, catalog: &Catalog) -> Result<f32> {
+        cached(&self.median_cosine, || {
+            let (mut distinct, mut cosines) = (Vec::<Cow<[f32]>>::new(), Vec::new());
+            for vector in sample(catalog)? {
+                let with_others: Vec<f32> = distinct.iter().map(|other| dot(&vector, other)).collect();
+                if with_others.iter().all(|&cosine| cosine < SAME) {
+                    cosines.extend(with_others);
+                    distinct.push(vector);
+                }
+            }
+            cosines.sort_by(f32::total_cmp);
+            Ok(cosines.get(cosines.len().saturating_sub(1) / 2).map_or(0.0, |median| median.max(0.0)))
+        })
+    }
+
+    /// How many failed episodes pass `filter`. None of their texts is read.
+    pub(super) fn failed(&self, catalog: &Catalog, filter: &Filter) -> Result<usize> {
+        let count = |filter: Filter| filter.failed(true).select(catalog).map(|heads| heads.len());
+        // The queries of a batch often differ only in the few episodes that each leaves out.
+        let shared = filter.without_exclusions();
+        let mut last = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = match &*last {
+            _ if shared == Filter::new() => catalog.totals.failed_episodes as usize,
+            Some((counted, all)) if *counted == shared => *all,
+            _ => last.insert((shared.clone(), count(shared.clone())?)).1,
+        };
+        drop(last);
+        Ok(all.saturating_sub(count(shared.episodes(&*filter.excluded))?))
+    }
+}
+
+/// Vectors from all over the file. They depend on its episodes, and not on the commits that stored them.
+fn sample(catalog: &Catalog) -> Result<Vec<Cow<'_, [f32]>>> {
+    let (heads, mut vectors) = (catalog.heads()?, Vec::new());
+    for draw in 0..SAMPLED_STEPS {
+        let Some(&head) = heads.get(draw * heads.len() / SAMPLED_STEPS) else { break };
+        let episode = EpisodeView::new(catalog, head)?;
+        vectors.extend(episode.task_vector()?);
+        let position = draw % episode.step_count().max(1);
+        for step in episode.steps_in(position..position + 1)? {
+            vectors.extend(step.observation_vector()?.into_iter().chain(step.action_vector()?));
+        }
+    }
+    Ok(vectors)
+}
