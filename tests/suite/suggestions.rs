@@ -1,7 +1,8 @@
 //! Suggestions, in small worlds that share no words with any benchmark.
 
 use episodb::{
-    Database, Episode, Filter, Object, Situation, State, Step, Suggestion, Suggestions, limits, run_batch,
+    Database, EmbedError, Embedder, EmbedderId, Episode, Filter, Object, Situation, State, Step, Suggestion,
+    Suggestions, limits, run_batch,
 };
 use episodb_testkit::{WordEmbedder, seeded_cases};
 use proptest::prelude::*;
@@ -226,7 +227,7 @@ fn filters_failures_and_goals_decide_who_votes() {
     let query = snapshot.suggestions(&Situation::new().observing("a door")).limit(9);
     assert_eq!(actions(query.clone()), ["knock", "push", "rest"]);
     assert_eq!(actions(query.clone().filter(&first)), ["knock", "push"]);
-    assert_eq!(actions(query.clone().filter(&first).include_failed(true)), ["kick", "knock", "push"]);
+    assert_eq!(actions(query.clone().filter(&first).include_failed(true)), ["knock", "push", "kick"]);
     assert_eq!(actions(query.clone().filter(&first).voters(1)), ["knock"]);
     assert_eq!(actions(query.toward(&door("ajar")))[0], "push");
     assert_eq!(actions(snapshot.suggestions(&Situation::new().task("leave"))), ["knock", "push"]);
@@ -244,6 +245,104 @@ fn bad_queries_are_refused_and_an_empty_memory_is_silent() {
     assert!(message(snapshot.suggestions(&situation).voters(usize::MAX).run()).contains("voters is over"));
     assert!(snapshot.suggestions(&situation).voters(0).horizon(usize::MAX).run().unwrap().is_empty());
     assert!(actions(memory([]).snapshot().unwrap().suggestions(&situation.observing("fog"))).is_empty());
+}
+
+/// Does `action` at a door, as many `times` as it is stuck there.
+fn at_the_door(id: usize, action: &str, times: usize) -> Episode {
+    episode(&format!("{action} {id}"), "get inside", &vec![("a locked door", action); times])
+}
+
+/// What is suggested at that door, with or without a list of actions and a history.
+fn leaders(episodes: impl IntoIterator<Item = Episode>) -> Vec<String> {
+    let snapshot = memory(episodes).snapshot().unwrap();
+    let (task, listed) = (Situation::new().task("get inside"), ["bang", "knock", "unlock"]);
+    let seeing = task.clone().observing("a locked door");
+    let queries = [task, seeing.clone(), seeing.after(["arrive"])]
+        .map(|it| snapshot.suggestions(&it).include_failed(true));
+    let queries =
+        queries.into_iter().flat_map(|query| [query.clone().include_failed(false), query.admissible(listed)]);
+    let mut leaders: Vec<String> = queries.flat_map(|query| actions(query.limit(1))).collect();
+    leaders.dedup();
+    leaders
+}
+
+#[test]
+fn no_number_of_unfinished_episodes_outvotes_a_win_or_a_demonstration() {
+    for (count, times) in [(2, 1), (2, 60), (90, 1), (90, 60)] {
+        let stuck = || (0..count).map(|id| at_the_door(id, "bang", times).unfinished());
+        assert_eq!(leaders(stuck().chain([at_the_door(0, "unlock", 1).outcome(1.0)])), ["unlock"]);
+        assert_eq!(leaders(stuck().chain([at_the_door(0, "unlock", 1)])), ["unlock"]);
+        assert_eq!(leaders(stuck()), ["bang"]);
+    }
+    let shown = (0..2).map(|id| at_the_door(id, "knock", 1));
+    assert_eq!(leaders(shown.chain([at_the_door(0, "unlock", 1).outcome(1.0)])), ["knock"]);
+}
+
+#[test]
+fn no_number_of_worse_outcomes_outvotes_a_better_one() {
+    for [worse, better] in [[0.1, 1.0], [10.0, 100.0], [0.8, 0.9], [1.0, 2.0], [0.0, 0.2], [-9.0, -1.0]] {
+        for count in [2, 30, 90] {
+            let others = (0..count).map(|id| at_the_door(id, "bang", 1).outcome(worse - id as f64 / 1e4));
+            assert_eq!(leaders(others.chain([at_the_door(0, "unlock", 1).outcome(better)])), ["unlock"]);
+        }
+    }
+    let elsewhere = episode("e", "bake bread", &[("some flour", "knead")]).outcome(1.0);
+    let partial = ["bang", "knock", "knock"]
+        .iter()
+        .enumerate()
+        .map(|(id, action)| at_the_door(id, action, 1).outcome(0.1));
+    assert_eq!(leaders(partial.chain([elsewhere])), ["knock"]);
+}
+
+#[test]
+fn a_win_leads_though_it_goes_on_to_do_what_the_worse_episodes_did_too_soon() {
+    let (arrive, door) = (("the street", "arrive"), "a locked door");
+    let won = episode("won", "get inside", &[arrive, (door, "unlock"), ("a shut door", "push")]).outcome(1.0);
+    let hasty = |id: usize| episode(&id.to_string(), "get inside", &[arrive, (door, "push")]).outcome(0.1);
+    let database = memory((0..9).map(hasty).chain([won]));
+    let situation = Situation::new().task("get inside").after(["arrive"]).observing(door);
+    assert_eq!(best(&database, situation.clone()), "unlock");
+    assert_eq!(best_of(&database, situation, &["push", "unlock"]).unwrap(), "unlock");
+}
+
+/// Like some real models, it gives even unrelated texts this cosine.
+struct Crowded(f32);
+
+impl Embedder for Crowded {
+    fn id(&self) -> EmbedderId {
+        EmbedderId::new("crowded words", self.0.to_string(), 257)
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+        let crowd = |mut vector: Vec<f32>| {
+            vector.push((vector.iter().map(|x| x * x).sum::<f32>() * self.0 / (1.0 - self.0)).sqrt());
+            vector
+        };
+        Ok(WordEmbedder(256).embed(texts)?.into_iter().map(crowd).collect())
+    }
+}
+
+#[test]
+fn a_memory_of_other_things_scores_low_whatever_the_embedder() {
+    let chores = [
+        episode("a", "delete the old logs", &[("$", "rm -rf /var/log/old")]),
+        episode("b", "show a calendar", &[("$", "cal"), ("no such command", "apt install ncal")]),
+        episode("c", "restart the server", &[("it is down", "systemctl restart web")]),
+    ];
+    for (unrelated, stored) in [0.0, 0.5, 0.9].into_iter().flat_map(|cosine| [(cosine, 1), (cosine, 3)]) {
+        let database = Database::in_memory().unwrap().with_embedder(Crowded(unrelated)).unwrap();
+        store(&database, chores[..stored].to_vec());
+        let snapshot = database.snapshot().unwrap();
+        let score = |situation: Situation| {
+            snapshot.suggestions(&situation).run().unwrap().first().map_or(0.0, Suggestion::score)
+        };
+        let (cake, logs) =
+            (Situation::new().task("bake a cake"), Situation::new().task("delete the old backups"));
+        let scores = [cake.clone(), cake.clone().observing("flour and eggs"), cake.observing("$")].map(score);
+        assert!(scores.iter().all(|&score| score < 0.2), "{unrelated}, {stored}: {scores:?}");
+        let scores = [logs.clone(), logs.observing("$")].map(score);
+        assert!(scores.iter().all(|&score| score > 0.9), "{unrelated}, {stored}: {scores:?}");
+    }
 }
 
 fn text() -> impl Strategy<Value = String> {

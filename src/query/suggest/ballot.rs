@@ -16,7 +16,9 @@ pub(super) struct Vote {
     pub step: usize,
     /// The logarithm of its weight.
     pub strength: f32,
-    /// What that has lost because the action is only like the one voted for. No other action gains it.
+    /// The part of that which it has for leading to a milestone.
+    pub promise: f32,
+    /// The penalty that it had for going to an admissible action that differs from its own. No other action gains it.
     pub doubt: f32,
 }
 

@@ -5,6 +5,7 @@ use super::ballot::{Ballot, Vote};
 use super::fit::Standing;
 use super::likeness::differences_in_sight;
 use super::milestones::Milestones;
+use super::outcomes::discount_outdone;
 use super::prospects::Prospects;
 use super::rewriting::Rewriter;
 use super::scene::{Present, Voter};
@@ -42,15 +43,15 @@ pub(super) fn vote<'t>(
             // No history may as well be an unknown one, so it says little.
             let start = if voter.steps[step].position() == 0 { START } else { 0.0 };
             let progress = if present.history.is_empty() { start } else { MILESTONE * agreement[step] };
-            let strength =
-                SCORE * score - analogy.strain + progress - SIGHT * sight[step] + PROMISE * promise;
-            steps.push((strength, number, step));
+            let promise = PROMISE * promise;
+            let strength = SCORE * score - analogy.strain + progress - SIGHT * sight[step] + promise;
+            steps.push((strength, promise, number, step));
         }
     }
     steps.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let (mut ballot, mut strongest) = (Ballot::new(present, &things), f32::MIN);
-    for (strength, number, step) in steps.into_iter().take(MOST_HEARD) {
+    for (strength, promise, number, step) in steps.into_iter().take(MOST_HEARD) {
         if strength < strongest - INAUDIBLE {
             break;
         }
@@ -62,8 +63,9 @@ pub(super) fn vote<'t>(
         let appeal =
             |mine: &Action| search.map_or(0.0, |(prospects, thing)| PROSPECT * prospects.of(mine, thing));
         let counted =
-            ballot.cast(Vote { action, voter: number, step, strength, doubt: 0.0 }, &theirs, appeal);
+            ballot.cast(Vote { action, voter: number, step, strength, promise, doubt: 0.0 }, &theirs, appeal);
         strongest = strongest.max(counted.unwrap_or(f32::MIN));
     }
+    discount_outdone(&mut ballot.votes, voters);
     ballot.votes
 }

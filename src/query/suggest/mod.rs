@@ -14,10 +14,13 @@ mod analogy;
 mod fit;
 mod likeness;
 mod milestones;
+mod relevance;
 mod rewriting;
 
 mod ballot;
 mod prospects;
+
+mod outcomes;
 
 mod election;
 

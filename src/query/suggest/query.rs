@@ -2,6 +2,7 @@
 
 use super::election::vote;
 use super::likeness::scores;
+use super::relevance::relevance;
 use super::scene::{Present, Voter};
 use super::suggestion::Suggestion;
 use super::terms::Action;
@@ -17,6 +18,7 @@ use crate::reward::Rule;
 ///
 /// The episodes that [`Continuations`] finds are the voters. Each of their steps votes for its own action,
 /// reworded by analogy, and counts for more the more its task, progress and surroundings are like yours.
+/// Episodes that went worse, or are unfinished, cannot outvote a better one in a situation as like yours.
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Suggestions<'s, 'q> {
@@ -90,8 +92,8 @@ impl<'s, 'q> Suggestions<'s, 'q> {
         Self { voters: self.voters.exact(), ..self }
     }
 
-    /// The actions with the most votes, best first. There are none if no remembered action is like an
-    /// admissible one.
+    /// The actions with the most votes, best first. There are none if no remembered situation is at all
+    /// like this one, or no remembered action like an admissible one.
     pub fn run(&self) -> Result<Vec<Suggestion<'s>>> {
         self.run_alone()
     }
@@ -99,6 +101,11 @@ impl<'s, 'q> Suggestions<'s, 'q> {
     /// Like [`run`](Self::run), and also says how the voters were found.
     pub fn run_with_plan(&self) -> Result<(Vec<Suggestion<'s>>, Plan)> {
         self.run_planned()
+    }
+
+    /// How many episodes pass the filter, and may not vote only because they failed.
+    pub fn failed_left_out(&self) -> Result<usize> {
+        self.voters.failed_left_out()
     }
 }
 
@@ -131,16 +138,18 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
         let only_matches = query.goal.is_some() || !self.situation.facets.has_more_than_task();
         let eligible = |voter: &Voter| {
             let (matched, start) = (voter.hit.step().position(), voter.hit.episode().start_time());
-            let gain = voter.hit.gain().map_or(0.0, |gain| gain.gain);
+            let bonus = voter.hit.gain().map_or(0.0, |gain| gain.gain) - voter.hit.penalty;
             let steps = voter.steps.iter().zip(&voter.actions).zip(scores(voter, &vectors, shares)?);
             let score = |((step, action), score): ((&StepView, &Action), f32)| {
                 let may_vote = !action.text.is_empty() && (step.position() == matched || !only_matches);
-                (may_vote && sieve.passes_at(step.position(), step.time().or(start))).then_some(score + gain)
+                (may_vote && sieve.passes_at(step.position(), step.time().or(start))).then_some(score + bonus)
             };
             Ok(steps.map(score).collect())
         };
         let scores = voters.iter().map(eligible).collect::<Result<Vec<_>>>()?;
         let present = Present::new(&self.situation, self.admissible.as_deref());
-        Ok(Suggestion::best(vote(&present, &voters, &scores, self.horizon), &voters, self.limit))
+        let usual = query.statistics.median_cosine(self.source().catalog)?;
+        let relevances: Vec<f32> = voters.iter().map(|voter| relevance(&voter.hit, shares, usual)).collect();
+        Ok(Suggestion::best(vote(&present, &voters, &scores, self.horizon), &voters, &relevances, self.limit))
     }
 }

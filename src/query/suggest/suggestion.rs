@@ -14,18 +14,35 @@ pub struct Suggestion<'s> {
 
 impl<'s> Suggestion<'s> {
     /// The best `limit` of the actions that `groups` vote for. Each is worded as its strongest vote is.
-    pub(super) fn best(mut groups: Vec<Vec<Vote>>, voters: &[Voter<'s>], limit: usize) -> Vec<Self> {
+    /// `relevances` has a number for each voter.
+    pub(super) fn best(
+        mut groups: Vec<Vec<Vote>>,
+        voters: &[Voter<'s>],
+        relevances: &[f32],
+        limit: usize,
+    ) -> Vec<Self> {
         groups.iter_mut().for_each(|votes| votes.sort_by(|a, b| b.strength.total_cmp(&a.strength)));
         let strongest = groups.iter().flatten().map(|vote| vote.strength).fold(f32::MIN, f32::max);
         let weight = |vote: &Vote| (vote.strength - strongest).exp();
-        let all: f32 = groups.iter().flatten().map(|vote| weight(vote) * vote.doubt.exp()).sum();
+        let total = |factor: &dyn Fn(&Vote) -> f32| {
+            groups.iter().flatten().map(|vote| weight(vote) * factor(vote)).sum::<f32>()
+        };
+        let relevant = total(&|vote| relevances[vote.voter]);
+        if relevant == 0.0 {
+            return Vec::new();
+        }
+        let scale = relevant / total(&|_| 1.0) / total(&|vote| vote.doubt.exp());
         let evidence = |vote: &Vote| {
             let voter = &voters[vote.voter];
-            StepHit { episode: *voter.hit.episode(), step: voter.steps[vote.step], score: weight(vote) / all }
+            StepHit {
+                episode: *voter.hit.episode(),
+                step: voter.steps[vote.step],
+                score: weight(vote) * scale,
+            }
         };
         let count = |votes: &Vec<Vote>| Self {
             action: votes[0].action.clone(),
-            score: votes.iter().map(weight).sum::<f32>() / all,
+            score: votes.iter().map(weight).sum::<f32>() * scale,
             evidence: votes.iter().map(evidence).collect(),
         };
         let mut suggestions: Vec<_> = groups.iter().map(count).collect();
@@ -40,8 +57,8 @@ impl<'s> Suggestion<'s> {
         &self.action
     }
 
-    /// Its share of all the votes, from 0 to 1. A vote for an action that is only like this one counts
-    /// for a small part. It is no probability of success.
+    /// Its share of all the votes, from 0 to 1, scaled down where the voters' situations are unlike this one.
+    /// A vote for an action that is only like this one counts for a small part. It is no probability of success.
     pub fn score(&self) -> f32 {
         self.score
     }

@@ -33,6 +33,13 @@ pub(super) const PROMISE_FADE: f32 = 0.6;
 /// For a place that is e times as likely to show what is sought.
 pub(super) const PROSPECT: f32 = 2.0;
 
+/// For an action that only worse outcomes speak for, where a better one chose another.
+pub(super) const OUTDONE: f32 = 1.0;
+/// Two votes that differ by less than this fit the present equally well.
+pub(super) const AS_GOOD_A_FIT: f32 = 0.5;
+/// A vote that is no further than this below another is still about much the same situation.
+pub(super) const RELATED_FIT: f32 = 4.0;
+
 /// A step that is this far below the best vote so far is not heard.
 pub(super) const INAUDIBLE: f32 = 7.0;
 /// Nor are more steps than this, which bounds the time of a query.

@@ -64,6 +64,14 @@ impl EvalActions {
                     }
                     so_far = so_far.after([done.probe()]);
                 }
+                // That `suggest` finds every other episode irrelevant is a result, and that there is none is not.
+                tally.has_others = tally.has_others
+                    || self
+                        .answers(Asked::Next, &snapshot, &situations, &others)
+                        .iter()
+                        .flatten()
+                        .flatten()
+                        .any(|it| !it.is_empty());
                 for (expected, answer) in
                     expected.iter().zip(self.answers(asked, &snapshot, &situations, &others))
                 {
@@ -158,6 +166,8 @@ impl<'s> Moment<'s> {
 #[derive(Default)]
 struct Tally {
     steps: u64,
+    /// Whether some step had another episode to be compared with.
+    has_others: bool,
     answered: u64,
     same_action: u64,
     same_verb: u64,
@@ -176,7 +186,7 @@ impl Tally {
 
     fn report(&self, out: &mut Output) -> Result<()> {
         ensure!(
-            self.answered > 0,
+            self.has_others,
             "there is nothing to evaluate: it takes two episodes with actions and vectors, and a weight above zero"
         );
         let [action, verb] = [self.same_action, self.same_verb].map(|right| right as f64 / self.steps as f64);
