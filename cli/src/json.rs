@@ -107,13 +107,16 @@ pub struct Hit<'s, Details> {
     score: f32,
     task: Option<&'s str>,
     outcome: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unfinished: bool,
     #[serde(flatten)]
     details: Details,
 }
 
 impl<'s, Details> Hit<'s, Details> {
     pub fn new(episode: &EpisodeView<'s>, score: f32, details: Details) -> Self {
-        Self { episode: episode.id(), score, task: episode.task(), outcome: episode.outcome(), details }
+        let (outcome, unfinished) = (episode.outcome(), !episode.is_finished());
+        Self { episode: episode.id(), score, task: episode.task(), outcome, unfinished, details }
     }
 }
 
@@ -124,6 +127,8 @@ pub struct About<'a> {
     pub id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_left_out: Option<usize>,
 }
 
 /// The line for one query.

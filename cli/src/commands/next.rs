@@ -34,8 +34,8 @@ pub struct Next {
 
 impl Next {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        query::answer(&self.situation.common, self.situation.typed()?, out, |snapshot| {
-            Ok(Prepared { args: &self, setting: self.situation.prepare(snapshot)? })
+        query::answer(&self.situation.common, self.situation.typed()?, out, |_| {
+            Ok(Prepared { args: &self, setting: self.situation.prepare()? })
         })
     }
 }
@@ -72,22 +72,21 @@ impl Question for Prepared<'_> {
         &self,
         out: &mut Output,
         about: json::About,
-        line: &QueryLine,
+        _: &QueryLine,
         hits: &[Continuation],
     ) -> Result<()> {
         let prompt = self.args.prompt.map(|budget| render_prompt(hits, budget));
-        let extras = Extras { failed_left_out: self.setting.left_out(line), prompt };
+        let extras = Extras { prompt };
         let hits =
             hits.iter().map(|hit| json::Hit::new(hit.episode(), hit.score(), Details::of(hit))).collect();
         out.json_line(&json::Answer { about, hits, extras })
     }
 
-    fn write_text(&self, out: &mut Output, line: &QueryLine, hits: &[Continuation]) -> Result<()> {
+    fn write_text(&self, out: &mut Output, _: &QueryLine, hits: &[Continuation]) -> Result<()> {
         match self.args.prompt {
-            Some(budget) => write!(out, "{}", render_prompt(hits, budget))?,
-            None => query::write_hits(out, hits, write_hit)?,
+            Some(budget) => Ok(write!(out, "{}", render_prompt(hits, budget))?),
+            None => query::write_hits(out, hits, write_hit),
         }
-        self.setting.note_left_out(out, line)
     }
 }
 
@@ -146,7 +145,6 @@ struct Gained {
 
 #[derive(Serialize)]
 struct Extras {
-    failed_left_out: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     prompt: Option<String>,
 }

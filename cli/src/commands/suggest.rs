@@ -36,8 +36,8 @@ impl Suggest {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let mut typed = self.situation.typed()?;
         typed.admissible = Some(self.admissible.clone()).filter(|actions| !actions.is_empty());
-        query::answer(&self.situation.common, typed, out, |snapshot| {
-            Ok(Prepared { args: &self, setting: self.situation.prepare(snapshot)? })
+        query::answer(&self.situation.common, typed, out, |_| {
+            Ok(Prepared { args: &self, setting: self.situation.prepare()? })
         })
     }
 }
@@ -69,14 +69,14 @@ impl Question for Prepared<'_> {
         &self,
         out: &mut Output,
         about: json::About,
-        line: &QueryLine,
+        _: &QueryLine,
         found: &[Suggestion],
     ) -> Result<()> {
         let actions = found.iter().map(|suggestion| Action::new(suggestion, self.args.evidence)).collect();
-        out.json_line(&Answer { about, actions, failed_left_out: self.setting.left_out(line) })
+        out.json_line(&Answer { about, actions })
     }
 
-    fn write_text(&self, out: &mut Output, line: &QueryLine, found: &[Suggestion]) -> Result<()> {
+    fn write_text(&self, out: &mut Output, _: &QueryLine, found: &[Suggestion]) -> Result<()> {
         query::write_hits(out, found, |out, rank, suggestion| {
             writeln!(out, "{}", heading(format_args!("{rank}. {}", brief(suggestion.action()))))?;
             let votes = count(suggestion.evidence().len() as u64, "vote");
@@ -84,11 +84,12 @@ impl Question for Prepared<'_> {
             for (index, vote) in suggestion.evidence().iter().take(self.args.evidence).enumerate() {
                 let (name, step) = (label(if index == 0 { "as in" } else { "" }), vote.step());
                 let action = brief(step.action().unwrap_or_default());
-                writeln!(out, "{name}{}, step {}: {action}", escape(vote.episode().id()), step.position())?;
+                write!(out, "{name}{}, step {}: {action}", escape(vote.episode().id()), step.position())?;
+                query::ending(vote.episode()).map_or(Ok(()), |ending| write!(out, "  [{ending}]"))?;
+                writeln!(out)?;
             }
             Ok(())
-        })?;
-        self.setting.note_left_out(out, line)
+        })
     }
 }
 
@@ -97,7 +98,6 @@ struct Answer<'a> {
     #[serde(flatten)]
     about: json::About<'a>,
     actions: Vec<Action<'a>>,
-    failed_left_out: usize,
 }
 
 #[derive(Serialize)]

@@ -36,10 +36,16 @@ pub fn write_hit_heading(
     if let Some(step) = step {
         write!(out, ", step {step} of {}", episode.step_count())?;
     }
-    if let Some(outcome) = episode.outcome() {
-        write!(out, ", outcome {outcome}{}", if episode.failed() { " (failed)" } else { "" })?;
-    }
+    ending(episode).map_or(Ok(()), |ending| write!(out, ", {ending}"))?;
     Ok(writeln!(out, "\n{}{score}", label("score"))?)
+}
+
+/// How an episode ended, unless it simply has no outcome.
+pub fn ending(episode: &EpisodeView) -> Option<String> {
+    let failed = if episode.failed() { " (failed)" } else { "" };
+    let outcome = episode.outcome().map(|outcome| format!("outcome {outcome}{failed}"));
+    let unfinished = (!episode.is_finished()).then(|| "unfinished".to_owned());
+    unfinished.into_iter().chain(outcome).reduce(|first, second| format!("{first}, {second}"))
 }
 
 pub fn write_actions<'s>(out: &mut Output, name: &str, actions: impl Iterator<Item = &'s str>) -> Result<()> {

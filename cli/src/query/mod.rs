@@ -6,7 +6,7 @@ mod plan;
 mod runner;
 mod situation;
 
-pub use hits::{write_actions, write_hit_heading, write_hits};
+pub use hits::{ending, write_actions, write_hit_heading, write_hits};
 pub use options::{EngineArgs, QueryArgs, WeightArgs, input};
 pub use plan::{PlanJson, Planned};
 pub use runner::{Question, answer};

@@ -13,10 +13,15 @@ pub trait Planned<'s>: Query<'s> {
     fn with_recall(self, recall: f32) -> Self;
 
     fn run_and_explain(&self) -> episodb::Result<(Vec<Self::Hit>, Plan)>;
+
+    /// None for a query that does not leave failed episodes out.
+    fn count_left_out(&self) -> episodb::Result<Option<usize>> {
+        Ok(None)
+    }
 }
 
 macro_rules! planned {
-    ($($query:ident),*) => {$(
+    ($($query:ident $(with $left_out:ident)?),*) => {$(
         impl<'s> Planned<'s> for $query<'s, '_> {
             fn with_recall(self, recall: f32) -> Self {
                 self.recall(recall)
@@ -25,11 +30,15 @@ macro_rules! planned {
             fn run_and_explain(&self) -> episodb::Result<(Vec<Self::Hit>, Plan)> {
                 self.run_with_plan()
             }
+
+            $(fn count_left_out(&self) -> episodb::Result<Option<usize>> {
+                self.$left_out().map(Some)
+            })?
         }
     )*};
 }
 
-planned!(Continuations, Matches, Search, Similar, Suggestions);
+planned!(Continuations with failed_left_out, Matches, Search, Similar, Suggestions with failed_left_out);
 
 #[derive(Serialize)]
 pub struct PlanJson {

@@ -8,7 +8,7 @@ use episodb::{Filter, Snapshot};
 
 use super::plan::write_plan;
 use super::{Planned, QueryArgs};
-use crate::terminal::{Output, escape, heading};
+use crate::terminal::{Output, count, escape, heading, note};
 use crate::{input, json};
 
 /// Enough to share among threads and to embed together.
@@ -94,14 +94,15 @@ fn answer_batch(
     } else {
         episodb::run_batch(&queries).into_iter().map(|hits| hits.map(|hits| (hits, None))).collect()
     };
-    let results = results.into_iter().map(|result| Ok(result?)).chain(refusal);
+    let results = results.into_iter().zip(&queries);
+    let results = results.map(|(result, query)| Ok((result?, query.count_left_out()?))).chain(refusal);
     for (Pending { place, line, .. }, result) in batch.iter().zip(results) {
-        let (hits, plan) = match place {
+        let ((hits, plan), failed_left_out) = match place {
             Some(place) => result.with_context(|| place.to_string())?,
             None => result?,
         };
         if out.json {
-            let about = json::About { id: line.id.as_deref(), plan: plan.map(Into::into) };
+            let about = json::About { id: line.id.as_deref(), plan: plan.map(Into::into), failed_left_out };
             question.write_json(out, about, line, &hits)?;
             continue;
         }
@@ -110,6 +111,11 @@ fn answer_batch(
             writeln!(out, "{}", heading(format_args!("== {}", escape(&name))))?;
         }
         question.write_text(out, line, &hits)?;
+        if let Some(failed @ 1..) = failed_left_out {
+            let failed = count(failed as u64, "failed episode");
+            out.flush()?;
+            note(format_args!("note: {failed} left out; --include-failed considers them"))?;
+        }
         plan.map_or(Ok(()), |plan| write_plan(out, plan))?;
         write!(out, "{}", if place.is_some() { "\n" } else { "" })?;
     }

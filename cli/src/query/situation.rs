@@ -1,19 +1,16 @@
 //! The situation that `next` and `suggest` are asked about, and how it is weighed.
 
-use std::collections::HashSet;
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use episodb::import::{QueryInput, QueryLine};
-use episodb::{Situation, Snapshot, State, Weights};
+use episodb::{Situation, State, Weights};
 
 use super::{QueryArgs, WeightArgs, input};
 use crate::numbers;
 use crate::states::{RuleArgs, read_state};
-use crate::terminal::{Output, count, note};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("question").required(true).multiple(true)))]
@@ -41,7 +38,7 @@ pub struct SituationArgs {
     /// Rank by the reward gained toward this goal, whatever an episode's own task was
     #[arg(long, value_name = "FILE")]
     goal: Option<PathBuf>,
-    /// Consider failed episodes too
+    /// Consider failed episodes too, and let outcomes only break ties
     #[arg(long)]
     pub include_failed: bool,
     /// Prefer recent steps: one this old has half the recency of a new one
@@ -72,25 +69,14 @@ impl SituationArgs {
         Ok(typed)
     }
 
-    pub fn prepare(&self, snapshot: &Snapshot) -> Result<Setting> {
+    pub fn prepare(&self) -> Result<Setting> {
         let now = self.now.unwrap_or(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
         Ok(Setting {
             weights: self.recency_weight.into_iter().fold(self.weights.to_weights(), Weights::recency),
             now,
             half_life: self.half_life,
             goal: self.goal.as_deref().map(read_state).transpose()?,
-            failed: self.failed_left_out(snapshot)?,
         })
-    }
-
-    /// The episodes that only their failure keeps out of the answers.
-    fn failed_left_out(&self, snapshot: &Snapshot) -> Result<HashSet<String>> {
-        let filter = &self.common.filter;
-        if self.include_failed || filter.mention_outcome() || snapshot.info().failed_episodes == 0 {
-            return Ok(HashSet::new());
-        }
-        let failed = snapshot.episodes_where(&filter.to_filter().failed(true))?;
-        Ok(failed.iter().map(|episode| episode.id().to_owned()).collect())
     }
 }
 
@@ -100,7 +86,6 @@ pub struct Setting {
     now: f64,
     half_life: Option<f64>,
     goal: Option<State>,
-    failed: HashSet<String>,
 }
 
 impl Setting {
@@ -112,19 +97,5 @@ impl Setting {
 
     pub fn goal<'q>(&'q self, line: &'q QueryLine) -> Option<&'q State> {
         line.goal.as_ref().or(self.goal.as_ref())
-    }
-
-    pub fn left_out(&self, line: &QueryLine) -> usize {
-        let excluded: HashSet<_> = line.exclude.iter().filter(|&id| self.failed.contains(id)).collect();
-        self.failed.len() - excluded.len()
-    }
-
-    pub fn note_left_out(&self, out: &mut Output, line: &QueryLine) -> Result<()> {
-        if self.left_out(line) > 0 {
-            let failed = count(self.left_out(line) as u64, "failed episode");
-            out.flush()?;
-            note(format_args!("note: {failed} left out; --include-failed considers them"))?;
-        }
-        Ok(())
     }
 }

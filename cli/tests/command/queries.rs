@@ -110,7 +110,7 @@ fn each_filter_selects_what_it_says() {
         ("--failed", "lost"),
         ("--not-failed", "east north"),
         ("--meta level=1", "east lost"),
-        ("--meta level=2.50", "north"),
+        ("--meta level=2.5", "north"),
         ("--meta lit=true --meta kind=walk", "east"),
         ("--meta kind=climb --meta kind=walk", "east north lost"),
         ("--min-meta level=2", "north"),
@@ -179,4 +179,20 @@ fn a_mistyped_path_creates_nothing() {
         sandbox.fails(&format!("episodb {command} typo"), "there is no database at typo");
     }
     assert_eq!(sandbox.files(), [""; 0]);
+}
+
+#[test]
+fn a_hit_says_how_its_episode_ended() {
+    let attempt = |id, outcome: Option<f64>| json!({"id": id, "outcome": outcome, "unfinished": outcome.is_none(), "steps": [{"vector": [1, 0], "action": id}]});
+    let episodes = [attempt("dither", None), attempt("fumble", Some(0.1)), attempt("win", Some(1.0))];
+    let sandbox = Sandbox::with(&episodes.map(|episode| episode.to_string()).join("\n"));
+    let answer = sandbox.json("episodb next db --vector 1,0");
+    assert_eq!(
+        (hit_ids(&answer).as_str(), &answer["hits"][2]["unfinished"]),
+        ("win fumble dither", &json!(true))
+    );
+    for command in ["next db --prompt", "next db", "suggest db", "search db"] {
+        let shown = sandbox.ok(&format!("episodb {command} --vector 1,0"));
+        assert!(shown.contains("outcome 0.1") && shown.contains("unfinished"), "{shown}");
+    }
 }

@@ -53,6 +53,40 @@ fn a_report_replaces_only_an_earlier_report() {
     assert!(sandbox.read("db") == database && sandbox.read("notes") == b"mine\n");
 }
 
+fn graded(outcomes: [f64; 3]) -> Sandbox {
+    let episodes =
+        ["a", "b", "c"].into_iter().zip(outcomes).map(|(id, outcome)| Episode::new(id).outcome(outcome));
+    let sandbox = holding(episodes.chain([Episode::new("d").outcome(500.0).unfinished()]));
+    sandbox.ok("episodb report db");
+    sandbox
+}
+
+#[test]
+fn a_partial_outcome_is_not_counted_as_a_success() {
+    for (outcomes, succeeded) in [([1.0, 0.1, 0.1], 1), ([100.0, 1.0, 100.0], 2), ([0.5, 0.5, 0.0], 0)] {
+        let page = String::from_utf8(graded(outcomes).read("db.html")).unwrap();
+        assert!(page.contains(&format!(r#""judged":3,"succeeded":{succeeded},"#)), "{outcomes:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_shows_a_partial_outcome_as_its_number() {
+    let script = r##"
+        const tiles = all(".tile").slice(3);
+        enter("#outcome", "partial");
+        await click("#episodes a");
+        return { tiles, listed: all("#episodes .note"), chip: all(".chip")[0] };"##;
+    let expected = json!({
+        "tiles": ["33%of 3 judged succeeded", "0.4mean outcome"],
+        "listed": ["outcome 0.1 · 0 steps · b", "outcome 0.1 · 0 steps · c"],
+        "chip": "◐ partial, outcome 0.1",
+    });
+    assert_eq!(visit(&graded([1.0, 0.1, 0.1]), "db.html", 1280, script), expected);
+    let page = visit(&graded([80.0, 0.0, 10.0]), "db.html", 1280, script);
+    assert_eq!(page["tiles"], json!(["33%of 3 judged reached 80", "30mean outcome"]));
+}
+
 #[test]
 fn a_report_of_much_text_stops_growing() {
     let episode = |n: usize| {

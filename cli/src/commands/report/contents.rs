@@ -16,6 +16,8 @@ pub struct Contents {
     rule: String,
     /// The episodes in the file, before the filters.
     stored: u64,
+    /// The outcome of a whole success.
+    full: f64,
     totals: Totals,
     episodes: Vec<Episode>,
     texts: Texts,
@@ -26,8 +28,46 @@ pub struct Contents {
 struct Totals {
     episodes: u64,
     steps: usize,
+    /// The episodes that have failed, or finished with an outcome.
+    judged: usize,
     succeeded: usize,
-    failed: usize,
+    /// The mean outcome of those judged, unless each simply succeeded or failed.
+    mean: Option<f64>,
+}
+
+impl Totals {
+    fn of(episodes: &[EpisodeView], full_outcome: f64) -> Self {
+        let judged = episodes.iter().filter(|&it| Verdict::of(it, full_outcome) != Verdict::Unknown);
+        let outcomes: Vec<f64> = judged.filter_map(EpisodeView::outcome).collect();
+        let is_graded = outcomes.iter().any(|&outcome| outcome != 0.0 && outcome != full_outcome);
+        Self {
+            episodes: episodes.len() as u64,
+            steps: episodes.iter().map(EpisodeView::step_count).sum(),
+            judged: outcomes.len(),
+            succeeded: outcomes.iter().filter(|&&outcome| outcome >= full_outcome).count(),
+            mean: is_graded.then(|| outcomes.iter().map(|outcome| outcome / outcomes.len() as f64).sum()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Succeeded,
+    Partial,
+    Failed,
+    Unknown,
+}
+
+impl Verdict {
+    fn of(episode: &EpisodeView, full_outcome: f64) -> Self {
+        match episode.outcome().filter(|_| episode.is_finished()) {
+            _ if episode.failed() => Self::Failed,
+            Some(outcome) if outcome >= full_outcome => Self::Succeeded,
+            Some(_) => Self::Partial,
+            None => Self::Unknown,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -35,6 +75,7 @@ struct Episode {
     id: Text,
     task: Option<Text>,
     outcome: Option<f64>,
+    result: Verdict,
     started: Option<String>,
     unfinished: bool,
     metadata: Few<[Text; 2]>,
@@ -45,13 +86,8 @@ struct Episode {
 impl Contents {
     pub fn gather(args: &Report, name: &str, snapshot: &Snapshot) -> Result<Self> {
         let (info, selected) = (snapshot.info(), snapshot.episodes_where(&args.filter.to_filter())?);
-        let failed = selected.iter().filter(|episode| episode.failed()).count();
-        let totals = Totals {
-            episodes: selected.len() as u64,
-            steps: selected.iter().map(EpisodeView::step_count).sum(),
-            succeeded: selected.iter().filter_map(EpisodeView::outcome).count() - failed,
-            failed,
-        };
+        let full = snapshot.full_outcome()?;
+        let totals = Totals::of(&selected, full);
         let (mut texts, mut episodes) = (Texts::default(), Vec::new());
         let (name, model) = (texts.phrase(name), info.embedder.map(|id| texts.phrase(id.name())));
         let rule = model.map(|_| args.rule.to_rule());
@@ -60,10 +96,19 @@ impl Contents {
                 break;
             }
             let steps = Timeline::new(snapshot, rule, &mut texts).moments(episode, args.steps_shown)?;
-            episodes.push(Episode::new(episode, steps, &mut texts)?);
+            episodes.push(Episode::new(episode, Verdict::of(episode, full), steps, &mut texts)?);
         }
         episodes.reverse();
-        Ok(Self { name, model, rule: args.rule.to_string(), stored: info.episodes, totals, episodes, texts })
+        Ok(Self {
+            name,
+            model,
+            rule: args.rule.to_string(),
+            stored: info.episodes,
+            full,
+            totals,
+            episodes,
+            texts,
+        })
     }
 
     pub fn shown(&self) -> u64 {
@@ -76,11 +121,12 @@ impl Contents {
 }
 
 impl Episode {
-    fn new(episode: &EpisodeView, steps: Vec<Moment>, texts: &mut Texts) -> Result<Self> {
+    fn new(episode: &EpisodeView, result: Verdict, steps: Vec<Moment>, texts: &mut Texts) -> Result<Self> {
         Ok(Self {
             id: texts.phrase(episode.id()),
             task: texts.passage(episode.task()),
             outcome: episode.outcome(),
+            result,
             started: episode.start_time().map(show_time),
             unfinished: !episode.is_finished(),
             metadata: Few::of(episode.metadata()?, |(key, value)| {

@@ -12,7 +12,10 @@ const mean = (numbers) => numbers.reduce((sum, number) => sum + number, 0) / num
 const highest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const lowest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 
-const OUTCOMES = { succeeded: "✓", failed: "✗", unknown: "○" };
+const OUTCOMES = { succeeded: "✓", partial: "◐", failed: "✗", unknown: "○" };
+// Where outcomes go past 1, the best in the file may still be far from a success.
+const SUCCEEDED = report.full === 1 ? "succeeded" : `reached ${brief(report.full)}`;
+const nameOf = (result) => ({ succeeded: SUCCEEDED, unknown: "no outcome" })[result] ?? result;
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -56,7 +59,6 @@ function groups(items, keyOf) {
 
 report.episodes.forEach((episode, index) => {
   episode.index = index;
-  episode.result = !has(episode.outcome) ? "unknown" : episode.outcome > 0 ? "succeeded" : "failed";
   episode.scored = episode.steps.filter((step) => has(step.reward));
   episode.scored.forEach((step, place) => {
     const before = episode.scored[place - 1];

@@ -38,17 +38,14 @@ function placesOfTexts({ id, task, metadata, steps }) {
 }
 
 function entry(episode) {
-  const { index, result, length, scored } = episode;
+  const { index, result, outcome, length, scored } = episode;
+  const notes = [result === "partial" && `outcome ${brief(outcome)}`, plural(length, "step"), text(episode.id)];
   const link = html(
     "a",
     { href: `#${index + 1}` },
-    html(
-      `span.sign.${result}`,
-      { role: "img", "aria-label": result === "unknown" ? "no outcome" : result },
-      OUTCOMES[result],
-    ),
+    html(`span.sign.${result}`, { role: "img", "aria-label": nameOf(result) }, OUTCOMES[result]),
     html("span.task", text(episode.task ?? episode.id).slice(0, 300)),
-    html("span.note", `${plural(length, "step")} · ${text(episode.id)}`),
+    html("span.note", notes.filter(Boolean).join(" · ")),
     scored.length > 1 && sparkline(episode, sparkAxis),
   );
   return html("li", link);

@@ -3,9 +3,8 @@
 const MOST_ROWS = 8;
 
 function tiles() {
-  const { episodes, steps, succeeded, failed } = report.totals;
+  const { episodes, steps, judged, succeeded } = report.totals;
   const tile = (figure, label) => html("div.tile", html("b", figure), label);
-  const judged = succeeded + failed;
   return html(
     "div.tiles",
     tile(episodes.toLocaleString("en"), episodes === 1 ? "episode" : "episodes"),
@@ -14,8 +13,9 @@ function tiles() {
     judged > 0 &&
       tile(
         percent(succeeded / judged),
-        judged < episodes ? `of ${judged.toLocaleString("en")} judged succeeded` : "succeeded",
+        judged < episodes ? `of ${judged.toLocaleString("en")} judged ${SUCCEEDED}` : SUCCEEDED,
       ),
+    has(report.totals.mean) && tile(brief(report.totals.mean), "mean outcome"),
   );
 }
 
@@ -45,8 +45,9 @@ function outcomeRow(label, episodes) {
     kind,
     episodes.filter(({ result }) => result === kind).length,
   ]);
-  const [[, succeeded], [, failed]] = parts;
-  const rate = succeeded + failed > 0 ? ` · ${percent(succeeded / (succeeded + failed))} ✓` : "";
+  const { succeeded, unknown } = Object.fromEntries(parts);
+  const judged = episodes.length - unknown;
+  const rate = judged > 0 ? ` · ${percent(succeeded / judged)} ✓` : "";
   return { label, parts, figure: episodes.length.toLocaleString("en") + rate };
 }
 
@@ -64,7 +65,7 @@ function meanRewards() {
   );
   const series = [...scored].map(([kind, episodes]) => ({
     kind,
-    name: `${kind === "unknown" ? "no outcome" : kind} (${episodes.length})`,
+    name: `${nameOf(kind)} (${episodes.length})`,
     points: Array.from({ length: 21 }, (_, at) => [
       at,
       mean(episodes.map((episode) => rewardAt(episode, at / 20))),

@@ -158,8 +158,9 @@ function curves(episode) {
 
 function timeline(episode) {
   const { steps, result, outcome } = episode;
+  const verdict = { succeeded: report.full === 1 ? "succeeded" : "the best", unknown: "so far" }[result] ?? result;
   const chips = [
-    has(outcome) && html(`span.chip.${result}`, `${OUTCOMES[result]} ${result}, outcome ${brief(outcome)}`),
+    has(outcome) && html(`span.chip.${result}`, `${OUTCOMES[result]} ${verdict}, outcome ${brief(outcome)}`),
     [plural(episode.length, "step"), episode.unfinished && "unfinished", episode.started].map(
       (words) => words && html("span.chip", words),
     ),
