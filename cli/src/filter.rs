@@ -60,10 +60,6 @@ impl FilterArgs {
         self.episode.iter().chain(&self.exclude)
     }
 
-    pub fn mention_outcome(&self) -> bool {
-        self.min_outcome.is_some() || self.max_outcome.is_some() || self.failed || self.not_failed
-    }
-
     pub fn to_filter(&self) -> Filter {
         let mut allowed = BTreeMap::<&str, Vec<&str>>::new();
         for (key, value) in &self.meta {

@@ -116,6 +116,11 @@ impl Snapshot {
         }
     }
 
+    /// The outcome of a whole success: 1, or the highest of a finished episode if that is more.
+    pub fn full_outcome(&self) -> Result<f64> {
+        self.version.statistics.full_outcome(self.catalog())
+    }
+
     /// The episode with this id, if there is one.
     pub fn episode(&self, id: &str) -> Result<Option<EpisodeView<'_>>> {
         self.catalog().find(id)?.map(|head| EpisodeView::new(self.catalog(), head)).transpose()
@@ -193,7 +198,7 @@ impl Snapshot {
     /// # Ok::<(), episodb::Error>(())
     /// ```
     pub fn continuations<'q>(&self, situation: &Situation<'q>) -> Continuations<'_, 'q> {
-        Continuations::new(self.source(), &self.version.selections, situation)
+        Continuations::new(self.source(), &self.version.selections, &self.version.statistics, situation)
     }
 
     /// Finds what to do next in `situation`, by analogy with what others did.

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use crate::index::Catalog;
-use crate::query::Selections;
+use crate::query::{Selections, Statistics};
 use crate::storage::Commit;
 
 pub(crate) struct Version {
     pub commit: Arc<Commit>,
     pub catalog: Catalog,
     pub selections: Selections,
+    pub statistics: Statistics,
 }
 
 impl Version {
     pub fn new(commit: Arc<Commit>, catalog: Catalog) -> Self {
-        Self { commit, catalog, selections: Selections::default() }
+        Self { commit, catalog, selections: Selections::default(), statistics: Statistics::default() }
     }
 }
