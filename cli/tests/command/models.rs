@@ -127,11 +127,15 @@ fn salvage_embeds_damaged_vectors_again() {
     let start: Vec<u8> = vector[..4].iter().flat_map(|number| number.to_le_bytes()).collect();
     let mut bytes = sandbox.read("db");
     let offset = bytes.windows(start.len()).position(|window| window == start).unwrap();
-    bytes[offset] ^= 1;
+    // One flipped bit would be put right with no model.
+    bytes[offset] ^= 3;
     sandbox.write("db", bytes);
 
-    assert_eq!(sandbox.json(&format!("{NO_HUB} episodb salvage db without"))["recovered"], 0);
-    assert_eq!(sandbox.json("episodb salvage db with")["recovered"], 1);
+    assert_eq!(
+        sandbox.json(&format!("{NO_HUB} episodb salvage db without"))["incomplete"][0]["episode"],
+        "tour"
+    );
+    assert_eq!(sandbox.json("episodb salvage db with")["complete"], true);
     assert_eq!(sandbox.json("episodb search with --observation 'room 6'")["hits"][0]["step"], 6);
 }
 
