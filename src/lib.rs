@@ -69,13 +69,13 @@ mod interrupt;
 pub mod limits;
 
 mod kernel;
-mod model;
+mod types;
 
 mod format;
 
 mod storage;
 
-mod index;
+mod catalog;
 
 mod reward;
 
@@ -98,7 +98,6 @@ pub mod unstable;
 
 pub use api::{Database, Info, Recorder, Snapshot, Transaction};
 pub use error::{Error, Result};
-pub use model::{Change, EmbedError, Embedder, EmbedderId, Episode, Input, Object, State, Step, Value};
 pub use query::{
     Continuation, Continuations, EpisodeHit, EpisodeView, FacetScores, Filter, Gain, Matches, Plan, Probe,
     Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView, Suggestion, Suggestions,
@@ -106,6 +105,7 @@ pub use query::{
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer};
 pub use storage::medium::{NewFile, after_fork, remove_partial_files};
+pub use types::{Change, EmbedError, Embedder, EmbedderId, Episode, Input, Object, State, Step, Value};
 pub use upkeep::{LostEpisode, Salvage, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]

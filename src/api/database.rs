@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use super::shared::{Settings, Shared};
 use super::{Recorder, Snapshot, Transaction};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::index::Catalog;
 use crate::interrupt::Interrupt;
 use crate::limits;
-use crate::model::{CachedEmbedder, Embedder, Episode, check_embedder};
 use crate::query::{Filter, select_for_deletion};
 use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
 use crate::storage::{Commit, Store, Writer};
+use crate::types::{CachedEmbedder, Embedder, Episode, check_embedder};
 use crate::upkeep::{Salvage, compact, salvage};
 use crate::write::{Changes, Indexing};
 

@@ -5,8 +5,8 @@ use std::fmt;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{Episode, Input, Step, Value, now};
 use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
+use crate::types::{Episode, Input, Step, Value, now};
 use crate::write::{Validator, validate_metadata};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{process, thread};
 
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::index::Catalog;
 use crate::interrupt::Interrupt;
 use crate::storage::{Commit, Store, Writer};
 use crate::upkeep::compact;

@@ -5,17 +5,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::database::write_new;
+use crate::catalog::{Catalog, Source};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
-use crate::index::{Catalog, Source};
 use crate::interrupt::Interrupt;
-use crate::model::{CachedEmbedder, EmbedError, Embedder, EmbedderId, State};
 use crate::query::{
     Continuations, EpisodeView, Filter, Matches, Probe, Rewards, Search, Similar, Situation, Suggestions,
 };
 use crate::reward::Scorer;
 use crate::storage::medium::{Access, NewFile};
-use crate::upkeep::{Verification, compact, verify, witness};
+use crate::types::{CachedEmbedder, EmbedError, Embedder, EmbedderId, State};
+use crate::upkeep::{Verification, compact, embedder_check, verify};
 use crate::write::{Indexing, Version};
 
 /// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
@@ -242,7 +242,7 @@ impl Snapshot {
     /// the file's own model. It is `None` if the file has embedded no task, observation or action.
     pub fn likeness_of(&self, embedder: &dyn Embedder) -> Result<Option<f64>, EmbedError> {
         // Damage is passed over, since salvage needs the model too.
-        witness::likeness(self.episodes().unwrap_or_default(), embedder)
+        embedder_check::likeness(self.episodes().unwrap_or_default(), embedder)
     }
 
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
-use crate::model::{Embedder, Episode, Step, Value};
+use crate::types::{Embedder, Episode, Step, Value};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.

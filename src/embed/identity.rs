@@ -11,7 +11,7 @@ use super::windows::WINDOW_RULE;
 use crate::EmbedderId;
 
 /// The model used unless another is chosen. Without a revision, this name means one pinned commit.
-pub const DEFAULT_MODEL: &str = crate::model::DEFAULT_MODEL;
+pub const DEFAULT_MODEL: &str = crate::types::DEFAULT_MODEL;
 pub(super) const DEFAULT_FINGERPRINT: &str = "61cba0b6cc834919dbf77d8a4935d473";
 
 /// A hash of everything that decides a model's vectors. Databases store it, so what is added, and

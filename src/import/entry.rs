@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::json::{Json, Mark, Parsed, same_name};
 use super::options::{Field, Options};
 use super::time::{Time, is_elapsed};
-use crate::model::{DEFAULT_MODEL, Episode, Input, Step};
+use crate::types::{DEFAULT_MODEL, Episode, Input, Step};
 
 /// The `embedder` of a database that has none. No model on the hub can have this name.
 pub(super) const NO_MODEL: &str = "none";

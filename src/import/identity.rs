@@ -6,7 +6,7 @@ use twox_hash::XxHash3_128;
 
 use super::entry::Id;
 use super::options::OnConflict;
-use crate::model::{Input, vector};
+use crate::types::{Input, vector};
 use crate::{Episode, Result, Snapshot, State, Step, Value};
 
 /// A hash of an episode as the database would keep it, without its id.

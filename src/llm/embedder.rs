@@ -8,7 +8,7 @@ use serde_json::json;
 use super::exchange::Endpoint;
 use super::windows::Windows;
 use super::{Client, LlmError};
-use crate::model::vector;
+use crate::types::vector;
 use crate::{EmbedError, Embedder, EmbedderId, Snapshot, kernel};
 
 /// The most that some servers take.

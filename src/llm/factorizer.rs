@@ -1,6 +1,6 @@
 //! The seam between episodes and whatever turns their text into states.
 
-use crate::model::Input;
+use crate::types::Input;
 use crate::{Episode, State, Step};
 
 static NOTHING: State = State { objects: Vec::new() };

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use crate::error::Result;
 
 pub(super) mod sealed {
+    use crate::catalog::{Embeddings, Source};
     use crate::error::Result;
-    use crate::index::{Embeddings, Source};
     use crate::query::Plan;
 
     pub trait Runnable<'s, Hit>: Sync {

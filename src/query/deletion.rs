@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::filter::{Filter, ends, within_all};
+use crate::catalog::{Catalog, Record};
 use crate::error::{Error, Result};
-use crate::index::{Catalog, Record};
-use crate::model::is_in_finer_units;
+use crate::types::is_in_finer_units;
 
 /// Years and dates typed as numbers, such as 2026 and 20261219. As seconds they are before 1974.
 const LIKE_A_DATE: Range<f64> = 1.0..1e8;

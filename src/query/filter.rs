@@ -5,12 +5,12 @@ use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
 use super::view::read_number;
+use crate::catalog::{Catalog, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::TextId;
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE};
-use crate::index::{Catalog, Record};
 use crate::limits;
-use crate::model::{Value, check_time, is_failure};
+use crate::types::{Value, check_time, is_failure};
 
 type Interval<T> = (Bound<T>, Bound<T>);
 
@@ -138,14 +138,14 @@ impl Filter {
 
     /// The heads of the episodes that pass, in the order of their arrival.
     pub(crate) fn select<'s>(&self, catalog: &'s Catalog) -> Result<Vec<Record<'s>>> {
-        let sieve = Sieve::new(Some(self), catalog)?;
+        let predicate = Predicate::new(Some(self), catalog)?;
         let mut selected = Vec::new();
         let heads = match &self.only {
             Some(ids) => ids.iter().filter_map(|id| catalog.find(id).transpose()).collect(),
             None => catalog.heads(),
         };
         for head in heads? {
-            if sieve.passes_episode(&head)? && sieve.passes_some_step(catalog, head)? {
+            if predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)? {
                 selected.push(head);
             }
         }
@@ -155,7 +155,7 @@ impl Filter {
 }
 
 /// A filter with its texts looked up in one catalog.
-pub(super) struct Sieve<'f> {
+pub(super) struct Predicate<'f> {
     pub filter: Option<&'f Filter>,
     metadata: Vec<MetadataTest<'f>>,
     pub drops_failed: bool,
@@ -168,10 +168,10 @@ struct MetadataTest<'f> {
     texts: Vec<TextId>,
 }
 
-impl<'f> Sieve<'f> {
+impl<'f> Predicate<'f> {
     pub fn new(filter: Option<&'f Filter>, catalog: &Catalog) -> Result<Self> {
-        let mut sieve = Self { filter, metadata: Vec::new(), drops_failed: false };
-        let Some(filter) = filter else { return Ok(sieve) };
+        let mut predicate = Self { filter, metadata: Vec::new(), drops_failed: false };
+        let Some(filter) = filter else { return Ok(predicate) };
         filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
         filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
         for (key, condition) in &filter.metadata {
@@ -186,9 +186,13 @@ impl<'f> Sieve<'f> {
                     }
                 }
             }
-            sieve.metadata.push(MetadataTest { key: catalog.dictionary.find_text(key)?, condition, texts });
+            predicate.metadata.push(MetadataTest {
+                key: catalog.dictionary.find_text(key)?,
+                condition,
+                texts,
+            });
         }
-        Ok(sieve)
+        Ok(predicate)
     }
 
     pub fn passes_episode(&self, head: &Record) -> Result<bool> {

@@ -1,17 +1,17 @@
 //! State matching: the stored steps that best satisfy a partial state.
 
 use super::batch::{Query, sealed::Runnable};
-use super::filter::{Filter, Sieve};
+use super::filter::{Filter, Predicate};
 use super::plan::{Plan, Recall, recall_methods};
 use super::rank::best_first::{BestFirst, Visit};
 use super::rank::top::{Rank, Ranked, Top};
 use super::search::StepHit;
+use crate::catalog::{Embeddings, Record, Source};
 use crate::error::{Error, Result};
 use crate::format::segment::FacetKind;
 use crate::format::states::BLOCK_STEPS;
-use crate::index::{Embeddings, Record, Source};
-use crate::model::State;
 use crate::reward::{BlockCeilings, Rule, Tracker};
+use crate::types::State;
 
 /// Scoring a block costs about as much as marking this many in the ceilings.
 const MARKS_PER_VISIT: usize = 500;
@@ -62,7 +62,7 @@ impl<'s, 'q> Matches<'s, 'q> {
     fn rank(
         &self,
         tracker: &mut Tracker,
-        sieve: &Sieve,
+        predicate: &Predicate,
         plan: &mut Plan,
     ) -> Result<Vec<Ranked<'s, Record<'s>>>> {
         let (segments, mut top) = (&self.source.catalog.segments, Top::new(self.limit)?);
@@ -82,8 +82,8 @@ impl<'s, 'q> Matches<'s, 'q> {
             ceilings.iter().map(Vec::len).sum::<usize>() * self.wanted.objects.len() / MARKS_PER_VISIT + 16;
         let (mut blocks, mut effort, mut visits) = (BestFirst::new(ceilings), 1, 0);
         while let Some(visit) = blocks.next(|ceiling| ceiling >= top.floor()) {
-            if !self.visit(&visit, tracker, sieve, &mut top)? {
-                blocks.retire(visit.age);
+            if !self.visit(&visit, tracker, predicate, &mut top)? {
+                blocks.retire(visit.ordinal);
             }
             // Until there is a floor, no ceiling can rule a block out.
             visits += usize::from(top.room() == 0);
@@ -104,14 +104,14 @@ impl<'s, 'q> Matches<'s, 'q> {
         &self,
         block: &Visit,
         tracker: &mut Tracker,
-        sieve: &Sieve,
+        predicate: &Predicate,
         top: &mut Top<'s, Record<'s>>,
     ) -> Result<bool> {
-        let (catalog, segment) = (self.source.catalog, &self.source.catalog.segments[block.age]);
+        let (catalog, segment) = (self.source.catalog, &self.source.catalog.segments[block.ordinal]);
         let Some(states) = &segment.states else { return Ok(false) };
         let mut rest = block.index * BLOCK_STEPS..segment.steps.len().min((block.index + 1) * BLOCK_STEPS);
         while !rest.is_empty() {
-            let record = segment.record_of(block.age, rest.start)?;
+            let record = segment.record_of(block.ordinal, rest.start)?;
             let rows = rest.start..rest.end.min(record.rows().end);
             rest.start = rows.end;
             let rank = |score, row| Rank::new(score, record.id, record.position_of(row));
@@ -119,12 +119,12 @@ impl<'s, 'q> Matches<'s, 'q> {
                 return Ok(false);
             }
             let Some(head) = catalog.head_of(record)? else { continue };
-            if !sieve.passes_episode(&head)? {
+            if !predicate.passes_episode(&head)? {
                 continue;
             }
             for (row, state) in rows.clone().zip(states.at(rows)?) {
                 if let Some(state) = state
-                    && sieve.passes_step(&record, row)?
+                    && predicate.passes_step(&record, row)?
                 {
                     top.offer(rank(tracker.reward(state)?, row), head);
                 }
@@ -160,7 +160,7 @@ impl<'s> Runnable<'s, StepHit<'s>> for Matches<'s, '_> {
         }
         let catalog = self.source.catalog;
         let mut tracker = Tracker::toward(catalog, self.rule, self.wanted, embeddings)?;
-        let ranked = self.rank(&mut tracker, &Sieve::new(self.filter, catalog)?, plan)?;
+        let ranked = self.rank(&mut tracker, &Predicate::new(self.filter, catalog)?, plan)?;
         ranked.into_iter().map(|Ranked { rank, found }| StepHit::new(catalog, found, rank)).collect()
     }
 }

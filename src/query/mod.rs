@@ -15,7 +15,10 @@ mod gain;
 mod prompt;
 mod rank;
 
+mod nearest;
 mod statistics;
+
+mod weighted;
 
 // The queries.
 mod matches;

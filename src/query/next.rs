@@ -4,24 +4,24 @@ use std::borrow::Cow;
 
 use super::batch::{Query, sealed::Runnable};
 use super::continuation::{Continuation, FacetScores};
-use super::filter::{Filter, Sieve};
+use super::filter::{Filter, Predicate};
 use super::gain::gain;
+use super::nearest::{Admitted, Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::rank::nearest::{Admitted, Found, Mix, Nearest};
 use super::rank::preference::Preference;
 use super::rank::selection::Selections;
-use super::rank::state_term::StateTerm;
-use super::rank::step_ranking::StepRanking;
 use super::rank::top::Ranked;
 use super::situation::{Facets, Shares, Situation, Weights};
 use super::statistics::Statistics;
 use super::view::EpisodeView;
+use super::weighted::StateComponent;
+use super::weighted::StepRanking;
+use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
-use crate::index::{Embeddings, Record, Source};
 use crate::limits;
-use crate::model::State;
 use crate::reward::{Rule, Scorer, Tracker};
+use crate::types::State;
 
 /// The unit vectors of a query's task, its observation and its recent actions, the latest first.
 pub(super) type Vectors<'a> = [Option<Cow<'a, [f32]>>; 5];
@@ -186,10 +186,10 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok([task, observation, last?, second?, third?])
     }
 
-    pub(super) fn sieve(&self) -> Result<Sieve<'q>> {
-        let mut sieve = Sieve::new(self.filter, self.source.catalog)?;
-        sieve.drops_failed = self.drops_failed();
-        Ok(sieve)
+    pub(super) fn predicate(&self) -> Result<Predicate<'q>> {
+        let mut predicate = Predicate::new(self.filter, self.source.catalog)?;
+        predicate.drops_failed = self.drops_failed();
+        Ok(predicate)
     }
 
     fn rank_by_gain(
@@ -216,20 +216,20 @@ impl<'s, 'q> Continuations<'s, 'q> {
         situation: &Facets,
         query: &[f32],
         shares: Shares,
-        sieve: &Sieve,
+        predicate: &Predicate,
         plan: &mut Plan,
     ) -> Result<Option<Vec<Match<'s>>>> {
         let (&Self { selections, recall, .. }, catalog) = (self, self.source.catalog);
         let (limit, preference) = (self.sought()?, Some(self.preference()?));
         let mix = Mix { cosine: shares.task + shares.observation, recency: shares.recency };
-        let nearest = Nearest { catalog, selections, query, sieve, mix, recall, limit, preference };
+        let nearest = Nearest { catalog, selections, query, predicate, mix, recall, limit, preference };
         let recency = |record: &Record, row| {
             situation.recency.map_or(Ok(0.0), |recency| record.time_at(row).map(|time| recency.score(time)))
         };
         let found = if situation.task.is_some() {
             Some(nearest.episodes(plan, |head| {
                 let can_start =
-                    |record: &_, row| Ok(sieve.passes_step(record, row)? && record.has_action_at(row)?);
+                    |record: &_, row| Ok(predicate.passes_step(record, row)? && record.has_action_at(row)?);
                 let Some((record, row)) = catalog.first_step_where(head, can_start)? else { return Ok(None) };
                 Ok(Some(Admitted {
                     head,
@@ -297,14 +297,14 @@ impl<'s> Runnable<'s, Continuation<'s>> for Continuations<'s, '_> {
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Continuation<'s>>> {
         let (catalog, situation) = (self.source.catalog, self.counted());
-        let (shares, vectors, sieve) = (self.shares()?, self.vectors(embeddings)?, self.sieve()?);
+        let (shares, vectors, predicate) = (self.shares()?, self.vectors(embeddings)?, self.predicate()?);
         let queries = vectors.each_ref().map(Option::as_deref);
         let rank_by_all = |recall, plan: &mut Plan| {
-            let term =
-                |state| StateTerm::new(catalog, Tracker::toward(catalog, self.rule, state, embeddings)?);
-            let (state, needs_states) = (situation.state.map(term).transpose()?, self.goal.is_some());
-            let (limit, preference, recency, sieve) =
-                (self.sought()?, self.preference()?, situation.recency, &sieve);
+            let component =
+                |state| StateComponent::new(catalog, Tracker::toward(catalog, self.rule, state, embeddings)?);
+            let (state, needs_states) = (situation.state.map(component).transpose()?, self.goal.is_some());
+            let (limit, preference, recency, predicate) =
+                (self.sought()?, self.preference()?, situation.recency, &predicate);
             let mut ranking = StepRanking {
                 catalog,
                 queries,
@@ -312,17 +312,18 @@ impl<'s> Runnable<'s, Continuation<'s>> for Continuations<'s, '_> {
                 recency,
                 needs_states,
                 shares,
-                sieve,
+                predicate,
                 recall,
                 preference,
             };
-            self.selections.run(catalog, sieve, limit, plan, |gate, plan| ranking.run(limit, gate, plan))
+            self.selections
+                .run(catalog, predicate, limit, plan, |prefilter, plan| ranking.run(limit, prefilter, plan))
         };
         let ranked = match queries {
             [Some(query), None, None, None, None] | [None, Some(query), None, None, None]
                 if situation.state.is_none() && self.goal.is_none() =>
             {
-                match self.rank_by_one(&situation, query, shares, &sieve, plan)? {
+                match self.rank_by_one(&situation, query, shares, &predicate, plan)? {
                     Some(ranked) => ranked,
                     None => {
                         plan.used_index = false;

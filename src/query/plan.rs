@@ -1,9 +1,9 @@
 //! Choosing between exact search and an index, and saying what was done.
 
+use crate::catalog::Catalog;
+use crate::catalog::ivf::Route;
 use crate::error::{Error, Result};
 use crate::format::segment::FacetKind;
-use crate::index::Catalog;
-use crate::index::ivf::Route;
 
 const DEFAULT_RECALL: f32 = 0.95;
 /// The rounding of a reduced file costs some recall, so its index is allowed to cost less.
@@ -63,9 +63,9 @@ impl Recall {
     /// How to search each segment's `facet`: by an index, or with `None` exactly.
     pub fn routes(self, catalog: &Catalog, facet: FacetKind) -> Result<Vec<Option<Route<'_>>>> {
         let recall = self.of(catalog, facet)?;
-        let index = |age| catalog.index_of(age, facet).filter(|_| recall <= HIGHEST_MEASURED);
+        let index = |ordinal| catalog.index_of(ordinal, facet).filter(|_| recall <= HIGHEST_MEASURED);
         (0..catalog.segments.len())
-            .map(|age| index(age).map(|ivf| ivf.route(1.0 - recall)).transpose())
+            .map(|ordinal| index(ordinal).map(|ivf| ivf.route(1.0 - recall)).transpose())
             .collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use crate::catalog::{Embedding, Embeddings, Source};
 use crate::error::{Error, Result};
-use crate::index::{Embedding, Embeddings, Source};
-use crate::model::vector;
+use crate::types::vector;
 
 /// A text to embed or a ready vector. Strings and `f32` slices convert into it.
 #[derive(Clone, Copy, Debug, PartialEq)]

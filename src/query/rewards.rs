@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::filter::{Filter, Sieve};
+use super::filter::{Filter, Predicate};
 use super::view::EpisodeView;
+use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
-use crate::index::{Embeddings, Record, Source};
-use crate::model::State;
 use crate::reward::{Rule, Tracker};
+use crate::types::State;
 
 /// Fewer episodes than this are scored before other threads could be woken.
 const PARALLEL_EPISODES: usize = 2048;
@@ -56,10 +56,10 @@ impl<'s, 'q> Rewards<'s, 'q> {
         let catalog = self.source.catalog;
         let heads = self.filter.map_or_else(|| catalog.heads(), |filter| filter.select(catalog))?;
         let embeddings = self.source.embed(self.goal.into_iter().flat_map(State::phrases))?;
-        let sieve = Sieve::new(self.filter, catalog)?;
+        let predicate = Predicate::new(self.filter, catalog)?;
         let curves = |heads: &[Record<'s>]| -> Result<Vec<_>> {
             let mut tracker = self.tracker(&embeddings)?;
-            heads.iter().map(|&head| self.curve(head, &sieve, &mut tracker)).collect()
+            heads.iter().map(|&head| self.curve(head, &predicate, &mut tracker)).collect()
         };
         if heads.len() < PARALLEL_EPISODES || rayon::current_num_threads() == 1 {
             return curves(&heads);
@@ -75,7 +75,12 @@ impl<'s, 'q> Rewards<'s, 'q> {
         }
     }
 
-    fn curve(&self, head: Record<'s>, sieve: &Sieve, tracker: &mut Tracker) -> Result<RewardCurve<'s>> {
+    fn curve(
+        &self,
+        head: Record<'s>,
+        predicate: &Predicate,
+        tracker: &mut Tracker,
+    ) -> Result<RewardCurve<'s>> {
         let catalog = self.source.catalog;
         let extents = if head.row.first_step > 0 { &catalog.extents(head, 0)?[..] } else { &[head] };
         let room = head.segment.states.as_ref().map_or(0, |_| head.rows().len());
@@ -88,7 +93,7 @@ impl<'s, 'q> Rewards<'s, 'q> {
             for (row, state) in extent.rows().zip(states.at(extent.rows())?) {
                 let Some(state) = state else { continue };
                 let first = *first.get_or_insert(state);
-                if !sieve.passes_step(extent, row)? {
+                if !predicate.passes_step(extent, row)? {
                     continue;
                 }
                 let goal = extent.segment.step_goals.get(row)?.unwrap_or(own_goal);

@@ -1,15 +1,15 @@
 //! The steps with the nearest observations.
 
 use super::batch::{Query, sealed::Runnable};
-use super::filter::{Filter, Sieve};
+use super::filter::{Filter, Predicate};
+use super::nearest::{Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::rank::nearest::{Found, Mix, Nearest};
 use super::rank::selection::Selections;
 use super::rank::top::{Rank, Ranked};
 use super::view::{EpisodeView, StepView};
+use crate::catalog::{Catalog, Embeddings, Record, Source};
 use crate::error::Result;
-use crate::index::{Catalog, Embeddings, Record, Source};
 
 /// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
 #[derive(Clone, Debug)]
@@ -62,9 +62,18 @@ impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit<'s>>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
-        let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
-        let nearest =
-            Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit, preference: None };
+        let (&Self { selections, recall, limit, .. }, predicate) =
+            (self, &Predicate::new(self.filter, catalog)?);
+        let nearest = Nearest {
+            catalog,
+            selections,
+            query,
+            predicate,
+            mix: Mix::COSINE,
+            recall,
+            limit,
+            preference: None,
+        };
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
         nearest.steps(plan)?.into_iter().map(hit).collect()
     }

@@ -1,15 +1,15 @@
 //! The episodes with the nearest tasks.
 
 use super::batch::{Query, sealed::Runnable};
-use super::filter::{Filter, Sieve};
+use super::filter::{Filter, Predicate};
+use super::nearest::{Admitted, Found, Mix, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
-use super::rank::nearest::{Admitted, Found, Mix, Nearest};
 use super::rank::selection::Selections;
 use super::rank::top::Ranked;
 use super::view::EpisodeView;
+use crate::catalog::{Embeddings, Source};
 use crate::error::Result;
-use crate::index::{Embeddings, Source};
 
 /// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
 #[derive(Clone, Debug)]
@@ -62,12 +62,21 @@ impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<EpisodeHit<'s>>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
-        let (&Self { selections, recall, limit, .. }, sieve) = (self, &Sieve::new(self.filter, catalog)?);
-        let nearest =
-            Nearest { catalog, selections, query, sieve, mix: Mix::COSINE, recall, limit, preference: None };
+        let (&Self { selections, recall, limit, .. }, predicate) =
+            (self, &Predicate::new(self.filter, catalog)?);
+        let nearest = Nearest {
+            catalog,
+            selections,
+            query,
+            predicate,
+            mix: Mix::COSINE,
+            recall,
+            limit,
+            preference: None,
+        };
         let admitted = |head| Admitted { head, position: 0, recency: 0.0 };
         let found = nearest
-            .episodes(plan, |head| Ok(sieve.passes_some_step(catalog, head)?.then(|| admitted(head))))?;
+            .episodes(plan, |head| Ok(predicate.passes_some_step(catalog, head)?.then(|| admitted(head))))?;
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| {
             Ok(EpisodeHit { episode: EpisodeView::new(catalog, found.row.head)?, score: rank.score })
         };

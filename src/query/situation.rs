@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Probe;
 use crate::error::{Error, Result};
 use crate::format::segment::RECENT_ACTIONS;
-use crate::model::State;
+use crate::types::State;
 
 /// How far back a suggestion looks, in its own history and in a remembered one.
 pub(crate) const KEPT_ACTIONS: usize = 128;

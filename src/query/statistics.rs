@@ -6,8 +6,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use super::filter::Filter;
 use super::rank::preference::{LOWEST, counted_outcome};
 use super::view::EpisodeView;
+use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::index::Catalog;
 use crate::kernel::dot;
 
 /// The steps whose vectors show how alike the file's texts usually are.
@@ -32,11 +32,13 @@ impl Statistics {
     pub(super) fn best_outcome(&self, catalog: &Catalog) -> Result<f64> {
         cached(&self.best_outcome, || {
             let mut best = LOWEST;
-            for (age, segment) in catalog.segments.iter().enumerate().rev() {
+            for (ordinal, segment) in catalog.segments.iter().enumerate().rev() {
                 for (index, row) in segment.records.all()?.iter().enumerate() {
                     let outcome = counted_outcome(row, 1.0);
                     if outcome > best
-                        && catalog.head_of(segment.record(age, index)?)?.is_some_and(|head| head.age == age)
+                        && catalog
+                            .head_of(segment.record(ordinal, index)?)?
+                            .is_some_and(|head| head.ordinal == ordinal)
                     {
                         best = outcome;
                     }

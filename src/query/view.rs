@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
+use crate::catalog::{Catalog, Dictionary, Record, Segment};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, GoalId, ObjectId, VectorId};
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, UNFINISHED};
-use crate::index::{Catalog, Dictionary, Record, Segment};
-use crate::model::{Episode, Input, State, Step, Value, is_failure};
+use crate::types::{Episode, Input, State, Step, Value, is_failure};
 
 /// A stored episode. Its texts point into the file.
 ///

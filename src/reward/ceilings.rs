@@ -9,12 +9,12 @@ use super::phrases::Phrased;
 use super::routing::Router;
 use super::rule::mean;
 use super::tracker::{Tracker, Wanted};
+use crate::catalog::States;
+use crate::catalog::codes::{HIGHEST, RoundedQuery, possible};
+use crate::catalog::ivf::{IvfQuery, Route};
 use crate::error::Result;
 use crate::format::dictionary::ABSENT;
 use crate::format::states::BLOCK_STEPS;
-use crate::index::States;
-use crate::index::codes::{HIGHEST, RoundedQuery, possible};
-use crate::index::ivf::{IvfQuery, Route};
 
 /// Goal objects past this many are taken to be met, which bounds the memory.
 const MOST_FOLLOWED: usize = 64;

@@ -4,7 +4,7 @@ use super::phrases::Phrased;
 use super::routing::{Route, Router, attributes, reward};
 use super::rule::NEARLY_ONE;
 use crate::error::Result;
-use crate::model::{Object, State};
+use crate::types::{Object, State};
 
 /// A reward, with the part of the state that each part of the goal was routed to.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,9 +5,9 @@
 use std::collections::HashMap;
 
 use super::phrases::Phrases;
+use crate::catalog::Dictionary;
 use crate::error::Result;
 use crate::format::dictionary::{OBJECTS, ObjectId, VectorId};
-use crate::index::Dictionary;
 
 /// Names past this many are left out of the table, which thus stays within 4 MiB.
 const MOST_TABLED: usize = 1 << 10;

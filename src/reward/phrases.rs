@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::memo::Memo;
 use super::rule::NEARLY_ONE;
 use super::strict;
+use crate::catalog::{Catalog, Embedding, Embeddings};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, VECTORS, VectorId};
 use crate::format::states::Content;
-use crate::index::{Catalog, Embedding, Embeddings};
-use crate::model::{State, embedder_required};
+use crate::types::{State, embedder_required};
 use crate::{kernel, limits};
 
 /// An object as the dictionary stores it: its name, then each key and its value.

@@ -6,9 +6,9 @@ use super::explanation::{Explanation, explain};
 use super::phrases::{Phrased, Phrases};
 use super::routing::{Router, reward};
 use super::rule::Rule;
+use crate::catalog::Source;
 use crate::error::Result;
-use crate::index::Source;
-use crate::model::State;
+use crate::types::State;
 
 /// A scorer that has met more phrases than this forgets them, and turns to the database's cache again.
 const MOST_PHRASES: usize = 1 << 13;

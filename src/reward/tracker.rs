@@ -6,11 +6,11 @@ use super::names::{Name, Names};
 use super::phrases::{Phrased, Phrases};
 use super::routing::{Route, Router, reward};
 use super::rule::Rule;
+use crate::catalog::{Catalog, Embeddings};
 use crate::error::Result;
 use crate::format::dictionary::{GoalId, ObjectId};
 use crate::format::states::Content;
-use crate::index::{Catalog, Embeddings};
-use crate::model::{State, embedder_required};
+use crate::types::{State, embedder_required};
 
 pub(crate) struct Tracker<'s> {
     pub(super) router: Router<'s>,

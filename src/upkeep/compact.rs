@@ -1,7 +1,7 @@
 //! Rewriting a database as one commit in a new file.
 
+use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::index::Catalog;
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing, Version};
 

@@ -1,15 +1,16 @@
 //! The rules of an index that checksums cannot vouch for.
 
-use super::invariants::require;
+use super::rule::require;
+use crate::catalog::Catalog;
+use crate::catalog::ivf::residuals::{Encoder, block_rows};
 use crate::error::Result;
 use crate::format::ivf::SLOTS;
 use crate::format::segment::FacetKind;
-use crate::index::Catalog;
-use crate::index::ivf::residuals::{Encoder, block_rows};
 
 /// Checks that the index of one facet, if there is one, has each vector once and with its own code.
-pub(super) fn check_index(catalog: &Catalog, age: usize, facet: FacetKind) -> Result<()> {
-    let (Some(ivf), Some(facet)) = (catalog.index_of(age, facet), catalog.segments[age].facet(facet)) else {
+pub(super) fn check_index(catalog: &Catalog, ordinal: usize, facet: FacetKind) -> Result<()> {
+    let (Some(ivf), Some(facet)) = (catalog.index_of(ordinal, facet), catalog.segments[ordinal].facet(facet))
+    else {
         return Ok(());
     };
     let efforts = ivf.efforts.all()?;

@@ -1,13 +1,13 @@
 //! The rules of the format that checksums cannot vouch for.
 
 use super::index_rules::check_index;
+use super::rule::require;
+use crate::catalog::codes::{self, Fit};
+use crate::catalog::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment, States};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, GOALS, Identity, OBJECTS, TABLES, Table, VECTORS};
 use crate::format::segment::{DELETED, FacetKind, REVISES};
-use crate::index::codes::{self, Fit};
-use crate::index::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment, States};
-use crate::model::is_failure;
-use crate::storage::Column;
+use crate::types::is_failure;
 use crate::write::{Draft, Postings};
 
 /// The first broken rule of each section, and of the totals.
@@ -17,15 +17,14 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Error> {
         .runs
         .iter()
         .map(|run| TABLES.iter().try_for_each(|&table| check_table(dictionary, run, table)));
-    let segments =
-        catalog.segments.iter().enumerate().map(|(age, segment)| check_segment(catalog, age, segment));
+    let segments = catalog
+        .segments
+        .iter()
+        .enumerate()
+        .map(|(ordinal, segment)| check_segment(catalog, ordinal, segment));
     let indexes = (0..catalog.segments.len())
-        .flat_map(|age| FacetKind::ALL.map(|facet| check_index(catalog, age, facet)));
+        .flat_map(|ordinal| FacetKind::ALL.map(|facet| check_index(catalog, ordinal, facet)));
     runs.chain(segments).chain(indexes).chain([check_totals(catalog)]).filter_map(Result::err).collect()
-}
-
-pub(super) fn require<T: bytemuck::Pod>(holds: bool, column: &Column<T>, problem: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(column.corrupt(problem)) }
 }
 
 fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Result<()> {
@@ -63,9 +62,9 @@ fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Re
     Ok(())
 }
 
-fn check_segment(catalog: &Catalog, age: usize, segment: &Segment) -> Result<()> {
+fn check_segment(catalog: &Catalog, ordinal: usize, segment: &Segment) -> Result<()> {
     let (mut previous_id, mut rows, mut revisions) = ("", 0, Vec::new());
-    for record in segment.all_records(age) {
+    for record in segment.all_records(ordinal) {
         let record = record?;
         require(previous_id < record.id, &segment.ids, "the ids are out of order")?;
         let owns_rows =
@@ -100,7 +99,7 @@ fn check_states(dictionary: &Dictionary, states: &States) -> Result<()> {
 /// Checks a record against the version before it.
 fn check_succession(catalog: &Catalog, record: &Record) -> Result<()> {
     let records = &record.segment.records;
-    let before = catalog.find_among(record.age, record.id)?.filter(|before| !before.has_flag(DELETED));
+    let before = catalog.find_among(record.ordinal, record.id)?.filter(|before| !before.has_flag(DELETED));
     require(
         before.is_none() || record.has_flag(REVISES),
         records,

@@ -1,13 +1,14 @@
 //! Work on a whole file: compacting it, verifying it, and saving what is left of it.
 
 pub(crate) mod compact;
+pub(crate) mod embedder_check;
 mod index_rules;
 mod invariants;
 mod replay;
+mod rule;
 pub(crate) mod salvage;
 mod survivors;
 pub(crate) mod verify;
-pub(crate) mod witness;
 
 pub use salvage::{LostEpisode, Salvage};
 pub use verify::Verification;

@@ -6,10 +6,10 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use super::survivors::Cover;
+use crate::catalog::{Record, Segment};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{TextId, VectorId};
 use crate::format::segment::DELETED;
-use crate::index::{Record, Segment};
 use crate::storage::Section;
 use crate::write::{Draft, Repair};
 
@@ -32,9 +32,9 @@ pub(super) fn replay(
     let mut open = |section| open_segment(section).inspect_err(|error| losses.push(error.to_string())).ok();
     let segments: Vec<_> = sections.iter().map(|section| open(section.as_ref()?)).collect();
     let (mut replay, mut unreadable) = (Replay::default(), 0);
-    for (age, segment) in segments.iter().enumerate() {
+    for (ordinal, segment) in segments.iter().enumerate() {
         match segment {
-            Some(segment) => unreadable += replay.apply_segment(age, segment),
+            Some(segment) => unreadable += replay.apply_segment(ordinal, segment),
             None => replay.doubt("", None),
         }
     }
@@ -61,10 +61,10 @@ struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     /// Returns how many of its records cannot be read. Their ids lie between those of their neighbours.
-    fn apply_segment(&mut self, age: usize, segment: &'a Segment) -> usize {
+    fn apply_segment(&mut self, ordinal: usize, segment: &'a Segment) -> usize {
         let (mut previous, mut in_gap, mut unreadable) = ("", false, 0);
         let overrides = !segment.revisions.is_empty();
-        for record in segment.all_records(age) {
+        for record in segment.all_records(ordinal) {
             let Ok(record) = record else {
                 (in_gap, unreadable) = (true, unreadable + 1);
                 continue;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::replay::{Replayed, replay};
 use super::survivors::{Cover, Survivors};
+use crate::catalog::{Catalog, Dictionary, DictionaryRun, read_embedder};
 use crate::error::{Error, Result};
 use crate::format::commit::{MODEL, TOTALS, Totals};
 use crate::format::dictionary::{ABSENT, DICTIONARY, EMPTY_TEXT, REDUCED, TABLES, TextId, VECTORS, VectorId};
 use crate::format::segment::SEGMENT;
-use crate::index::{Catalog, Dictionary, DictionaryRun, read_embedder};
-use crate::model::{Embedder, EmbedderId, check_embedder, embed_all};
 use crate::storage::Writer;
 use crate::storage::medium::File;
+use crate::types::{Embedder, EmbedderId, check_embedder, embed_all};
 use crate::write::{Changes, Copier, Indexing};
 use crate::{kernel, limits};
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::invariants;
+use crate::catalog::{Catalog, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::ABSENT;
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
-use crate::index::{Catalog, Record};
 use crate::query::EpisodeView;
 use crate::storage::{Commit, Section, recovery};
 use crate::write::{Draft, NO_RESCUE, Version};

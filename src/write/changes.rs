@@ -11,15 +11,15 @@ use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
 use super::version::Version;
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::format::commit::{DIMENSION, ERASURE_DUE, FINGERPRINT, MODEL, NAME, Totals};
 use crate::format::dictionary::GoalId;
 use crate::format::section::Span;
-use crate::index::Catalog;
 use crate::limits;
-use crate::model::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
 use crate::storage::medium::Access;
 use crate::storage::{SectionWriter, Writer};
+use crate::types::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
 
 pub(crate) struct Changes {
     /// The database before the changes, but for the embedder, dimension and serial number.

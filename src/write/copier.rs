@@ -5,15 +5,15 @@ use std::collections::HashMap;
 
 use super::changes::Changes;
 use super::draft::{Draft, NO_RESCUE};
+use crate::catalog::{Catalog, Dictionary};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{
     ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, Table, TextId, VECTORS, VectorId,
 };
 use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
-use crate::index::{Catalog, Dictionary};
 use crate::limits;
-use crate::model::{EmbedderId, Object, Value};
+use crate::types::{EmbedderId, Object, Value};
 
 /// Stands for a text or an object that salvage could not read.
 const GAP: &str = "[lost to damage]";

@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 
+use crate::catalog::{Facet, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, TextId, VECTORS, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
 use crate::format::states::{Content, NO_STATE};
-use crate::index::{Facet, Record};
 use crate::limits;
 
 /// Drafts by episode id, which is the order of a segment.

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
+use crate::catalog::Dictionary;
+use crate::catalog::codes::{self, Fit};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, VectorId};
 use crate::format::segment::FacetTags;
-use crate::index::Dictionary;
-use crate::index::codes::{self, Fit};
 use crate::kernel::nibbles::CodeGroup;
 use crate::storage::SectionWriter;
 

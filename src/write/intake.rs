@@ -6,8 +6,8 @@ use crate::error::Result;
 use crate::format::dictionary::{ABSENT, EMPTY_TEXT, GoalId, ObjectId, TextId, VectorId};
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, pack_number};
 use crate::format::states::{Content, NO_STATE};
-use crate::model::{Episode, Input, Object, State, Step, Value};
 use crate::storage::SectionWriter;
+use crate::types::{Episode, Input, Object, State, Step, Value};
 
 pub(super) struct Intake<'a> {
     pub interner: &'a mut Interner,

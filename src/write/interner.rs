@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::recent_objects::RecentObjects;
+use crate::catalog::reduced::reduce;
+use crate::catalog::{Dictionary, DictionaryRun};
 use crate::error::Result;
 use crate::format::dictionary::{
     ABSENT, DICTIONARY, EMPTY_GOAL, EMPTY_TEXT, Entry, FIRST_IDS, GOALS, GoalId, HEAP, Identity, Lookup,
@@ -11,11 +13,9 @@ use crate::format::dictionary::{
 };
 use crate::format::section::Span;
 use crate::format::states::Content;
-use crate::index::reduced::reduce;
-use crate::index::{Dictionary, DictionaryRun};
 use crate::limits;
-use crate::model::{Embedder, embed_all};
 use crate::storage::SectionWriter;
+use crate::types::{Embedder, embed_all};
 
 /// Texts embedded at a time: enough to batch well by length, few enough to show progress.
 const EMBED_TEXTS: usize = 1024;

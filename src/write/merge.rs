@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::draft::{Draft, Drafts};
 use super::interner::{TableRows, finish_run};
 use super::segment_writer::write_segment;
+use crate::catalog::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::error::{Error, Result};
 use crate::format::ALIGNMENT;
 use crate::format::dictionary::{DICTIONARY, Entry, TABLES};
 use crate::format::section::Span;
-use crate::index::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::storage::{Section, SectionWriter};
 
 /// The fewest sections worth merging.
@@ -126,8 +126,8 @@ fn merge_segments(
     span: Span,
 ) -> Result<Arc<Segment>> {
     let mut drafts = Drafts::new();
-    for (age, segment) in segments.iter().enumerate() {
-        for record in segment.all_records(age) {
+    for (ordinal, segment) in segments.iter().enumerate() {
+        for record in segment.all_records(ordinal) {
             let record = record?;
             match drafts.entry(record.id.into()) {
                 MapEntry::Occupied(older) => older.into_mut().absorb(&record)?,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::format::dictionary::ObjectId;
-use crate::model::Object;
+use crate::types::Object;
 
 /// Past this, all are forgotten.
 const MOST_BYTES: usize = 32 << 20;

@@ -1,10 +1,10 @@
 //! Estimating the space that an episode leaves behind when it is deleted or replaced.
 
+use crate::catalog::{Catalog, Facet, Record};
 use crate::error::Result;
 use crate::format::dictionary::TextId;
 use crate::format::segment::{RecordRow, StepRow, TEXT_VALUE};
 use crate::format::states::BLOCK_STEPS;
-use crate::index::{Catalog, Facet, Record};
 
 /// A row's key, and its place among the key's rows.
 const FACET_BYTES: usize = 8;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::draft::{Draft, Drafts, StepDraft, steps};
 use super::facet_writer::FacetWriter;
 use super::state_writer::StateWriter;
+use crate::catalog::{Dictionary, Segment};
 use crate::error::Result;
 use crate::format::section::{Span, Tag};
 use crate::format::segment::{
     ACTIONS, DELETED, IDS, METADATA, OBSERVATIONS, PROGRESS, RECORDS, REVISES, REVISIONS, REWARDS, RecordRow,
     SEGMENT, STEPS, StepRow, TASKS, TIMES, UNFINISHED, pack_number,
 };
-use crate::index::{Dictionary, Segment};
 use crate::limits::narrow;
 use crate::storage::SectionWriter;
 

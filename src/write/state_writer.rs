@@ -2,6 +2,7 @@
 
 use super::draft::{Drafts, steps};
 use super::facet_writer::FacetWriter;
+use crate::catalog::Dictionary;
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, ObjectId};
 use crate::format::segment::NAMES;
@@ -9,7 +10,6 @@ use crate::format::states::{
     BLOCK_STEPS, EPISODE_GOALS, NO_STATE, OBJECT_BLOCKS, OBJECT_IDS, OBJECT_STARTS, STATE_ENDS,
     STATE_OBJECTS, STEP_GOALS,
 };
-use crate::index::Dictionary;
 use crate::limits;
 use crate::storage::SectionWriter;
 

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use crate::catalog::{Catalog, Dictionary};
 use crate::error::{Error, Result};
-use crate::index::{Catalog, Dictionary};
 use crate::limits;
-use crate::model::{EmbedderId, Episode, Input, State, Step, Value, check_time, embedder_required, vector};
+use crate::types::{EmbedderId, Episode, Input, State, Step, Value, check_time, embedder_required, vector};
 
 /// Checks input, and scales its vectors to unit length.
 pub(crate) struct Validator<'a> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::index::Catalog;
+use crate::catalog::Catalog;
 use crate::query::{Selections, Statistics};
 use crate::storage::Commit;
 

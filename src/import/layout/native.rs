@@ -6,7 +6,7 @@ use crate::import::json::{Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
 use crate::import::table;
-use crate::model::{Episode, Input, Step};
+use crate::types::{Episode, Input, Step};
 
 pub(super) const LAYOUT: Layout = Layout {
     format: Format::Native,

@@ -9,7 +9,7 @@ use crate::import::entry::{Context, Entry, Id, shifted, text_input};
 use crate::import::json::{Fault, Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
-use crate::model::{Episode, Step};
+use crate::types::{Episode, Step};
 
 pub(super) const BENCHMARK: Layout = Layout {
     format: Format::RewardPrediction,

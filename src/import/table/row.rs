@@ -6,7 +6,7 @@ use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;
 use crate::import::state::state;
 use crate::import::time::is_storable;
-use crate::model::{Input, Step};
+use crate::types::{Input, Step};
 
 pub(in crate::import) struct Row {
     pub number: Option<f64>,

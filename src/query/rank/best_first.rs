@@ -12,7 +12,7 @@ pub(in crate::query) const NEVER: f32 = f32::NEG_INFINITY;
 
 struct Chunk {
     ceiling: f32,
-    age: u32,
+    ordinal: u32,
     start: u32,
 }
 
@@ -36,9 +36,9 @@ impl PartialEq for Chunk {
 
 impl Eq for Chunk {}
 
-/// Row `index` of the `age`-th run.
+/// Row `index` of run `ordinal`.
 pub(in crate::query) struct Visit {
-    pub age: usize,
+    pub ordinal: usize,
     pub index: usize,
     pub ceiling: f32,
 }
@@ -67,10 +67,10 @@ impl BestFirst {
 
     pub fn extend(&mut self, runs: impl IntoIterator<Item = Vec<f32>>) {
         for rows in runs {
-            let age = self.ceilings.len() as u32;
+            let ordinal = self.ceilings.len() as u32;
             self.chunks.extend(rows.chunks(CHUNK).enumerate().map(|(index, chunk)| Chunk {
                 ceiling: highest(chunk),
-                age,
+                ordinal,
                 start: (index * CHUNK) as u32,
             }));
             self.ceilings.push(rows);
@@ -89,7 +89,7 @@ impl BestFirst {
 
     /// The run that has it.
     pub fn best_run(&self) -> Option<usize> {
-        self.chunks.peek().map(|best| best.age as usize)
+        self.chunks.peek().map(|best| best.ordinal as usize)
     }
 
     /// Replaces the ceilings of the rows that are still to be visited.
@@ -100,21 +100,21 @@ impl BestFirst {
         *self = Self::new(ceilings);
     }
 
-    /// Gives up the remaining rows of the `age`-th segment.
-    pub fn retire(&mut self, age: usize) {
-        self.ceilings[age].fill(NEVER);
-        self.chunks.retain(|chunk| chunk.age as usize != age);
+    /// Gives up the remaining rows of segment `ordinal`.
+    pub fn retire(&mut self, ordinal: usize) {
+        self.ceilings[ordinal].fill(NEVER);
+        self.chunks.retain(|chunk| chunk.ordinal as usize != ordinal);
     }
 
     /// The row with the highest ceiling left, if that ceiling is still `worth` a visit. Equal rows of
     /// one segment come in their order.
     pub fn next(&mut self, worth: impl FnOnce(f32) -> bool) -> Option<Visit> {
         let mut best = self.chunks.peek_mut().filter(|best| best.ceiling > NEVER && worth(best.ceiling))?;
-        let (age, start) = (best.age as usize, best.start as usize);
-        let chunk = self.ceilings[age][start..].chunks_mut(CHUNK).next()?;
+        let (ordinal, start) = (best.ordinal as usize, best.start as usize);
+        let chunk = self.ceilings[ordinal][start..].chunks_mut(CHUNK).next()?;
         let offset = chunk.iter().position(|&ceiling| ceiling == best.ceiling)?;
         let ceiling = std::mem::replace(&mut chunk[offset], NEVER);
         best.ceiling = highest(chunk);
-        Some(Visit { age, index: start + offset, ceiling })
+        Some(Visit { ordinal, index: start + offset, ceiling })
     }
 }

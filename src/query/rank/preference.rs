@@ -1,8 +1,8 @@
 //! Preferring the episodes that went better, when advice is asked for.
 
 use super::top::Rank;
+use crate::catalog::Record;
 use crate::format::segment::{RecordRow, UNFINISHED, unpack_number};
-use crate::index::Record;
 
 /// What an outcome of zero loses beside the best one. One between them loses by the square of its
 /// shortfall, so that a near miss in a closer situation is still good advice.

@@ -6,10 +6,10 @@
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::catalog::{Catalog, Facet, Segment};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
-use crate::index::{Catalog, Facet, Segment};
-use crate::query::filter::{Filter, Sieve};
+use crate::query::filter::{Filter, Predicate};
 use crate::query::plan::Plan;
 
 /// Each holds about half a byte a step.
@@ -68,16 +68,16 @@ impl Passing {
 pub(in crate::query) struct Selection(Vec<[Passing; 2]>);
 
 impl Selection {
-    fn new(catalog: &Catalog, sieve: &Sieve) -> Result<Self> {
-        let select = |(age, segment): (usize, &Arc<Segment>)| {
+    fn new(catalog: &Catalog, predicate: &Predicate) -> Result<Self> {
+        let select = |(ordinal, segment): (usize, &Arc<Segment>)| {
             let (mut records, mut steps) = (Bits::new(segment.records.len()), Bits::new(segment.steps.len()));
-            for record in segment.all_records(age) {
+            for record in segment.all_records(ordinal) {
                 let record = record?;
                 let Some(head) = catalog.head_of(record)? else { continue };
-                if sieve.passes_episode(&head)? && sieve.passes_some_step(catalog, head)? {
+                if predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)? {
                     records.set(record.index);
                     for row in record.rows() {
-                        sieve.passes_step(&record, row)?.then(|| steps.set(row));
+                        predicate.passes_step(&record, row)?.then(|| steps.set(row));
                     }
                 }
             }
@@ -88,16 +88,16 @@ impl Selection {
 }
 
 /// What a query knows of the rows that pass, beyond testing them.
-pub(in crate::query) struct Gate<'a> {
+pub(in crate::query) struct Prefilter<'a> {
     selection: Option<&'a Selection>,
     patience: Cell<usize>,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> Prefilter<'a> {
     /// What passes of the tasks or the observations, if that has been listed.
-    pub fn passing(&self, age: usize, facet: FacetKind) -> Option<&'a Passing> {
+    pub fn passing(&self, ordinal: usize, facet: FacetKind) -> Option<&'a Passing> {
         let place = [FacetKind::Tasks, FacetKind::Observations].iter().position(|&listed| listed == facet)?;
-        self.selection.map(|selection| &selection.0[age][place])
+        self.selection.map(|selection| &selection.0[ordinal][place])
     }
 
     /// Notes that a row failed. Returns whether the query should give up, to be run again with a list.
@@ -126,41 +126,42 @@ impl Selections {
     pub(in crate::query) fn run<T>(
         &self,
         catalog: &Catalog,
-        sieve: &Sieve,
+        predicate: &Predicate,
         limit: usize,
         plan: &mut Plan,
-        mut query: impl FnMut(&Gate, &mut Plan) -> Result<T>,
+        mut query: impl FnMut(&Prefilter, &mut Plan) -> Result<T>,
     ) -> Result<T> {
-        let selection = match self.find(sieve) {
+        let selection = match self.find(predicate) {
             Some(kept) => kept,
             None => {
                 let for_size = LEAST_PATIENCE + (catalog.totals.steps / STEPS_PER_PATIENCE) as usize;
                 let patience = limit.saturating_mul(PATIENCE_PER_HIT).saturating_add(for_size);
-                let gate = Gate { selection: None, patience: patience.into() };
-                let found = query(&gate, plan)?;
-                if !gate.has_given_up() {
+                let prefilter = Prefilter { selection: None, patience: patience.into() };
+                let found = query(&prefilter, plan)?;
+                if !prefilter.has_given_up() {
                     return Ok(found);
                 }
-                self.keep(sieve, Selection::new(catalog, sieve)?)
+                self.keep(predicate, Selection::new(catalog, predicate)?)
             }
         };
         *plan = Plan { used_index: false, listed_filter: true, ..*plan };
-        query(&Gate { selection: Some(&selection), patience: usize::MAX.into() }, plan)
+        query(&Prefilter { selection: Some(&selection), patience: usize::MAX.into() }, plan)
     }
 
-    fn find(&self, sieve: &Sieve) -> Option<Arc<Selection>> {
+    fn find(&self, predicate: &Predicate) -> Option<Arc<Selection>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_same =
-            |kept: &Kept| kept.drops_failed == sieve.drops_failed && kept.filter.as_ref() == sieve.filter;
+        let is_same = |kept: &Kept| {
+            kept.drops_failed == predicate.drops_failed && kept.filter.as_ref() == predicate.filter
+        };
         let place = all.iter().position(is_same)?;
         all[..=place].rotate_right(1);
         Some(all[0].selection.clone())
     }
 
-    fn keep(&self, sieve: &Sieve, selection: Selection) -> Arc<Selection> {
-        let (selection, filter) = (Arc::new(selection), sieve.filter.cloned());
+    fn keep(&self, predicate: &Predicate, selection: Selection) -> Arc<Selection> {
+        let (selection, filter) = (Arc::new(selection), predicate.filter.cloned());
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.insert(0, Kept { filter, drops_failed: sieve.drops_failed, selection: selection.clone() });
+        all.insert(0, Kept { filter, drops_failed: predicate.drops_failed, selection: selection.clone() });
         all.truncate(MOST_KEPT);
         selection
     }

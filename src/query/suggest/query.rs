@@ -6,13 +6,13 @@ use super::relevance::relevance;
 use super::scene::{Present, Voter};
 use super::suggestion::Suggestion;
 use super::terms::Action;
+use crate::catalog::{Embeddings, Source};
 use crate::error::Result;
-use crate::index::{Embeddings, Source};
 use crate::limits;
-use crate::model::State;
 use crate::query::batch::{Query, sealed::Runnable};
 use crate::query::{Continuations, Filter, Plan, Situation, StepView, Weights};
 use crate::reward::Rule;
+use crate::types::State;
 
 /// A query for what to do next, from [`Snapshot::suggestions`](crate::Snapshot::suggestions).
 ///
@@ -134,7 +134,7 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
         let query = if query.goal.is_some() { query.horizon(self.horizon) } else { query };
         let voters =
             query.answer(embeddings, plan)?.into_iter().map(Voter::new).collect::<Result<Vec<_>>>()?;
-        let (vectors, shares, sieve) = (query.vectors(embeddings)?, query.shares()?, query.sieve()?);
+        let (vectors, shares, predicate) = (query.vectors(embeddings)?, query.shares()?, query.predicate()?);
         let only_matches = query.goal.is_some() || !self.situation.facets.has_more_than_task();
         let eligible = |voter: &Voter| {
             let (matched, start) = (voter.hit.step().position(), voter.hit.episode().start_time());
@@ -142,7 +142,8 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
             let steps = voter.steps.iter().zip(&voter.actions).zip(scores(voter, &vectors, shares)?);
             let score = |((step, action), score): ((&StepView, &Action), f32)| {
                 let may_vote = !action.text.is_empty() && (step.position() == matched || !only_matches);
-                (may_vote && sieve.passes_at(step.position(), step.time().or(start))).then_some(score + bonus)
+                (may_vote && predicate.passes_at(step.position(), step.time().or(start)))
+                    .then_some(score + bonus)
             };
             Ok(steps.map(score).collect())
         };

@@ -6,15 +6,16 @@ use rayon::prelude::*;
 
 use super::calibration::{Layout, Shortlists};
 use super::kmeans::{BATCH, Clustering};
+use super::vectors::Vectors;
+use crate::catalog::ivf::Ivf;
+use crate::catalog::ivf::centres::{Centres, Point};
+use crate::catalog::ivf::residuals::{Encoder, block_rows};
+use crate::catalog::{Dictionary, Segment};
 use crate::error::Result;
 use crate::format::ivf::{
     BLOCKS, CENTRE_SCALES, CENTRES, EFFORTS, LISTS, ListRow, RADII, SLOT_KEYS, SLOTS, kind,
 };
 use crate::format::segment::FacetKind;
-use crate::index::ivf::Ivf;
-use crate::index::ivf::centres::{Centres, Point};
-use crate::index::ivf::residuals::{Encoder, block_rows};
-use crate::index::{Dictionary, Segment};
 use crate::kernel::signs::SignRow;
 use crate::kernel::{dot, prefetch};
 use crate::storage::SectionWriter;
@@ -29,28 +30,6 @@ const TRIAL_QUERIES: usize = 512;
 const ENCODED_AT_ONCE: usize = 1 << 17;
 /// No list is taken to be tighter than the rounding of a query.
 const LEAST_RADIUS: f32 = 0.02;
-
-/// A facet's vectors, by key.
-#[derive(Clone, Copy)]
-pub(super) struct Vectors<'a> {
-    ids: &'a [u32],
-    dictionary: &'a Dictionary,
-}
-
-impl<'a> Vectors<'a> {
-    pub fn get(self, key: u32) -> Result<Cow<'a, [f32]>> {
-        self.dictionary.vector(self.ids[key as usize])
-    }
-
-    /// Every vector passes here before it is encoded.
-    fn point(self, key: u32) -> Result<Point> {
-        let vector = self.get(key)?;
-        if !(0.99..1.01).contains(&dot(&vector, &vector)) {
-            return Err(self.dictionary.corrupt("a vector is not of unit length"));
-        }
-        Ok(Point::new(&vector))
-    }
-}
 
 /// Indexes a facet that has some hundreds of vectors or more, if the segment has that facet.
 pub(super) fn write_index(

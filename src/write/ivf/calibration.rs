@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::builder::Vectors;
 use super::kmeans::compare;
+use super::vectors::Vectors;
+use crate::catalog::ivf::centres::{Centres, Point};
+use crate::catalog::ivf::residuals::{Encoder, SignQuery, Standing, block_rows};
 use crate::error::Result;
 use crate::format::ivf::{Effort, SLOTS};
-use crate::index::ivf::centres::{Centres, Point};
-use crate::index::ivf::residuals::{Encoder, SignQuery, Standing, block_rows};
 use crate::kernel::dot;
 
 const NEIGHBOURS: usize = 10;

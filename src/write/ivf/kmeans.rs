@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use crate::index::ivf::centres::{Centres, Point};
+use crate::catalog::ivf::centres::{Centres, Point};
 use crate::kernel::{dot, largest, with_widest_vectors};
 
 const ROUNDS: usize = 7;

@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use super::builder::write_index;
+use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::format::ivf::WIDEST;
 use crate::format::segment::FacetKind;
-use crate::index::Catalog;
 use crate::storage::SectionWriter;
 
 /// Unasked, a facet is indexed once the whole file has this many vectors in it,
@@ -33,7 +33,7 @@ impl Indexing {
     }
 }
 
-/// The segments, by age, and facets that lack an index which they should have.
+/// The segments, by ordinal, and facets that lack an index which they should have.
 ///
 /// Nothing is due until a commit writes such a segment, so that a build which fails is not tried at every one.
 pub(in crate::write) fn due_indexes(
@@ -48,13 +48,14 @@ pub(in crate::write) fn due_indexes(
         Indexing::Now => (0, FEWEST_ON_DEMAND),
     };
     let facets = FacetKind::ALL.into_iter().filter(|&facet| catalog.distinct_vectors(facet) >= in_file);
-    let all = facets.flat_map(|facet| (0..catalog.segments.len()).map(move |age| (age, facet)));
-    let lacks_index = |&(age, facet): &(usize, FacetKind)| {
-        catalog.segments[age].distinct_vectors(facet) >= in_segment && catalog.index_of(age, facet).is_none()
+    let all = facets.flat_map(|facet| (0..catalog.segments.len()).map(move |ordinal| (ordinal, facet)));
+    let lacks_index = |&(ordinal, facet): &(usize, FacetKind)| {
+        catalog.segments[ordinal].distinct_vectors(facet) >= in_segment
+            && catalog.index_of(ordinal, facet).is_none()
     };
     let due: Vec<_> = all.filter(lacks_index).collect();
     let is_time = indexing == Indexing::Now
-        || due.iter().any(|&(age, _)| out.has_written(&catalog.segments[age].section));
+        || due.iter().any(|&(ordinal, _)| out.has_written(&catalog.segments[ordinal].section));
     if is_time { due } else { Vec::new() }
 }
 
@@ -72,9 +73,10 @@ pub(in crate::write) fn build_indexes(
             .filter(|section| !out.has_written(section))
             .for_each(|old| old.forget_checks());
     }
-    for (age, facet) in due {
-        let build =
-            |out: &mut SectionWriter| write_index(out, &catalog.segments[age], facet, &catalog.dictionary);
+    for (ordinal, facet) in due {
+        let build = |out: &mut SectionWriter| {
+            write_index(out, &catalog.segments[ordinal], facet, &catalog.dictionary)
+        };
         let built = if indexing == Indexing::Now { build(out)? } else { out.attempt(build)?.flatten() };
         catalog.indexes.extend(built.map(Arc::new));
     }

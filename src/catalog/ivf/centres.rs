@@ -1,7 +1,7 @@
 //! Vectors rounded to seven bits, for comparing one with many centres at once.
 
+use crate::catalog::codes::round_to;
 use crate::format::ivf::CENTRE_ZERO;
-use crate::index::codes::round_to;
 use crate::kernel::bytes::{self, ByteGroup, LARGEST};
 use crate::kernel::nibbles::QueryGroup;
 use crate::kernel::with_widest_vectors;

@@ -1,7 +1,7 @@
 //! What the sections mean: the dictionary, segments and their facets, read in place.
 
-mod catalog;
 pub(crate) mod codes;
+mod commit;
 mod dictionary;
 mod facet;
 pub(crate) mod ivf;
@@ -11,7 +11,7 @@ mod segment;
 mod source;
 mod states;
 
-pub(crate) use catalog::{Catalog, read_embedder};
+pub(crate) use commit::{Catalog, read_embedder};
 pub(crate) use dictionary::{Dictionary, DictionaryRun};
 pub(crate) use facet::Facet;
 pub(crate) use record::Record;

@@ -1,8 +1,8 @@
 //! What is known so far of one query's cosines with one facet's vectors.
 
+use crate::catalog::codes::{HIGHEST, RoundedQuery};
+use crate::catalog::{Dictionary, Facet};
 use crate::error::Result;
-use crate::index::codes::{HIGHEST, RoundedQuery};
-use crate::index::{Dictionary, Facet};
 use crate::query::plan::Plan;
 
 /// Scoring one vector costs about as much as scanning this many codes.

@@ -6,22 +6,23 @@
 use std::collections::HashSet;
 
 use super::cosines::Cosines;
-use super::preference::Preference;
-use super::selection::Gate;
-use super::state_term::StateTerm;
+use super::state_component::StateComponent;
 use super::step_score::{
-    LAST_ACTION, MARGIN, OBSERVATION, Parts, TASK, TERMS, Terms, facet_of, recent_actions,
+    COMPONENTS, Components, LAST_ACTION, MARGIN, OBSERVATION, Parts, TASK, facet_of, recent_actions,
 };
-use super::top::{Rank, Ranked, Top};
+use crate::catalog::{Catalog, Facet, Record, Segment};
 use crate::error::Result;
-use crate::index::{Catalog, Facet, Record, Segment};
 use crate::query::continuation::FacetScores;
-use crate::query::filter::Sieve;
+use crate::query::filter::Predicate;
 use crate::query::plan::{Plan, Recall};
+use crate::query::rank::preference::Preference;
+use crate::query::rank::selection::Prefilter;
+use crate::query::rank::top::{Rank, Ranked, Top};
 use crate::query::situation::{Recency, Shares};
 
-/// First the term that is likeliest to rule a step out.
-const SETTLING_ORDER: [usize; TERMS] = [LAST_ACTION, TASK, OBSERVATION, LAST_ACTION + 1, LAST_ACTION + 2];
+/// First the component that is likeliest to rule a step out.
+const SETTLING_ORDER: [usize; COMPONENTS] =
+    [LAST_ACTION, TASK, OBSERVATION, LAST_ACTION + 1, LAST_ACTION + 2];
 
 pub(super) struct BestStep<'s> {
     pub head: Record<'s>,
@@ -30,20 +31,20 @@ pub(super) struct BestStep<'s> {
 
 pub(in crate::query) struct StepRanking<'s, 'q> {
     pub catalog: &'s Catalog,
-    pub queries: [Option<&'q [f32]>; TERMS],
-    pub state: Option<StateTerm<'s>>,
+    pub queries: [Option<&'q [f32]>; COMPONENTS],
+    pub state: Option<StateComponent<'s>>,
     pub recency: Option<Recency>,
     /// Whether a step counts only if it and the next have states, so that its action can be judged.
     pub needs_states: bool,
     pub shares: Shares,
-    pub sieve: &'q Sieve<'q>,
+    pub predicate: &'q Predicate<'q>,
     pub recall: Recall,
     pub preference: Preference,
 }
 
 /// What one run has found out so far.
 pub(super) struct Progress<'s, 'q> {
-    pub terms: Vec<Terms<'q>>,
+    pub components: Vec<Components<'q>>,
     pub top: Top<'s, BestStep<'s>>,
     /// Whether an episode may come up twice, as one of several extents always may.
     pub may_repeat: bool,
@@ -56,7 +57,7 @@ pub(super) struct Progress<'s, 'q> {
 struct Contender {
     extent: usize,
     row: usize,
-    keys: [u32; TERMS],
+    keys: [u32; COMPONENTS],
     parts: Parts,
     ceiling: f32,
 }
@@ -66,14 +67,14 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     pub fn run(
         &mut self,
         limit: usize,
-        gate: &Gate,
+        prefilter: &Prefilter,
         plan: &mut Plan,
     ) -> Result<Vec<Ranked<'s, (Record<'s>, FacetScores)>>> {
-        let progress = match self.follow_candidates(limit, gate, plan)? {
+        let progress = match self.follow_candidates(limit, prefilter, plan)? {
             Some(progress) => progress,
-            None => self.sweep(limit, gate)?,
+            None => self.sweep(limit, prefilter)?,
         };
-        progress.terms.iter().flatten().for_each(|term| term.report(plan));
+        progress.components.iter().flatten().for_each(|component| component.report(plan));
         let best = progress.top.into_sorted().into_iter().take(limit);
         Ok(best
             .map(|Ranked { rank, found }| Ranked { rank, found: (found.head, self.facets(found.parts)) })
@@ -85,11 +86,11 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         limit: usize,
         cosines: fn(&'q Facet, Option<&'q [f32]>) -> Cosines<'q>,
     ) -> Result<Progress<'s, 'q>> {
-        let terms = |segment: &'s Segment| {
-            std::array::from_fn(|term| cosines(facet_of(segment, term), self.queries[term]))
+        let components = |segment: &'s Segment| {
+            std::array::from_fn(|component| cosines(facet_of(segment, component), self.queries[component]))
         };
         Ok(Progress {
-            terms: self.catalog.segments.iter().map(|segment| terms(segment)).collect(),
+            components: self.catalog.segments.iter().map(|segment| components(segment)).collect(),
             top: Top::new(limit)?,
             may_repeat: false,
             visited: HashSet::new(),
@@ -100,7 +101,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     /// Offers the best step of an episode that passes the filter.
     pub(super) fn visit(&mut self, head: Record<'s>, progress: &mut Progress<'s, 'q>) -> Result<()> {
         let is_split = head.row.first_step > 0;
-        if (is_split || progress.may_repeat) && !progress.visited.insert((head.age, head.index)) {
+        if (is_split || progress.may_repeat) && !progress.visited.insert((head.ordinal, head.index)) {
             return Ok(());
         }
         let extents = if is_split { &self.catalog.extents(head, 0)?[..] } else { &[head] };
@@ -125,27 +126,28 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         progress: &mut Progress,
     ) -> Result<()> {
         let (record, shares) = (&extents[extent], self.shares);
-        let (segment, rows, terms) = (record.segment, record.rows(), &mut progress.terms[record.age]);
+        let (segment, rows, components) =
+            (record.segment, record.rows(), &mut progress.components[record.ordinal]);
         let task = *segment.tasks.keys.get(record.index)?;
         let (observations, actions) =
             (segment.observations.keys.slice(rows.clone())?, segment.actions.keys.slice(rows.clone())?);
-        let task_ceiling = terms[TASK].tighten(task)?;
+        let task_ceiling = components[TASK].tighten(task)?;
         let at_best = shares.task * task_ceiling + shares.actions + shares.state + shares.recency + MARGIN;
         if at_best + shares.observation < floor {
             return Ok(());
         }
-        terms[OBSERVATION].prefetch(observations);
+        components[OBSERVATION].prefetch(observations);
         let steps = observations.iter().zip(actions).zip(recent_actions(record.row, actions));
         for (row, ((&observation, &action), [last, second, third])) in rows.zip(steps) {
-            let seen = terms[OBSERVATION].tighten(observation)?;
+            let seen = components[OBSERVATION].tighten(observation)?;
             if at_best + shares.observation * seen < floor {
                 continue;
             }
             let keys = [task, observation, last, second, third];
-            let done = |lag: usize, key| terms[LAST_ACTION + lag].at(key);
+            let done = |lag: usize, key| components[LAST_ACTION + lag].at(key);
             let parts = Parts {
                 cosines: [task_ceiling, seen, done(0, last), done(1, second), done(2, third)],
-                state: self.state.as_ref().map_or(0.0, |state| state.ceiling(record.age, row..row + 1)),
+                state: self.state.as_ref().map_or(0.0, |state| state.ceiling(record.ordinal, row..row + 1)),
                 recency: self
                     .recency
                     .map_or(Ok(0.0), |recency| record.time_at(row).map(|time| recency.score(time)))?,
@@ -153,10 +155,10 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             let ceiling = shares.score(parts);
             if ceiling >= floor
                 && (action != 0 || record.has_action_at(row)?)
-                && self.sieve.passes_step(record, row)?
+                && self.predicate.passes_step(record, row)?
                 && (!self.needs_states || has_states_around(&extents[extent..], row)?)
             {
-                terms[LAST_ACTION].prefetch(&keys[LAST_ACTION..]);
+                components[LAST_ACTION].prefetch(&keys[LAST_ACTION..]);
                 progress.contenders.push(Contender { extent, row, keys, parts, ceiling });
             }
         }
@@ -175,18 +177,19 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             if ceiling < floor {
                 break;
             }
-            let (record, terms) = (&extents[extent], &mut progress.terms[extents[extent].age]);
-            for term in SETTLING_ORDER {
-                parts.cosines[term] = terms[term].tighten(keys[term])?;
+            let (record, components) = (&extents[extent], &mut progress.components[extents[extent].ordinal]);
+            for component in SETTLING_ORDER {
+                parts.cosines[component] = components[component].tighten(keys[component])?;
                 if shares.score(parts) < floor {
                     continue 'steps;
                 }
             }
-            for term in SETTLING_ORDER {
+            for component in SETTLING_ORDER {
                 if shares.score(parts) < floor {
                     continue 'steps;
                 }
-                parts.cosines[term] = terms[term].settle(keys[term], &self.catalog.dictionary)?;
+                parts.cosines[component] =
+                    components[component].settle(keys[component], &self.catalog.dictionary)?;
             }
             if let Some(state) = self.state.as_mut().filter(|_| shares.score(parts) >= floor) {
                 parts.state = state.score(record, row)?;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use crate::error::Result;
 use crate::kernel;
-use crate::model::{EmbedError, Embedder, vector};
 use crate::query::EpisodeView;
+use crate::types::{EmbedError, Embedder, vector};
 
 /// The cosine of the first embedding in `episodes` with what `embedder` makes of its text.
 pub(crate) fn likeness(

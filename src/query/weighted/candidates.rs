@@ -8,21 +8,21 @@
 use std::collections::HashMap;
 
 use super::cosines::Cosines;
+use super::cursor::{Cursor, WITH_CURSORS};
 use super::estimator::{Candidate, Estimator};
-use super::lead::{LEADS, Lead};
-use super::selection::Gate;
 use super::step_ranking::{Progress, StepRanking};
-use super::step_score::TERMS;
-use super::top::{Rank, Top};
+use super::step_score::COMPONENTS;
+use crate::catalog::Record;
+use crate::catalog::codes::HIGHEST;
 use crate::error::Result;
-use crate::index::Record;
-use crate::index::codes::HIGHEST;
 use crate::limits;
 use crate::query::plan::Plan;
+use crate::query::rank::selection::Prefilter;
+use crate::query::rank::top::{Rank, Top};
 
 /// The pool holds twice the hits and these.
 const SPARE_EPISODES: usize = 8;
-/// It holds at least these for a query that is far from the vectors, where a lead's order is mostly noise.
+/// It holds at least these for a query that is far from the vectors, where a cursor's order is mostly noise.
 const FAR_POOL: usize = 28;
 /// The share of the pool that may have come late, as a multiple of the share of hits that may be missed.
 const LATE_PER_MISSED: f32 = 2.6;
@@ -32,7 +32,7 @@ const FEWEST_LATE: f32 = 1.5;
 const LEAST_DEPTH: usize = 8;
 /// Rows taken from a facet at a time.
 const STRIDE: usize = 32;
-/// Allows for the error in a lead's estimates.
+/// Allows for the error in a cursor's estimates.
 const FRONTIER_ERROR: f32 = 0.02;
 /// A sweep costs about as much as reading one scattered code for every so many steps.
 const STEPS_PER_CODE: usize = 4;
@@ -50,7 +50,7 @@ struct Pool<'s> {
 
 impl<'s> Pool<'s> {
     fn offer(&mut self, head: Record<'s>, rank: Rank<'s>, mut depth: usize) {
-        if let Some(&(earlier_depth, earlier)) = self.entries.get(&(head.age, head.index)) {
+        if let Some(&(earlier_depth, earlier)) = self.entries.get(&(head.ordinal, head.index)) {
             if !rank.beats(&earlier) {
                 return;
             }
@@ -58,7 +58,7 @@ impl<'s> Pool<'s> {
                 depth = earlier_depth;
             }
         }
-        self.entries.insert((head.age, head.index), (depth, rank));
+        self.entries.insert((head.ordinal, head.index), (depth, rank));
         self.top.offer(rank, (head, depth));
     }
 
@@ -73,11 +73,11 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     pub(super) fn follow_candidates(
         &mut self,
         limit: usize,
-        gate: &Gate,
+        prefilter: &Prefilter,
         plan: &mut Plan,
     ) -> Result<Option<Progress<'s, 'q>>> {
         let (catalog, queries, recall) = (self.catalog, self.queries, self.recall);
-        let given = || LEADS.into_iter().filter_map(|lead| Some((lead, queries[lead.0]?)));
+        let given = || WITH_CURSORS.into_iter().filter_map(|cursor| Some((cursor, queries[cursor.0]?)));
         let mut missed = None;
         for ((_, facet), _) in given() {
             missed =
@@ -92,18 +92,19 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         let most_codes = steps / STEPS_PER_CODE;
         // A pool that cannot be filled never settles.
         let most_episodes = limits::HITS.min(catalog.totals.episodes as usize);
-        if size > most_episodes || recall.0.is_none() && size * LEAST_DEPTH * TERMS > most_codes {
+        if size > most_episodes || recall.0.is_none() && size * LEAST_DEPTH * COMPONENTS > most_codes {
             return Ok(None);
         }
 
-        let leads = given().map(|(lead, query)| Lead::new(catalog, lead, query, recall, gate));
-        let mut leads: Vec<Lead> = leads.collect::<Result<_>>()?;
-        let far_leads = leads.iter().map(|lead| lead.is_far().map(usize::from)).sum::<Result<usize>>()?;
-        let size = if 2 * far_leads >= leads.len() { size.max(FAR_POOL) } else { size };
+        let cursors = given().map(|(cursor, query)| Cursor::new(catalog, cursor, query, recall, prefilter));
+        let mut cursors: Vec<Cursor> = cursors.collect::<Result<_>>()?;
+        let far_cursors =
+            cursors.iter().map(|cursor| cursor.is_far().map(usize::from)).sum::<Result<usize>>()?;
+        let size = if 2 * far_cursors >= cursors.len() { size.max(FAR_POOL) } else { size };
         let mut estimator = Estimator::new(catalog, queries, self.shares);
         let mut pool = Pool { top: Top::new(size)?, entries: HashMap::with_capacity(64), size, late_share };
-        let is_settled = self.fill(&mut pool, &mut leads, &mut estimator, most_codes, gate)?;
-        leads.iter().for_each(|lead| lead.report(plan));
+        let is_settled = self.fill(&mut pool, &mut cursors, &mut estimator, most_codes, prefilter)?;
+        cursors.iter().for_each(|cursor| cursor.report(plan));
         plan.codes_scanned += estimator.codes_read;
         plan.used_index = is_settled;
         if !is_settled {
@@ -118,36 +119,36 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     fn fill(
         &mut self,
         pool: &mut Pool<'s>,
-        leads: &mut [Lead],
+        cursors: &mut [Cursor],
         estimator: &mut Estimator,
         most_codes: usize,
-        gate: &Gate,
+        prefilter: &Prefilter,
     ) -> Result<bool> {
         // The estimates leave out the state and the recency, which may each add their whole share.
         let others = self.shares.state + self.shares.recency;
         for depth in (STRIDE..).step_by(STRIDE) {
-            let mut stretches = Vec::with_capacity(leads.len() * STRIDE);
-            for lead in leads.iter_mut() {
+            let mut stretches = Vec::with_capacity(cursors.len() * STRIDE);
+            for cursor in cursors.iter_mut() {
                 // A step that is nearer than this has been met already.
-                estimator.hopes[lead.term] = (lead.frontier() + FRONTIER_ERROR).min(HIGHEST);
-                stretches.extend(lead.take(STRIDE)?);
+                estimator.hopes[cursor.component] = (cursor.frontier() + FRONTIER_ERROR).min(HIGHEST);
+                stretches.extend(cursor.take(STRIDE)?);
             }
-            let mut candidates = estimator.sift(&stretches, pool.top.floor() - others, gate)?;
+            let mut candidates = estimator.sift(&stretches, pool.top.floor() - others, prefilter)?;
             candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score));
             for candidate in &candidates {
                 if candidate.score + others < pool.top.floor() {
                     break;
                 }
-                if !self.admit(candidate, depth, pool)? && gate.turn_down() {
+                if !self.admit(candidate, depth, pool)? && prefilter.turn_down() {
                     return Ok(true);
                 }
             }
-            if leads.iter().any(Lead::has_given_all) {
+            if cursors.iter().any(Cursor::has_given_all) {
                 return Ok(true);
             }
             if depth >= LEAST_DEPTH * pool.size {
                 // Episodes that are equally near come in the order of their ids, so a better outcome may come last.
-                let may_be_outdone = leads.iter().all(Lead::is_tied_with_first)
+                let may_be_outdone = cursors.iter().all(Cursor::is_tied_with_first)
                     && pool.top.iter().any(|entry| entry.rank.outcome < self.preference.best);
                 if pool.has_settled(depth) && !may_be_outdone {
                     return Ok(true);
@@ -163,19 +164,19 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     /// Offers a candidate to the pool. Returns false if its episode is gone, or the filter turns it down.
     fn admit(
         &mut self,
-        &Candidate { age, record, row, mut score, .. }: &Candidate,
+        &Candidate { ordinal, record, row, mut score, .. }: &Candidate,
         depth: usize,
         pool: &mut Pool<'s>,
     ) -> Result<bool> {
-        let record = self.catalog.record(age, record)?;
+        let record = self.catalog.record(ordinal, record)?;
         let Some(head) = self.catalog.head_of(record)? else { return Ok(false) };
-        if !self.sieve.passes_episode(&head)? || !self.sieve.passes_step(&record, row)? {
+        if !self.predicate.passes_episode(&head)? || !self.predicate.passes_step(&record, row)? {
             return Ok(false);
         }
         if let Some(recency) = self.recency {
             score += self.shares.recency * recency.score(record.time_at(row)?);
         }
-        let state_ceiling = self.state.as_ref().map_or(0.0, |state| state.ceiling(age, row..row + 1));
+        let state_ceiling = self.state.as_ref().map_or(0.0, |state| state.ceiling(ordinal, row..row + 1));
         if score + self.shares.state * state_ceiling >= pool.top.floor()
             && record.has_action_at(row)?
             && (!self.needs_states || self.has_states_around(head, &record, row)?)

@@ -13,9 +13,9 @@ use crate::format::dictionary::{
 use crate::format::states::Content;
 use crate::kernel::precise_dot;
 use crate::limits;
-use crate::model::Object;
-use crate::model::vector::UNIT_TOLERANCE;
 use crate::storage::{Column, Section};
+use crate::types::Object;
+use crate::types::vector::UNIT_TOLERANCE;
 
 /// One dictionary section.
 pub(crate) struct DictionaryRun {

@@ -12,8 +12,8 @@ use crate::format::ivf;
 use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
 use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT};
 use crate::limits;
-use crate::model::EmbedderId;
 use crate::storage::{Commit, Section};
+use crate::types::EmbedderId;
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
@@ -91,9 +91,9 @@ impl Catalog {
         Ok(())
     }
 
-    /// The index of one facet of the `age`-th oldest segment.
-    pub fn index_of(&self, age: usize, facet: FacetKind) -> Option<&Ivf> {
-        let is_it = |index: &&Ivf| index.facet == facet && is_of(&index.section, &self.segments[age]);
+    /// The index of one facet of the segment `ordinal`.
+    pub fn index_of(&self, ordinal: usize, facet: FacetKind) -> Option<&Ivf> {
+        let is_it = |index: &&Ivf| index.facet == facet && is_of(&index.section, &self.segments[ordinal]);
         self.indexes.iter().map(|index| &**index).find(is_it)
     }
 
@@ -173,13 +173,13 @@ impl Catalog {
         self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some()
     }
 
-    pub fn record(&self, age: usize, index: usize) -> Result<Record<'_>> {
-        self.segments[age].record(age, index)
+    pub fn record(&self, ordinal: usize, index: usize) -> Result<Record<'_>> {
+        self.segments[ordinal].record(ordinal, index)
     }
 
     /// The newest record of `id` in the `count` oldest segments, be it a tombstone.
     pub fn find_among(&self, count: usize, id: &str) -> Result<Option<Record<'_>>> {
-        (0..count).rev().find_map(|age| self.segments[age].find(age, id).transpose()).transpose()
+        (0..count).rev().find_map(|ordinal| self.segments[ordinal].find(ordinal, id).transpose()).transpose()
     }
 
     /// The *head* of episode `id`: the record that says what it is now.
@@ -191,8 +191,8 @@ impl Catalog {
     #[inline]
     pub fn head_of<'a>(&'a self, record: Record<'a>) -> Result<Option<Record<'a>>> {
         let mut head = record;
-        for (age, segment) in self.segments.iter().enumerate().skip(record.age + 1) {
-            match segment.find_revision(age, record.id)? {
+        for (ordinal, segment) in self.segments.iter().enumerate().skip(record.ordinal + 1) {
+            match segment.find_revision(ordinal, record.id)? {
                 Some(newer) if newer.row.first_step == 0 => return Ok(None),
                 Some(newer) => head = newer,
                 None => {}
@@ -205,7 +205,7 @@ impl Catalog {
     pub fn extents<'a>(&'a self, head: Record<'a>, from: usize) -> Result<Vec<Record<'a>>> {
         let (mut extents, mut earliest) = (vec![head], head);
         while earliest.positions().start > from {
-            let before = self.find_among(earliest.age, head.id)?;
+            let before = self.find_among(earliest.ordinal, head.id)?;
             let before = before.filter(|before| before.positions().end == earliest.positions().start);
             earliest = before
                 .ok_or_else(|| earliest.segment.records.corrupt("an episode's earlier steps are missing"))?;
@@ -241,8 +241,8 @@ impl Catalog {
     /// The head of every episode, in the order of their arrival.
     pub fn heads(&self) -> Result<Vec<Record<'_>>> {
         let (mut heads, mut overridden) = (Vec::new(), HashSet::new());
-        for (age, segment) in self.segments.iter().enumerate().rev() {
-            for record in segment.all_records(age) {
+        for (ordinal, segment) in self.segments.iter().enumerate().rev() {
+            for record in segment.all_records(ordinal) {
                 let record = record?;
                 if !record.has_flag(DELETED) && !overridden.contains(record.id) {
                     heads.push(record);

@@ -8,7 +8,7 @@ use super::Catalog;
 use crate::error::Result;
 use crate::format::dictionary::VectorId;
 use crate::limits;
-use crate::model::{CachedEmbedder, embedder_required};
+use crate::types::{CachedEmbedder, embedder_required};
 
 #[derive(Clone, Copy)]
 pub struct Source<'s> {

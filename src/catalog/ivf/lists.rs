@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::centres::{Point, decode};
 use super::far::{FAR_RADII, FarEffort, NEAR_RADII, Spread, cosine_at};
 use super::residuals::{SignQuery, Standing, block_rows};
+use crate::catalog::codes::groups;
 use crate::error::Result;
 use crate::format::ivf::{
     BLOCKS, CENTRE_SCALES, CENTRES, EFFORTS, Effort, LISTS, ListRow, RADII, SLOT_KEYS, SLOTS, WIDEST,
 };
 use crate::format::segment::FacetKind;
-use crate::index::codes::groups;
 use crate::kernel::bytes::ByteGroup;
 use crate::kernel::nibbles::GROUP;
 use crate::kernel::signs::SignRow;

@@ -11,7 +11,7 @@ use crate::format::segment::{MetadataRow, RECENT_ACTIONS, RecordRow, unpack_numb
 pub(crate) struct Record<'a> {
     pub segment: &'a Segment,
     /// The segment's place in the catalog, oldest first.
-    pub age: usize,
+    pub ordinal: usize,
     pub index: usize,
     pub row: &'a RecordRow,
     pub id: &'a str,

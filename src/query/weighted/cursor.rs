@@ -1,53 +1,54 @@
-//! The steps that one facet leads to, from its nearest vectors down.
+//! A cursor over the steps, in descending order of one facet's estimated cosine.
 
 use std::ops::Range;
 
-use super::neighbours::{Neighbour, Neighbours};
-use super::selection::Gate;
 use super::step_score::{LAST_ACTION, OBSERVATION, TASK};
+use crate::catalog::Catalog;
+use crate::catalog::codes::HIGHEST;
 use crate::error::Result;
 use crate::format::segment::FacetKind;
-use crate::index::Catalog;
-use crate::index::codes::HIGHEST;
+use crate::query::nearest::neighbours::{Neighbour, Neighbours};
 use crate::query::plan::{Plan, Recall};
+use crate::query::rank::selection::Prefilter;
 
-/// The terms that lead. Earlier actions weigh too little.
-pub(super) const LEADS: [(usize, FacetKind); 3] =
+/// The components that get a cursor. Earlier actions weigh too little to be worth one.
+pub(super) const WITH_CURSORS: [(usize, FacetKind); 3] =
     [(OBSERVATION, FacetKind::Observations), (LAST_ACTION, FacetKind::Actions), (TASK, FacetKind::Tasks)];
 /// Vectors fetched together, so that their cache misses overlap.
 const AHEAD: usize = 16;
 
 /// Neighbouring steps of one record.
 pub(super) struct Stretch {
-    pub age: usize,
+    pub ordinal: usize,
     pub record: usize,
     pub rows: Range<usize>,
 }
 
-pub(super) struct Lead<'a> {
-    pub term: usize,
+pub(super) struct Cursor<'a> {
+    pub component: usize,
     catalog: &'a Catalog,
     facet: FacetKind,
-    gate: &'a Gate<'a>,
+    prefilter: &'a Prefilter<'a>,
     neighbours: Neighbours<'a>,
-    /// For the vectors that come next, the last first: a cosine, a segment's age, and the places of their rows.
+    /// For the vectors that come next, the last first: a cosine, a segment's ordinal, and the places of their rows.
     ahead: Vec<(f32, usize, Range<usize>)>,
     /// The estimated cosine of the first vector.
     nearest: f32,
 }
 
-impl<'a> Lead<'a> {
+impl<'a> Cursor<'a> {
     pub fn new(
         catalog: &'a Catalog,
-        (term, facet): (usize, FacetKind),
+        (component, facet): (usize, FacetKind),
         query: &'a [f32],
         recall: Recall,
-        gate: &'a Gate<'a>,
+        prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
-        let neighbours = Neighbours::roughly(catalog, facet, query, recall, gate)?;
-        let mut lead = Self { term, catalog, facet, gate, neighbours, ahead: Vec::new(), nearest: HIGHEST };
-        lead.look_ahead()?;
-        Ok(Self { nearest: lead.frontier(), ..lead })
+        let neighbours = Neighbours::roughly(catalog, facet, query, recall, prefilter)?;
+        let mut cursor =
+            Self { component, catalog, facet, prefilter, neighbours, ahead: Vec::new(), nearest: HIGHEST };
+        cursor.look_ahead()?;
+        Ok(Self { nearest: cursor.frontier(), ..cursor })
     }
 
     pub fn report(&self, plan: &mut Plan) {
@@ -56,7 +57,7 @@ impl<'a> Lead<'a> {
 
     /// Whether it has led to every step that may pass the filter. Actions lead to no episode's first.
     pub fn has_given_all(&self) -> bool {
-        self.ahead.is_empty() && self.term != LAST_ACTION
+        self.ahead.is_empty() && self.component != LAST_ACTION
     }
 
     /// The estimated cosine of the next row. None that is left seems nearer.
@@ -78,18 +79,18 @@ impl<'a> Lead<'a> {
     pub fn take(&mut self, count: usize) -> Result<Vec<Stretch>> {
         let mut stretches = Vec::with_capacity(count);
         while stretches.len() < count
-            && let Some((_, age, places)) = self.ahead.last_mut()
+            && let Some((_, ordinal, places)) = self.ahead.last_mut()
         {
-            let (age, segment) = (*age, &self.catalog.segments[*age]);
+            let (ordinal, segment) = (*ordinal, &self.catalog.segments[*ordinal]);
             if let (Some(place), Some(facet)) = (places.next(), segment.facet(self.facet)) {
                 let row = *facet.rows.get(place)? as usize;
-                if self.gate.passing(age, self.facet).is_none_or(|passing| passing.rows.has(row)) {
-                    if self.term == TASK {
+                if self.prefilter.passing(ordinal, self.facet).is_none_or(|passing| passing.rows.has(row)) {
+                    if self.component == TASK {
                         segment.records.prefetch(row, 1);
                     } else {
                         segment.steps.prefetch(row, 1);
                     }
-                    stretches.push(Stretch { age, record: row, rows: row..row + 1 });
+                    stretches.push(Stretch { ordinal, record: row, rows: row..row + 1 });
                 }
             } else if self.ahead.pop().is_some() && self.ahead.is_empty() {
                 self.look_ahead()?;
@@ -105,15 +106,15 @@ impl<'a> Lead<'a> {
         while found.len() < AHEAD
             && let Some(neighbour) = self.neighbours.next(|_| true)?
         {
-            let facet = self.catalog.segments[neighbour.age].facet(self.facet);
+            let facet = self.catalog.segments[neighbour.ordinal].facet(self.facet);
             facet.into_iter().for_each(|facet| facet.starts.prefetch(neighbour.key, 2));
             found.push(neighbour);
         }
-        for &Neighbour { age, key, cosine } in found.iter().rev() {
-            if let Some(facet) = self.catalog.segments[age].facet(self.facet) {
+        for &Neighbour { ordinal, key, cosine } in found.iter().rev() {
+            if let Some(facet) = self.catalog.segments[ordinal].facet(self.facet) {
                 let places = facet.rows_of(key)?;
                 facet.rows.prefetch(places.start, 1);
-                self.ahead.push((cosine, age, places));
+                self.ahead.push((cosine, ordinal, places));
             }
         }
         Ok(())
@@ -123,25 +124,25 @@ impl<'a> Lead<'a> {
     /// of them at once, so that the cache misses overlap.
     fn locate(&self, stretches: &mut [Stretch]) -> Result<()> {
         let segments = &self.catalog.segments;
-        if self.term != TASK {
-            for Stretch { age, record, rows } in stretches.iter_mut() {
-                *record = segments[*age].steps.get(rows.start)?.record as usize;
-                segments[*age].records.prefetch(*record, 1);
+        if self.component != TASK {
+            for Stretch { ordinal, record, rows } in stretches.iter_mut() {
+                *record = segments[*ordinal].steps.get(rows.start)?.record as usize;
+                segments[*ordinal].records.prefetch(*record, 1);
             }
         }
         for stretch in stretches {
-            let rows = segments[stretch.age].rows_of(stretch.record)?;
-            if self.term == TASK {
+            let rows = segments[stretch.ordinal].rows_of(stretch.record)?;
+            if self.component == TASK {
                 stretch.rows = rows;
             } else if !rows.contains(&stretch.rows.start) {
-                return Err(segments[stretch.age].steps.corrupt("a step is outside its episode"));
-            } else if self.term == LAST_ACTION {
+                return Err(segments[stretch.ordinal].steps.corrupt("a step is outside its episode"));
+            } else if self.component == LAST_ACTION {
                 stretch.rows = stretch.rows.end..rows.end.min(stretch.rows.end + 1);
-                if stretch.rows.is_empty() && stretch.age + 1 < segments.len() {
+                if stretch.rows.is_empty() && stretch.ordinal + 1 < segments.len() {
                     self.go_to_next_extent(stretch)?;
                 }
             }
-            let (segment, rows) = (&segments[stretch.age], &stretch.rows);
+            let (segment, rows) = (&segments[stretch.ordinal], &stretch.rows);
             segment.tasks.keys.prefetch(stretch.record, 1);
             segment.observations.keys.prefetch(rows.start, rows.len().min(AHEAD));
             segment.actions.keys.prefetch(rows.start, rows.len().min(AHEAD));
@@ -151,13 +152,13 @@ impl<'a> Lead<'a> {
 
     /// Moves `stretch` to the step after its record's last, if the episode went on in a later commit.
     fn go_to_next_extent(&self, stretch: &mut Stretch) -> Result<()> {
-        let record = self.catalog.record(stretch.age, stretch.record)?;
+        let record = self.catalog.record(stretch.ordinal, stretch.record)?;
         let position = record.positions().end;
         if let Some(head) = self.catalog.head_of(record)?.filter(|head| head.positions().end > position) {
             let extents = self.catalog.extents(head, position)?;
             if let Some(next) = extents.iter().find(|extent| extent.positions().contains(&position)) {
                 let row = next.row_of(position);
-                *stretch = Stretch { age: next.age, record: next.index, rows: row..row + 1 };
+                *stretch = Stretch { ordinal: next.ordinal, record: next.index, rows: row..row + 1 };
             }
         }
         Ok(())

@@ -160,7 +160,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::model::vector::unit;
+    use crate::types::vector::unit;
 
     fn ceiling(query: &[f32], row: &[f32]) -> f32 {
         let mut code = vec![CodeGroup::default(); groups(row.len())];

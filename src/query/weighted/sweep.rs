@@ -9,15 +9,15 @@
 
 use std::ops::Range;
 
-use super::best_first::{BestFirst, NEVER, Visit};
 use super::cosines::Cosines;
-use super::selection::Gate;
-use super::state_term::StateTerm;
+use super::state_component::StateComponent;
 use super::step_ranking::{Progress, StepRanking};
-use super::step_score::{LAST_ACTION, MARGIN, TASK, TERMS, Terms, recent_actions};
+use super::step_score::{COMPONENTS, Components, LAST_ACTION, MARGIN, TASK, recent_actions};
+use crate::catalog::Segment;
 use crate::error::Result;
 use crate::format::segment::{FacetKind, RecordRow, unpack_number};
-use crate::index::Segment;
+use crate::query::rank::best_first::{BestFirst, NEVER, Visit};
+use crate::query::rank::selection::Prefilter;
 use crate::query::situation::{Recency, Shares};
 
 /// Visiting a record costs about as much as adding the actions to the ceilings of this many.
@@ -31,29 +31,37 @@ const SAMPLED: usize = 256;
 const SAMPLED_FIRST: usize = 4;
 
 impl<'s: 'q, 'q> StepRanking<'s, 'q> {
-    pub(super) fn sweep(&mut self, limit: usize, gate: &Gate) -> Result<Progress<'s, 'q>> {
+    pub(super) fn sweep(&mut self, limit: usize, prefilter: &Prefilter) -> Result<Progress<'s, 'q>> {
         let records: usize = self.catalog.segments.iter().map(|segment| segment.records.len()).sum();
         let (is_large, mut progress) = (records >= LARGE, self.begin(limit, Cosines::dense)?);
-        for terms in &mut progress.terms {
-            terms[..if is_large { TERMS } else { LAST_ACTION }].iter_mut().try_for_each(Cosines::scan)?;
+        for components in &mut progress.components {
+            components[..if is_large { COMPONENTS } else { LAST_ACTION }]
+                .iter_mut()
+                .try_for_each(Cosines::scan)?;
         }
         let has_rounds = is_large && self.queries[TASK].is_some();
-        let cut = if has_rounds { self.first_cut(&progress.terms, records)? } else { f32::NEG_INFINITY };
+        let cut = if has_rounds { self.first_cut(&progress.components, records)? } else { f32::NEG_INFINITY };
         // Ceilings fall as the first round goes, which may bring its episodes into the second.
         progress.may_repeat = has_rounds;
-        self.round(cut..f32::INFINITY, is_large, &mut progress, gate)?;
-        if has_rounds && !gate.has_given_up() {
-            self.round(f32::NEG_INFINITY..cut, is_large, &mut progress, gate)?;
+        self.round(cut..f32::INFINITY, is_large, &mut progress, prefilter)?;
+        if has_rounds && !prefilter.has_given_up() {
+            self.round(f32::NEG_INFINITY..cut, is_large, &mut progress, prefilter)?;
         }
         Ok(progress)
     }
 
     /// A ceiling that only the nearest few of the tasks reach.
-    fn first_cut(&self, terms: &[Terms], records: usize) -> Result<f32> {
+    fn first_cut(&self, components: &[Components], records: usize) -> Result<f32> {
         let mut sample = Vec::with_capacity(2 * SAMPLED);
-        for (segment, terms) in self.catalog.segments.iter().zip(terms) {
+        for (segment, components) in self.catalog.segments.iter().zip(components) {
             sample.extend(
-                segment.tasks.keys.all()?.iter().step_by(records / SAMPLED).map(|&key| terms[TASK].at(key)),
+                segment
+                    .tasks
+                    .keys
+                    .all()?
+                    .iter()
+                    .step_by(records / SAMPLED)
+                    .map(|&key| components[TASK].at(key)),
             );
         }
         Ok(*sample.select_nth_unstable_by(SAMPLED_FIRST - 1, |a, b| b.total_cmp(a)).1)
@@ -65,24 +73,28 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         band: Range<f32>,
         is_large: bool,
         progress: &mut Progress<'s, 'q>,
-        gate: &Gate,
+        prefilter: &Prefilter,
     ) -> Result<()> {
         let floor = progress.top.floor();
-        let choose = |(age, terms): (usize, &Terms)| self.choose(age, terms, &band, floor, gate);
-        let chosen: Vec<Vec<u32>> = progress.terms.iter().enumerate().map(choose).collect::<Result<_>>()?;
+        let choose = |(ordinal, components): (usize, &Components)| {
+            self.choose(ordinal, components, &band, floor, prefilter)
+        };
+        let chosen: Vec<Vec<u32>> =
+            progress.components.iter().enumerate().map(choose).collect::<Result<_>>()?;
         let weighs_actions = self.shares.actions > 0.0;
         let floor = (is_large && weighs_actions).then_some(floor);
-        let mut records = BestFirst::new(self.ceilings(&chosen, &progress.terms, floor)?);
+        let mut records = BestFirst::new(self.ceilings(&chosen, &progress.components, floor)?);
         let mut patience = LEAST_PATIENCE + chosen.iter().map(Vec::len).sum::<usize>() / RECORDS_PER_VISIT;
-        while let Some(Visit { age, index, .. }) = records.next(|ceiling| ceiling >= progress.top.floor()) {
+        while let Some(Visit { ordinal, index, .. }) = records.next(|ceiling| ceiling >= progress.top.floor())
+        {
             patience = patience.wrapping_sub(1);
             if patience == 0 && weighs_actions && !is_large {
-                progress.terms.iter_mut().flatten().try_for_each(Cosines::scan)?;
-                records.lower(self.ceilings(&chosen, &progress.terms, Some(progress.top.floor()))?);
+                progress.components.iter_mut().flatten().try_for_each(Cosines::scan)?;
+                records.lower(self.ceilings(&chosen, &progress.components, Some(progress.top.floor()))?);
             }
-            match self.catalog.head_of(self.catalog.record(age, chosen[age][index] as usize)?)? {
-                Some(head) if self.sieve.passes_episode(&head)? => self.visit(head, progress)?,
-                _ if gate.turn_down() => break,
+            match self.catalog.head_of(self.catalog.record(ordinal, chosen[ordinal][index] as usize)?)? {
+                Some(head) if self.predicate.passes_episode(&head)? => self.visit(head, progress)?,
+                _ if prefilter.turn_down() => break,
                 _ => {}
             }
         }
@@ -92,13 +104,13 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
     /// The records of one segment whose tasks are in `band`, and could bring them to `floor`.
     fn choose(
         &self,
-        age: usize,
-        terms: &Terms,
+        ordinal: usize,
+        components: &Components,
         band: &Range<f32>,
         floor: f32,
-        gate: &Gate,
+        prefilter: &Prefilter,
     ) -> Result<Vec<u32>> {
-        let (tasks, task) = (self.catalog.segments[age].tasks.keys.all()?, &terms[TASK]);
+        let (tasks, task) = (self.catalog.segments[ordinal].tasks.keys.all()?, &components[TASK]);
         let (share, others) = (self.shares.task, 1.0 - self.shares.task + MARGIN);
         let (mut chosen, mut count) = (vec![0; tasks.len() + 1], 0);
         for (index, &key) in tasks.iter().enumerate() {
@@ -110,39 +122,44 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             );
         }
         chosen.truncate(count);
-        if let Some(passing) = gate.passing(age, FacetKind::Tasks) {
+        if let Some(passing) = prefilter.passing(ordinal, FacetKind::Tasks) {
             chosen.retain(|&index| passing.rows.has(index as usize));
         }
         Ok(chosen)
     }
 
-    fn ceilings(&self, chosen: &[Vec<u32>], terms: &[Terms], floor: Option<f32>) -> Result<Vec<Vec<f32>>> {
+    fn ceilings(
+        &self,
+        chosen: &[Vec<u32>],
+        components: &[Components],
+        floor: Option<f32>,
+    ) -> Result<Vec<Vec<f32>>> {
         let Self { shares, recency, .. } = *self;
-        let sweep = |(age, (records, terms)): (usize, (&Vec<u32>, &Terms))| {
-            let segment = &self.catalog.segments[age];
-            let pass = Pass { segment, age, terms, shares, state: self.state.as_ref(), recency };
+        let sweep = |(ordinal, (records, components)): (usize, (&Vec<u32>, &Components))| {
+            let segment = &self.catalog.segments[ordinal];
+            let pass = Pass { segment, ordinal, components, shares, state: self.state.as_ref(), recency };
             let (mut ceilings, rows) = (pass.ceilings(records, floor)?, segment.records.all()?);
             for (ceiling, &index) in ceilings.iter_mut().zip(records) {
                 // An episode's outcome is that of its newest record, which an older one says nothing of.
                 if self.preference.penalty(&rows[index as usize]) > 0.0
-                    && let Some(head) = self.catalog.head_of(segment.record(age, index as usize)?)?
+                    && let Some(head) = self.catalog.head_of(segment.record(ordinal, index as usize)?)?
                 {
                     *ceiling -= self.preference.penalty(head.row);
                 }
             }
             Ok(ceilings)
         };
-        chosen.iter().zip(terms).enumerate().map(sweep).collect()
+        chosen.iter().zip(components).enumerate().map(sweep).collect()
     }
 }
 
 /// One pass over some of a segment's records.
 struct Pass<'a> {
     segment: &'a Segment,
-    age: usize,
-    terms: &'a Terms<'a>,
+    ordinal: usize,
+    components: &'a Components<'a>,
     shares: Shares,
-    state: Option<&'a StateTerm<'a>>,
+    state: Option<&'a StateComponent<'a>>,
     recency: Option<Recency>,
 }
 
@@ -150,11 +167,11 @@ impl Pass<'_> {
     /// For each of the ascending `records`, a score that none of its steps exceeds. The actions are taken
     /// at their best, unless there is a `floor` and they could bring the record under it.
     fn ceilings(&self, records: &[u32], floor: Option<f32>) -> Result<Vec<f32>> {
-        let Self { segment, shares, terms, .. } = *self;
+        let Self { segment, shares, components, .. } = *self;
         let (all, tasks, observations) =
             (segment.records.all()?, segment.tasks.keys.all()?, segment.observations.keys.all()?);
         let actions = if floor.is_some() { segment.actions.keys.all()? } else { &[] };
-        let [task, observation, lags @ ..] = terms;
+        let [task, observation, lags @ ..] = components;
         let (mut ceilings, mut next_row) = (Vec::with_capacity(records.len()), 0);
         for &index in records {
             let record = &all[index as usize];
@@ -163,7 +180,7 @@ impl Pass<'_> {
                 return Err(segment.records.corrupt("an episode's steps are out of place"));
             };
             next_row = rows.end;
-            let state = self.state.map_or(0.0, |state| state.ceiling(self.age, rows.clone()));
+            let state = self.state.map_or(0.0, |state| state.ceiling(self.ordinal, rows.clone()));
             let recency =
                 self.recency.map_or(Ok(0.0), |recency| freshest(segment, record, rows.clone(), recency))?;
             let shared = shares.task * task.at(tasks[index as usize])

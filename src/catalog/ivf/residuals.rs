@@ -8,8 +8,8 @@
 use std::f32::consts::FRAC_PI_2;
 use std::ops::Mul;
 
+use crate::catalog::codes::possible;
 use crate::format::ivf::{FACTOR_ROWS, SLOTS};
-use crate::index::codes::possible;
 use crate::kernel::rotation::rotate;
 use crate::kernel::signs::{self, LARGEST, SignRow, Tables};
 use crate::kernel::{largest, sum_by, with_widest_vectors};
@@ -159,7 +159,7 @@ const BIT_IS_SET: [u128; 4] = [
 mod tests {
     use super::*;
     use crate::kernel::dot;
-    use crate::model::vector::unit;
+    use crate::types::vector::unit;
 
     #[test]
     fn estimates_are_unbiased_and_their_errors_are_as_stated() {

@@ -7,15 +7,15 @@
 use std::borrow::Cow;
 use std::collections::BinaryHeap;
 
-use super::best_first::{BestFirst, NEVER, Visit};
-use super::selection::{Bits, Gate};
+use crate::catalog::codes::RoundedQuery;
+use crate::catalog::ivf::{IvfQuery, Route, Spread};
+use crate::catalog::{Catalog, Facet};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
-use crate::index::codes::RoundedQuery;
-use crate::index::ivf::{IvfQuery, Route, Spread};
-use crate::index::{Catalog, Facet};
 use crate::kernel::{ordered, prefetch};
 use crate::query::plan::{Plan, Recall};
+use crate::query::rank::best_first::{BestFirst, NEVER, Visit};
+use crate::query::rank::selection::{Bits, Prefilter};
 
 /// Vectors fetched together, so that their cache misses overlap.
 const BATCH: usize = 8;
@@ -24,13 +24,13 @@ const ROUGH_REACH: f32 = 0.75;
 /// The lists on which a far query measures how widely the cosines are spread.
 const MEASURED_LISTS: usize = 4;
 
-pub(super) struct Neighbour {
-    pub age: usize,
+pub(in crate::query) struct Neighbour {
+    pub ordinal: usize,
     pub key: usize,
     pub cosine: f32,
 }
 
-pub(super) struct Neighbours<'a> {
+pub(in crate::query) struct Neighbours<'a> {
     catalog: &'a Catalog,
     query: &'a [f32],
     ivf_query: IvfQuery<'a>,
@@ -46,13 +46,13 @@ pub(super) struct Neighbours<'a> {
     /// Whether an index's estimate may stand for a cosine.
     is_rough: bool,
     has_widened: bool,
-    gate: &'a Gate<'a>,
+    prefilter: &'a Prefilter<'a>,
     plan: Plan,
 }
 
 #[derive(Clone, Copy)]
 struct Run<'a> {
-    age: usize,
+    ordinal: usize,
     facet: &'a Facet,
     /// None for all of them, in order.
     keys: Option<&'a [u32]>,
@@ -72,9 +72,9 @@ impl<'a> Neighbours<'a> {
         facet: FacetKind,
         query: &'a [f32],
         recall: Recall,
-        gate: &'a Gate<'a>,
+        prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
-        Self::begin(catalog, facet, query, recall.routes(catalog, facet)?, false, gate)
+        Self::begin(catalog, facet, query, recall.routes(catalog, facet)?, false, prefilter)
     }
 
     /// Where there is an index, these neighbours have its estimates for cosines, and no vector is read.
@@ -83,14 +83,14 @@ impl<'a> Neighbours<'a> {
         facet: FacetKind,
         query: &'a [f32],
         recall: Recall,
-        gate: &'a Gate<'a>,
+        prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
         let mut routes = recall.routes(catalog, facet)?;
         for Route { effort, far, .. } in routes.iter_mut().flatten() {
             (effort.margin, effort.reach) = (0.0, ROUGH_REACH * effort.reach);
             (far.margin, far.deviations) = (0.0, ROUGH_REACH * far.deviations);
         }
-        Self::begin(catalog, facet, query, routes, true, gate)
+        Self::begin(catalog, facet, query, routes, true, prefilter)
     }
 
     fn begin(
@@ -99,7 +99,7 @@ impl<'a> Neighbours<'a> {
         query: &'a [f32],
         routes: Vec<Option<Route<'a>>>,
         is_rough: bool,
-        gate: &'a Gate<'a>,
+        prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
         let mut neighbours = Self {
             catalog,
@@ -113,11 +113,11 @@ impl<'a> Neighbours<'a> {
             coded: BestFirst::default(),
             scored: BinaryHeap::with_capacity(64),
             facet,
-            gate,
+            prefilter,
             plan: Plan::default(),
         };
         let mut rounded = None;
-        (0..catalog.segments.len()).try_for_each(|age| neighbours.enter(age, &mut rounded))?;
+        (0..catalog.segments.len()).try_for_each(|ordinal| neighbours.enter(ordinal, &mut rounded))?;
         Ok(neighbours)
     }
 
@@ -138,20 +138,21 @@ impl<'a> Neighbours<'a> {
     }
 
     /// Gives a ceiling to each list of one segment, or else to each of its vectors.
-    fn enter(&mut self, age: usize, rounded: &mut Option<RoundedQuery>) -> Result<()> {
-        let Some(facet) = self.catalog.segments[age].facet(self.facet) else { return Ok(()) };
-        let few_keys = self.gate.passing(age, self.facet).and_then(|passing| passing.few_keys.as_deref());
-        self.routes[age].take_if(|_| few_keys.is_some());
-        if let Some(route) = self.routes[age] {
+    fn enter(&mut self, ordinal: usize, rounded: &mut Option<RoundedQuery>) -> Result<()> {
+        let Some(facet) = self.catalog.segments[ordinal].facet(self.facet) else { return Ok(()) };
+        let few_keys =
+            self.prefilter.passing(ordinal, self.facet).and_then(|passing| passing.few_keys.as_deref());
+        self.routes[ordinal].take_if(|_| few_keys.is_some());
+        if let Some(route) = self.routes[ordinal] {
             let mut lists = BestFirst::new(vec![route.list_ceilings(&self.ivf_query)?]);
             for _ in 0..route.effort.probes.round() as usize {
                 let Some(list) = lists.next(|_| true) else { break };
-                self.probe(age, list.index, None)?;
+                self.probe(ordinal, list.index, None)?;
             }
             self.lists.extend(lists.into_runs());
             self.plan.used_index = true;
             // No list has the key of the rows without a vector.
-            self.add(Run { age, facet, keys: Some(&[0]), is_rough: false }, vec![0.0]);
+            self.add(Run { ordinal, facet, keys: Some(&[0]), is_rough: false }, vec![0.0]);
             return Ok(());
         }
         let rounded = rounded.get_or_insert_with(|| RoundedQuery::new(self.query));
@@ -159,7 +160,7 @@ impl<'a> Neighbours<'a> {
             few_keys.map_or_else(|| facet.ceilings(rounded), |keys| facet.ceilings_of(keys, rounded))?;
         self.plan.codes_scanned += ceilings.len();
         self.lists.extend([Vec::new()]);
-        self.add(Run { age, facet, keys: few_keys, is_rough: false }, ceilings);
+        self.add(Run { ordinal, facet, keys: few_keys, is_rough: false }, ceilings);
         Ok(())
     }
 
@@ -168,27 +169,27 @@ impl<'a> Neighbours<'a> {
     fn widen(&mut self, worth: impl Fn(f32) -> bool) -> Result<()> {
         self.has_widened = true;
         let mut far_routes = Vec::new();
-        for (age, route) in self.routes.iter().enumerate() {
+        for (ordinal, route) in self.routes.iter().enumerate() {
             if let Some(route) = route
                 && worth(route.far_cosine()?)
             {
-                far_routes.push((age, *route));
+                far_routes.push((ordinal, *route));
             }
         }
         if far_routes.is_empty() {
             return Ok(());
         }
         let mut runs = std::mem::take(&mut self.lists).into_runs();
-        for (age, route) in far_routes {
+        for (ordinal, route) in far_routes {
             let (mut lists, mut spread) =
-                (BestFirst::new(vec![std::mem::take(&mut runs[age])]), Spread::default());
+                (BestFirst::new(vec![std::mem::take(&mut runs[ordinal])]), Spread::default());
             for _ in 0..MEASURED_LISTS {
                 let Some(list) = lists.next(|_| true) else { break };
-                self.probe(age, list.index, Some(&mut spread))?;
+                self.probe(ordinal, list.index, Some(&mut spread))?;
             }
             let (left, raised) =
                 (lists.into_runs().concat(), route.list_ceilings_for(&self.ivf_query, spread)?);
-            runs[age] = left
+            runs[ordinal] = left
                 .into_iter()
                 .zip(raised)
                 .map(|(left, raised)| if left == NEVER { NEVER } else { raised })
@@ -198,19 +199,20 @@ impl<'a> Neighbours<'a> {
         Ok(())
     }
 
-    fn probe(&mut self, age: usize, list: usize, spread: Option<&mut Spread>) -> Result<()> {
-        if let (Some(route), Some(facet)) = (&self.routes[age], self.catalog.segments[age].facet(self.facet))
+    fn probe(&mut self, ordinal: usize, list: usize, spread: Option<&mut Spread>) -> Result<()> {
+        if let (Some(route), Some(facet)) =
+            (&self.routes[ordinal], self.catalog.segments[ordinal].facet(self.facet))
         {
             let (keys, ceilings) = route.scan_and_measure(&self.ivf_query, list, spread)?;
             self.plan.lists_probed += 1;
             self.plan.codes_scanned += keys.len();
-            self.add(Run { age, facet, keys: Some(keys), is_rough: self.is_rough }, ceilings);
+            self.add(Run { ordinal, facet, keys: Some(keys), is_rough: self.is_rough }, ceilings);
         }
         Ok(())
     }
 
     fn add(&mut self, run: Run<'a>, mut ceilings: Vec<f32>) {
-        if let Some(passing) = self.gate.passing(run.age, self.facet) {
+        if let Some(passing) = self.prefilter.passing(run.ordinal, self.facet) {
             match run.keys {
                 Some(keys) => shut_out(&mut ceilings, keys.iter().map(|&key| key as usize), &passing.keys),
                 None => shut_out(&mut ceilings, 0.., &passing.keys),
@@ -235,7 +237,7 @@ impl<'a> Neighbours<'a> {
             }
             if scored == highest {
                 let neighbour = |(_, _, run, key)| Neighbour {
-                    age: self.runs[run as usize].age,
+                    ordinal: self.runs[run as usize].ordinal,
                     key: key as usize,
                     cosine: scored,
                 };
@@ -245,15 +247,15 @@ impl<'a> Neighbours<'a> {
                 if let Some(run) = self.coded.best_run().map(|run| self.runs[run]).filter(|run| run.is_rough)
                 {
                     let neighbour = |Visit { index, .. }| Neighbour {
-                        age: run.age,
+                        ordinal: run.ordinal,
                         key: run.key(index) as usize,
                         cosine: coded,
                     };
                     return Ok(self.coded.next(|_| true).map(neighbour));
                 }
                 self.score_batch(|ceiling| ceiling >= list && worth(ceiling))?;
-            } else if let Some(Visit { age, index, .. }) = self.lists.next(|_| true) {
-                self.probe(age, index, None)?;
+            } else if let Some(Visit { ordinal, index, .. }) = self.lists.next(|_| true) {
+                self.probe(ordinal, index, None)?;
             }
         }
     }
@@ -261,7 +263,7 @@ impl<'a> Neighbours<'a> {
     fn score_batch(&mut self, worth: impl Fn(f32) -> bool) -> Result<()> {
         let (mut batch, mut count) = ([(0, 0, 0); BATCH], 0);
         while count < BATCH
-            && let Some(Visit { age: run, index, .. }) = self.coded.next(&worth)
+            && let Some(Visit { ordinal: run, index, .. }) = self.coded.next(&worth)
         {
             let (facet, key) = (self.runs[run].facet, self.runs[run].key(index));
             facet.vectors.prefetch(key as usize, 1);

@@ -4,18 +4,18 @@
 //! Walked a link at a time for all of the neighbours, the chains overlap.
 
 use super::neighbours::Neighbour;
+use crate::catalog::{Catalog, Facet, Segment};
 use crate::format::segment::FacetKind;
-use crate::index::{Catalog, Facet, Segment};
 
 pub(super) const MOST_AHEAD: usize = 16;
 
 /// Damage is passed over here, and met by whoever reads the row.
-pub(super) fn warm(catalog: &Catalog, kind: FacetKind, neighbours: &[Neighbour]) {
+pub(super) fn prefetch_rows(catalog: &Catalog, kind: FacetKind, neighbours: &[Neighbour]) {
     let mut places = [None; MOST_AHEAD];
     places.iter_mut().zip(neighbours).for_each(|(place, neighbour)| *place = Some(neighbour.key));
     let mut follow = |link: &dyn Fn(&Segment, &Facet, usize) -> Option<u32>| {
         for (place, neighbour) in places.iter_mut().zip(neighbours) {
-            let segment = &*catalog.segments[neighbour.age];
+            let segment = &*catalog.segments[neighbour.ordinal];
             *place =
                 place.and_then(|place| link(segment, segment.facet(kind)?, place)).map(|next| next as usize);
         }

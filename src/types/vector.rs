@@ -1,4 +1,4 @@
-//! The one gate that every vector passes on its way in.
+//! The one prefilter that every vector passes on its way in.
 
 use std::borrow::Cow;
 use std::fmt::Display;

@@ -1,22 +1,22 @@
-//! The state of a situation, as one term of a step's score.
+//! The state of a situation, as one component of a step's score.
 
 use std::ops::Range;
 
+use crate::catalog::{Catalog, Record};
 use crate::error::Result;
 use crate::format::states::BLOCK_STEPS;
-use crate::index::{Catalog, Record};
 use crate::reward::{BlockCeilings, Tracker};
 
 /// The ceilings are lowered only once, and so with more effort than a match begins with.
 const EFFORT: usize = 8;
 
-pub(in crate::query) struct StateTerm<'s> {
+pub(in crate::query) struct StateComponent<'s> {
     tracker: Tracker<'s>,
     /// For each block of each segment.
     ceilings: Vec<Vec<f32>>,
 }
 
-impl<'s> StateTerm<'s> {
+impl<'s> StateComponent<'s> {
     pub fn new(catalog: &Catalog, mut tracker: Tracker<'s>) -> Result<Self> {
         let ceilings = catalog.segments.iter().map(|segment| match &segment.states {
             Some(states) => BlockCeilings::new(states, None, &tracker)?.lower(&mut tracker, EFFORT),
@@ -25,9 +25,9 @@ impl<'s> StateTerm<'s> {
         Ok(Self { ceilings: ceilings.collect::<Result<_>>()?, tracker })
     }
 
-    /// A score that none of the steps at `rows` of the `age`-th segment exceeds.
-    pub fn ceiling(&self, age: usize, rows: Range<usize>) -> f32 {
-        let blocks = self.ceilings[age].get(rows.start / BLOCK_STEPS..rows.end.div_ceil(BLOCK_STEPS));
+    /// A score that none of the steps at `rows` of segment `ordinal` exceeds.
+    pub fn ceiling(&self, ordinal: usize, rows: Range<usize>) -> f32 {
+        let blocks = self.ceilings[ordinal].get(rows.start / BLOCK_STEPS..rows.end.div_ceil(BLOCK_STEPS));
         blocks.into_iter().flatten().copied().fold(0.0, f32::max)
     }
 

@@ -3,15 +3,15 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::neighbours::{Neighbour, Neighbours};
-use super::preference::Preference;
-use super::selection::{Gate, Selections};
-use super::top::{Rank, Ranked, Top};
-use super::warm::{MOST_AHEAD, warm};
+use super::prefetch::{MOST_AHEAD, prefetch_rows};
+use crate::catalog::{Catalog, Record};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
-use crate::index::{Catalog, Record};
-use crate::query::filter::Sieve;
+use crate::query::filter::Predicate;
 use crate::query::plan::{Plan, Recall};
+use crate::query::rank::preference::Preference;
+use crate::query::rank::selection::{Prefilter, Selections};
+use crate::query::rank::top::{Rank, Ranked, Top};
 
 /// A search for one step of each episode meets a *surplus* of rows that bring no new episode. After so many,
 /// it checks whether there are enough episodes to be found.
@@ -53,7 +53,7 @@ pub(in crate::query) struct Nearest<'s, 'q> {
     pub catalog: &'s Catalog,
     pub selections: &'s Selections,
     pub query: &'q [f32],
-    pub sieve: &'q Sieve<'q>,
+    pub predicate: &'q Predicate<'q>,
     pub mix: Mix,
     pub recall: Recall,
     pub limit: usize,
@@ -66,8 +66,8 @@ type Hits<'s> = Vec<Ranked<'s, Found<'s>>>;
 impl<'s> Nearest<'s, '_> {
     /// The steps with the nearest observations.
     pub fn steps(&self, plan: &mut Plan) -> Result<Hits<'s>> {
-        let admit = |age, row| self.admit_step(age, row, |_, _| Ok(Some(0.0)));
-        self.run(plan, |gate, plan| self.all_rows(FacetKind::Observations, gate, plan, admit))
+        let admit = |ordinal, row| self.admit_step(ordinal, row, |_, _| Ok(Some(0.0)));
+        self.run(plan, |prefilter, plan| self.all_rows(FacetKind::Observations, prefilter, plan, admit))
     }
 
     /// The episodes with the nearest tasks, among those that `admit` takes.
@@ -76,8 +76,8 @@ impl<'s> Nearest<'s, '_> {
         plan: &mut Plan,
         admit: impl Fn(Record<'s>) -> Result<Option<Admitted<'s>>>,
     ) -> Result<Hits<'s>> {
-        let admit = |age, index| self.passing_head(age, index)?.map_or(Ok(None), &admit);
-        self.run(plan, |gate, plan| self.all_rows(FacetKind::Tasks, gate, plan, admit))
+        let admit = |ordinal, index| self.passing_head(ordinal, index)?.map_or(Ok(None), &admit);
+        self.run(plan, |prefilter, plan| self.all_rows(FacetKind::Tasks, prefilter, plan, admit))
     }
 
     /// Of each episode, the step with the nearest observation, among those to which `recency` gives a score.
@@ -89,10 +89,10 @@ impl<'s> Nearest<'s, '_> {
     ) -> Result<Option<Hits<'s>>> {
         let for_size = (self.catalog.totals.steps / STEPS_PER_SURPLUS) as usize + LEAST_SURPLUS;
         let most_surplus = self.limit.saturating_mul(SURPLUS_PER_HIT).saturating_add(for_size);
-        self.run(plan, |gate, plan| {
+        self.run(plan, |prefilter, plan| {
             let (mut top, mut best_of, mut rows_met) = (Top::new(self.limit)?, HashMap::new(), 0);
-            let admit = |age, row| self.admit_step(age, row, &recency);
-            self.walk(FacetKind::Observations, gate, plan, &mut top, admit, |top, hit| {
+            let admit = |ordinal, row| self.admit_step(ordinal, row, &recency);
+            self.walk(FacetKind::Observations, prefilter, plan, &mut top, admit, |top, hit| {
                 let known = best_of.len();
                 if let Some(Ranked { rank, found }) = hit.filter(|hit| top.would_keep(&hit.rank))
                     && best_of.get(rank.id).is_none_or(|earlier| rank.beats(earlier))
@@ -105,7 +105,7 @@ impl<'s> Nearest<'s, '_> {
                 rows_met += 1;
                 let surplus = rows_met - best_of.len();
                 if surplus == SURPLUS_BEFORE_COUNTING && best_of.len() == known && top.room() > 0 {
-                    top.expect_at_most(self.count_episodes(gate, &recency)?);
+                    top.expect_at_most(self.count_episodes(prefilter, &recency)?);
                 }
                 Ok(surplus <= most_surplus)
             })?;
@@ -113,27 +113,27 @@ impl<'s> Nearest<'s, '_> {
         })
     }
 
-    fn run<T>(&self, plan: &mut Plan, query: impl FnMut(&Gate, &mut Plan) -> Result<T>) -> Result<T> {
-        self.selections.run(self.catalog, self.sieve, self.limit, plan, query)
+    fn run<T>(&self, plan: &mut Plan, query: impl FnMut(&Prefilter, &mut Plan) -> Result<T>) -> Result<T> {
+        self.selections.run(self.catalog, self.predicate, self.limit, plan, query)
     }
 
     /// The record, if it is the newest of an episode that passes the filter. Every record repeats the task.
-    fn passing_head(&self, age: usize, index: usize) -> Result<Option<Record<'s>>> {
-        Ok(match self.catalog.head_of(self.catalog.record(age, index)?)? {
-            Some(head) if head.age == age && self.sieve.passes_episode(&head)? => Some(head),
+    fn passing_head(&self, ordinal: usize, index: usize) -> Result<Option<Record<'s>>> {
+        Ok(match self.catalog.head_of(self.catalog.record(ordinal, index)?)? {
+            Some(head) if head.ordinal == ordinal && self.predicate.passes_episode(&head)? => Some(head),
             _ => None,
         })
     }
 
     fn admit_step(
         &self,
-        age: usize,
+        ordinal: usize,
         row: usize,
         recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
     ) -> Result<Option<Admitted<'s>>> {
-        let record = self.catalog.segments[age].record_of(age, row)?;
+        let record = self.catalog.segments[ordinal].record_of(ordinal, row)?;
         let Some(head) = self.catalog.head_of(record)? else { return Ok(None) };
-        if !self.sieve.passes_step(&record, row)? || !self.sieve.passes_episode(&head)? {
+        if !self.predicate.passes_step(&record, row)? || !self.predicate.passes_episode(&head)? {
             return Ok(None);
         }
         Ok(recency(&record, row)?.map(|recency| Admitted {
@@ -146,21 +146,21 @@ impl<'s> Nearest<'s, '_> {
     /// How many episodes have a step that could be a hit, up to the limit.
     fn count_episodes(
         &self,
-        gate: &Gate,
+        prefilter: &Prefilter,
         recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
     ) -> Result<usize> {
         let may_hit =
-            |record: &_, row| Ok(self.sieve.passes_step(record, row)? && recency(record, row)?.is_some());
+            |record: &_, row| Ok(self.predicate.passes_step(record, row)? && recency(record, row)?.is_some());
         let mut count = 0;
-        for (age, segment) in self.catalog.segments.iter().enumerate() {
-            let listed = gate.passing(age, FacetKind::Tasks).map(|passing| passing.rows.ones());
+        for (ordinal, segment) in self.catalog.segments.iter().enumerate() {
+            let listed = prefilter.passing(ordinal, FacetKind::Tasks).map(|passing| passing.rows.ones());
             let unlisted = if listed.is_some() { 0..0 } else { 0..segment.records.len() as u32 };
             for index in listed.into_iter().flatten().chain(unlisted) {
-                match self.passing_head(age, index as usize)? {
+                match self.passing_head(ordinal, index as usize)? {
                     Some(head) if self.catalog.first_step_where(head, may_hit)?.is_some() => count += 1,
-                    _ => drop(gate.turn_down()),
+                    _ => drop(prefilter.turn_down()),
                 }
-                if count == self.limit || gate.has_given_up() {
+                if count == self.limit || prefilter.has_given_up() {
                     return Ok(self.limit);
                 }
             }
@@ -172,12 +172,12 @@ impl<'s> Nearest<'s, '_> {
     fn all_rows(
         &self,
         kind: FacetKind,
-        gate: &Gate,
+        prefilter: &Prefilter,
         plan: &mut Plan,
         admit: impl Fn(usize, usize) -> Result<Option<Admitted<'s>>>,
     ) -> Result<Hits<'s>> {
         let mut top = Top::new(self.limit)?;
-        self.walk(kind, gate, plan, &mut top, admit, |top, hit| {
+        self.walk(kind, prefilter, plan, &mut top, admit, |top, hit| {
             hit.into_iter().for_each(|Ranked { rank, found }| top.offer(rank, found));
             Ok(true)
         })?;
@@ -188,7 +188,7 @@ impl<'s> Nearest<'s, '_> {
     fn walk(
         &self,
         kind: FacetKind,
-        gate: &Gate,
+        prefilter: &Prefilter,
         plan: &mut Plan,
         top: &mut Top<'s, Found<'s>>,
         admit: impl Fn(usize, usize) -> Result<Option<Admitted<'s>>>,
@@ -196,7 +196,7 @@ impl<'s> Nearest<'s, '_> {
     ) -> Result<()> {
         let Self { catalog, query, mix, limit, recall, preference, .. } = *self;
         let recall = recall.over(limit, catalog, kind)?;
-        let mut neighbours = Neighbours::new(catalog, kind, query, recall, gate)?;
+        let mut neighbours = Neighbours::new(catalog, kind, query, recall, prefilter)?;
         let mut ahead = VecDeque::with_capacity(MOST_AHEAD);
         'neighbours: loop {
             let worth = |cosine| mix.score(cosine, 1.0) >= top.floor();
@@ -206,10 +206,12 @@ impl<'s> Nearest<'s, '_> {
                 {
                     ahead.push_back(neighbour);
                 }
-                warm(catalog, kind, ahead.make_contiguous());
+                prefetch_rows(catalog, kind, ahead.make_contiguous());
             }
-            let Some(Neighbour { age, key, cosine }) = ahead.pop_front() else { break };
-            let (Some(facet), passing) = (catalog.segments[age].facet(kind), gate.passing(age, kind)) else {
+            let Some(Neighbour { ordinal, key, cosine }) = ahead.pop_front() else { break };
+            let (Some(facet), passing) =
+                (catalog.segments[ordinal].facet(kind), prefilter.passing(ordinal, kind))
+            else {
                 continue;
             };
             for row in facet.each_row_of(key)? {
@@ -217,7 +219,7 @@ impl<'s> Nearest<'s, '_> {
                 if passing.is_some_and(|passing| !passing.rows.has(row)) {
                     continue;
                 }
-                let hit = match admit(age, row)? {
+                let hit = match admit(ordinal, row)? {
                     Some(row) => {
                         let (score, position) = (mix.score(cosine, row.recency), row.position);
                         let plain = Rank::new(score, row.head.id, position);
@@ -229,10 +231,10 @@ impl<'s> Nearest<'s, '_> {
                         let rank = preference.map_or(plain, |it| it.rank(&row.head, score, position));
                         Some(Ranked { rank, found: Found { row, cosine } })
                     }
-                    None if gate.turn_down() => break 'neighbours,
+                    None if prefilter.turn_down() => break 'neighbours,
                     None => None,
                 };
-                if !meet(top, hit)? || gate.has_given_up() {
+                if !meet(top, hit)? || prefilter.has_given_up() {
                     break 'neighbours;
                 }
             }

@@ -94,10 +94,10 @@ impl Segment {
         self.states.as_ref().map_or(Ok(None), |states| Ok(states.at(row..row + 1)?.next().flatten()))
     }
 
-    /// Record `index` of this segment, which is the catalog's `age`-th oldest.
-    pub fn record(&self, age: usize, index: usize) -> Result<Record<'_>> {
+    /// Record `index` of this segment, which has the place `ordinal` in the catalog.
+    pub fn record(&self, ordinal: usize, index: usize) -> Result<Record<'_>> {
         let row = self.record_row(index)?;
-        Ok(Record { segment: self, age, index, row, id: self.ids.text(row.id_start, row.id_length)? })
+        Ok(Record { segment: self, ordinal, index, row, id: self.ids.text(row.id_start, row.id_length)? })
     }
 
     /// The rows of that record's steps.
@@ -118,8 +118,8 @@ impl Segment {
     }
 
     /// The record that the step at `row` belongs to.
-    pub fn record_of(&self, age: usize, row: usize) -> Result<Record<'_>> {
-        let record = self.record(age, self.steps.get(row)?.record as usize)?;
+    pub fn record_of(&self, ordinal: usize, row: usize) -> Result<Record<'_>> {
+        let record = self.record(ordinal, self.steps.get(row)?.record as usize)?;
         if !record.rows().contains(&row) {
             return Err(self.steps.corrupt("a step is outside its episode"));
         }
@@ -127,10 +127,10 @@ impl Segment {
     }
 
     /// Every record. Their extents must follow one another, so reading them all is linear work.
-    pub fn all_records(&self, age: usize) -> impl Iterator<Item = Result<Record<'_>>> {
+    pub fn all_records(&self, ordinal: usize) -> impl Iterator<Item = Result<Record<'_>>> {
         let mut ends = [0; 3];
         (0..self.records.len()).map(move |index| {
-            let record = self.record(age, index)?;
+            let record = self.record(ordinal, index)?;
             let RecordRow {
                 first_row, row_count, id_start, id_length, metadata_start, metadata_count, ..
             } = *record.row;
@@ -144,21 +144,21 @@ impl Segment {
     }
 
     /// The record of `id`, if this segment has one.
-    pub(super) fn find(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
-        self.search(age, id, self.records.len(), Ok)
+    pub(super) fn find(&self, ordinal: usize, id: &str) -> Result<Option<Record<'_>>> {
+        self.search(ordinal, id, self.records.len(), Ok)
     }
 
     /// Like [`find`](Self::find) for an id known to be in an older segment, but among far fewer.
     #[inline]
-    pub(super) fn find_revision(&self, age: usize, id: &str) -> Result<Option<Record<'_>>> {
-        self.search(age, id, self.revisions.len(), |place| Ok(*self.revisions.get(place)? as usize))
+    pub(super) fn find_revision(&self, ordinal: usize, id: &str) -> Result<Option<Record<'_>>> {
+        self.search(ordinal, id, self.revisions.len(), |place| Ok(*self.revisions.get(place)? as usize))
     }
 
     /// Binary search among `count` records, of which `index_at` gives the one at each place.
     #[inline]
     fn search(
         &self,
-        age: usize,
+        ordinal: usize,
         id: &str,
         count: usize,
         index_at: impl Fn(usize) -> Result<usize>,
@@ -171,7 +171,7 @@ impl Segment {
             match self.ids.run(row.id_start, row.id_length)?.cmp(id.as_bytes()) {
                 Ordering::Less => low = middle + 1,
                 Ordering::Greater => high = middle,
-                Ordering::Equal => return self.record(age, index).map(Some),
+                Ordering::Equal => return self.record(ordinal, index).map(Some),
             }
         }
         Ok(None)

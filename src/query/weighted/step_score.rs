@@ -1,31 +1,31 @@
-//! A step's score as a sum of terms.
+//! A step's score as a sum of components.
 
 use super::cosines::Cosines;
+use crate::catalog::{Facet, Segment};
 use crate::format::segment::{RECENT_ACTIONS, RecordRow};
-use crate::index::{Facet, Segment};
 use crate::query::situation::Shares;
 
 pub(super) const TASK: usize = 0;
 pub(super) const OBSERVATION: usize = 1;
 /// The recent actions follow, from the latest back.
 pub(super) const LAST_ACTION: usize = 2;
-pub(super) const TERMS: usize = LAST_ACTION + RECENT_ACTIONS;
+pub(super) const COMPONENTS: usize = LAST_ACTION + RECENT_ACTIONS;
 /// Covers the rounding between a rough ceiling and a step's score, which are summed in different orders.
 pub(super) const MARGIN: f32 = 1e-5;
 
-/// The terms of one segment.
-pub(super) type Terms<'a> = [Cosines<'a>; TERMS];
+/// The components of one segment.
+pub(super) type Components<'a> = [Cosines<'a>; COMPONENTS];
 
-/// The facet that `term` compares with its query.
+/// The facet that `component` compares with its query.
 #[inline]
-pub(super) fn facet_of(segment: &Segment, term: usize) -> &Facet {
-    [&segment.tasks, &segment.observations, &segment.actions][term.min(LAST_ACTION)]
+pub(super) fn facet_of(segment: &Segment, component: usize) -> &Facet {
+    [&segment.tasks, &segment.observations, &segment.actions][component.min(LAST_ACTION)]
 }
 
 /// The scores of a step's facets, or ceilings on them.
 #[derive(Clone, Copy)]
 pub(super) struct Parts {
-    pub cosines: [f32; TERMS],
+    pub cosines: [f32; COMPONENTS],
     pub state: f32,
     pub recency: f32,
 }
@@ -44,8 +44,8 @@ impl Shares {
             + self.recency * recency
     }
 
-    /// What each term's cosine is multiplied by.
-    pub fn of_terms(&self) -> [f32; TERMS] {
+    /// What each component's cosine is multiplied by.
+    pub fn of_components(&self) -> [f32; COMPONENTS] {
         let [last, second, third] = self.lags.map(|lag| self.actions * lag);
         [self.task, self.observation, last, second, third]
     }
