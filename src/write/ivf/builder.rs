@@ -1,7 +1,5 @@
 //! Training the lists of one facet, and writing them as a section.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 
 use super::calibration::{Layout, Shortlists};
@@ -17,7 +15,7 @@ use crate::format::ivf::{
 };
 use crate::format::segment::FacetKind;
 use crate::kernel::signs::SignRow;
-use crate::kernel::{dot, prefetch};
+use crate::kernel::prefetch;
 use crate::storage::SectionWriter;
 
 /// Every query meets every centre, and so does every vector of a build.
