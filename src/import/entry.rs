@@ -34,10 +34,12 @@ impl Context<'_> {
         self.notes.borrow_mut().insert(note.into());
     }
 
-    /// The outcome in a field that the caller did not name. One called `outcome` may describe it in words.
+    /// The outcome in a field that the caller did not name. Free text there is no outcome, and no error.
     pub fn usual_outcome(&self, name: &str, value: Json, mark: Mark) -> Parsed<Option<f64>> {
         const ADVICE: &str = "if another field holds the outcome, name it as outcome";
-        if value.is_prose() && same_name(name, "outcome") {
+        // In these, other words are likelier a verdict that would be lost than a description.
+        const STRICT: [&str; 4] = ["reward", "success", "resolved", "won"];
+        if value.is_prose() && !STRICT.iter().any(|strict| same_name(name, strict)) {
             self.note(format!("{name:?} is no outcome where it is free text; {ADVICE}"));
             return Ok(None);
         }

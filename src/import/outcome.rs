@@ -1,7 +1,7 @@
 //! How an episode went, from the scores, flags and statuses that other tools write.
 
 use super::entry::Context;
-use super::json::{Fields, Json, Parsed};
+use super::json::{Fields, Json, Parsed, same_name};
 
 const SCORES: &[&str] = &["outcome", "reward"];
 pub(super) const SUCCESSES: &[&str] = &[
@@ -22,7 +22,9 @@ const STATUSES: &[&str] = &["outcome", "status", "final_status", "task_status", 
 /// What a status says of a run that was cut short. Its work may have been judged good all the same.
 const BREAKDOWNS: &[&str] =
     &["error", "errored", "timeout", "timed_out", "crashed", "aborted", "cancelled", "canceled"];
-/// It may be the answer to a question, so it is believed only if nothing else speaks.
+/// What a status says of a run that has not ended yet.
+const UNDER_WAY: &[&str] = &["running", "in_progress", "pending", "started", "ongoing", "active"];
+/// It may be the answer to a question, so every other field takes precedence.
 const RESULT: &str = "result";
 /// As a number, this is likelier a class than a verdict.
 const TARGET: &str = "target";
@@ -45,8 +47,15 @@ pub(super) fn stated(fields: &Fields, context: &Context) -> Parsed<Option<f64>> 
     Ok(flag.map(f64::from).or_else(score).or_else(bit))
 }
 
-/// `outcome`, on the side of zero that the fields' verdict asks for: a failure may have earned a little
-/// reward, and a success none.
+/// The value of a flag or a status in lower case, for comparing rows. Other fields, and `running`, give none.
+pub(super) fn verdict_word(name: &str, value: Json) -> Option<String> {
+    [SUCCESSES, CHECKS, FAILURES, STATUSES].into_iter().flatten().find(|usual| same_name(name, usual))?;
+    let word = value.words().ok()?.trim().to_lowercase();
+    (!UNDER_WAY.iter().any(|usual| same_name(&word, usual))).then_some(word)
+}
+
+/// Makes `outcome` agree with the flags and statuses: at most 0 for a failure, even one that earned a little
+/// reward, and above 0 for a success.
 pub(super) fn reconciled(outcome: Option<f64>, fields: &Fields) -> Option<f64> {
     let each = |names: &'static [&str]| names.iter().filter_map(|name| fields.value(name));
     let is_zero = |value| number(value).filter(|&number| number <= 0.0).map(|_| false);
@@ -56,7 +65,9 @@ pub(super) fn reconciled(outcome: Option<f64>, fields: &Fields) -> Option<f64> {
     // One flag may say that the run ended well, and another that its answer was wrong.
     let flagged = successes.chain(checks).chain(has_failed.filter(|&yes| yes).map(|_| false)).min();
     // A good status may only mean that nothing crashed, so it overrules no number.
-    let status = each(STATUSES).filter_map(Json::success).min();
+    // Nor does `"failed": 1` overrule a flag, as it may count tests.
+    let failed_once = each(FAILURES).filter(|&value| number(value) == Some(1.0)).map(|_| false);
+    let status = each(STATUSES).filter_map(Json::success).chain(failed_once).min();
     let is_breakdown = |status: Json| {
         status
             .text()

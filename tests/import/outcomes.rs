@@ -50,6 +50,9 @@ fn a_verdict_settles_which_side_of_zero_the_outcome_is_on() {
         (r#""status":"timeout""#, Some(0.0)),
         (r#""status":"timeout","reward":1"#, Some(1.0)),
         (r#""status":"completed""#, None),
+        (r#""is_failed":1,"reward":0.1"#, Some(0.0)),
+        (r#""failed":1,"success":true"#, Some(1.0)),
+        (r#""is_success":"unknown","score":0.5"#, Some(0.5)),
     ];
     for (fields, expected) in cases {
         assert_eq!(outcome(&record(fields)), expected, "{fields}");
@@ -63,6 +66,10 @@ fn a_table_has_verdicts_too() {
     let cases = [
         ("obs,action,is_success\na,b,true\nc,d,false", Some(0.0)),
         ("obs,action,status\na,b,failed\nc,d,failed", Some(0.0)),
+        ("obs,action,status\na,b,Failed\nc,d,failed", Some(0.0)),
+        ("obs,action,status\na,b,In progress\nc,d,failed", Some(0.0)),
+        ("obs,action,outcome,success\na,b,0.1,false\nc,d,0.1,False", Some(0.0)),
+        ("obs,action,status\na,b,ok\nc,d,failed", None),
         ("obs,action,status\na,b,failed\nc,d,ok", None),
         ("obs,action,status\na,b,error\nc,d,", None),
         (

@@ -38,8 +38,10 @@ pub(super) struct Gathering<'a> {
     first_stamp: Option<f64>,
     /// The step number of the row that gave the outcome.
     judged_at: Option<f64>,
-    /// The other columns. One whose value changes within the episode is none of its metadata.
+    /// The other columns. One whose value changes within the episode is not kept as metadata.
     extras: BTreeMap<String, Option<Value>>,
+    /// The word in each of those that holds a flag or a status, unless it changes by more than its case.
+    verdicts: BTreeMap<String, Option<String>>,
 }
 
 impl<'a> Gathering<'a> {
@@ -62,6 +64,7 @@ impl<'a> Gathering<'a> {
             first_stamp: None,
             judged_at: None,
             extras: BTreeMap::new(),
+            verdicts: BTreeMap::new(),
         }
     }
 
@@ -106,11 +109,10 @@ impl<'a> Gathering<'a> {
                 .then(|| cell(&written.text().ok()?.replace(',', ".")))
                 .flatten();
             let number = with_point.as_deref().map(Json).filter(|number| number.kind() == Kind::Number);
-            let value = Some(number.unwrap_or(written).any_value().map_err(|fault| fault.in_field(name))?);
-            match self.extras.get_mut(name) {
-                Some(earlier) if *earlier != value => *earlier = None,
-                Some(_) => {}
-                None => drop(self.extras.insert(name.to_owned(), value)),
+            let value = number.unwrap_or(written).any_value().map_err(|fault| fault.in_field(name))?;
+            keep_if_constant(&mut self.extras, name, value);
+            if let Some(word) = outcome::verdict_word(name, written) {
+                keep_if_constant(&mut self.verdicts, name, word);
             }
         }
         Ok(())
@@ -165,11 +167,13 @@ impl<'a> Gathering<'a> {
         numbered.max_by(|(_, one), (_, other)| one.total_cmp(other)).map_or(0, |(position, _)| position)
     }
 
-    /// The outcome, with what the `last` row says of it. A status that changes is each step's own, as a score is.
+    /// The outcome, adjusted by the `last` row's verdicts. A column that changes describes steps, and is ignored.
     fn judged(&self, last: &Object) -> Parsed<Option<f64>> {
         let is_of_episode = |(name, value): &(&str, Json)| {
             !self.columns.is_claimed(name)
-                && (value.kind() == Kind::Object || self.extras.get(*name).is_none_or(Option::is_some))
+                && (value.kind() == Kind::Object
+                    || self.extras.get(*name).is_none_or(Option::is_some)
+                    || self.verdicts.get(*name).is_some_and(Option::is_some))
         };
         let last =
             Object::new(last.values().filter(is_of_episode).map(|(name, value)| (name.to_owned(), value)))?;
@@ -214,5 +218,13 @@ impl<'a> Gathering<'a> {
             }
         }
         Ok(entry)
+    }
+}
+
+/// Records a row's `value` for the column `name`, which is `None` for good once two rows differ.
+fn keep_if_constant<T: PartialEq>(columns: &mut BTreeMap<String, Option<T>>, name: &str, value: T) {
+    match columns.get_mut(name) {
+        Some(earlier) => drop(earlier.take_if(|earlier| *earlier != value)),
+        None => drop(columns.insert(name.to_owned(), Some(value))),
     }
 }
