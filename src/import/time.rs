@@ -44,9 +44,9 @@ impl TimeError {
 
 /// Reads a time as seconds since the Unix epoch, or refuses it if it could mean two things.
 ///
-/// It may be an ISO 8601 date, which is its midnight in UTC, or a time with its zone. It may be Unix
-/// time from 1992 on, in seconds, milliseconds, microseconds or nanoseconds. Other Unix seconds
-/// need `@` before them, unless they are from 0 to 1899, and so cannot be a year or a date.
+/// It may be an ISO 8601 date, which is its midnight in UTC, or an ISO 8601 or RFC 2822 time with its zone.
+/// It may be Unix time from 1992 on, in seconds, milliseconds, microseconds or nanoseconds. Other Unix
+/// seconds need `@` before them, unless they are from 0 to 1899, and so cannot be a year or a date.
 ///
 /// ```
 /// use episodb::import::{TimeError, parse_time};
@@ -97,7 +97,12 @@ pub(super) fn read(text: &str) -> Result<Time, TimeError> {
         // A table with gaps keeps whole numbers as floats.
         return numeric(text.strip_suffix(".0").unwrap_or(text), number);
     }
+    if let Ok(time) = DateTime::parse_from_rfc2822(text) {
+        return Ok(Time::Exact(time.timestamp() as f64));
+    }
     let text = text.to_ascii_uppercase().replace(" UTC", "Z").replacen('T', " ", 1);
+    // Python's logging puts a comma before the milliseconds.
+    let text = text.replace('/', "-").replace(',', ".");
     // With two digits, as in 03-04-05, the first number need not be the year.
     let found = match text.find(|char: char| !char.is_ascii_digit()) {
         Some(4) => calendar(&text, "%F", &[" %T%.f", " %R"]),
