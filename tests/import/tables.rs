@@ -148,6 +148,11 @@ fn a_cell_is_a_number_only_if_that_keeps_its_spelling() {
 }
 
 #[test]
+fn an_id_that_only_resembles_a_rounded_number_is_kept() {
+    assert_eq!(ids(&imported("episode,obs,action\n2401.1e5,a,b")), ["2401.1e5"]);
+}
+
+#[test]
 fn named_fields_read_other_layouts() {
     let file = r#"{"uid":"u","info":{"aim":"leave","ok":true},"moves":[{"did":"open","got":"ajar"}]}"#;
     assert!(refusal(file).contains(r#"unknown layout, with the fields ["info", "moves", "uid"]"#));

@@ -194,6 +194,8 @@ for name, rest in [("chat", "messages from 'mixed.parquet'"), ("table", "'a' as 
         assert [one["outcome"] for one in episodes_of(f"{name}-{kind}.parquet")] == [0], (name, kind)
 duckdb.sql("copy (select 'a' as obs, {'go': 1}::variant as action) to 'variant.parquet'")
 assert "cast the column to JSON" in refusal("variant.parquet")
+duckdb.sql("copy (select 'a' as obs, 'b' as action, interval 1 day as took) to 'interval.parquet'")
+assert "took: the type INTERVAL is not read" in refusal("interval.parquet")
 
 # The columns that a table is partitioned by are only in the names of its folders.
 for kind in ["parquet", "json"]:

@@ -38,8 +38,9 @@ impl Json<'_> {
             Kind::Number => self.source().strip_suffix(".0").unwrap_or(self.source()).to_owned(),
             _ => return Err(self.is_not("text or a number")),
         };
-        // A spreadsheet or a float has rounded a long id to this, and its neighbours to the same.
-        if name.contains('.') && name.contains(['e', 'E']) && name.parse().is_ok_and(|id: f64| id > 1.0) {
+        // A long id that was rounded to the likes of 1.23457E+18 can no longer be told from its neighbours.
+        let has_exponent = name.contains('+') || self.kind() == Kind::Number && name.contains(['e', 'E']);
+        if name.contains('.') && has_exponent && name.parse().is_ok_and(|id: f64| id > 1.0) {
             return Err(self.is_not("an id with all its digits: write the column as text"));
         }
         Ok(name)

@@ -4,6 +4,7 @@ mod cell;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use parquet::basic::ConvertedType;
 use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::reader::RowIter;
@@ -42,6 +43,12 @@ pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Resu
         ImportError::check_memory(&place, (bytes / group.num_rows().max(1) as f64) as usize)?;
     }
     let about = file.metadata().file_metadata();
+    // The decoder would panic on one.
+    let leaves = about.schema_descr().columns();
+    if let Some(leaf) = leaves.iter().find(|leaf| leaf.converted_type() == ConvertedType::INTERVAL) {
+        let problem = format!("{}: the type INTERVAL is not read: cast the column to text", leaf.name());
+        return Err(ImportError::invalid(&place, problem));
+    }
     let features = features(about).map_err(|error| {
         ImportError::invalid(&place, format_args!("invalid JSON in the metadata from Hugging Face: {error}"))
     })?;
