@@ -36,6 +36,9 @@ fn an_agreement_is_skipped_only_if_it_is_to_instructions() {
         ),
         ("Are those the rules?", "Yes.", "Thanks.", "Are those the rules?"),
         ("You are my agent.", "OK, understood.", "Cancel 123.", "Cancel 123."),
+        ("You are Ada, a tutor. Follow the rules.", "OK", "Sort it.", "Sort it."),
+        ("You are a tutor. Use at most 50 words.", "OK", "Sort it.", "Sort it."),
+        ("Take action on my order.", "OK, I am ready.", "Thanks.", "Take action on my order."),
         ("Here are the rules: never guess.", "OK.", "Weather?", "Weather?"),
         ("Play this game.", "OK", "A room.\nYour task is to: sit.", "sit."),
     ];

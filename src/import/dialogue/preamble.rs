@@ -36,8 +36,10 @@ const OPENINGS: &[&str] = &[
 /// The first words of a sentence that says how to answer from then on.
 const STANDING_ORDERS: &[&str] = &[
     "you", "your", "always", "never", "don't", "do not", "only", "be", "keep", "answer", "reply", "respond",
-    "if", "when", "i will",
+    "if", "when", "i will", "follow", "use", "avoid", "stay", "speak",
 ];
+/// What a number counts when it limits the length of replies.
+const LENGTHS: &[&str] = &["words", "sentences", "lines", "characters", "tokens"];
 const AGREEMENT_BYTES: usize = 300;
 
 /// How many turns come before the task.
@@ -97,7 +99,13 @@ impl Opening {
     }
 
     fn after_role(&self) -> Option<&str> {
-        OPENINGS.iter().find_map(|opening| self.0.strip_prefix(opening))
+        // As in "You are Ada, a tutor".
+        let after_name = || {
+            let (name, rest) = self.0.strip_prefix("you are ")?.split_once(", ")?;
+            let has_article = ["a", "an", "the"].iter().any(|article| begins_with(rest, article));
+            (has_article && !name.contains(' ')).then_some(rest)
+        };
+        OPENINGS.iter().find_map(|opening| self.0.strip_prefix(opening)).or_else(after_name)
     }
 
     fn gives_role(&self) -> bool {
@@ -105,7 +113,9 @@ impl Opening {
     }
 
     fn teaches_actions(&self) -> bool {
-        words(&self.0).any(|word| matches!(word, "action" | "actions")) || self.0.contains("act:")
+        // "Take action on my order" has the word, and lists no action.
+        let may_list = self.0.contains(['\n', ':']) || !is_particular(&self.0);
+        may_list && words(&self.0).any(|word| matches!(word, "action" | "actions")) || self.0.contains("act:")
     }
 
     fn is_request(&self) -> bool {
@@ -124,10 +134,12 @@ impl Opening {
     }
 }
 
-/// Whether a text is about one case: it has a number that is no item's of a list, or speaks of the user's things.
+/// Whether a text is about one case: it has "my", "our" or a number such as an order's. A single digit may
+/// number a list, and does not count.
 fn is_particular(text: &str) -> bool {
-    words(text)
-        .any(|word| matches!(word, "my" | "our") || word.bytes().filter(u8::is_ascii_digit).count() > 1)
+    let is_number = |word: &str| word.bytes().filter(u8::is_ascii_digit).count() > 1;
+    let mut with_next = words(text).zip(words(text).skip(1).chain([""]));
+    with_next.any(|(word, next)| matches!(word, "my" | "our") || is_number(word) && !LENGTHS.contains(&next))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
