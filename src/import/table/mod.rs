@@ -2,9 +2,10 @@
 
 mod columns;
 mod episode;
-mod groups;
+mod group;
+mod grouping;
 mod row;
-mod shared;
+mod shared_ids;
 mod spool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +21,8 @@ use super::options::{Field, Format, Options};
 pub(super) use columns::EPISODE_GOAL;
 pub(super) use columns::{Columns, EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
 use episode::Gathering;
-use groups::{Group, group, names_conversations};
+use group::Group;
+use grouping::{group, names_conversations};
 pub(super) use row::{Row, steps};
 use spool::Spool;
 

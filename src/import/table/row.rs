@@ -1,6 +1,6 @@
 //! From rows to steps.
 
-use super::Columns;
+use super::columns::Columns;
 use crate::import::entry::{Context, shifted, text_input};
 use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;

@@ -2,19 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Columns;
-use super::groups::Group;
+use super::columns::Columns;
+use super::group::{Group, Signs};
 use crate::import::entry::Context;
 use crate::import::options::Field;
-
-/// What a row shows of where it belongs.
-pub(super) struct Signs {
-    pub number: Option<f64>,
-    pub is_done: bool,
-    pub acts: bool,
-    /// Its value in each of the [other columns of ids](Columns::other_ids).
-    pub ids: Vec<Option<String>>,
-}
 
 pub(super) fn divided(
     mut groups: Vec<Group>,

@@ -3,18 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
-use super::Columns;
-use super::shared::{Signs, divided};
+use super::columns::Columns;
+use super::group::{Group, Signs};
+use super::shared_ids::divided;
 use super::spool::Spooled;
 use crate::import::entry::{Context, Id};
 use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;
-
-/// The rows of one episode.
-pub(super) struct Group {
-    pub id: Option<String>,
-    pub rows: Vec<usize>,
-}
 
 /// Sorts the rows into episodes, and finds out how the table writes its numbers.
 pub(super) fn group(
