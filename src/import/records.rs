@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
 use super::json::{FIELDS, Fault, Json, Kind, Object, Parsed};
-use super::text::{Meter, Text};
+use super::text::{BadText, Meter, Text};
 
 /// How an object that is no record itself may hold many, which are then read one at a time.
 pub(super) struct Envelopes {
@@ -84,6 +84,10 @@ fn explain(error: serde_json::Error, place: &Place, meter: &Meter) -> ImportErro
     let here = Place { line: meter.line(), ..place.clone() };
     if error.is_io() {
         return ImportError::unreadable(&here, io::Error::from(error));
+    }
+    // The parser checks a value's bytes when it has them all, and has no public code for this error.
+    if error.to_string().starts_with("invalid unicode code point") {
+        return ImportError::invalid(&here, BadText::Encoding);
     }
     let hint = match meter.last_byte() {
         b'N' | b'I' if error.is_syntax() => "; NaN, Infinity and None must be a finite number or null",

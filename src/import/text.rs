@@ -1,11 +1,10 @@
 //! A file's bytes as UTF-8, metered so that errors can say where they are.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
-use std::mem::take;
-use std::ops::Range;
 
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::memory;
 
@@ -20,10 +19,12 @@ const LINE_COPIES: usize = 6;
 /// A fault in the text itself, which reaches the caller inside an [`io::Error`].
 #[derive(Debug, thiserror::Error)]
 pub(super) enum BadText {
-    #[error("the bytes are not valid {0}: save the file as UTF-8 text")]
-    Encoding(&'static str),
+    #[error("the bytes are not valid UTF-8: save the file as UTF-8 text")]
+    Encoding,
     #[error("the record is over the limit of {} MiB", RECORD_BYTES >> 20)]
     TooLong,
+    #[error("{0}")]
+    Row(String),
 }
 
 /// How far the parser has read. It is shared because the parser owns the reader.
@@ -32,19 +33,19 @@ pub(super) struct Meter {
     line_breaks: Cell<u64>,
     last_byte: Cell<u8>,
     record_bytes: Cell<usize>,
-    /// Those of them that count towards the limit.
+    /// The bytes of the record that count towards the limit.
     limited_bytes: Cell<usize>,
     is_open_ended: Cell<bool>,
     settled_line: Cell<u64>,
 }
 
 impl Meter {
-    /// For a text that is a file's from `line` on.
+    /// For a part of a file that begins on `line`.
     pub fn at(line: u64) -> Self {
         Self { line_breaks: Cell::new(line - 1), ..Self::default() }
     }
 
-    /// Marks the present line as one that no unread record begins on or before.
+    /// Notes that every record up to the present line has been dealt with, or is the one being read.
     pub fn settle(&self) {
         self.settled_line.set(self.line());
     }
@@ -83,105 +84,78 @@ impl Meter {
     }
 }
 
-/// Gives out one byte at a time, as the parser asks for them, which keeps the meter exact.
-pub(super) struct Text<'a> {
-    source: BufReader<&'a mut dyn Read>,
-    decoder: Decoder,
-    decoded: Vec<u8>,
-    unread: Range<usize>,
-    /// What follows the unread bytes.
-    then: Then,
-    /// Whether the last line ended in a carriage return, to which a line feed may belong.
-    after_return: bool,
+/// `source` as UTF-8, or from UTF-16 if it has a byte-order mark. Whoever parses it checks that it is valid.
+pub(super) fn decoded(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+}
+
+/// Fails once the record is over the limit, or memory could not hold so many `copies` of it.
+struct Limited<'a> {
+    text: Box<dyn Read + 'a>,
     meter: &'a Meter,
+    copies: usize,
 }
 
-enum Then {
-    More,
-    Malformed,
-    End,
+impl<'a> Limited<'a> {
+    fn buffered(source: &'a mut dyn Read, meter: &'a Meter, copies: usize) -> BufReader<Self> {
+        BufReader::with_capacity(BUFFER_BYTES, Self { text: Box::new(decoded(source)), meter, copies })
+    }
 }
 
-impl<'a> Text<'a> {
-    pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
-        Self {
-            source: BufReader::with_capacity(BUFFER_BYTES, source),
-            // It follows a byte-order mark, to UTF-16 too.
-            decoder: UTF_8.new_decoder(),
-            decoded: vec![0; BUFFER_BYTES],
-            unread: 0..0,
-            then: Then::More,
-            after_return: false,
-            meter,
-        }
-    }
-
-    /// The next line, however it ends. After an error, the rest of that line comes next.
-    pub fn line(&mut self) -> io::Result<Option<String>> {
-        let mut line = Vec::new();
-        while !self.unread.is_empty() || self.refill(LINE_COPIES)? {
-            let bytes = &self.decoded[self.unread.clone()];
-            if take(&mut self.after_return) && bytes[0] == b'\n' {
-                self.unread.start += 1;
-                continue;
-            }
-            let end = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            line.extend_from_slice(&bytes[..end.unwrap_or(bytes.len())]);
-            self.unread.start += end.map_or(bytes.len(), |end| end + 1);
-            if let Some(end) = end {
-                self.after_return = bytes[end] == b'\r';
-                self.meter.line_breaks.update(|count| count + 1);
-                return String::from_utf8(line).map(Some).map_err(io::Error::other);
-            }
-        }
-        (!line.is_empty()).then(|| String::from_utf8(line).map_err(io::Error::other)).transpose()
-    }
-
-    /// Returns false at the end of the text.
-    #[cold]
-    fn refill(&mut self, copies: usize) -> io::Result<bool> {
+impl Read for Limited<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.meter.is_over_limit() {
             return Err(io::Error::other(BadText::TooLong));
         }
-        memory::check(self.meter.record_bytes.get().saturating_mul(copies))?;
-        while self.unread.is_empty() {
-            let bytes = match self.then {
-                Then::More => self.source.fill_buf()?,
-                Then::Malformed => {
-                    self.then = Then::More;
-                    return Err(io::Error::other(BadText::Encoding(self.decoder.encoding().name())));
-                }
-                Then::End => return Ok(false),
-            };
-            let last = bytes.is_empty();
-            let (result, read, written) =
-                self.decoder.decode_to_utf8_without_replacement(bytes, &mut self.decoded, last);
-            self.source.consume(read);
-            self.unread = 0..written;
-            self.then = match result {
-                DecoderResult::Malformed(..) => Then::Malformed,
-                DecoderResult::InputEmpty if last => Then::End,
-                _ => Then::More,
-            };
-        }
-        self.meter.count(&self.decoded[self.unread.clone()]);
-        Ok(true)
+        memory::check(self.meter.record_bytes.get().saturating_mul(self.copies))?;
+        self.text.read(buffer).inspect(|&length| self.meter.count(&buffer[..length]))
+    }
+}
+
+/// Text for `serde_json`, which tells a position only with an error. So its lines are counted here.
+pub(super) struct Text<'a>(BufReader<Limited<'a>>, &'a Meter);
+
+impl<'a> Text<'a> {
+    pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
+        Self(Limited::buffered(source, meter, JSON_COPIES), meter)
     }
 }
 
 impl Read for Text<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if buffer.is_empty() || (self.unread.is_empty() && !self.refill(JSON_COPIES)?) {
-            return Ok(0);
+        let Self(text, meter) = self;
+        let length = text.read(buffer)?;
+        for &byte in &buffer[..length] {
+            meter.last_byte.set(byte);
+            meter.line_breaks.set(meter.line_breaks.get() + u64::from(byte == b'\n'));
         }
-        let byte = self.decoded[self.unread.start];
-        self.unread.start += 1;
-        self.meter.last_byte.set(byte);
-        if byte == b'\n' {
-            self.meter.line_breaks.update(|count| count + 1);
+        Ok(length)
+    }
+}
+
+/// Lines that end in LF, CRLF or CR.
+pub(super) struct Lines<'a> {
+    text: BufReader<Limited<'a>>,
+    /// The lines up to the next LF, each ending in CR.
+    ahead: VecDeque<u8>,
+    /// Of the line that was last asked for, from 1.
+    pub number: u64,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
+        Self { text: Limited::buffered(source, meter, LINE_COPIES), ahead: VecDeque::new(), number: 0 }
+    }
+
+    pub fn read(&mut self) -> io::Result<Option<String>> {
+        self.number += 1;
+        if self.ahead.is_empty() {
+            let Some(mut bytes) = (&mut self.text).split(b'\n').next().transpose()? else { return Ok(None) };
+            bytes.extend((!bytes.ends_with(b"\r")).then_some(b'\r'));
+            self.ahead = bytes.into();
         }
-        buffer[0] = byte;
-        Ok(1)
+        let line = (&mut self.ahead).split(b'\r').next().transpose()?;
+        line.map(String::from_utf8).transpose().map_err(|_| io::Error::other(BadText::Encoding))
     }
 }

@@ -90,6 +90,19 @@ fn skipping_loses_no_good_line_to_a_broken_neighbour() {
 }
 
 #[test]
+fn skipping_keeps_what_precedes_the_break_in_a_document_and_says_so() {
+    let records = [r#"{"id":"a","steps":[]}"#, r#"{"id":"b","steps":[}"#, r#"{"id":"c","steps":[]}"#];
+    let indented = records.join("\n").replace(',', ",\n  ");
+    for file in [format!("[\n{}\n]", records.join(",\n")), indented] {
+        let database = Database::in_memory().unwrap();
+        let summary = run(Import::new().skip_invalid(true), &database, file).unwrap();
+        assert_eq!((ids(&database).concat().as_str(), summary.invalid), ("a", 1));
+        assert!(summary.notes[0].starts_with("skipped f, line 3"), "{:?}", summary.notes);
+        assert!(summary.notes[0].ends_with("the rest of the file is lost with it"));
+    }
+}
+
+#[test]
 fn a_folder_gives_its_episodes_and_names_what_it_passed_over() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, content: &[u8]| fs::write(folder.path().join(name), content).unwrap();

@@ -156,9 +156,17 @@ fn an_entry_of_a_list_is_named_by_its_line_and_number() {
 fn bytes_that_are_not_text_are_refused_by_line() {
     let latin = b"{\"steps\":[]}\n{\"steps\":[],\n\"task\":\"caf\xe9\",\n\"id\":1}";
     assert!(refusal(latin).starts_with("f, line 3: the bytes are not valid UTF-8"));
-    let unpaired = [utf16("{\"steps\":[]}\n{\"task\":\"", u16::to_le_bytes), vec![0, 0xd8, b'"', 0]].concat();
-    assert!(refusal(unpaired).starts_with("f, line 2: the bytes are not valid UTF-16LE"));
-    assert!(refusal(b"{\"steps\":[]}\n\xe2\x82").starts_with("f, line 2: the bytes are not valid UTF-8"));
+    assert!(refusal(b"{\"steps\":[]}\n\xe2\x82").starts_with("f, line 2: invalid JSON"));
+    for file in [&b"obs,action\r\r\ncaf\xe9,b"[..], b"> a\rb\r\ncaf\xe9\n> c\nd"] {
+        assert!(refusal(file).starts_with("f, line 3: the bytes are not valid UTF-8"), "{}", refusal(file));
+    }
+}
+
+#[test]
+fn half_a_character_of_utf16_is_marked() {
+    let [start, end] = ["{\"steps\":[],\"task\":\"a", "\"}"].map(|text| utf16(text, u16::to_le_bytes));
+    let file = [&start[..], &[0, 0xd8], &end[2..]].concat();
+    assert_eq!(episodes(&imported(file))[0].task.text.as_deref(), Some("a\u{fffd}"));
 }
 
 #[test]

@@ -128,6 +128,21 @@ fn a_quoted_cell_may_span_lines() {
 }
 
 #[test]
+fn spaces_before_a_quote_are_dropped_only_outside_cells() {
+    let file = r#""obs", "thought", "action"
+                  "split("", "", 1)", "", "say ""a"", ""b""""#;
+    assert_eq!(story(&imported(file)), ["-", r#"split(", ", 1) | - | say "a", "b""#]);
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_first_line() {
+    for end in ["\n", "\r\n", "\r"] {
+        let file = "Title\n\nobs,action,reward\n\"a\n\nb\",c,1\n\n\"d\ne\",f,much\n".replace('\n', end);
+        assert!(refusal(&file).starts_with("f, line 8: reward"), "{}", refusal(&file));
+    }
+}
+
+#[test]
 fn a_cell_of_several_lines_keeps_its_indentation() {
     let file = "observation,action\n\"  if x:\n    y\n\" , go";
     assert_eq!(story(&imported(file)), ["-", "  if x:\n    y\n | - | go"]);

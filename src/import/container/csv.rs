@@ -1,17 +1,18 @@
 //! Tables as text, with whatever separator, and perhaps a title above their header.
 
 use std::cmp::Reverse;
+use std::io::{self, Read};
 use std::mem::take;
 
-use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
+use csv::{ErrorKind, ReaderBuilder, StringRecord};
 use serde_json::value::RawValue;
 
 use crate::import::error::{ImportError, Place};
-use crate::import::json::{Fault, Json, Object, cell};
+use crate::import::json::{self, Fault, Json, Object};
 use crate::import::options::Options;
 use crate::import::reader::Reader;
 use crate::import::source::Source;
-use crate::import::text::{Meter, Text};
+use crate::import::text::{BadText, Lines, Meter};
 use crate::import::{layout, table};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -19,6 +20,8 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const TITLE_LINES: usize = 30;
 /// The most cells in a row, empty ones included. A spreadsheet has a quarter as many columns.
 const CELLS: usize = 1 << 16;
+/// The most separators in a row, quoted or not. The parser takes memory for every cell before any is counted.
+const ROW_SEPARATORS: usize = 10_000_000;
 
 pub(super) struct Header {
     line: u64,
@@ -40,8 +43,11 @@ impl Header {
     fn candidates(lines: &[&str]) -> impl Iterator<Item = Self> {
         let lines = lines.iter().take(TITLE_LINES).zip(1..);
         lines.flat_map(|(text, line)| {
-            let header =
-                move |separator| Some(Self { line, separator, cells: Cells::new(separator).feed(text)? });
+            let header = move |separator| {
+                let record =
+                    parser(unpadded(text, separator).as_bytes(), separator).records().next()?.ok()?;
+                Some(Self { line, separator, cells: cells(&record) })
+            };
             SEPARATORS.into_iter().filter_map(header)
         })
     }
@@ -70,41 +76,67 @@ pub(super) fn read(
 ) -> Result<(), ImportError> {
     let meter = Meter::default();
     let mut content = source.open().map_err(|cause| ImportError::read(name, cause))?;
-    let (mut text, mut parser, names) =
-        (Text::new(&mut content, &meter), Cells::new(header.separator), header.names());
-    let mut place = Place::new(name, 1);
+    let lines = Lines::new(&mut content, &meter);
+    let mut parser = parser(Body { lines, header, row: Row::default() }, header.separator);
+    let (mut record, names) = (StringRecord::new(), header.names());
     loop {
-        if !parser.is_open {
-            place.line = meter.line();
-            meter.begin_record();
+        meter.begin_record();
+        let read = parser.read_record(&mut record);
+        let Row { first_line, text, .. } = take(&mut parser.get_mut().row);
+        let (place, last) =
+            (Place::new(name, first_line), || Place::new(name, parser.get_ref().lines.number));
+        match read.map_err(csv::Error::into_kind) {
+            Ok(true) => {
+                check_quotes(&record, &text).map_err(|problem| ImportError::invalid(&place, problem))?
+            }
+            Ok(false) => return Ok(()),
+            Err(ErrorKind::Io(cause)) => return Err(ImportError::unreadable(&last(), cause)),
+            Err(_) => return Err(ImportError::invalid(&last(), BadText::Encoding)),
         }
-        let line =
-            text.line().map_err(|cause| ImportError::unreadable(&Place::new(name, meter.line()), cause))?;
-        let Some(line) = line else { break };
-        if parser.is_open && !closes_well(&line, header.separator) {
-            let problem = "a quote is opened, and the next one, on a later line, does not end its cell";
-            return Err(ImportError::invalid(&place, problem));
-        }
-        if place.line > header.line
-            && let Some(cells) = parser.feed(&line)
-            // Joined files repeat their header.
-            && cells != header.cells
-            && (cells.len() > CELLS || cells.iter().any(|cell| !cell.is_empty()))
-        {
+        let cells = cells(&record);
+        // Joined files repeat their header.
+        if cells != header.cells && (cells.len() > CELLS || cells.iter().any(|cell| !cell.is_empty())) {
             row(&place, &names, &cells, reader)?;
         }
     }
-    if parser.is_open {
-        return Err(ImportError::invalid(&place, "a quote is opened and never closed"));
-    }
-    Ok(())
 }
 
-/// Whether a quoted cell that reaches `line` goes on, or ends with its quote. If neither, that quote opens another cell.
-fn closes_well(line: &str, separator: u8) -> bool {
-    let line = line.replace("\"\"", "_");
-    let next = line.split_once('"').and_then(|(_, rest)| rest.trim_start_matches(' ').bytes().next());
-    next.is_none_or(|next| next == separator)
+fn parser<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+}
+
+/// The cells without the spaces around them. One more than the limit shows that the row is over it.
+fn cells(record: &StringRecord) -> Vec<String> {
+    let trimmed = record.iter().take(CELLS + 1).map(|cell| match cell {
+        // An empty quoted cell, which `unpadded` cannot tell from an escaped quote.
+        _ if cell.starts_with(' ') && cell.trim() == "\"\"" => "",
+        // In a text of several lines, indentation and the last line break are content.
+        _ if cell.contains('\n') => cell.trim_end_matches(' '),
+        _ => cell.trim(),
+    });
+    trimmed.map(str::to_owned).collect()
+}
+
+/// Turns `a, "b"` into `a,"b"`, as the parser sees a quote only at the very start of a cell. Escaped quotes
+/// come in pairs, and keep their spaces.
+fn unpadded(line: &str, separator: u8) -> String {
+    let opens = |rest: &&str| rest.bytes().take_while(|&byte| byte == b'"').count() % 2 == 1;
+    let parts = line.split_inclusive(char::from(separator));
+    parts.map(|part| Some(part.trim_start_matches(' ')).filter(opens).unwrap_or(part)).collect()
+}
+
+/// The parser never fails, so a stray quote would join rows in silence. Each cell of several lines must
+/// therefore stand between quotes in the row's `text`.
+fn check_quotes(record: &StringRecord, mut text: &str) -> Result<(), &'static str> {
+    for cell in record.iter().filter(|cell| cell.contains('\n')) {
+        let opened = format!("\"{}", cell.trim_end_matches(' ').replace('"', "\"\""));
+        text = match text.split_once(&opened).map(|(_, rest)| rest.trim_start_matches(' ')) {
+            Some("") => return Err("a quote is opened and never closed"),
+            Some(rest) if rest.starts_with('"') => &rest[1..],
+            _ => return Err("a quote is opened, and the next one, on a later line, does not end its cell"),
+        };
+    }
+    Ok(())
 }
 
 fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -> Result<(), ImportError> {
@@ -120,7 +152,7 @@ fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -
     });
     let flaw = (cells.len() > CELLS).then(|| Fault::new(format!("the row has over {CELLS} cells"))).or(flaw);
     let values: Vec<_> =
-        (0..names.len()).map(|column| cell(cells.get(column).map_or("", String::as_str))).collect();
+        (0..names.len()).map(|column| json::cell(cells.get(column).map_or("", String::as_str))).collect();
     // A column without a name is the row numbers of a data frame.
     let named = names.iter().zip(&values).filter(|(name, _)| !name.is_empty());
     let record = Object::new(
@@ -131,48 +163,40 @@ fn row(place: &Place, names: &[String], cells: &[String], reader: &mut Reader) -
     reader.object(place, &record, flaw)
 }
 
-/// The parser, given a line at a time.
-struct Cells {
-    parser: csv_core::Reader,
-    cells: Vec<String>,
-    cell: Vec<u8>,
-    /// Whether a quoted cell goes on in the next line.
-    is_open: bool,
+/// The lines below the header. The parser gets one at a time, so what it has been given is always one row.
+struct Body<'a> {
+    lines: Lines<'a>,
+    header: &'a Header,
+    row: Row,
 }
 
-impl Cells {
-    fn new(separator: u8) -> Self {
-        let parser = ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(b'\n')).build();
-        Self { parser, cells: Vec::new(), cell: Vec::new(), is_open: false }
-    }
+#[derive(Default)]
+struct Row {
+    first_line: u64,
+    text: String,
+    /// How much of the text the parser has.
+    given: usize,
+    separators: usize,
+}
 
-    /// The cells of the row that `line` ends, without the spaces around them.
-    fn feed(&mut self, line: &str) -> Option<Vec<String>> {
-        if !self.is_open && line.trim_matches([' ', '\u{feff}']).is_empty() {
-            return None;
+impl Read for Body<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self { lines, header, row } = self;
+        while row.given == row.text.len() {
+            let Some(line) = lines.read()? else { return Ok(0) };
+            if row.text.is_empty() {
+                row.first_line = lines.number;
+                if lines.number <= header.line || line.trim_matches('\u{feff}').is_empty() {
+                    continue;
+                }
+            }
+            row.separators += line.bytes().filter(|&byte| byte == header.separator).count();
+            if row.separators > ROW_SEPARATORS {
+                let problem = format!("the row has over {CELLS} cells, or over {ROW_SEPARATORS} separators");
+                return Err(io::Error::other(BadText::Row(problem)));
+            }
+            row.text.extend([&unpadded(&line, header.separator), "\n"]);
         }
-        let line = format!("{line}\n");
-        let (mut input, mut output) = (line.as_bytes(), vec![0; line.len()]);
-        loop {
-            if !self.is_open {
-                input = &input[input.iter().take_while(|&&byte| byte == b' ').count()..];
-            }
-            let (result, read, written) = self.parser.read_field(input, &mut output);
-            self.cell.extend_from_slice(&output[..written]);
-            input = &input[read..];
-            self.is_open = !matches!(result, ReadFieldResult::Field { .. });
-            let ReadFieldResult::Field { record_end } = result else { return None };
-            let cell = String::from_utf8_lossy(&self.cell);
-            // In a text of several lines, indentation and the last line break are content.
-            let cell = if cell.contains('\n') { cell.trim_end_matches(' ') } else { cell.trim() };
-            // One more than the limit shows that the row is over it.
-            if self.cells.len() <= CELLS {
-                self.cells.push(cell.to_owned());
-            }
-            self.cell.clear();
-            if record_end {
-                return Some(take(&mut self.cells));
-            }
-        }
+        (&row.text.as_bytes()[row.given..]).read(buffer).inspect(|length| row.given += length)
     }
 }

@@ -1,82 +1,81 @@
-//! JSON and JSON Lines, and finding the way back into them after a broken record.
+//! JSON and JSON Lines.
+
+use std::io::Read;
 
 use crate::import::error::{ImportError, Place};
 use crate::import::layout::ENVELOPES;
 use crate::import::reader::Reader;
-use crate::import::records::{Record, walk};
+use crate::import::records::walk;
 use crate::import::source::Source;
-use crate::import::text::{Meter, Text};
+use crate::import::text::{Lines, Meter};
 
-pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Result<(), ImportError> {
-    let meter = Meter::default();
-    let mut content = source.open().map_err(|cause| ImportError::read(name, cause))?;
-    let Err(error) =
-        walk(name, &mut content, &meter, &ENVELOPES, &mut |place, record| reader.record(place, record))
-    else {
-        return Ok(());
-    };
-    drop(content);
-    reject(error, reader)?;
-    resume(name, source, meter.settled_line(), reader)
+/// It matters only when broken JSON is skipped, since only JSON Lines show where the next record begins.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Lines,
+    Document,
 }
 
-fn reject(mut error: ImportError, reader: &mut Reader) -> Result<(), ImportError> {
+impl Form {
+    /// A document's second line is indented, or is an entry of a list.
+    pub fn of(lines: &[&str]) -> Self {
+        let second = lines.iter().map(|line| line.trim_end()).filter(|line| !line.is_empty()).nth(1);
+        match second.is_some_and(|line| line.starts_with([' ', '\t']) || line.ends_with("},")) {
+            true => Self::Document,
+            false => Self::Lines,
+        }
+    }
+}
+
+pub(super) fn read(
+    name: &str,
+    source: &mut Source,
+    form: Form,
+    reader: &mut Reader,
+) -> Result<(), ImportError> {
+    let (meter, failed) = (Meter::default(), |cause| ImportError::read(name, cause));
+    let Err(error) = parse(name, &mut source.open().map_err(failed)?, &meter, reader) else { return Ok(()) };
+    skip(error, form, reader)?;
+    if form == Form::Document {
+        return Ok(());
+    }
+    // A line that is cut short swallows those after it, so they are read again, each by itself.
+    let (broken_line, meter, mut content) =
+        (meter.settled_line(), Meter::default(), source.open().map_err(failed)?);
+    let mut lines = Lines::new(&mut content, &meter);
+    loop {
+        meter.begin_record();
+        let line =
+            lines.read().map_err(|cause| ImportError::unreadable(&Place::new(name, lines.number), cause));
+        match line {
+            Ok(None) => return Ok(()),
+            Err(error) if meter.is_over_limit() || !error.is_of_record() => return Err(error),
+            _ if lines.number <= broken_line => Ok(()),
+            Ok(Some(line)) => parse(name, &mut line.as_bytes(), &Meter::at(lines.number), reader),
+            Err(error) => Err(error),
+        }
+        .or_else(|error| skip(error, form, reader))?;
+    }
+}
+
+fn parse(name: &str, text: &mut dyn Read, meter: &Meter, reader: &mut Reader) -> Result<(), ImportError> {
+    walk(name, text, meter, &ENVELOPES, &mut |place, record| reader.record(place, record))
+}
+
+/// Gives `error` back, unless bad records are skipped.
+fn skip(mut error: ImportError, form: Form, reader: &mut Reader) -> Result<(), ImportError> {
     if !reader.context.options.skip_invalid {
         return Err(error);
     }
-    if let ImportError::Invalid { place: Place { entry: Some(entry), .. }, problem } = &mut error {
-        problem.push_str("; what follows in this list may be lost with it");
-        if *entry > 1 {
+    if let ImportError::Invalid { place, problem } = &mut error {
+        problem.push_str(match (form, place.entry) {
+            (Form::Document, _) => "; the rest of the file is lost with it",
+            (Form::Lines, Some(_)) => "; what follows in this list may be lost with it",
+            (Form::Lines, None) => "",
+        });
+        if form == Form::Document || place.entry > Some(1) {
             reader.break_off();
         }
     }
     reader.sink.reject(error)
-}
-
-/// A broken value may have swallowed good ones, so the lines after `settled_line` are read again.
-/// Each that is not indented begins a value, which is now parsed apart from the others.
-fn resume(
-    name: &str,
-    source: &mut Source,
-    settled_line: u64,
-    reader: &mut Reader,
-) -> Result<(), ImportError> {
-    let meter = Meter::default();
-    let mut content = source.open().map_err(|cause| ImportError::read(name, cause))?;
-    let mut text = Text::new(&mut content, &meter);
-    let (mut value, mut spoiled_line) = (None::<(u64, String)>, settled_line);
-    loop {
-        let number = meter.line();
-        let line =
-            match text.line().map_err(|cause| ImportError::unreadable(&Place::new(name, number), cause)) {
-                Ok(Some(line)) => line,
-                Ok(None) => return parse(name, value, reader),
-                Err(error) if meter.is_over_limit() || !error.is_of_record() => return Err(error),
-                Err(_) if number <= spoiled_line => continue,
-                Err(error) => {
-                    parse(name, value.take(), reader)?;
-                    reader.sink.reject(error)?;
-                    spoiled_line = number;
-                    continue;
-                }
-            };
-        if number <= spoiled_line {
-            meter.begin_record();
-        } else if line.starts_with(|first: char| !first.is_whitespace() && !matches!(first, '}' | ']')) {
-            parse(name, value.replace((number, line)), reader)?;
-            meter.begin_record();
-        } else if let Some((_, value)) = &mut value {
-            value.extend(["\n", &line]);
-        }
-    }
-}
-
-fn parse(name: &str, value: Option<(u64, String)>, reader: &mut Reader) -> Result<(), ImportError> {
-    let Some((line, value)) = value else { return Ok(()) };
-    // It may be an entry of a list that is written an entry to a line.
-    let entry = value.trim_end().strip_suffix("\n]").filter(|_| value.starts_with('{'));
-    let value = entry.unwrap_or(&value).trim_end().trim_end_matches(',');
-    let mut visit = |place: &Place, record: Record| reader.record(place, record);
-    walk(name, &mut value.as_bytes(), &Meter::at(line), &ENVELOPES, &mut visit)
-        .or_else(|error| reject(error, reader))
 }

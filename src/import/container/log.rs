@@ -7,14 +7,15 @@ use crate::import::memory::Cost;
 use crate::import::options::Format;
 use crate::import::reader::Reader;
 use crate::import::source::Source;
-use crate::import::text::{Meter, Text};
+use crate::import::text::{Lines, Meter};
 
 const LINES_BETWEEN_CHECKS: usize = 1 << 14;
 
 pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Result<(), ImportError> {
     let meter = Meter::default();
     let mut content = source.open().map_err(|cause| ImportError::read(name, cause))?;
-    let (mut text, mut splitter, mut is_empty) = (Text::new(&mut content, &meter), Splitter::default(), true);
+    let (mut lines, mut splitter, mut is_empty) =
+        (Lines::new(&mut content, &meter), Splitter::default(), true);
     let mut accept = |piece: Option<Piece>| {
         let Some(Piece { line, number, episode, notes }) = piece else { return Ok(()) };
         notes.into_iter().for_each(|note| reader.context.note(note));
@@ -27,12 +28,12 @@ pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Resu
         )
     };
     while let Some(line) =
-        text.line().map_err(|cause| ImportError::unreadable(&Place::new(name, meter.line()), cause))?
+        lines.read().map_err(|cause| ImportError::unreadable(&Place::new(name, lines.number), cause))?
     {
         accept(splitter.push(&line))?;
         if splitter.lines_held().is_multiple_of(LINES_BETWEEN_CHECKS) {
             let bytes = splitter.lines_held().saturating_mul(Cost::TRANSCRIPT.line);
-            ImportError::check_memory(&Place::new(name, meter.line()), bytes)?;
+            ImportError::check_memory(&Place::new(name, lines.number), bytes)?;
         }
     }
     accept(splitter.finish())?;

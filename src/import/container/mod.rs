@@ -14,6 +14,7 @@ use super::error::{ImportError, Place};
 use super::options::{Format, Options};
 use super::reader::{Reader, Sink};
 use super::source::Source;
+use super::text::decoded;
 
 /// How much of a file shows what it is.
 const START_BYTES: u64 = 64 << 10;
@@ -39,7 +40,7 @@ pub(super) fn read(
     peeked.map_err(|cause| ImportError::read(name, cause))?;
     let mut reader = Reader::new(context, sink);
     match container(name, &start, context.options)? {
-        Container::Json => json::read(name, source, &mut reader)?,
+        Container::Json(form) => json::read(name, source, form, &mut reader)?,
         Container::Csv(header) => csv::read(name, source, &header, &mut reader)?,
         Container::Log => log::read(name, source, &mut reader)?,
         #[cfg(feature = "parquet")]
@@ -49,7 +50,7 @@ pub(super) fn read(
 }
 
 enum Container {
-    Json,
+    Json(json::Form),
     Csv(csv::Header),
     Log,
     #[cfg(feature = "parquet")]
@@ -65,10 +66,12 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
     if let Some((_, problem)) = REFUSED.iter().find(|(mark, _)| start.starts_with(mark)) {
         return Err(ImportError::invalid(&whole, problem));
     }
-    let text = encoding_rs::UTF_8.decode(start).0.replace("\r\n", "\n");
+    let mut text = Vec::new();
+    decoded(start).read_to_end(&mut text).map_err(|cause| ImportError::read(name, cause))?;
+    let text = String::from_utf8_lossy(&text).replace("\r\n", "\n");
     let lines: Vec<_> = text.split(['\n', '\r']).collect();
     if text.trim().is_empty() || is_json(&text) {
-        Ok(Container::Json)
+        Ok(Container::Json(json::Form::of(&lines)))
     } else if text.chars().take(4).any(|char| char == '\0') {
         Err(ImportError::invalid(
             &whole,
@@ -80,7 +83,7 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
         Ok(Container::Log)
     } else if lines.iter().take(3).any(|line| is_json(line)) {
         // Reading it says what is wrong with the lines above.
-        Ok(Container::Json)
+        Ok(Container::Json(json::Form::of(&lines)))
     } else {
         let (line, fields) = csv::likeliest_header(&lines);
         Err(ImportError::unknown(&Place::new(name, line), fields.iter().map(String::as_str)))
