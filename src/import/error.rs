@@ -94,7 +94,7 @@ impl ImportError {
         memory::check(bytes).map_err(|source| Self::read(&place.to_string(), source))
     }
 
-    /// Tells a fault in the text from one in getting at it.
+    /// `Invalid` if the text itself is bad, and `Read` for an I/O error.
     pub(super) fn unreadable(place: &Place, cause: io::Error) -> Self {
         match cause.downcast::<BadText>() {
             Ok(bad) => Self::invalid(place, bad),
@@ -115,7 +115,7 @@ impl ImportError {
         !matches!(self, Self::Read { .. } | Self::Write { .. } | Self::Database(_))
     }
 
-    /// Blames the episode at `place` for `source`, unless any other would have met it too.
+    /// Attributes `source` to the episode at `place`, unless the database or the embedder itself failed.
     pub(super) fn storing(place: &Place, source: Error) -> Self {
         match source {
             Error::Io { .. } | Error::Corrupt { .. } | Error::Embedding { .. } => Self::Database(source),

@@ -188,7 +188,7 @@ impl Import {
         })
     }
 
-    /// Skipping cannot be meant for a file in which nothing is understood.
+    /// A file with no record in a known layout is refused, even if bad records are skipped.
     fn add(&mut self, mut input: Input) -> Result<(), ImportError> {
         let goes_on = self.options.skip_invalid && input.survey.is_recognised;
         input.survey.first_error.take().filter(|_| !goes_on).map_or(Ok(()), Err)?;

@@ -8,14 +8,14 @@ use walkdir::WalkDir;
 use super::error::ImportError;
 
 const EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "traj", "csv", "tsv", "parquet", "log", "txt"];
-/// The whole names, less their extensions, of what comes with data and may quote it.
+/// The stems of documents that ship with data. They may quote a transcript, and are not read.
 const PAPERS: &[&str] = &["readme", "license", "licence", "copying", "notice", "changelog", "citation"];
 
 #[derive(Default)]
 pub(super) struct Contents {
     /// In the order of their names.
     pub candidates: Vec<PathBuf>,
-    /// What is not read. Only hidden files and papers of a kind that never holds episodes are in neither list.
+    /// What is not read, to be named in a note. The likes of `.DS_Store` and `README.md` are in neither list.
     pub others: Vec<PathBuf>,
 }
 
@@ -25,7 +25,7 @@ pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
-            // What a link back up leads to is being read already.
+            // A link to a parent folder leads only to files that are being read already.
             Err(error) if error.loop_ancestor().is_some() => continue,
             // An editor's lock is a hidden link to nothing.
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,

@@ -144,7 +144,7 @@ pub(super) fn chains(inputs: &[Input]) -> Vec<Option<Vec<usize>>> {
     let next = |input: &Input| {
         let (folder, own) = located(input)?;
         let sequel = Path::new(input.survey.sequel.as_ref()?).file_name()?.to_str()?;
-        // Copies of such files are often told apart by a common prefix, which the reference lacks.
+        // Renamed files may share a prefix that the reference lacks, so try each prefix of this file's name.
         let prefixes = own.char_indices().map(|(end, _)| &own[..end]).rev();
         prefixes
             .into_iter()

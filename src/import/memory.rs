@@ -5,9 +5,9 @@
 use std::hint::black_box;
 use std::io;
 
-/// Less than this is not asked about.
+/// Smaller allocations are assumed to succeed.
 const SMALL_BYTES: usize = 64 << 20;
-/// No shorter JSON can take that much.
+/// JSON shorter than this cannot need `SMALL_BYTES`, so its cost is not estimated.
 const SHORT_BYTES: usize = 64 << 10;
 
 /// Fails unless the system would give `bytes` more. The trial touches none of them.
@@ -27,7 +27,7 @@ pub(super) struct Cost {
     pub byte: usize,
     /// An object or a list, which may become a step.
     pub container: usize,
-    /// One in a text that is JSON itself.
+    /// An object or a list inside a text that holds JSON.
     pub quoted_container: usize,
     /// A line of a text.
     pub line: usize,

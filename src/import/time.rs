@@ -64,11 +64,11 @@ pub fn parse_time(text: &str) -> Result<f64, TimeError> {
 /// Unix seconds, and what had to be assumed for them.
 pub(super) enum Time {
     Exact(f64),
-    /// Midnight, if the date is UTC's.
+    /// A date alone, taken as midnight in UTC.
     Day(f64),
-    /// If the clock is UTC's.
+    /// A time without a zone, taken as UTC.
     Zoneless(f64),
-    /// If the number is seconds at all, and not a year, a spreadsheet's day or a mistyped date.
+    /// A number taken as seconds, though it may be a year, a spreadsheet's day or a mistyped date.
     Number(f64),
 }
 
@@ -116,7 +116,7 @@ pub(super) fn is_storable(seconds: f64) -> bool {
     seconds.abs() < MOST_SECONDS
 }
 
-/// Whether a number is too small to be a date in any notation, and so is the reading of a stopwatch.
+/// Whether a number is too small to be a date in any notation, and so is elapsed seconds.
 pub(super) fn is_elapsed(number: f64) -> bool {
     number.abs() < f64::from(YEARS.start)
 }

@@ -82,7 +82,7 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
     } else if options.format == Some(Format::React) || Style::of(&lines).is_some() {
         Ok(Container::Log)
     } else if lines.iter().take(3).any(|line| is_json(line)) {
-        // Reading it says what is wrong with the lines above.
+        // JSON under a title or a code fence: the parser's error will name those lines.
         Ok(Container::Json(json::Form::of(&lines)))
     } else {
         let (line, fields) = csv::likeliest_header(&lines);
@@ -90,7 +90,7 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
     }
 }
 
-/// Also if a byte of its mark is damaged, so that a folder's import refuses it and does not pass it over.
+/// One damaged byte of the magic number is allowed, so that a folder's import refuses the file and does not skip it.
 #[cfg(feature = "parquet")]
 fn is_parquet(start: &[u8]) -> bool {
     let same = start.iter().zip(PARQUET).filter(|(found, mark)| found == mark).count();

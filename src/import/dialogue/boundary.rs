@@ -48,7 +48,7 @@ pub(super) struct Course {
     pub announcement: Option<String>,
     /// The number of its last action.
     pub number: Option<u32>,
-    /// What the observation that is being read said on the line of its label.
+    /// The text after the label of the current observation, on the same line.
     pub observed: Option<String>,
     /// Whether its observations repeat the task.
     pub restates_task: bool,
@@ -73,7 +73,7 @@ impl Course {
                 (starts_over || is_ruled_off).then_some(gap.len())
             })?;
         let blank = || gap[..start].iter().rposition(String::is_empty);
-        // If nothing stood before this episode's task, the text under a rule is no start of the next.
+        // If episodes open directly with their task, text between a rule and the next task still belongs to this one.
         let under_rule = || gap[..start].iter().rev().take_while(|line| !is_rule(line));
         let is_in_text = matches!(self.opening, Some(Opening::Task { has_lead: false, .. }))
             && gap[..start].last().is_some_and(String::is_empty)
@@ -104,7 +104,7 @@ impl Course {
                             is_doubtful = true;
                             is_apart || has_next && (*has_trail || !trails)
                         } else {
-                            // Another trial opens just as this one did.
+                            // The same task begins a new trial only if the text around it is laid out as in the opening.
                             let follows_blank = has_said && gap[..index].last().is_some_and(String::is_empty);
                             self.restates_task |= !follows_blank || *has_lead || *has_trail != trails;
                             let is_trial = !self.restates_task && has_next && !goes_on;
@@ -128,7 +128,8 @@ impl Course {
         None
     }
 
-    /// Where episodes open with a task or a reset, a rule that has text around it is part of that text.
+    /// Whether a rule (a line of dashes) ends the episode. If episodes open with a task or a reset, a rule in
+    /// the midst of text is only part of an observation.
     fn divides(&self, gap: &[String], rule: usize) -> bool {
         let (above, below) = gap.split_at(rule);
         self.opening.is_none()

@@ -15,10 +15,10 @@ pub(super) struct Chains {
 }
 
 impl Chains {
-    /// What stands for `line`, and whether a run begins with it.
+    /// The text to read in place of `line`, and whether it begins a run.
     pub fn read<'l>(&mut self, line: &'l str) -> (&'l str, bool) {
         let said = prompted(line).unwrap_or_default();
-        // A log that had no banner before its first step is only quoting one.
+        // If the log's first step came before any banner, a later banner is only quoted text.
         let enters = said.starts_with("Entering new ")
             && said.ends_with("chain...")
             && (self.run.is_some() || self.last.is_none());

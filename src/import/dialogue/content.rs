@@ -41,7 +41,7 @@ pub(super) fn blocks_of_agent(content: Json) -> Parsed<Vec<Block>> {
             })
         })
     })?;
-    // Citations cut a text in the midst of its sentences.
+    // A text with citations is split into blocks in mid-sentence, so they join without a line break.
     blocks.dedup_by(|next, last| match (last, next) {
         (Block::Text(last), Block::Text(next)) if is_cited => {
             last.push_str(next);

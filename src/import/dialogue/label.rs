@@ -47,7 +47,7 @@ pub(super) fn prompted(line: &str) -> Option<&str> {
     line.strip_prefix('>').filter(|rest| !rest.starts_with('>')).map(str::trim)
 }
 
-/// All that an environment says to a thought.
+/// Whether it is a bare acknowledgement, such as the "OK." that answers a thought.
 pub(super) fn is_nod(text: &str) -> bool {
     text.trim().trim_end_matches('.').eq_ignore_ascii_case("ok")
 }

@@ -7,7 +7,7 @@ use super::{Turn, after};
 
 const AGREEMENTS: &[&str] =
     &["ok", "okay", "sure", "understood", "alright", "acknowledged", "got it", "i understand", "yes"];
-/// What an agreement that goes on says, if it is to instructions and not to a request.
+/// Phrases which show that a longer reply accepts instructions, and does not answer a request.
 const PROMISES: &[&str] = &["follow your instructions", "follow the instructions", "i am ready", "i'm ready"];
 /// How a prompt that gives a role or rules begins.
 const OPENINGS: &[&str] = &[
@@ -60,7 +60,8 @@ pub(super) fn length(turns: &[Turn]) -> usize {
     last.map_or(0, |last| last + 1)
 }
 
-/// The last of the `masked` replies that a task follows. A masked mistake is followed by its result.
+/// Finds where the preamble ends: at the last reply excluded from training (`masked`) that is followed by a task.
+/// One that is followed by its result is a real step, masked because it was a mistake.
 fn last_shown(turns: &[Turn], masked: &[(usize, &Reply)], first_learned: usize) -> Option<usize> {
     let heading = |text: &str| Some(text.lines().next()?.split_once(':')?.0.to_owned());
     let of_results = answer_to(turns, first_learned).and_then(heading);
@@ -80,7 +81,7 @@ fn last_shown(turns: &[Turn], masked: &[(usize, &Reply)], first_learned: usize) 
     masked.iter().rfind(ends_preamble).map(|(index, _)| *index)
 }
 
-/// "OK." may also answer a real request, which must not be lost. So something else must show that it did not.
+/// Whether `reply` accepts a role prompt. "OK." may also answer a real request, so it takes a second sign.
 fn takes_instructions(before: &[Turn], reply: &Reply, task: &str, next: &Reply) -> bool {
     let Some(text) = agreement(reply).filter(|_| reply.is_learned != Some(true)) else { return false };
     let opening = Opening::of(before);

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::joined;
 use crate::import::json::{Json, Kind, Parsed, quoted};
 
-/// The action that a plain reply is.
+/// The name of the action that a plain reply becomes.
 const RESPOND: &str = "respond";
 
 /// A tool call.
@@ -69,9 +69,9 @@ pub(in crate::import) struct Reply {
     pub was_executed: bool,
     /// Whether it is an item of the turn before it, as a call is in logs that list them one by one.
     pub continues: bool,
-    /// Whether a training set learns from this turn. It does not from its prompt.
+    /// Whether the turn counts in a training set's loss. Turns of the prompt do not.
     pub is_learned: Option<bool>,
-    /// Whether a weight of 0 is what says that it does not. Real turns are often given one.
+    /// Whether only `"weight": 0` excludes it from the loss. That is a weak sign of a prompt: real turns have it too.
     pub is_weightless: bool,
     pub time: Option<f64>,
 }

@@ -38,7 +38,7 @@ pub(in crate::import) struct Splitter {
 }
 
 impl Splitter {
-    /// Takes the next line, and gives the episode that this shows to be over.
+    /// Takes the next line. If it begins a new episode, returns the previous one.
     pub fn push(&mut self, line: &str) -> Option<Piece> {
         let (line, begins_run) = self.chains.read(line.trim_end());
         let Some(marker) = self.marker(line) else {
@@ -129,7 +129,7 @@ impl Splitter {
             ..Self::default()
         };
         let Self { lines, lines_before, course, .. } = replace(self, next);
-        // "Here is an example" may be the end of an observation, in a log that has shown none.
+        // In a log that has had no demonstrations, "Here is an example" may just be an observation's last line.
         let may_announce =
             course.announcement.is_some() || rest.iter().any(|line| heading_number(line).is_some());
         rest.into_iter().for_each(|line| self.add_text(line));
@@ -141,7 +141,7 @@ impl Splitter {
         let lead =
             lines.iter().take_while(|line| labelled(line).is_none() && prompted(line).is_none()).count();
         let number = lines[..lead].iter().find_map(|line| heading_number(line));
-        // Above the last rule stands what the program printed about the episode before.
+        // Skip the text above the last rule: it is the program's report on the previous episode.
         let last_rule = lines[..lead].iter().rposition(|line| is_rule(line)).map_or(0, |rule| rule + 1);
         let start = lines[..last_rule].iter().position(|line| task_line(line).is_some()).unwrap_or(last_rule);
         let is_decoration = |line: &str| is_rule(line) || heading_number(line).is_some();

@@ -51,7 +51,7 @@ pub(in crate::import) fn episode(mut turns: Vec<Turn>) -> Episode {
     Episode { task: text_input(task), start_time, steps, ..Episode::new("") }
 }
 
-/// Whether the reply before `next` changed nothing: the agent went on, or was only nodded at.
+/// Whether the reply before `next` was only a thought: the agent spoke again, or was answered just "OK".
 fn follows_aside(next: &Turn) -> bool {
     matches!(next, Turn::Agent(_)) || matches!(next, Turn::User(text) if is_nod(text))
 }

@@ -13,7 +13,7 @@ use crate::{Episode, Step};
 
 /// What a prompt says between its demonstrations and the task.
 pub(super) const END_OF_EXAMPLES: &str = "here is the task";
-/// What an environment's last words say before its score.
+/// The phrases that precede the score in a closing observation.
 const SCORES: &[&str] = &["your score", "episode finished, reward"];
 const VERDICTS: &[(&str, f64)] =
     &[("status: ok", 1.0), ("status: fail", 0.0), ("answer is correct", 1.0), ("answer is incorrect", 0.0)];
@@ -92,7 +92,7 @@ pub(in crate::import) fn episode(lines: &[&str]) -> Option<Episode> {
             Label::Action if !has_acted && is_reset(&text) => continue,
             Label::Action => match (thought_as_action(&text), next(Label::Input)) {
                 (Some(thought), _) => {
-                    // The environment's answer to a thought hides nothing of what the agent last saw.
+                    // Drop the "OK." that answers a thought, so that the previous observation stays current.
                     next(Label::Observation);
                     thoughts.push(thought.to_owned());
                     continue;

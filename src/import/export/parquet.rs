@@ -45,7 +45,7 @@ enum Cells {
 struct Column {
     name: &'static str,
     cells: Cells,
-    /// Parquet's levels: how much of each value is there, and whether it goes on a list.
+    /// Parquet's definition levels, which mark nulls, and repetition levels, which mark where lists begin.
     definitions: Vec<i16>,
     repetitions: Vec<i16>,
 }
@@ -119,7 +119,7 @@ struct Table<'a> {
     columns: Vec<Column>,
     is_reduced: bool,
     held_bytes: usize,
-    /// Of all that `writer` has been given.
+    /// The checksum of the bytes written so far.
     checksum: Hasher,
 }
 

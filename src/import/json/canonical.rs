@@ -15,7 +15,7 @@ impl Json<'_> {
 }
 
 fn canonical(value: Json, depth: usize) -> String {
-    // Between tokens a line break means nothing, and inside one it cannot stand.
+    // Line breaks can be dropped safely: JSON has them only between tokens.
     let as_written = || value.source().replace(['\n', '\r'], "");
     depth.checked_sub(1).and_then(|depth| respelled(value, depth).ok()).unwrap_or_else(as_written)
 }

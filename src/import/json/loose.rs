@@ -65,7 +65,7 @@ impl Json<'_> {
         }
     }
 
-    /// The mark that this value can only have been written with.
+    /// `Comma` if the value is a number whose comma cannot be a thousands separator, as in `0,5`.
     pub fn mark(self) -> Mark {
         let text = self.text().unwrap_or_default();
         let Some((whole, fraction)) = text.trim().trim_start_matches(['-', '+']).split_once(',') else {
@@ -120,7 +120,7 @@ impl Json<'_> {
         self.truth().map_or_else(|| self.figure(mark), |truth| Ok(Some(truth.into())))
     }
 
-    /// Whether it is words that are no [verdict](Self::verdict), and no number gone wrong either.
+    /// Whether it is free text: it begins with a letter, and is no [verdict](Self::verdict).
     pub fn is_prose(self) -> bool {
         self.text().is_ok_and(|text| text.trim_start().starts_with(char::is_alphabetic))
             && self.verdict(Mark::Point).is_err()

@@ -63,7 +63,7 @@ pub(super) fn id(record: &Object, options: &Options) -> Parsed<Option<Id>> {
     Ok(id.map(|id| id.of_trial(trial)))
 }
 
-/// Also the name of a field, left in place of its value: `SESSION_ID`, `<id>`.
+/// Whether `id` is a filler such as `unknown`, or a template's unfilled variable: `SESSION_ID`, `<id>`.
 pub(super) fn is_placeholder(id: &str) -> bool {
     let is_variable = id.ends_with("_ID") && id.chars().all(|char| char.is_ascii_uppercase() || char == '_');
     is_variable

@@ -13,7 +13,7 @@ pub(super) const LAYOUT: Layout = Layout { format: Format::Nested, recognises, r
 
 const OF_EPISODES: [Field; 5] = [Field::Id, Field::Trial, Field::Task, Field::Outcome, Field::Steps];
 
-/// Whether an observation comes before its action or after is not for guessing, so this is never
+/// Nothing shows whether an observation came before its action or after, so this layout is never
 /// chosen unless a field is named.
 fn recognises(record: &Object, options: &Options) -> bool {
     let names_step_fields = options.fields.keys().any(|field| !OF_EPISODES.contains(field));

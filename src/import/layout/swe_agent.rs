@@ -41,7 +41,7 @@ fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
 
 /// Adds how the run ended, and the id that the file's name gives.
 pub(super) fn completed(mut entry: Entry, record: &Object, context: &Context) -> Parsed<Entry> {
-    // To be submitted is not to be right, so this is no outcome.
+    // "submitted" does not mean that the patch was right, so the status is only metadata.
     let status = record.get("info.exit_status", Json::any_value)?;
     entry.episode.metadata.extend(status.map(|status| ("exit_status".to_owned(), status)));
     entry.id = entry.id.or_else(|| instance(context).map(Id::repeatable));

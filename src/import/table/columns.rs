@@ -189,7 +189,7 @@ impl Columns {
         self.name(Field::Done).into_iter().chain(self.truncated.as_deref())
     }
 
-    /// Whether these are steps beyond doubt: a list of commands with ids may be anything.
+    /// Whether the columns surely hold steps. An action or an observation alone needs an id and a step number.
     pub fn is_table(&self) -> bool {
         let found = |field| self.has(field) && !self.missing.contains(&field);
         match (found(Field::Action), found(Field::Observation) || found(Field::NextObservation)) {

@@ -132,7 +132,7 @@ impl<'a> Gathering<'a> {
         Ok(())
     }
 
-    /// These describe the episode, so the first row that has each is believed.
+    /// Reads the columns that describe the whole episode, each from the first row that has a value.
     fn add_own_columns(&mut self, row: &Object) -> Parsed<()> {
         let (Entry { episode, embedder, is_rounded, .. }, mark) = (&mut self.entry, self.mark);
         if episode.task.vector.is_none() {

@@ -53,7 +53,7 @@ pub(super) struct Table {
     names: BTreeSet<String>,
     /// The names as the fullest row lists them.
     order: Vec<String>,
-    /// Rows that spoil their episodes: without one, the steps after it would be answers to the wrong actions.
+    /// Bad rows. Each rejects its whole episode, as dropping it would pair observations with the wrong actions.
     flaws: BTreeMap<usize, Fault>,
 }
 

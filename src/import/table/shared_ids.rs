@@ -16,7 +16,7 @@ pub(super) fn divided(
     let Some(id) = columns.name(Field::Id) else { return groups };
     for (column, other) in columns.other_ids().into_iter().enumerate() {
         let parts: Vec<_> = groups.iter().map(|group| by_id(group, signs, column)).collect();
-        // A column that differs in every row may number the rows, unless their steps repeat.
+        // Split only if step numbers repeat or, without any, if the column is not just a different id for each row.
         let divides = |(group, parts): (&Group, &Vec<Group>)| {
             parts.len() > 1 && steps_repeat(group, signs).unwrap_or(parts.len() < group.rows.len())
         };
@@ -59,7 +59,7 @@ fn by_id(group: &Group, signs: &[Signs], column: usize) -> Vec<Group> {
 fn by_ends(group: Group, signs: &[Signs], columns: &Columns, context: &Context) -> Vec<Group> {
     match steps_repeat(&group, signs) {
         Some(false) => return vec![group],
-        // The column may say of the whole episode that it came to an end.
+        // If every row is done, the column describes the episode, and does not mark its last row.
         None if !columns.is_given(Field::Done) && group.rows.iter().all(|&row| signs[row].is_done) => {
             if group.rows.len() > 1 {
                 context.note("rows that share an id and are all done are one episode; if each is its own, name that column as done");
