@@ -52,7 +52,7 @@ fn an_export_goes_to_a_new_file_in_the_format_of_its_name() {
     );
     assert!(sandbox.read("steps.parquet").starts_with(b"PAR1"));
     assert_eq!(sandbox.ok("episodb export copy"), sandbox.ok("episodb export db"));
-    sandbox.fails("episodb export db -o db", "it exists already");
+    sandbox.fails("episodb export db -o db", "db already exists");
     assert_eq!(json!(sandbox.files()), json!(["copy", "db", "steps.parquet"]));
 }
 
