@@ -44,9 +44,9 @@ impl TimeError {
 
 /// Reads a time as seconds since the Unix epoch, or refuses it if it could mean two things.
 ///
-/// It may be an ISO 8601 date, which is its midnight in UTC, or a time with its zone. It may be Unix
-/// time from 1992 on, in seconds, milliseconds, microseconds or nanoseconds. Other Unix seconds
-/// need `@` before them, unless they are from 0 to 1899, and so cannot be a year or a date.
+/// It may be an ISO 8601 date, which is its midnight in UTC, or an ISO 8601 or RFC 2822 time with its zone.
+/// It may be Unix time from 1992 on, in seconds, milliseconds, microseconds or nanoseconds. Other Unix
+/// seconds need `@` before them, unless they are from 0 to 1899, and so cannot be a year or a date.
 ///
 /// ```
 /// use episodb::import::{TimeError, parse_time};
@@ -64,11 +64,11 @@ pub fn parse_time(text: &str) -> Result<f64, TimeError> {
 /// Unix seconds, and what had to be assumed for them.
 pub(super) enum Time {
     Exact(f64),
-    /// Midnight, if the date is UTC's.
+    /// A date alone, taken as midnight in UTC.
     Day(f64),
-    /// If the clock is UTC's.
+    /// A time without a zone, taken as UTC.
     Zoneless(f64),
-    /// If the number is seconds at all, and not a year, a spreadsheet's day or a mistyped date.
+    /// A number taken as seconds, though it may be a year, a spreadsheet's day or a mistyped date.
     Number(f64),
 }
 
@@ -97,7 +97,12 @@ pub(super) fn read(text: &str) -> Result<Time, TimeError> {
         // A table with gaps keeps whole numbers as floats.
         return numeric(text.strip_suffix(".0").unwrap_or(text), number);
     }
+    if let Ok(time) = DateTime::parse_from_rfc2822(text) {
+        return Ok(Time::Exact(time.timestamp() as f64));
+    }
     let text = text.to_ascii_uppercase().replace(" UTC", "Z").replacen('T', " ", 1);
+    // Python's logging puts a comma before the milliseconds.
+    let text = text.replace('/', "-").replace(',', ".");
     // With two digits, as in 03-04-05, the first number need not be the year.
     let found = match text.find(|char: char| !char.is_ascii_digit()) {
         Some(4) => calendar(&text, "%F", &[" %T%.f", " %R"]),
@@ -111,7 +116,7 @@ pub(super) fn is_storable(seconds: f64) -> bool {
     seconds.abs() < MOST_SECONDS
 }
 
-/// Whether a number is too small to be a date in any notation, and so is the reading of a stopwatch.
+/// Whether a number is too small to be a date in any notation, and so is elapsed seconds.
 pub(super) fn is_elapsed(number: f64) -> bool {
     number.abs() < f64::from(YEARS.start)
 }

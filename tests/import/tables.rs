@@ -128,6 +128,21 @@ fn a_quoted_cell_may_span_lines() {
 }
 
 #[test]
+fn spaces_before_a_quote_are_dropped_only_outside_cells() {
+    let file = r#""obs", "thought", "action"
+                  "split("", "", 1)", "", "say ""a"", ""b""""#;
+    assert_eq!(story(&imported(file)), ["-", r#"split(", ", 1) | - | say "a", "b""#]);
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_first_line() {
+    for end in ["\n", "\r\n", "\r"] {
+        let file = "Title\n\nobs,action,reward\n\"a\n\nb\",c,1\n\n\"d\ne\",f,much\n".replace('\n', end);
+        assert!(refusal(&file).starts_with("f, line 8: reward"), "{}", refusal(&file));
+    }
+}
+
+#[test]
 fn a_cell_of_several_lines_keeps_its_indentation() {
     let file = "observation,action\n\"  if x:\n    y\n\" , go";
     assert_eq!(story(&imported(file)), ["-", "  if x:\n    y\n | - | go"]);
@@ -145,6 +160,11 @@ fn a_cell_is_a_number_only_if_that_keeps_its_spelling() {
     assert_eq!(value("obs;action;reward;v\na;b;0,5;3,10".into()), "3,10".into());
     assert_eq!(value("obs;action;reward;v\na;b;0,5;3,1".into()), 3.1.into());
     assert_eq!(episodes(&imported("obs,action,reward\na,b,0.50"))[0].steps[0].reward, Some(0.5));
+}
+
+#[test]
+fn an_id_that_only_resembles_a_rounded_number_is_kept() {
+    assert_eq!(ids(&imported("episode,obs,action\n2401.1e5,a,b")), ["2401.1e5"]);
 }
 
 #[test]

@@ -38,8 +38,9 @@ impl Json<'_> {
             Kind::Number => self.source().strip_suffix(".0").unwrap_or(self.source()).to_owned(),
             _ => return Err(self.is_not("text or a number")),
         };
-        // A spreadsheet or a float has rounded a long id to this, and its neighbours to the same.
-        if name.contains('.') && name.contains(['e', 'E']) && name.parse().is_ok_and(|id: f64| id > 1.0) {
+        // A long id that was rounded to the likes of 1.23457E+18 can no longer be told from its neighbours.
+        let has_exponent = name.contains('+') || self.kind() == Kind::Number && name.contains(['e', 'E']);
+        if name.contains('.') && has_exponent && name.parse().is_ok_and(|id: f64| id > 1.0) {
             return Err(self.is_not("an id with all its digits: write the column as text"));
         }
         Ok(name)
@@ -64,7 +65,7 @@ impl Json<'_> {
         }
     }
 
-    /// The mark that this value can only have been written with.
+    /// `Comma` if the value is a number whose comma cannot be a thousands separator, as in `0,5`.
     pub fn mark(self) -> Mark {
         let text = self.text().unwrap_or_default();
         let Some((whole, fraction)) = text.trim().trim_start_matches(['-', '+']).split_once(',') else {
@@ -119,7 +120,7 @@ impl Json<'_> {
         self.truth().map_or_else(|| self.figure(mark), |truth| Ok(Some(truth.into())))
     }
 
-    /// Whether it is words that are no [verdict](Self::verdict), and no number gone wrong either.
+    /// Whether it is free text: it begins with a letter, and is no [verdict](Self::verdict).
     pub fn is_prose(self) -> bool {
         self.text().is_ok_and(|text| text.trim_start().starts_with(char::is_alphabetic))
             && self.verdict(Mark::Point).is_err()
