@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
 use super::view::read_number;
-use crate::catalog::{Catalog, Record};
+use crate::catalog::{Catalog, Dictionary, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::TextId;
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE};
@@ -85,7 +85,7 @@ impl Filter {
         self
     }
 
-    /// Only episodes whose metadata has `key` set to a number in `range`.
+    /// Only episodes whose metadata has `key` set to a number in `range`, or to a decimal such as `"2.50"`.
     pub fn metadata_within(mut self, key: impl Into<String>, range: impl RangeBounds<f64>) -> Self {
         self.metadata.push((key.into(), Condition::Within(interval(range))));
         self
@@ -158,6 +158,7 @@ impl Filter {
 pub(super) struct Predicate<'f> {
     pub filter: Option<&'f Filter>,
     metadata: Vec<MetadataTest<'f>>,
+    dictionary: &'f Dictionary,
     pub drops_failed: bool,
 }
 
@@ -169,8 +170,9 @@ struct MetadataTest<'f> {
 }
 
 impl<'f> Predicate<'f> {
-    pub fn new(filter: Option<&'f Filter>, catalog: &Catalog) -> Result<Self> {
-        let mut predicate = Self { filter, metadata: Vec::new(), drops_failed: false };
+    pub fn new(filter: Option<&'f Filter>, catalog: &'f Catalog) -> Result<Self> {
+        let mut predicate =
+            Self { filter, metadata: Vec::new(), dictionary: &catalog.dictionary, drops_failed: false };
         let Some(filter) = filter else { return Ok(predicate) };
         filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
         filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
@@ -209,7 +211,13 @@ impl<'f> Predicate<'f> {
             return Ok(passes);
         }
         let rows = head.metadata()?;
-        Ok(self.metadata.iter().all(|test| rows.iter().any(|row| test.passes(row))))
+        for test in &self.metadata {
+            let row = rows.iter().find(|row| Some(row.key) == test.key);
+            if !row.map_or(Ok(false), |row| test.passes(row, self.dictionary))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn passes_step(&self, record: &Record, row: usize) -> Result<bool> {
@@ -236,15 +244,19 @@ impl<'f> Predicate<'f> {
 }
 
 impl MetadataTest<'_> {
-    fn passes(&self, row: &MetadataRow) -> bool {
-        Some(row.key) == self.key
-            && match self.condition {
-                Condition::Within(range) => read_number(row).is_some_and(|number| range.contains(&number)),
-                Condition::OneOf(_) if row.kind == TEXT_VALUE => {
-                    self.texts.iter().any(|&id| row.value == u64::from(id))
-                }
-                Condition::OneOf(values) => values.iter().any(|value| equals(row, value)),
+    fn passes(&self, row: &MetadataRow, dictionary: &Dictionary) -> Result<bool> {
+        Ok(match (self.condition, row.kind) {
+            // An import keeps a table's `2.50` as a text, since it may be a version. It may be a price too.
+            (Condition::Within(range), TEXT_VALUE) => {
+                let decimal = dictionary.text(row.value as TextId)?.filter(|text| text.contains('.'));
+                decimal
+                    .and_then(|text| text.parse::<f64>().ok())
+                    .is_some_and(|number| range.contains(&number))
             }
+            (Condition::Within(range), _) => read_number(row).is_some_and(|number| range.contains(&number)),
+            (Condition::OneOf(_), TEXT_VALUE) => self.texts.iter().any(|&id| row.value == u64::from(id)),
+            (Condition::OneOf(values), _) => values.iter().any(|value| equals(row, value)),
+        })
     }
 }
 

@@ -186,7 +186,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok([task, observation, last?, second?, third?])
     }
 
-    pub(super) fn predicate(&self) -> Result<Predicate<'q>> {
+    pub(super) fn predicate(&self) -> Result<Predicate<'_>> {
         let mut predicate = Predicate::new(self.filter, self.source.catalog)?;
         predicate.drops_failed = self.drops_failed();
         Ok(predicate)

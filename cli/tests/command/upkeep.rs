@@ -125,3 +125,16 @@ fn a_file_that_does_not_open_fails_verify_and_can_be_salvaged() {
     assert!(sandbox.run(1, "episodb salvage db saved --json").0.contains(r#""complete":false"#));
     assert_eq!(sandbox.list("saved"), "east north lost");
 }
+
+#[test]
+fn a_tables_decimals_are_told_apart_as_versions_and_compared_as_prices() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.csv", "episode,observation,action,version\na,x,go,3.10\nb,x,go,3.1\nc,x,go,2.50\n");
+    sandbox.ok("episodb import db in.csv --no-model");
+    assert_eq!(
+        [sandbox.list("db --min-meta version=3"), sandbox.list("db --meta version=3.10")],
+        ["a b", "a"]
+    );
+    sandbox.ok("episodb delete db --meta version=3.1");
+    assert_eq!(sandbox.list("db"), "a c");
+}

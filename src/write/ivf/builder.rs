@@ -14,8 +14,8 @@ use crate::format::ivf::{
     BLOCKS, CENTRE_SCALES, CENTRES, EFFORTS, LISTS, ListRow, RADII, SLOT_KEYS, SLOTS, kind,
 };
 use crate::format::segment::FacetKind;
-use crate::kernel::signs::SignRow;
 use crate::kernel::prefetch;
+use crate::kernel::signs::SignRow;
 use crate::storage::SectionWriter;
 
 /// Every query meets every centre, and so does every vector of a build.
