@@ -58,7 +58,8 @@ pub enum Error {
     /// A write failed earlier in this transaction, which can now only be dropped.
     TransactionFailed,
 
-    /// The file was deleted, renamed or replaced while it was being changed, so the change is not at its path.
+    /// The file was deleted, renamed or replaced while it was being changed, so the change is not at its
+    /// path.
     Moved,
 
     /// The caller's [check](crate::Database::with_interrupt) asked for the work to stop.

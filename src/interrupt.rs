@@ -12,7 +12,7 @@ impl Interrupt {
         Self(Some(Arc::new(should_stop)))
     }
 
-    /// Whether anyone may want to stop the work, which is then worth doing in short pieces.
+    /// Whether the caller has set a check. If so, long work should be done in short pieces.
     pub fn is_watched(&self) -> bool {
         self.0.is_some()
     }

@@ -44,8 +44,8 @@
 //! # Ok::<(), episodb::Error>(())
 //! ```
 //!
-//! [`Snapshot::suggestions`] turns such hits into an action for the present situation, and a [`Recorder`] does
-//! the asking and the storing for an agent that is playing.
+//! [`Snapshot::suggestions`] turns such hits into an action for the present situation, and a [`Recorder`]
+//! does the asking and the storing for an agent that is playing.
 //!
 //! With vectors of your own there is no need for a model: see [`Step::observation_vector`] and
 //! [`Snapshot::search`].

@@ -26,7 +26,7 @@ pub const ASSIGNED_OBJECTS: usize = 256;
 pub const HITS: usize = 1_000_000;
 /// Admissible actions given to a [suggestion](crate::Suggestions) query.
 pub const ADMISSIBLE: usize = 100_000;
-/// Episodes that vote in one.
+/// Episodes that vote in a suggestion query.
 pub const VOTERS: usize = 10_000;
 
 pub(crate) fn check(place: impl Display, found: usize, unit: &'static str, limit: usize) -> Result<()> {
@@ -36,7 +36,7 @@ pub(crate) fn check(place: impl Display, found: usize, unit: &'static str, limit
     Ok(())
 }
 
-/// Narrows a count to the width that the file gives it.
+/// Converts a count to the `u32` that the file stores, or fails if it does not fit.
 pub(crate) fn narrow(found: usize, unit: &'static str) -> Result<u32> {
     check("the database", found, unit, u32::MAX as usize - 1)?;
     Ok(found as u32)

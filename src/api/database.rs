@@ -159,10 +159,11 @@ impl Database {
         self
     }
 
-    /// Sets whether what this handle deletes or replaces is erased from the file's bytes, as it is by default.
+    /// Sets whether what this handle deletes or replaces is erased from the file's bytes, as it is by
+    /// default.
     ///
-    /// That is one [compaction](Self::compact), at [`close`](Self::close) or when the last clone is dropped. Turn
-    /// it off if many short-lived handles each delete a little, and compact when it suits you.
+    /// That is one [compaction](Self::compact), at [`close`](Self::close) or when the last clone is dropped.
+    /// Turn it off if many short-lived handles each delete a little, and compact when it suits you.
     #[must_use]
     pub fn with_erasing(mut self, erasing: bool) -> Self {
         self.settings.erasing = erasing;
@@ -201,7 +202,7 @@ impl Database {
         Ok(Transaction::new(self.clone(), self.begin()?))
     }
 
-    /// Begins to play `episode`, which has its id and usually its task, and may have steps already.
+    /// Starts recording `episode`, which has its id and usually its task, and may have steps already.
     pub fn record(&self, episode: Episode) -> Result<Recorder> {
         // Queries and the commit both embed through a cache that lasts as long as the episode.
         let remembering = |shared: &Arc<CachedEmbedder>| {

@@ -1,4 +1,4 @@
-//! Playing an episode from memory, and adding it to that memory.
+//! Recording a running episode, with queries about its present situation.
 
 use std::fmt;
 
@@ -10,11 +10,12 @@ use crate::types::{Episode, Input, Step, Value, now};
 use crate::write::{Validator, validate_metadata};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about
-/// the present moment, and it embeds no text twice. The episode's start and each new step get the time of day,
-/// unless they have one.
+/// the present moment, and it embeds no text twice. The episode's start and each new step get the time of
+/// day, unless they have one.
 ///
 /// It holds no lock, and asks the database as it was when the episode began. Nothing is stored before
-/// [`finish`](Self::finish), but what could not be stored is refused at once, and leaves the episode as it was.
+/// [`finish`](Self::finish), but what could not be stored is refused at once, and leaves the episode as it
+/// was.
 ///
 /// ```
 /// # use episodb::{Database, Episode, Step};
@@ -33,7 +34,7 @@ pub struct Recorder {
     database: Database,
     memory: Snapshot,
     episode: Episode,
-    /// The database's or, if it has none yet, that of the first vector.
+    /// The database's dimension or, if it has none yet, that of the episode's first vector.
     dimension: Option<usize>,
 }
 
@@ -94,7 +95,7 @@ impl Recorder {
         &self.episode
     }
 
-    /// The database that it asks, for any other query.
+    /// The snapshot that its queries read, for running any other query.
     pub fn memory(&self) -> &Snapshot {
         &self.memory
     }
@@ -104,7 +105,7 @@ impl Recorder {
         let steps = &self.episode.steps[..];
         let present = steps.last().filter(|step| !has_acted(step));
         let past = &steps[..steps.len() - usize::from(present.is_some())];
-        // A file of supplied vectors only stores its texts.
+        // A file of supplied vectors cannot embed texts, so they are left out of the query.
         let compares_texts = self.memory.catalog().embedder.is_some() || !self.episode.has_vectors();
         let probe = |input| probe(input, compares_texts);
         let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));

@@ -1,4 +1,5 @@
-//! What a handle and its clones share: the file, its newest version, and the upkeep that they owe it.
+//! What a handle and its clones share: the file, its newest version, and any compaction or erasure that is
+//! due.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -28,7 +29,7 @@ pub(super) struct Shared {
     known: Mutex<Arc<Version>>,
     /// After a failed automatic compaction, the file size at which to try again.
     compact_again_at: AtomicU64,
-    /// The process, and the settings, of the last writer that found or made an erasure due.
+    /// The process id and settings of the last writer that saw deleted bytes waiting to be erased.
     eraser: Mutex<Option<(u32, Settings)>>,
     /// Whether a commit here has deleted anything, and so a failure to erase is this caller's concern.
     has_deleted: AtomicBool,
@@ -82,7 +83,8 @@ impl Shared {
         self.has_deleted.fetch_or(deletes, Ordering::Relaxed);
         self.note_erasure(&version, settings);
         let (size, again_at) = (version.commit.end(), &self.compact_again_at);
-        // The commit is durable, whatever becomes of the upkeep.
+        // The commit is already durable, so a failed compaction is no error. It is retried once the file has
+        // grown by half.
         if compact::is_due(&version)
             && size >= again_at.load(Ordering::Relaxed)
             && self.compact(&writer, &version, settings).is_err()

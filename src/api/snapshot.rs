@@ -58,7 +58,8 @@ pub struct Info {
     pub file_bytes: u64,
     /// About how much of that compaction would free.
     pub dead_bytes: u64,
-    /// Whether the file still holds something that was deleted, and is [to be erased](crate::Database::with_erasing).
+    /// Whether the file still holds something that was deleted, and is [to be
+    /// erased](crate::Database::with_erasing).
     pub is_erasure_due: bool,
 }
 
@@ -116,7 +117,7 @@ impl Snapshot {
         }
     }
 
-    /// The outcome of a whole success: 1, or the highest of a finished episode if that is more.
+    /// The outcome that counts as full success: 1, or the highest of a finished episode if that is more.
     pub fn full_outcome(&self) -> Result<f64> {
         self.version.statistics.full_outcome(self.catalog())
     }
@@ -241,7 +242,7 @@ impl Snapshot {
     /// Has `embedder` embed a stored text again, and gives the cosine with the stored embedding: near 1 for
     /// the file's own model. It is `None` if the file has embedded no task, observation or action.
     pub fn likeness_of(&self, embedder: &dyn Embedder) -> Result<Option<f64>, EmbedError> {
-        // Damage is passed over, since salvage needs the model too.
+        // Ignore damage, since the model of a damaged file must be checked too, for salvage.
         embedder_check::likeness(self.episodes().unwrap_or_default(), embedder)
     }
 

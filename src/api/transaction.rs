@@ -31,7 +31,8 @@ use crate::write::{Changes, Copier};
 /// ```
 #[must_use = "a transaction is rolled back unless it is committed"]
 pub struct Transaction {
-    /// Dropped first, so that the lock is free if this is the database's last handle, and it erases.
+    /// Declared first so that it is dropped first: if `database` is the last handle, dropping it may erase,
+    /// which needs the lock.
     changes: Changes,
     database: Database,
 }
@@ -53,7 +54,7 @@ impl Transaction {
         self.database.snapshot()
     }
 
-    /// Gives a database that has had no episodes no other readers than those of the file at `path`.
+    /// If the database is new, narrows its permissions to those of the file at `path`.
     #[cfg(feature = "import")]
     pub(crate) fn restrict_if_new(&self, path: &std::path::Path) -> Result<()> {
         let failed = |source| Error::Io { action: "inspect", path: path.to_owned(), source };
@@ -61,7 +62,8 @@ impl Transaction {
         if self.changes.is_new { self.changes.restrict_to(access()?) } else { Ok(()) }
     }
 
-    /// Like [`Database::with_embedder`], for a caller that learns only now which model a new file should have.
+    /// Like [`Database::with_embedder`], for a caller that learns only now which model a new file should
+    /// have.
     ///
     /// Call it before anything is stored.
     pub fn set_embedder(&mut self, embedder: impl Embedder + 'static) -> Result<()> {
@@ -120,8 +122,8 @@ impl Transaction {
 
     /// Adds every episode of another database, without embedding anything again.
     ///
-    /// The two must have the same embedder, or both none, and no id in common. This file loses the readers that
-    /// `other` lacks.
+    /// The two must have the same embedder, or both none, and no id in common. This file's permissions are
+    /// narrowed to those of `other`.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
         self.changes.restrict_to(other.access()?)?;
         Copier::copy_all(other.catalog(), &mut self.changes)

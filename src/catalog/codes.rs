@@ -1,4 +1,5 @@
-//! Four-bit codes of unit vectors, and the sure ceiling that they put on a cosine.
+//! Four-bit scalar quantisation of unit vectors, and the guaranteed upper bound (*ceiling*) that a vector's
+//! code puts on its cosine with a query.
 //!
 //! A code is a direction, and with it is stored its angle to the true vector. The query is rounded
 //! to eight bits likewise. Angles obey the triangle inequality, so the true angle is within the sum
@@ -14,12 +15,12 @@ const SLACK: f32 = 1e-4;
 /// No ceiling is higher, as no cosine is.
 pub(crate) const HIGHEST: f32 = 1.0;
 
-/// The groups that a code of `dimension` numbers takes.
+/// How many groups of 64 dimensions a code of `dimension` numbers takes.
 pub(crate) fn groups(dimension: usize) -> usize {
     dimension.div_ceil(GROUP)
 }
 
-/// What turns a row of small integers back into a direction.
+/// The scale and the angular error of one quantised vector.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Fit {
     /// One over the length of the integer vector.
@@ -35,7 +36,8 @@ impl Fit {
         Self { scale: length.recip() as f32, angle: cosine.clamp(-1.0, 1.0).acos() as f32 }
     }
 
-    /// How `code` fits `vector`. Nibble `n` stands for the level `2n - 15`.
+    /// The scale and error of `code` as an approximation of `vector`. Nibble `n` stands for the level
+    /// `2n - 15`.
     #[inline(always)]
     pub fn of_code(code: &[CodeGroup], vector: &[f32]) -> Self {
         let level = |nibble: u8| f32::from(nibble) * 2.0 - 15.0;
@@ -61,7 +63,8 @@ fn round_to_byte(x: f32) -> u8 {
     (x + 12_582_912.0).to_bits() as u8
 }
 
-/// `vector` as whole numbers of at most `most`, padded to whole groups, and what one of them is worth.
+/// Quantises `vector` to integers of magnitude at most `most`, padded to whole groups. Returns them and the
+/// size of one step.
 pub(crate) fn round_to(vector: &[f32], most: i8) -> (Vec<QueryGroup>, f32) {
     let mut levels = vec![[0; GROUP]; groups(vector.len())];
     let gain = with_widest_vectors(
@@ -69,7 +72,7 @@ pub(crate) fn round_to(vector: &[f32], most: i8) -> (Vec<QueryGroup>, f32) {
         || {
             let gain = f32::from(most) / largest_magnitude(vector).max(f32::EPSILON);
             for (level, value) in levels.as_flattened_mut().iter_mut().zip(vector) {
-                // Only a forged file leads to a level that needs the limits.
+                // The clamp matters only for vectors from a forged file.
                 *level = (round_to_byte(value * gain) as i8).min(most).max(-most);
             }
             gain
@@ -78,7 +81,7 @@ pub(crate) fn round_to(vector: &[f32], most: i8) -> (Vec<QueryGroup>, f32) {
     (levels, gain.recip())
 }
 
-/// The nearest ceiling that a cosine can have. NaN, which only a forged file leads to, becomes the highest.
+/// Clamps `ceiling` to the range of a cosine. NaN, which only a forged file produces, becomes 1.
 #[inline(always)]
 pub(crate) fn possible(ceiling: f32) -> f32 {
     let ceiling = if ceiling < HIGHEST { ceiling } else { HIGHEST };
@@ -125,12 +128,12 @@ impl RoundedQuery {
         self.levels.len()
     }
 
-    /// The likeliest cosine with the row of this `code`.
+    /// An estimate of the query's cosine with the vector that `code` stands for.
     #[inline]
     pub fn estimate(&self, code: &[CodeGroup], fit: Fit) -> f32 {
         let mut dot = [0];
         nibbles::dots(&self.levels, code, &mut dot);
-        // Rounding a row shrinks its cosines by that of its angle.
+        // Quantising a vector shrinks its cosines by about cos(angle), so correct for that.
         let gain = fit.scale * self.fit.scale * (1.0 + 0.5 * fit.angle * fit.angle);
         possible((2 * dot[0] - 15 * self.sum) as f32 * gain)
     }

@@ -1,4 +1,7 @@
 //! One commit as a whole: which episodes exist, and in which segments their steps lie.
+//!
+//! A *record* is one version of an episode, its *extent* is the steps stored with it, and an episode's *head*
+//! is its newest record. A segment's *ordinal* is its position in the catalog, 0 being the oldest.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -25,7 +28,7 @@ pub(crate) struct Catalog {
     pub segments: Vec<Arc<Segment>>,
     /// Each belongs to the segment that has its span.
     pub indexes: Vec<Arc<Ivf>>,
-    /// Something from a later release that can be read past, but not written past.
+    /// A feature of a later release that this one may ignore when reading, but that forbids writing.
     blocks_writing: Option<String>,
 }
 
@@ -102,7 +105,8 @@ impl Catalog {
         self.indexes.retain(|index| self.segments.iter().any(|segment| is_of(&index.section, segment)));
     }
 
-    /// A vector that several segments use counts in each.
+    /// The distinct vectors of `facet`, summed over the segments. One that several segments use counts in
+    /// each.
     pub fn distinct_vectors(&self, facet: FacetKind) -> usize {
         self.segments.iter().map(|segment| segment.distinct_vectors(facet)).sum()
     }
@@ -168,7 +172,7 @@ impl Catalog {
         self.embedder_section.iter().chain(runs).chain(indexes).chain(segments).cloned().collect()
     }
 
-    /// Whether the origin of the file's vectors is settled: an embedder, or the callers themselves.
+    /// Whether it is settled where the file's vectors come from: an embedder, or the callers themselves.
     pub fn has_origin(&self) -> bool {
         self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some()
     }
@@ -177,7 +181,7 @@ impl Catalog {
         self.segments[ordinal].record(ordinal, index)
     }
 
-    /// The newest record of `id` in the `count` oldest segments, be it a tombstone.
+    /// The newest record of `id` in the `count` oldest segments, even if it is a tombstone.
     pub fn find_among(&self, count: usize, id: &str) -> Result<Option<Record<'_>>> {
         (0..count).rev().find_map(|ordinal| self.segments[ordinal].find(ordinal, id).transpose()).transpose()
     }
@@ -222,7 +226,7 @@ impl Catalog {
         extent.goal_at(extent.row_of(last))
     }
 
-    /// The extent and row of the episode's earliest step that `is_wanted`.
+    /// The extent and row of the episode's earliest step for which `is_wanted` is true.
     pub fn first_step_where<'a>(
         &'a self,
         head: Record<'a>,

@@ -55,7 +55,7 @@ impl DictionaryRun {
         &self.tables[table.index]
     }
 
-    /// The ids and entries that damage has spared.
+    /// The table's ids and entries, skipping any that are damaged.
     pub fn readable_entries(&self, table: Table) -> impl Iterator<Item = (u32, &Entry)> {
         let ids = self.table(table).ids.clone().take(self.section.readable_length() as usize);
         ids.filter_map(move |id| Some((id, self.entry(table, id).ok()?)))
@@ -66,8 +66,9 @@ impl DictionaryRun {
         table.entries.get(id.wrapping_sub(table.ids.start) as usize)
     }
 
-    /// The bytes of entry `id`. Damage to their block, or to the entry's, need not have hit them: their key is a
-    /// checksum of their own. So a text that many episodes share is not lost with its neighbour.
+    /// The bytes of entry `id`. If their block fails its checksum, they are still returned when their CRC
+    /// matches the entry's look-up key. So damage to a neighbour does not cost a text that many episodes
+    /// share.
     #[inline]
     fn bytes(&self, table: Table, id: u32) -> Result<&[u8]> {
         let checked = self.entry(table, id).and_then(|entry| self.heap.run(entry.offset, entry.length));
@@ -81,7 +82,8 @@ impl DictionaryRun {
         self.has_key(table, id, Identity::Bytes(bytes)).then_some(bytes)
     }
 
-    /// The source of vector `id`, which is its key too.
+    /// The text that vector `id` is the embedding of. If its entry is in a damaged block, the look-up column
+    /// confirms it.
     fn source(&self, id: VectorId) -> Result<TextId> {
         let by_key = || match self.unchecked_entry(VECTORS, id)?.source {
             ABSENT => self.bytes_by_key(VECTORS, id).map(|_| ABSENT),
@@ -179,7 +181,7 @@ impl Dictionary {
         self.rows(VECTORS, id, |count| Some(count) == self.dimension).map(Cow::Borrowed)
     }
 
-    /// Asks for the entry that says where vector `id` is.
+    /// Prefetches the entry that says where vector `id` is.
     #[inline]
     pub fn prefetch_vector_entry(&self, id: VectorId) {
         for table in self.runs.iter().map(|run| run.table(VECTORS)).filter(|table| table.ids.contains(&id)) {
@@ -187,7 +189,7 @@ impl Dictionary {
         }
     }
 
-    /// Vector `id`, checked as a caller's would be. Queries skip this, and trust the checksum.
+    /// Vector `id`, validated as a caller's input would be. Queries skip this, and trust the checksum.
     pub fn valid_vector(&self, id: VectorId) -> Result<Cow<'_, [f32]>> {
         let (run, vector) = (self.run_of(VECTORS, id)?, self.vector(id)?);
         let is_unit = (precise_dot(&vector, &vector).sqrt() - 1.0).abs() <= 2.0 * UNIT_TOLERANCE;
@@ -235,7 +237,7 @@ impl Dictionary {
         Ok(phrases)
     }
 
-    /// The objects of goal `id`, of which an absent one has none.
+    /// The objects of goal `id`. An absent goal has none.
     pub fn goal(&self, id: GoalId) -> Result<&[ObjectId]> {
         if id <= EMPTY_GOAL {
             Ok(&[])

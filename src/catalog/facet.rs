@@ -1,4 +1,8 @@
-//! One facet of one segment: its distinct vectors, where each occurs, and their codes.
+//! One facet (vector field) of one segment: its distinct vectors, the rows that have each, and their
+//! quantised codes.
+//!
+//! A *key* numbers a distinct vector within the facet, and key 0 means no vector. A *ceiling* is an upper
+//! bound on a cosine.
 
 use std::sync::Arc;
 
@@ -16,7 +20,7 @@ const BLOCK_GROUPS: usize = 768;
 /// A scan of fewer code groups is over before other threads could be woken.
 const PARALLEL_GROUPS: usize = 1 << 17;
 const ROWS_AT_ONCE: usize = 1024;
-/// The scan asks for the rest of a run itself.
+/// Codes prefetched at the start of a run of consecutive keys. The scan prefetches the rest itself.
 const PREFETCHED_CODES: usize = 16;
 
 pub(crate) struct Facet {
@@ -52,19 +56,19 @@ impl Facet {
         self.vectors.get(*self.keys.get(row)? as usize).copied()
     }
 
-    /// The rows that have `key`, in ascending order.
+    /// The range of the `rows` column that lists the rows with `key`, in ascending order.
     pub fn rows_of(&self, key: usize) -> Result<std::ops::Range<usize>> {
         let bounds = self.starts.slice(key..key + 2)?;
         Ok(bounds[0] as usize..bounds[1] as usize)
     }
 
-    /// Asks for the first of them. Damage is passed over here, and met by whoever reads it.
+    /// Prefetches the first row with `key`. Damage is ignored here, and reported when the row is read.
     #[inline]
     pub fn prefetch_rows_of(&self, key: usize) {
         self.starts.get(key).into_iter().for_each(|&start| self.rows.prefetch(start as usize, 1));
     }
 
-    /// The same rows themselves. A few blocks of them are checked at a time, since few are usually wanted.
+    /// The rows with `key`. Checksums are verified a chunk at a time, since most callers stop early.
     pub fn each_row_of(&self, key: usize) -> Result<impl Iterator<Item = Result<usize>>> {
         let places = self.rows_of(key)?;
         Ok(places.clone().step_by(ROWS_AT_ONCE).flat_map(move |start| {
@@ -111,7 +115,7 @@ impl Facet {
         scanned.map(|()| ceilings)
     }
 
-    /// The same for some of the keys, which ascend.
+    /// The ceilings of the given `keys` only, which must ascend.
     pub fn ceilings_of(&self, keys: &[u32], query: &RoundedQuery) -> Result<Vec<f32>> {
         let mut ceilings = vec![0.0; keys.len()];
         let (mut done, mut runs) = (0, keys.chunk_by(|&a, &b| a != 0 && b == a + 1).peekable());
@@ -134,7 +138,7 @@ impl Facet {
         }
     }
 
-    /// What the code of `key` makes of its cosine with `query`, if it has a code.
+    /// The cosine of `key` with `query` as estimated from its code, if it has one.
     #[inline]
     pub fn estimate_of(&self, key: usize, query: &RoundedQuery) -> Result<Option<f32>> {
         if key == 0 || self.scales.is_empty() {

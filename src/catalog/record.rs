@@ -1,4 +1,5 @@
-//! One version of an episode, with the extent of steps stored beside it.
+//! A record: one version of an episode, and its *extent*, the range of steps that was stored with that
+//! version.
 
 use std::ops::Range;
 
@@ -34,7 +35,8 @@ impl<'a> Record<'a> {
         self.segment.metadata.run(self.row.metadata_start, self.row.metadata_count)
     }
 
-    /// The positions in the episode of the extent's steps. The episode, as of this version, ends with them.
+    /// The positions in the episode of the extent's steps. The range's end is the episode's length in this
+    /// version.
     pub fn positions(&self) -> Range<usize> {
         let first = self.row.first_step as usize;
         first..first + self.row.row_count as usize

@@ -1,4 +1,4 @@
-//! Vectors of one byte a number, for files that are shipped.
+//! Vectors quantised to one byte a dimension, for the read-only copies that are shipped.
 
 use super::codes::round_to;
 use crate::kernel::precise_dot;

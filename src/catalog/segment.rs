@@ -100,7 +100,7 @@ impl Segment {
         Ok(Record { segment: self, ordinal, index, row, id: self.ids.text(row.id_start, row.id_length)? })
     }
 
-    /// The rows of that record's steps.
+    /// The rows of the steps of record `index`.
     pub fn rows_of(&self, index: usize) -> Result<std::ops::Range<usize>> {
         let &RecordRow { first_row, row_count, .. } = self.record_row(index)?;
         Ok(first_row as usize..first_row as usize + row_count as usize)
@@ -126,7 +126,7 @@ impl Segment {
         Ok(record)
     }
 
-    /// Every record. Their extents must follow one another, so reading them all is linear work.
+    /// Every record. Records that overlap are refused, which keeps reading them all linear in a forged file.
     pub fn all_records(&self, ordinal: usize) -> impl Iterator<Item = Result<Record<'_>>> {
         let mut ends = [0; 3];
         (0..self.records.len()).map(move |index| {
@@ -148,7 +148,7 @@ impl Segment {
         self.search(ordinal, id, self.records.len(), Ok)
     }
 
-    /// Like [`find`](Self::find) for an id known to be in an older segment, but among far fewer.
+    /// Like [`find`](Self::find), but searches only the few records that override one in an older segment.
     #[inline]
     pub(super) fn find_revision(&self, ordinal: usize, id: &str) -> Result<Option<Record<'_>>> {
         self.search(ordinal, id, self.revisions.len(), |place| Ok(*self.revisions.get(place)? as usize))

@@ -17,7 +17,7 @@ pub(crate) struct States {
     pub distinct: Column<ObjectId>,
     pub block_starts: Column<u32>,
     pub blocks: Column<u32>,
-    /// Its rows are the distinct objects.
+    /// The vector of each distinct object's name.
     pub names: Facet,
 }
 
@@ -71,7 +71,7 @@ impl States {
 pub(crate) struct Goals(Option<Column<GoalId>>);
 
 impl Goals {
-    /// Those of the records, and those of the steps.
+    /// Opens the goal columns of the records and of the steps, in that order.
     pub(super) fn open(section: &Arc<Section>, records: usize, steps: usize) -> Result<(Self, Self)> {
         let open = |tag, rows| {
             section.has_column(tag).then(|| section.column(tag)?.expect_len(rows)).transpose().map(Self)

@@ -90,7 +90,8 @@ impl ModelFiles {
         self.with(TOKENIZER_CONFIG, bytes)
     }
 
-    /// Sets `config_sentence_transformers.json`, which is needed if it has a default prompt or `truncate_dim`.
+    /// Sets `config_sentence_transformers.json`, which is needed if it has a default prompt or
+    /// `truncate_dim`.
     pub fn encoding_config(self, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
         self.with(ENCODING_CONFIG, bytes)
     }

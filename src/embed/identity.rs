@@ -39,7 +39,8 @@ impl Fingerprint {
         self.0.write(bytes);
     }
 
-    /// Names the model by what it is. The description is never a valid hub name.
+    /// The model's id, with a generic name unless it is the default model. A generic name is never a valid
+    /// hub name, so nothing tries to download it.
     pub fn to_id(&self, settings: &Settings, encoding: &Encoding) -> EmbedderId {
         let mut whole = self.clone();
         if *encoding != Encoding::default() {

@@ -20,7 +20,7 @@ use crate::{EmbedError, Embedder, EmbedderId};
 const SMALLEST_BATCH: usize = 64;
 /// Above this many, its activations no longer stay in the cache.
 const LARGEST_BATCH: usize = 512;
-/// Fewer texts than this are tokenized sooner than the pool wakes.
+/// With fewer texts than this, tokenizing is quicker than waking the thread pool.
 const FEWEST_TEXTS_TO_SHARE: usize = 16;
 
 /// A BERT sentence-transformers model, such as all-MiniLM-L6-v2.

@@ -49,7 +49,8 @@ impl<'a> TensorReader<'a> {
     }
 
     pub fn read(&mut self, name: &str, shape: &[usize]) -> Result<Tensor, ModelError> {
-        // The first BERT checkpoints have other names for these, and transformers 5 saves a model as it found it.
+        // The first BERT checkpoints have other names for these, and transformers 5 saves a model as it found
+        // it.
         let older =
             name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
         let info = [name, &older]

@@ -1,4 +1,5 @@
-//! A run of the dictionary: distinct texts, vectors, objects and goals, numbered in the order of their arrival.
+//! The layout of a dictionary section, or *run*: distinct texts, vectors, objects and goals, numbered in
+//! order of insertion.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,7 +10,7 @@ pub(crate) type VectorId = u32;
 pub(crate) type ObjectId = u32;
 pub(crate) type GoalId = u32;
 
-/// The text, vector or goal that is not there.
+/// The id that stands for no text, vector or goal.
 pub(crate) const ABSENT: u32 = 0;
 pub(crate) const EMPTY_TEXT: TextId = 1;
 pub(crate) const EMPTY_GOAL: GoalId = 1;
@@ -33,7 +34,7 @@ pub(crate) const DICTIONARY: Kind = Kind {
 pub(crate) const HEAP: Tag = Tag::new("heap");
 /// The id of the run's first entry in each table.
 pub(crate) const FIRST_IDS: Tag = Tag::new("first");
-/// The dimension, in the one run of a file whose vectors are rounded to a byte a number.
+/// Marks a reduced file, whose vectors take one byte a dimension, and holds the dimension.
 pub(crate) const REDUCED: Tag = Tag::new("int8");
 
 /// One of the dictionary's tables.
@@ -118,7 +119,8 @@ impl Identity<'_> {
         }
     }
 
-    /// Whether `entry` is this one. `has_bytes` is asked only if nothing cheaper tells.
+    /// Whether `entry` has this identity. `has_bytes` compares the contents, and is called only if the source
+    /// and the length match.
     pub fn matches<E>(
         self,
         entry: &Entry,

@@ -56,7 +56,7 @@ fn newer(action: &'static str, version: u32) -> Error {
     Error::NewerFormat { action, feature: format!("format version {version}; this release knows {VERSION}") }
 }
 
-/// Points at a commit record. The valid slot with the higher sequence number is the database.
+/// Points at a commit record. The valid slot with the higher sequence number names the current commit.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Slot {

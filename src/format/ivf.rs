@@ -1,11 +1,12 @@
-//! An inverted-file index of one facet of one segment, which has the same span.
+//! The layout of an inverted-file (IVF) index. It indexes one facet of the segment that has the same span.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::section::{Kind, Tag};
 use super::segment::FacetKind;
 
-/// For each list, its blocks: the rows of signs, then `FACTOR_ROWS`.
+/// Each list's one-bit codes, in blocks of `SLOTS` vectors: the rows of sign bits, then `FACTOR_ROWS` more
+/// rows.
 pub(crate) const BLOCKS: Tag = Tag::new("blocks");
 /// The facet's key in each slot of each block.
 pub(crate) const SLOT_KEYS: Tag = Tag::new("keys");
@@ -22,7 +23,7 @@ pub(crate) const CENTRE_ZERO: u8 = 64;
 pub(crate) const SLOTS: usize = 32;
 /// The rows that hold a block's factors: a scale for each slot, then an offset for each.
 pub(crate) const FACTOR_ROWS: usize = 2 * size_of::<f32>();
-/// Vectors of more numbers get no index: their sums would not fit the scan's sixteen bits.
+/// The largest dimension that can be indexed. Above it, the scan's 16-bit sums would overflow.
 pub(crate) const WIDEST: usize = 4096;
 
 pub(crate) const fn kind(facet: FacetKind) -> Kind {
@@ -47,16 +48,16 @@ pub(crate) struct ListRow {
     pub count: u32,
 }
 
-/// How hard to search so as to miss no more than a share of the true neighbours, as measured on the
-/// index's own vectors. The shares descend.
+/// Search parameters that miss at most the share `missed` of the true neighbours, as calibrated on the
+/// index's own vectors. They are stored in descending order of `missed`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Effort {
     pub missed: f32,
-    /// A list's ceiling is its centre's score plus this many radii.
+    /// The upper bound on a list's cosines is its centre's score plus this many radii.
     pub reach: f32,
-    /// A vector's ceiling is its estimate plus this many standard errors.
+    /// The upper bound on a vector's cosine is its estimate plus this many standard errors.
     pub margin: f32,
-    /// The lists to probe, whatever their ceilings.
+    /// How many of the nearest lists are always scanned, whatever their bounds.
     pub probes: f32,
 }

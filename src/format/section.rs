@@ -47,8 +47,8 @@ pub(crate) struct Kind {
     pub columns: &'static [Tag],
 }
 
-/// Which of a kind's sections this one stands for. A new section takes the next number, and a
-/// merged one the numbers of its parts, so that salvage can use either.
+/// The range of section numbers, within one kind, that a section covers. A new section takes the next number,
+/// and a merged one spans those of its parts, so that salvage can use either.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Span {
@@ -75,7 +75,7 @@ pub(crate) struct SectionHeader {
     /// The commit that wrote the section.
     pub sequence: u64,
     pub span: Span,
-    /// The seal of the commit before that one.
+    /// The seal (header checksum) of the previous commit's record.
     pub previous: u32,
     pub directory_entries: u32,
     pub directory_crc: u32,
@@ -123,7 +123,7 @@ pub(crate) struct ColumnEntry {
     pub trailer_crc: u32,
 }
 
-/// Names one particular section.
+/// A reference to a section. The header's checksum, `seal`, tells it from any other written at that offset.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Link {

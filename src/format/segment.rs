@@ -23,7 +23,7 @@ pub(crate) enum FacetKind {
     Tasks,
     Observations,
     Actions,
-    /// Of the objects in states.
+    /// The names of the objects in states.
     Names,
 }
 
@@ -31,7 +31,8 @@ impl FacetKind {
     pub const ALL: [Self; 4] = [Self::Tasks, Self::Observations, Self::Actions, Self::Names];
 }
 
-/// The columns of one facet. Its distinct vectors are numbered by *keys*; key 0 is no vector.
+/// The columns of one facet, or vector field. Its distinct vectors are numbered by *keys*; key 0 is no
+/// vector.
 #[derive(Clone, Copy)]
 pub(crate) struct FacetTags {
     /// The key of each row: a record for tasks, a distinct object for names, otherwise a step.
@@ -81,7 +82,7 @@ pub(crate) const DELETED: u32 = 2;
 /// An older segment has a record of this id.
 pub(crate) const REVISES: u32 = 4;
 
-/// One version of an episode, and the extent of steps that came with it.
+/// One version of an episode, and its *extent*: the range of steps stored with that version.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct RecordRow {

@@ -5,7 +5,8 @@ use bytemuck::{Pod, Zeroable};
 use super::dictionary::{TextId, VectorId};
 use super::section::Tag;
 
-/// A text, and the vector that it is compared by. An object is its name's, then each key's and value's.
+/// A text, and the vector that it is compared by. An object is stored as one of these for its name, then one
+/// for each key and each value.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Content {
@@ -15,12 +16,12 @@ pub(crate) struct Content {
 
 /// The goal of each record.
 pub(crate) const EPISODE_GOALS: Tag = Tag::new("ep.goal");
-/// The goal in force at each step, unless that is its record's for all of them.
+/// The goal in force at each step. Left out if every step has its record's goal.
 pub(crate) const STEP_GOALS: Tag = Tag::new("goal");
 
 /// For each step, where its state ends in `STATE_OBJECTS`.
 pub(crate) const STATE_ENDS: Tag = Tag::new("sta.ends");
-/// Added to the end of a step that has no state.
+/// A flag set in a step's `STATE_ENDS` entry if it has no state.
 pub(crate) const NO_STATE: u32 = 1 << 31;
 pub(crate) const STATE_OBJECTS: Tag = Tag::new("sta.objs");
 
@@ -29,5 +30,6 @@ pub(crate) const OBJECT_IDS: Tag = Tag::new("obj.ids");
 /// Where each object's blocks begin in `OBJECT_BLOCKS`, and where the last one's end.
 pub(crate) const OBJECT_STARTS: Tag = Tag::new("obj.from");
 pub(crate) const OBJECT_BLOCKS: Tag = Tag::new("obj.blks");
-/// The steps in a block. Objects seldom change, so one entry stands for most of a block's steps.
+/// The object index lists blocks of this many steps, and not single steps, since objects seldom change from
+/// one step to the next.
 pub(crate) const BLOCK_STEPS: usize = 16;

@@ -14,7 +14,8 @@ pub(crate) use self::proxy::proxy_for;
 pub use self::retry::Wait;
 pub(crate) use self::retry::{Fault, Retries, is_broken, is_transient, retry_after};
 
-/// Trusts the system's certificates. The caller sets the [proxy](proxy_for), and sees every status and redirect.
+/// The base agent settings, which trust the system's certificates. The caller sets the [proxy](proxy_for),
+/// and sees every status and redirect.
 pub(crate) fn settings() -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far sooner than aws-lc")]
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());

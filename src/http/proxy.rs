@@ -9,7 +9,8 @@ use std::net::IpAddr;
 use ureq::Proxy;
 use ureq::http::Uri;
 
-/// The error is the name of a variable that holds no usable proxy. Its value may hold a password.
+/// The proxy for `address`, if any. The error names the variable that is unusable, and leaves out its value,
+/// which may hold a password.
 pub(crate) fn proxy_for(address: &Uri) -> Result<Option<Proxy>, &'static str> {
     let host = address.host().unwrap_or_default();
     if first_set(&["no_proxy", "NO_PROXY"]).is_some_and(|(_, list)| is_listed(host, &list)) {
@@ -41,7 +42,8 @@ fn is_in_domain(host: &str, domain: &str) -> bool {
     dotted(host).ends_with(&dotted(domain))
 }
 
-/// None unless `network` is an address of the same family, with or without the length of a prefix.
+/// Whether `address` is in `network`. `None` unless that is an address of the same family, with an optional
+/// prefix length.
 fn is_in_network(address: IpAddr, network: &str) -> Option<bool> {
     let (start, prefix) = network.split_once('/').unzip();
     let (differing, bits) = match (address, start.unwrap_or(network).parse().ok()?) {

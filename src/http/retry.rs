@@ -32,7 +32,7 @@ impl fmt::Display for Wait {
     }
 }
 
-/// A failure that may pass.
+/// A failure that may be temporary.
 #[derive(Clone, Copy)]
 pub(crate) enum Fault {
     Unreachable,
@@ -57,7 +57,7 @@ pub(crate) fn is_transient(status: u16) -> bool {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Retries {
-    /// Stands in for the number of retries that each kind of fault gets.
+    /// Overrides the default number of retries for each kind of fault.
     pub count: Option<u32>,
     pub first_wait: Duration,
 }
@@ -69,7 +69,8 @@ impl Default for Retries {
 }
 
 impl Retries {
-    /// Repeats `attempt` while `fault_of` says that its error may pass. An error from `announce` ends that.
+    /// Repeats `attempt` while `fault_of` says that its error may be temporary. An error from `announce`
+    /// stops the retries.
     pub fn run<T, E>(
         self,
         attempt: impl Fn() -> Result<T, E>,
@@ -105,13 +106,14 @@ impl Retries {
         }
         let doubled = self.first_wait.saturating_mul(2u32.saturating_pow(*so_far)).min(LONGEST_WAIT);
         *so_far += 1;
-        // Threads that were turned away together should not come back together.
+        // Jitter keeps threads that were refused together from retrying together.
         let jitter = 1.0 - f64::from(RandomState::new().hash_one(*so_far) as u8) / 1024.0;
         Some(Wait { duration: doubled.mul_f64(jitter).max(asked), status })
     }
 }
 
-/// Counted apart, so that sitting out a rate limit does not use up the retries for a fault after it.
+/// Retries so far, by kind of fault, so that waiting out a rate limit does not use up the retries for a later
+/// fault.
 #[derive(Default)]
 struct Retried {
     unreachable: u32,

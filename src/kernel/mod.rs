@@ -34,7 +34,8 @@ pub(crate) fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f3
                     lanes[lane] += term(a[lane], b[lane]);
                 }
             }
-            // Hidden from the optimiser, the order of the last additions cannot scatter the lanes of the loop.
+            // `black_box` stops the optimiser from shuffling the loop's SIMD lanes to suit the final
+            // additions.
             let lanes = std::hint::black_box(lanes);
             let eight: [f32; 8] =
                 std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 16] + lanes[i + 24]));

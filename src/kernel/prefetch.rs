@@ -1,9 +1,9 @@
-//! Asking for memory before it is needed.
+//! Prefetching memory into the CPU's cache.
 #![allow(unsafe_code)]
 
 const CACHE_LINE: usize = 64;
 
-/// Starts `values` on their way into the cache. Where there is no such instruction, it does nothing.
+/// Prefetches `values`. It does nothing except on x86-64.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     for offset in (0..size_of_val(values)).step_by(CACHE_LINE) {

@@ -62,7 +62,8 @@ mod avx2 {
                 _mm256_shuffle_epi8(table(*high), _mm256_and_si256(_mm256_srli_epi16::<4>(row), mask));
             _mm256_add_epi8(first, second)
         };
-        // Bytes are added in pairs as sixteen-bit numbers, and the odd ones apart, to be taken out again.
+        // Accumulate each pair of bytes as one 16-bit number, and the odd bytes separately. Subtracting the
+        // two afterwards recovers the even bytes' sums.
         let (mut both, mut odd) = (_mm256_setzero_si256(), _mm256_setzero_si256());
         for (tables, rows) in tables.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0) {
             prefetch_line(rows.as_ptr().cast::<i8>().wrapping_add(PREFETCH));

@@ -3,7 +3,7 @@
 
 /// Runs `work`, compiled for AVX2 where the CPU has it. The result is the same either way.
 ///
-/// That reaches only code inlined into `work`, so mark the closure `#[inline(always)]`.
+/// Only code inlined into `work` benefits, so mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn with_widest_vectors<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]

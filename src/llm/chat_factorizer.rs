@@ -21,7 +21,8 @@ const MERGE: Question =
     Question { instructions: include_str!("prompts/merge.txt"), may_remove_objects: true };
 const GOAL: Question = Question { instructions: include_str!("prompts/goal.txt"), may_remove_objects: false };
 const CONVENTIONS: &str = include_str!("prompts/conventions.txt");
-/// No server cuts a prompt to fewer tokens than this, so a lower count leaves out what was cached.
+/// No server truncates a prompt to fewer tokens than this. A lower count means that the server left cached
+/// tokens out of it.
 const SHORTEST_CUT_PROMPT: u64 = 1024;
 
 /// The user's turn. As JSON strings, stored texts cannot pass for any other part of the prompt.
@@ -81,7 +82,8 @@ impl ChatFactorizer {
         if seen.is_empty() || scene.state.is_empty() {
             return Ok(apply(scene.state, &seen, &[]));
         }
-        // With no task or goal in sight, the merge cannot mistake what is wanted for what is so.
+        // The merge is not shown the task or the goal, so the model cannot mistake the goal for the present
+        // state.
         let (state, seen) = (Some(scene.state.into()), Some((&seen).into()));
         let (changed, gone) =
             self.ask(&MERGE, &Facts { state, action: scene.action, seen, ..Facts::default() })?;
@@ -93,7 +95,8 @@ impl ChatFactorizer {
             return Ok(State::new());
         }
         let (goal, _) = self.ask(&GOAL, &facts(scene, state))?;
-        // A model that finds nothing left to do has dropped conditions that are met, and these still count.
+        // An empty goal means that the model dropped conditions that are met. They still count, so keep the
+        // old goal.
         Ok(if goal.is_empty() { scene.goal.clone() } else { goal })
     }
 
@@ -133,7 +136,7 @@ impl Factorizer for ChatFactorizer {
     }
 }
 
-/// Each word is at least one token.
+/// Counts words, as a lower bound on the number of tokens.
 fn count_words(text: &str) -> u64 {
     text.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty()).count() as u64
 }
@@ -149,8 +152,8 @@ fn facts<'a>(scene: &Scene<'a>, state: &State) -> Facts<'a> {
     }
 }
 
-/// Puts `changed` objects in the place of their namesakes, or at the end. The model never rewrites the
-/// others, so it can neither forget nor reword them.
+/// Replaces the objects that share a name with one in `changed`, appends the new ones, and removes those that
+/// are `gone`. The model never rewrites the others, so it can neither forget nor reword them.
 fn apply(state: &State, changed: &State, gone: &[String]) -> State {
     let gone: HashSet<&str> = gone.iter().map(|name| name.trim()).collect();
     let mut waiting = HashMap::<&str, Vec<&Object>>::new();

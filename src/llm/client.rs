@@ -1,4 +1,4 @@
-//! Which server and model to ask, and how patiently.
+//! The client's settings: server, model, key, timeouts and retries.
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
@@ -34,7 +34,7 @@ pub struct Client {
     pub(super) retries: Retries,
     pub(super) on_wait: Arc<dyn Fn(Wait) -> Result<(), EmbedError> + Send + Sync>,
     pub(super) sampling: Sampling,
-    /// What the server has refused so far, to this client or a clone.
+    /// The request parameters that the server has refused so far, to this client or a clone.
     pub(super) refusals: Arc<Mutex<Refusals>>,
 }
 
@@ -118,7 +118,7 @@ impl Client {
         Self { sampling: Sampling { temperature, ..self.sampling }, ..self }
     }
 
-    /// Makes a text that came from the server fit for an error: keyless, short and on one line.
+    /// Prepares a server's text for an error message: hides the key, shortens it and puts it on one line.
     pub(super) fn quote(&self, text: impl fmt::Display) -> String {
         let text = text.to_string();
         let text = self.key.as_ref().map(|key| key.hide_in(&text)).unwrap_or(text);
@@ -145,7 +145,7 @@ impl fmt::Debug for Client {
     }
 }
 
-/// Errors show the address, so one with room for a secret is refused.
+/// Parses the server's address. Errors show it, so one with a part that could hold a secret is refused.
 fn parse_address(url: &str) -> Result<Uri, &'static str> {
     if url.contains(['@', '?', '#']) {
         return Err("has a user, a password, a query or a fragment (a key goes in the environment)");

@@ -1,11 +1,12 @@
-//! What a server says is wrong, in whichever shape it says it.
+//! Reading a server's error message, from any of the JSON shapes that servers use.
 
 use serde_json::Value;
 
 /// How servers put it that a request holds more tokens than the model takes.
 const TOO_LONG: [&str; 3] = ["context length", "context size", "too large to process"];
 
-/// An error object. Only decoded JSON is repeated, in which the key can be recognised.
+/// A server's error object. Only decoded JSON is quoted in errors, so that escapes cannot hide the API key
+/// from redaction.
 pub(super) struct Complaint<'a>(&'a Value);
 
 impl<'a> Complaint<'a> {
@@ -56,7 +57,8 @@ impl<'a> Complaint<'a> {
             403 => self.0["metadata"].is_object(),
             // OpenAI, when the account has no credit left.
             429 => self.0["code"] == "insufficient_quota",
-            // llama.cpp and Ollama, and an error that names no status.
+            // llama.cpp and Ollama report an over-long prompt as 500, and an error that names no status
+            // counts as 502.
             500 | 502 => self.message().is_some_and(|message| says_too_long(&message)),
             _ => false,
         }

@@ -11,9 +11,9 @@ use super::{Client, LlmError};
 use crate::types::vector;
 use crate::{EmbedError, Embedder, EmbedderId, Snapshot, kernel};
 
-/// The most that some servers take.
+/// Inputs in a request. Some servers take no more.
 const BATCH: usize = 32;
-/// A server that refuses a text this short has some other reason than its length.
+/// A refused text shorter than this is not split and retried, since its length cannot be the cause.
 const SHORTEST_HALVED: usize = 64;
 /// Two vectors this close are of the same tokens, and differ only by rounding.
 const SAME_TOKENS_COSINE: f64 = 0.999_98;
@@ -64,8 +64,8 @@ impl ServerEmbedder {
         Self::connect_for(client, None)
     }
 
-    /// As [`connect`](Self::connect), for a database that records this id. If that is the model's, it says how
-    /// texts are cut, and only one word is embedded.
+    /// As [`connect`](Self::connect), for a database that records this id. If the id is this model's, it
+    /// gives the window size, so only one word has to be embedded.
     pub fn connect_for(client: Client, recorded: Option<&EmbedderId>) -> Result<Self, LlmError> {
         let dimension = request(&client, &["dimension"], None)?.iter().map(Vec::len).sum();
         let [larger @ .., smallest] = Windows::ALL;
@@ -98,7 +98,8 @@ impl ServerEmbedder {
         variants.find(|variant| variant.id().is_same_model(id))
     }
 
-    /// A server refuses a text that is over its context, or fails, or cuts it short without a word.
+    /// Whether the model reads all of a window of this size. A server may refuse a longer text, fail, or
+    /// truncate it silently, so this embeds two that differ only at the end.
     fn reads_whole(&self, windows: Windows) -> Result<bool, LlmError> {
         let embed = |probe: &str| Ok(request(&self.client, &[probe], Some(self.dimension))?.concat());
         let [first, second] = windows.probes();
@@ -159,7 +160,8 @@ impl Embedder for ServerEmbedder {
     }
 }
 
-/// Each server has its own words for a text or a batch that is too large, so any refusal of the content counts.
+/// Each server has its own words for a text or a batch that is too large, so any refusal of the content
+/// counts.
 fn may_be_too_large(error: &LlmError) -> bool {
     matches!(error, LlmError::Refused { status: 400 | 413 | 422 | 500, .. })
 }

@@ -1,4 +1,4 @@
-//! The seam between episodes and whatever turns their text into states.
+//! The interface between episodes and whatever turns their text into states.
 
 use crate::types::Input;
 use crate::{Episode, State, Step};

@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 use super::thoughts::after_thoughts;
 use crate::{Object, State};
 
-/// Written out, because a model fills in properties in the schema's order, and the name must come first.
+/// A literal, to keep its order: a model fills in properties in the schema's order, and the name must come
+/// first.
 const OBJECTS_SCHEMA: &str = r#"{"type": "array", "items": {
     "type": "object",
     "properties": {
@@ -47,7 +48,8 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    /// Passes over any thoughts. The error is that of what follows the last of them.
+    /// Parses the reply, skipping any reasoning before it. On failure, the error is that of the text after
+    /// the last reasoning block.
     pub fn parse(text: &str) -> serde_json::Result<Self> {
         let whole = Self::parse_answer(text.trim());
         after_thoughts(text).fold(whole, |so_far, answer| so_far.or_else(|_| Self::parse_answer(answer)))

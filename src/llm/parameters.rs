@@ -27,7 +27,7 @@ pub(super) struct Refusals {
     max_tokens: bool,
     max_completion_tokens: bool,
     temperature: bool,
-    /// This prompt leaves less of the context than the limit, which vLLM refuses rather than stop sooner.
+    /// The prompt plus the token limit exceeds the context. vLLM refuses that, so the limit is left out.
     no_room: bool,
 }
 
@@ -44,7 +44,8 @@ pub(super) struct Parameters {
 impl Refusals {
     pub fn parameters(self, Sampling { max_tokens, temperature }: Sampling) -> Parameters {
         let limit = Some(max_tokens).filter(|_| !self.no_room);
-        // Only a default is left out. The refusal of a value that the caller chose is for the caller to see.
+        // Only the default limit is dropped. If the server refuses one that the caller chose, the caller sees
+        // the error.
         let is_left_out = self.max_completion_tokens && max_tokens == DEFAULT_MAX_TOKENS;
         Parameters {
             temperature: Some(temperature).filter(|_| !(self.temperature && temperature == 0.0)),
@@ -67,7 +68,7 @@ impl Refusals {
         (sent(next) != sent(self)).then_some(next)
     }
 
-    /// Those that hold for later requests too.
+    /// The refusals that apply to later requests too.
     pub fn lasting(self) -> Self {
         Self { no_room: false, ..self }
     }

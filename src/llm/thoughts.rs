@@ -17,8 +17,8 @@ pub(super) fn without_thoughts(text: &str) -> &str {
     }
 }
 
-/// What follows each ending of thoughts, longest first. Both the thoughts and the
-/// answer may quote such an ending, so only a caller who knows the answer's form can tell which it is.
+/// The text after each end-of-reasoning marker, longest first. Both the reasoning and the answer may quote a
+/// marker, so only a caller who knows the answer's form can tell which is the real one.
 pub(super) fn after_thoughts(text: &str) -> impl Iterator<Item = &str> {
     let after_ending =
         |(at, _): (usize, &str)| ENDINGS.iter().find_map(|ending| text[at..].strip_prefix(ending));

@@ -8,8 +8,8 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    /// Largest first. The server's tokenizer is out of sight, and in compact JSON nearly every byte is a token.
-    /// So the smaller sizes are just under the usual contexts: 512, 256 and 128 tokens.
+    /// Largest first. The server's tokenizer is unknown, and in compact JSON nearly every byte is a token. So
+    /// the smaller sizes are just under the usual contexts: 512, 256 and 128 tokens.
     pub const ALL: [Self; 4] = [
         Self { most: 8, bytes: 1024 },
         Self { most: 16, bytes: 500 },

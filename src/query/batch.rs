@@ -17,7 +17,7 @@ pub(super) mod sealed {
             Ok(())
         }
 
-        /// What has to be embedded.
+        /// The texts that have to be embedded.
         fn texts(&self) -> impl Iterator<Item = &str>;
 
         fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Hit>>;
@@ -40,8 +40,8 @@ pub(super) mod sealed {
 }
 
 /// A [`Search`](crate::Search), [`Similar`](crate::Similar), [`Matches`](crate::Matches),
-/// [`Continuations`](crate::Continuations) or [`Suggestions`](crate::Suggestions) query, as [`run_batch`] takes
-/// them. Other crates cannot implement it.
+/// [`Continuations`](crate::Continuations) or [`Suggestions`](crate::Suggestions) query, as [`run_batch`]
+/// takes them. Other crates cannot implement it.
 pub trait Query<'s>: sealed::Runnable<'s, Self::Hit> {
     /// What the query finds.
     type Hit: Send;
@@ -76,7 +76,7 @@ pub fn run_batch<'s, Q: Query<'s>>(queries: &[Q]) -> Vec<Result<Vec<Q::Hit>>> {
             (_, Ok(embeddings)) => {
                 results.par_extend(group.par_iter().map(|query| query.run_with(&embeddings)))
             }
-            // One by one, only the queries at fault fail.
+            // Run them one by one, so that only the queries at fault fail.
             (_, Err(_)) => results.extend(group.iter().map(Q::run_alone)),
         }
     }

@@ -9,9 +9,9 @@ pub struct Continuation<'s> {
     pub(super) score: f32,
     /// What its episode's outcome took off the score in the ranking.
     pub(super) penalty: f32,
-    /// The outcome that it was ranked by, which every episode has.
+    /// The outcome that it was ranked by, with a stand-in if the episode has none or is unfinished.
     pub(super) counted_outcome: f64,
-    /// The outcome of a whole success in its file.
+    /// The outcome that counts as full success in its file: 1, or the file's best if that is higher.
     pub(super) full_outcome: f64,
     pub(super) facets: FacetScores,
     pub(super) gain: Option<Gain>,

@@ -20,7 +20,7 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
             "it would delete every episode, which has to be asked for by name: `delete_all`, or `--all`",
         ));
     }
-    // A mistyped id would spare nothing, or leave what was to go.
+    // Refuse unknown ids: a typo would delete an episode meant to be spared, or keep one meant to go.
     for id in filter.only.iter().chain([&filter.excluded]).flat_map(|ids| ids.iter()) {
         catalog.find(id)?.ok_or_else(|| Error::NoSuchEpisode { id: id.clone() })?;
     }
@@ -37,7 +37,8 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
     Ok(ids)
 }
 
-/// Refuses to compare times that are evidently of different kinds, where all or none would pass.
+/// Refuses a filter whose times are evidently in other units than the file's, since all episodes or none
+/// would pass.
 fn check_units(filter: &Filter, catalog: &Catalog) -> Result<()> {
     let date = filter.times.iter().flat_map(ends).find(|time| LIKE_A_DATE.contains(time));
     for head in catalog.heads()? {

@@ -39,7 +39,7 @@ pub struct Filter {
     metadata: Vec<(String, Condition)>,
     pub(super) times: Vec<Interval<f64>>,
     pub(super) positions: Vec<Interval<usize>>,
-    /// Shared, so that a filter and its clone are seen to be equal at once.
+    /// Behind an `Arc`, so that comparing a filter with its clone need not compare the ids.
     pub(super) only: Option<Arc<HashSet<String>>>,
     pub(super) excluded: Arc<HashSet<String>>,
 }
@@ -68,8 +68,8 @@ impl Filter {
         self
     }
 
-    /// Only episodes whose metadata has `key` equal to `value`. A number or a boolean equals its plain spelling,
-    /// so `42` and `"42"` find each other, but `3.1` and `"3.10"` do not.
+    /// Only episodes whose metadata has `key` equal to `value`. A number or a boolean equals its plain
+    /// spelling, so `42` and `"42"` find each other, but `3.1` and `"3.10"` do not.
     pub fn metadata(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.metadata_in(key, [value])
     }
@@ -136,7 +136,7 @@ impl Filter {
             || !(self.failed.is_empty() && self.metadata.is_empty() && self.excluded.is_empty())
     }
 
-    /// The heads of the episodes that pass, in the order of their arrival.
+    /// The newest record of each episode that passes, in order of insertion.
     pub(crate) fn select<'s>(&self, catalog: &'s Catalog) -> Result<Vec<Record<'s>>> {
         let predicate = Predicate::new(Some(self), catalog)?;
         let mut selected = Vec::new();
@@ -154,7 +154,7 @@ impl Filter {
     }
 }
 
-/// A filter with its texts looked up in one catalog.
+/// A filter prepared for one catalog, with its metadata keys and texts resolved to dictionary ids.
 pub(super) struct Predicate<'f> {
     pub filter: Option<&'f Filter>,
     metadata: Vec<MetadataTest<'f>>,
@@ -218,7 +218,7 @@ impl<'f> Predicate<'f> {
         Ok(self.passes_at(record.position_of(row), time))
     }
 
-    /// The same for a step that has been read.
+    /// Whether a step with this position and time passes.
     pub fn passes_at(&self, position: usize, time: Option<f64>) -> bool {
         self.filter.is_none_or(|filter| {
             within_all(&filter.positions, Some(position)) && within_all(&filter.times, time)

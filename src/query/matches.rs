@@ -13,7 +13,7 @@ use crate::format::states::BLOCK_STEPS;
 use crate::reward::{BlockCeilings, Rule, Tracker};
 use crate::types::State;
 
-/// Scoring a block costs about as much as marking this many in the ceilings.
+/// Scoring one block of steps costs about as much as this many block updates in `BlockCeilings`.
 const MARKS_PER_VISIT: usize = 500;
 
 /// A query for the steps whose states best satisfy a partial one, from
@@ -57,8 +57,8 @@ impl<'s, 'q> Matches<'s, 'q> {
         self.run_alone()
     }
 
-    /// Scores blocks from the highest ceiling down, and lowers the ceilings whenever the scoring has
-    /// cost as much as that would.
+    /// Scores blocks of steps in descending order of their upper bounds (ceilings). Whenever the scoring has
+    /// cost as much as tightening the bounds would, it tightens them.
     fn rank(
         &self,
         tracker: &mut Tracker,
@@ -85,7 +85,7 @@ impl<'s, 'q> Matches<'s, 'q> {
             if !self.visit(&visit, tracker, predicate, &mut top)? {
                 blocks.retire(visit.ordinal);
             }
-            // Until there is a floor, no ceiling can rule a block out.
+            // Count visits only once `top` is full: until then, no bound can rule a block out.
             visits += usize::from(top.room() == 0);
             if visits == round * effort {
                 (effort, visits) = (effort * 3, 0);
@@ -98,8 +98,8 @@ impl<'s, 'q> Matches<'s, 'q> {
         Ok(top.into_sorted())
     }
 
-    /// Offers the steps of one block. Returns false if it could at best tie and would lose, as the
-    /// segment's remaining blocks then would too.
+    /// Offers the steps of one block to `top`. Returns false if even the block's ceiling would not enter
+    /// `top`, in which case the segment's remaining blocks cannot either.
     fn visit(
         &self,
         block: &Visit,

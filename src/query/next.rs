@@ -155,7 +155,8 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(Preference { best, breaks_ties_only: self.include_failed })
     }
 
-    /// How many episodes to look for. To look for more than there are would mean reading every step.
+    /// How many episodes to look for, capped at the number available: a result that never fills prunes
+    /// nothing, so every step would be read.
     fn sought(&self) -> Result<usize> {
         let wanted = if self.goal.is_some() { self.limit.max(self.pool) } else { self.limit };
         limits::check("the query", wanted, "hits", limits::HITS)?;
@@ -164,7 +165,8 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(totals.episodes.saturating_sub(dropped).min(wanted as u64) as usize)
     }
 
-    /// The situation without the facets that count for nothing.
+    /// The situation without the facets that are ignored: those of weight 0, and the task if a goal replaces
+    /// it.
     fn counted(&self) -> Facets<'q> {
         let situation = self.weights.prune(&self.situation);
         let ignores_task = self.goal.is_some() && situation.has_more_than_task();
@@ -210,7 +212,8 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(())
     }
 
-    /// Ranks by the task alone or by the observation alone, with or without recency. None if a sweep is quicker.
+    /// Ranks by the task alone or by the observation alone, with or without recency. `None` if a full scan
+    /// would be quicker.
     fn rank_by_one(
         &self,
         situation: &Facets,

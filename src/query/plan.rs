@@ -6,13 +6,13 @@ use crate::error::{Error, Result};
 use crate::format::segment::FacetKind;
 
 const DEFAULT_RECALL: f32 = 0.95;
-/// The rounding of a reduced file costs some recall, so its index is allowed to cost less.
+/// The default for a reduced file. Its rounded vectors already cost some recall, so its index may miss less.
 const REDUCED_RECALL: f32 = 0.99;
-/// An index is not measured further than this, so a higher recall is served exactly.
+/// Indexes are not calibrated beyond this recall, so a higher one gets an exact search.
 const HIGHEST_MEASURED: f32 = 0.999;
-/// Nor is it measured on more neighbours than this.
+/// Indexes are calibrated on this many neighbours for each query.
 const MEASURED_HITS: usize = 10;
-/// Unless a recall is asked for, an exact search of fewer vectors is quick enough.
+/// With fewer vectors than this, the default is an exact search, which is quick enough.
 const FEWEST_WORTH_AN_INDEX: usize = 4096;
 
 /// How a query was answered.
@@ -22,12 +22,12 @@ pub struct Plan {
     /// Whether an index chose what to look at, so that a better hit may have been missed. Scores are
     /// true either way.
     pub used_index: bool,
-    /// Whether the filter turned down so much that the rows which pass it were listed first. The list
-    /// is kept for later queries with an equal filter, until the next commit.
+    /// Whether the filter rejected so many rows that those which pass it were listed first. The list is kept
+    /// for later queries with an equal filter, until the next commit.
     pub listed_filter: bool,
     /// The lists of indexes whose codes were scanned.
     pub lists_probed: usize,
-    /// The vectors that were judged by a short code.
+    /// The vectors whose cosine was bounded or estimated from a quantised code.
     pub codes_scanned: usize,
     /// The vectors that were read and scored in full.
     pub vectors_scored: usize,
@@ -50,7 +50,8 @@ impl Recall {
         })
     }
 
-    /// What to ask of an index, which was measured on a few hits, so as to keep this recall over `limit`.
+    /// The recall to ask of an index so as to reach this one over `limit` hits. It is higher when `limit` is
+    /// more than the index was calibrated on.
     pub fn over(self, limit: usize, catalog: &Catalog, facet: FacetKind) -> Result<Self> {
         let recall = self.of(catalog, facet)?;
         if limit <= MEASURED_HITS {

@@ -65,7 +65,7 @@ impl<'s> Source<'s> {
             Probe::Text(text) => match known.get(text) {
                 Some(Embedding::Stored(id)) => self.catalog.dictionary.vector(*id),
                 Some(Embedding::Fresh(vector)) => Ok(Cow::Borrowed(vector)),
-                // Only a new file leaves texts unembedded, and it has nothing to compare them with.
+                // Only a new file with no embedder gets here. It has no vectors, so any placeholder will do.
                 None => Ok(Cow::Borrowed(&[1.0])),
             },
         }

@@ -7,7 +7,7 @@ use super::Continuation;
 /// How much of each hit is shown, in characters of each text.
 #[derive(Clone, Copy)]
 struct Detail {
-    /// What was seen and done just before; none of it if zero.
+    /// The observation and the previous action. Zero leaves them out.
     context: usize,
     task: usize,
     action: usize,
@@ -46,7 +46,8 @@ pub fn render_prompt(hits: &[Continuation], budget: usize) -> String {
             text.push_str(&line);
             count += 1;
         }
-        // Fewer whole chains are worth more than many stumps, so the barest is a last resort.
+        // A few whole chains of actions help more than many single actions, so the barest level is a last
+        // resort.
         if count > best.0 && (level + 1 < DETAILS.len() || best.0 == 0) {
             best = (count, text);
         }
@@ -77,7 +78,8 @@ fn line(number: usize, hit: &Continuation, detail: Detail) -> String {
     line + "\n"
 }
 
-/// Only 0 and, on a scale that ends there, 1 say all that there is to say in a word.
+/// How the episode ended. A word alone serves only for 0, and for 1 where that is full success. Any other
+/// outcome shows its number.
 fn ending(hit: &Continuation) -> Option<String> {
     Some(match (hit.episode().is_finished(), hit.episode().outcome()) {
         (true, None) => return None,
@@ -98,7 +100,8 @@ fn quote(text: &str, most_chars: usize) -> String {
     quoted + if chars.next().is_some() { "\"…" } else { "\"" }
 }
 
-/// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions exactly.
+/// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions
+/// exactly.
 fn needs_escape(char: char) -> bool {
     let breaks_or_reorders = matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let hides_text = matches!(char, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');

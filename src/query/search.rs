@@ -104,7 +104,8 @@ impl<'s> StepHit<'s> {
         &self.step
     }
 
-    /// The cosine between the two observations, the state's reward, or a vote's part of its suggestion's score.
+    /// The cosine between the two observations, the state's reward, or a vote's part of its suggestion's
+    /// score.
     pub fn score(&self) -> f32 {
         self.score
     }

@@ -1,4 +1,4 @@
-//! Where an agent stands, and how much each part of that counts.
+//! An agent's present situation as a query, and the weight of each of its parts.
 
 use std::collections::VecDeque;
 
@@ -177,7 +177,7 @@ impl Weights {
         }
     }
 
-    /// What each part of a pruned `situation` adds to a score.
+    /// Validates the weights, and normalises them over the facets that a pruned `situation` gives.
     pub(super) fn shares(&self, situation: &Facets) -> Result<Shares> {
         let all = [self.task, self.observation, self.actions, self.state, self.recency];
         if !all.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {

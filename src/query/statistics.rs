@@ -10,9 +10,9 @@ use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::kernel::dot;
 
-/// The steps whose vectors show how alike the file's texts usually are.
+/// How many steps are sampled to estimate the typical cosine between the file's texts.
 const SAMPLED_STEPS: usize = 12;
-/// Vectors that are nearer than this are one text, or as good as.
+/// Vectors with at least this cosine count as duplicates.
 const SAME: f32 = 0.999;
 
 #[derive(Debug, Default)]
@@ -53,8 +53,8 @@ impl Statistics {
         Ok(self.best_outcome(catalog)?.max(1.0))
     }
 
-    /// The median cosine between two different vectors of a sample, or 0 if that is more. Some embedders
-    /// give unrelated texts 0, and others 0.8.
+    /// The median cosine between distinct sampled vectors, and at least 0. It is the baseline for unrelated
+    /// texts, which some embedders put at 0 and others at 0.8.
     pub(super) fn median_cosine(&self, catalog: &Catalog) -> Result<f32> {
         cached(&self.median_cosine, || {
             let (mut distinct, mut cosines) = (Vec::<Cow<[f32]>>::new(), Vec::new());
@@ -73,7 +73,7 @@ impl Statistics {
     /// How many failed episodes pass `filter`. None of their texts is read.
     pub(super) fn failed(&self, catalog: &Catalog, filter: &Filter) -> Result<usize> {
         let count = |filter: Filter| filter.failed(true).select(catalog).map(|heads| heads.len());
-        // The queries of a batch often differ only in the few episodes that each leaves out.
+        // Cache the count without the excluded ids, since the queries of a batch often differ only in those.
         let shared = filter.without_exclusions();
         let mut last = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
         let all = match &*last {

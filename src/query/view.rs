@@ -103,7 +103,7 @@ impl<'s> EpisodeView<'s> {
         Ok(steps)
     }
 
-    /// The steps at `range`, which a query has found to be there.
+    /// The steps in `range`. A query has found the step at `first`, so its absence is reported as corruption.
     pub(super) fn found_steps(&self, range: Range<usize>, first: usize) -> Result<Vec<StepView<'s>>> {
         let steps = self.steps_in(range)?;
         if !steps.iter().any(|step| step.position == first) {

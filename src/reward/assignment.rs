@@ -1,7 +1,7 @@
 //! Pairing rows with columns so that the total score is highest: the Hungarian method.
 
-/// A distinct column for each row of `scores`, which are finite and not negative. A row that has to go
-/// without gets a column past the end.
+/// Assigns a distinct column to each row of `scores`, which must be finite and not negative. With more rows
+/// than columns, an unmatched row gets a column past the end.
 pub(super) fn assign(scores: &[Vec<f32>]) -> Vec<usize> {
     let columns = scores.first().map_or(0, Vec::len).max(scores.len());
     let cost = |row: usize, column: usize| scores[row].get(column).map_or(0.0, |&score| -f64::from(score));

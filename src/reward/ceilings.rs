@@ -1,7 +1,8 @@
-//! A ceiling on the reward of every block of steps, from the objects that suit the goal best.
+//! An upper bound (*ceiling*) on the reward of each block of steps, so that a query can skip whole blocks.
 //!
-//! For each object of the goal, the segment's distinct objects are taken from the best down, and each
-//! marks the blocks that it occurs in. An unmarked block can do no better than the next object in line.
+//! For each object of the goal, the segment's distinct objects are visited from the best match down, and each
+//! *marks* the blocks that it occurs in with its score. An unmarked block can do no better than the next
+//! object in the queue.
 
 use std::collections::BinaryHeap;
 
@@ -16,25 +17,26 @@ use crate::error::Result;
 use crate::format::dictionary::ABSENT;
 use crate::format::states::BLOCK_STEPS;
 
-/// Goal objects past this many are taken to be met, which bounds the memory.
+/// Goal objects past this many are assumed to score 1, which bounds the memory.
 const MOST_FOLLOWED: usize = 64;
 /// Comparing two names or two objects costs about as much as marking this many blocks.
 const COMPARISON_COST: usize = 50;
-/// Marks that even the smallest segment is worth.
+/// Added to the number of blocks when setting the budget, so that a small segment still gets useful bounds.
 const LEAST_BUDGET: usize = 1000;
 
 /// The ceilings of one segment.
 pub(crate) struct BlockCeilings<'s> {
     states: &'s States,
-    /// The index of the names. With it the ceilings are likely, not sure.
+    /// The IVF index of the objects' names. With it the ceilings are probable, not guaranteed.
     route: Option<Route<'s>>,
     fronts: Vec<Front>,
     goal_objects: usize,
 }
 
-/// How far down the objects have been followed for one object of the goal.
+/// The state of the best-first search for one object of the goal.
 struct Front {
-    /// By the bits of a ceiling, which is not negative.
+    /// What is still to be expanded, keyed by the bits of its ceiling. Floats that are not negative sort as
+    /// their bits do.
     leads: BinaryHeap<(u32, Lead)>,
     /// The score of each block's best object so far.
     marks: Vec<f32>,
@@ -46,7 +48,7 @@ struct Front {
 enum Lead {
     /// A list of the names' index.
     List(u32),
-    /// A key of the names, whose likeness is known only from its code.
+    /// A name's key, whose similarity has only been bounded from its quantised code.
     CodedName(u32),
     Name(u32),
     Object(u32),
@@ -67,7 +69,8 @@ impl<'s> BlockCeilings<'s> {
         self.fronts.iter().map(|front| front.codes_scanned).sum()
     }
 
-    /// The ceilings, after following each goal object further at a cost of about `effort` marks a block.
+    /// Continues each goal object's search, at a cost of about `effort` marks a block, and returns each
+    /// block's tightened ceiling.
     pub fn lower(&mut self, tracker: &mut Tracker, effort: usize) -> Result<Vec<f32>> {
         let mut totals = vec![0.0; self.states.ends.len().div_ceil(BLOCK_STEPS)];
         let budget = effort.saturating_mul(totals.len() + LEAST_BUDGET);
@@ -91,7 +94,7 @@ impl<'s> BlockCeilings<'s> {
     }
 }
 
-/// The bits of the nearest score to `ceiling` that two objects can have.
+/// A heap key: the bits of `ceiling`, clamped to the 0 to 1 that a pair of objects can score.
 fn rank_of(ceiling: f32) -> u32 {
     possible(ceiling).max(0.0).abs().to_bits()
 }
@@ -112,7 +115,8 @@ impl Front {
             leads.extend(nearest.into_iter().map(|(_, list)| (rank_of(HIGHEST), list)));
             return Ok(Self { leads, marks, lists_probed: 0, codes_scanned: 0 });
         }
-        // Opposite names with opposite values score above 0, so the likeness is bounded both ways.
+        // A negative name similarity times a negative value similarity is positive, so bound the cosine's
+        // magnitude.
         let opposite: Vec<f32> = name.iter().map(|number| -number).collect();
         let [above, below] = [name, &opposite].map(|query| states.names.ceilings(&RoundedQuery::new(query)));
         let ceilings = above?.into_iter().zip(below?).map(|(above, below)| above.max(below).abs());
@@ -121,7 +125,8 @@ impl Front {
         Ok(Self { codes_scanned: leads.len(), leads, marks, lists_probed: 0 })
     }
 
-    /// Spends `budget`, and returns a score that no object still to come exceeds.
+    /// Searches until `budget` is spent, and returns an upper bound on the score of every object not yet
+    /// marked.
     fn advance(
         &mut self,
         states: &States,

@@ -63,7 +63,7 @@ impl Explanation {
     }
 }
 
-/// A caller's state, and its objects as numbered phrases.
+/// A caller's state, and its objects with each phrase replaced by a vector id.
 pub(super) type Numbered<'a> = (&'a State, &'a [Box<Phrased>]);
 
 pub(super) fn explain(router: &mut Router, goal: Numbered, state: Numbered) -> Result<Explanation> {

@@ -1,4 +1,4 @@
-//! A bounded memory of the similarities of pairs of phrases.
+//! A bounded cache of the similarities of pairs of phrases.
 
 const FEWEST_SLOTS: usize = 1 << 8;
 const MOST_SLOTS: usize = 1 << 18;
@@ -10,8 +10,8 @@ struct Slot {
     similarity: f32,
 }
 
-/// Each pair has two places, and a newcomer pushes out the older. It grows with use, so that a small
-/// query pays for little.
+/// A two-way set-associative cache that evicts the older entry. It starts small and grows, so that a small
+/// query allocates little.
 pub(super) struct Memo {
     sets: Vec<[Slot; 2]>,
     insertions: usize,

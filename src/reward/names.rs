@@ -1,6 +1,6 @@
 //! The names of stored objects as small numbers, and a table of their similarities.
 //!
-//! Names are compared far more often than anything else, and most objects are needed for nothing more.
+//! Names are compared far more often than keys or values, and most objects are ruled out by name alone.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ const MOST_REMEMBERED: usize = 1 << 16;
 pub(super) type Name = u32;
 
 pub(super) struct Names {
-    /// A place for each object id, modulo their number, with an id of 0 where it is empty.
+    /// A direct-mapped cache of `[object id, name]`. An id of 0 marks an empty slot.
     of_objects: Vec<[u32; 2]>,
     numbers: HashMap<VectorId, Name>,
     vectors: Vec<VectorId>,

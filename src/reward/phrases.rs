@@ -1,4 +1,4 @@
-//! Phrases as small numbers, be they in the file or not, and the similarity of two.
+//! Vector ids for phrases (the names, keys and values of objects), stored or not, and the similarity of two.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -19,7 +19,8 @@ pub(super) type Phrased = [Content];
 
 pub(super) struct Phrases<'s> {
     pub catalog: &'s Catalog,
-    /// The phrases that are not in the file, with their vectors. Their ids follow its own.
+    /// The phrases that are not in the file, with their vectors. Their ids start after the file's last vector
+    /// id.
     outside: Vec<(Box<str>, Arc<[f32]>)>,
     first_outside: VectorId,
     ids: HashMap<Box<str>, VectorId>,
@@ -58,7 +59,8 @@ impl<'s> Phrases<'s> {
         self.id(text).is_some()
     }
 
-    /// The objects of a caller's `state`, whose phrases are known already or among `embeddings`.
+    /// Converts the objects of a caller's `state` to vector ids. Each phrase must be known already, or in
+    /// `embeddings`.
     pub fn number(&mut self, state: &State, embeddings: &Embeddings) -> Result<Vec<Box<Phrased>>> {
         let mut phrase = |(_, text)| {
             let vector = self.id(text).map_or_else(|| self.learn(text, embeddings), Ok)?;
@@ -129,7 +131,8 @@ impl<'s> Phrases<'s> {
         if !cosine.is_finite() {
             return Err(self.catalog.dictionary.corrupt("a vector is not finite"));
         }
-        // Texts that embed alike, as two spellings may, tie with the text itself.
+        // Round up to 1, so that a text with the same embedding, such as another spelling, ties with the text
+        // itself.
         let similarity = if cosine >= NEARLY_ONE { 1.0 } else { cosine.max(-1.0) };
         self.memo.insert(pair, similarity);
         Ok(similarity)

@@ -6,7 +6,7 @@ use super::rule::{Rule, mean};
 use crate::error::Result;
 use crate::format::states::Content;
 
-/// Where a goal attribute went, among an object's attributes.
+/// The attribute that a goal attribute was matched with, and the similarities of their keys and their values.
 #[derive(Clone, Copy)]
 pub(super) struct AttributeMatch {
     pub index: usize,
@@ -14,7 +14,8 @@ pub(super) struct AttributeMatch {
     pub value: f32,
 }
 
-/// Where a goal object went: nowhere, if nothing scores above 0.
+/// The position in the state of the object that a goal object was matched with, and its score. `slot` is
+/// `None` if nothing scores above 0.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Route {
     pub slot: Option<usize>,
@@ -38,7 +39,7 @@ pub(super) struct Router<'s> {
 }
 
 impl Router<'_> {
-    /// The similarity of the names. No score of the two objects is higher than its magnitude.
+    /// The similarity of the two objects' names. Its magnitude is an upper bound on the pair's score.
     #[inline]
     pub fn names(&mut self, wanted: &Phrased, object: &Phrased) -> Result<f32> {
         self.phrases.similarity(wanted[0].vector, object[0].vector)
@@ -100,7 +101,7 @@ impl Router<'_> {
         if self.breaks_rule(routes.iter().copied()) { self.route_one_to_one(goal, state) } else { Ok(routes) }
     }
 
-    /// Whether each goal object's own best choice gives one object to two of them, where that is not allowed.
+    /// Whether the rule is one-to-one, and `routes` match two goal objects with the same object of the state.
     #[inline]
     pub fn breaks_rule(&self, routes: impl Iterator<Item = Route> + Clone) -> bool {
         let slots = routes.filter_map(|route| route.slot);

@@ -56,7 +56,8 @@ impl Rule {
         }
         let mut both = [scores, first].map(Cow::Borrowed);
         if self.one_to_one {
-            // Two apples of a goal may trade partners from one state to the next, which is no progress.
+            // Two like objects of the goal may swap matches between states. Sorting keeps that from counting
+            // as progress.
             both.iter_mut().for_each(|scores| scores.to_mut().sort_by(f32::total_cmp));
         }
         let shares = both[0].iter().zip(&*both[1]).filter_map(|(&score, &first)| made_up(score, first));
@@ -70,14 +71,14 @@ impl Rule {
     }
 }
 
-/// The reward, from the `total` of the goal's `objects`, added in their order. Rounding is monotonic,
-/// so a total of ceilings gives a ceiling.
+/// The mean score of the goal's `objects`. If `total` was summed in the goal's order from upper bounds, this
+/// is an upper bound too, since rounding is monotonic.
 #[inline]
 pub(super) fn mean(total: f32, objects: usize) -> f32 {
     total / objects.max(1) as f32
 }
 
-/// The share of what the `first` score lacked that `score` has made up, if it lacked anything.
+/// The share of the gap between `first` and 1 that `score` has closed. `None` if there was no gap.
 #[inline]
 fn made_up(score: f32, first: f32) -> Option<f32> {
     (first < NEARLY_ONE).then(|| ((score - first) / (1.0 - first)).max(0.0))

@@ -10,7 +10,8 @@ use crate::catalog::Source;
 use crate::error::Result;
 use crate::types::State;
 
-/// A scorer that has met more phrases than this forgets them, and turns to the database's cache again.
+/// Past this many phrases the scorer forgets them all, which bounds its memory. The database's embedding
+/// cache may still have them.
 const MOST_PHRASES: usize = 1 << 13;
 
 /// Scores states against one goal, from [`Snapshot::scorer`](crate::Snapshot::scorer).
@@ -21,7 +22,7 @@ pub struct Scorer<'s> {
     source: Source<'s>,
     goal: State,
     router: Router<'s>,
-    /// The goal's objects, once they have been numbered.
+    /// The goal's objects as vector ids, once its phrases have been embedded.
     wanted: Option<Vec<Box<Phrased>>>,
 }
 
@@ -61,8 +62,8 @@ impl<'s> Scorer<'s> {
         states.iter().map(|state| Ok(reward(self.router.route(wanted, state)?.into_iter()))).collect()
     }
 
-    /// How much of what the `first` state lacked `state` has made up: max(0, (r − r₀) / (1 − r₀)),
-    /// or 0 if the first state lacked nothing. The [strict](Rule::strict) rule does so object by object.
+    /// How much of the gap between the `first` state's reward and 1 `state` has closed: max(0, (r − r₀) / (1
+    /// − r₀)), or 0 if there was no gap. The [strict](Rule::strict) rule does so object by object.
     pub fn progress(&mut self, first: &State, state: &State) -> Result<f32> {
         let states = self.number(&[state, first])?;
         let mut scores = |state: &[Box<Phrased>]| -> Result<Vec<f32>> {
@@ -96,7 +97,8 @@ impl<'s> Scorer<'s> {
         Ok(ranked)
     }
 
-    /// Numbers the phrases of `states`, and of the goal if need be.
+    /// Converts the phrases of `states` to vector ids, and those of the goal if need be, embedding any new
+    /// ones.
     fn number(&mut self, states: &[&State]) -> Result<Vec<Vec<Box<Phrased>>>> {
         self.router.rule.check_goal(self.goal.objects.len())?;
         states.iter().try_for_each(|state| state.check_limits("the state"))?;

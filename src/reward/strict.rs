@@ -3,7 +3,8 @@
 /// Only this many words of a value are read for their order, which bounds the work.
 const MOST_WORDS: usize = 64;
 
-/// No greater than 1 in magnitude, as the ceilings need, and the same either way round.
+/// The strict similarity of two values. It is symmetric, and at most 1 in magnitude, which the upper bounds
+/// on rewards rely on.
 pub(super) fn likeness(cosine: f32, a: &str, b: &str) -> f32 {
     // Sentences about one object embed close together whatever they say, and the root spreads them out.
     (1.0 - (1.0 - cosine).sqrt().sqrt()) * agreement_in_order(&words(a), &words(b))

@@ -1,6 +1,7 @@
 //! Scoring stored states one after another, with work only for the objects that changed.
 //!
-//! The likeness of two names is a ceiling on the score of two objects, so most pairs need no more.
+//! The magnitude of two names' similarity is an upper bound (*ceiling*) on their objects' score, so most
+//! pairs are never scored in full.
 
 use super::names::{Name, Names};
 use super::phrases::{Phrased, Phrases};
@@ -15,7 +16,7 @@ use crate::types::{State, embedder_required};
 pub(crate) struct Tracker<'s> {
     pub(super) router: Router<'s>,
     pub(super) goal: Vec<Wanted>,
-    /// Those of earlier goals, kept for their memory.
+    /// Objects of earlier goals, kept to reuse their allocations.
     spare: Vec<Wanted>,
     names: Names,
     /// The objects of the last state, and their names.
@@ -67,7 +68,7 @@ impl<'s> Tracker<'s> {
     /// A tracker for a caller's `goal`, whose phrases are among `embeddings`.
     pub fn toward(catalog: &'s Catalog, rule: Rule, goal: &State, embeddings: &Embeddings) -> Result<Self> {
         let mut tracker = Self::new(catalog, rule)?;
-        // A new file leaves texts unembedded, and has no states to score.
+        // A new file with no embedder cannot embed the goal, and has no states to score anyway.
         if !catalog.has_origin() {
             return Ok(tracker);
         }
@@ -76,7 +77,7 @@ impl<'s> Tracker<'s> {
         Ok(tracker)
     }
 
-    /// Changes to a goal of the file's.
+    /// Switches to a goal that is stored in the file.
     pub fn aim_at(&mut self, goal: GoalId) -> Result<()> {
         let dictionary = &self.router.phrases.catalog.dictionary;
         self.aim(dictionary.goal(goal)?.iter().map(|&id| dictionary.object(id)))
@@ -111,7 +112,7 @@ impl<'s> Tracker<'s> {
         })
     }
 
-    /// Fills `scores` with that of each object of the goal.
+    /// Fills `scores` with the score of each goal object against `state`.
     pub fn scores(&mut self, state: &[ObjectId], scores: &mut Vec<f32>) -> Result<()> {
         scores.clear();
         match self.move_to(state)? {
@@ -121,7 +122,8 @@ impl<'s> Tracker<'s> {
         Ok(())
     }
 
-    /// Returns the routes, if the rule does not let each object of the goal have its own best.
+    /// Updates each goal object's best match for `state`. If those matches break the one-to-one rule, returns
+    /// an optimal assignment to use instead.
     #[inline]
     fn move_to(&mut self, state: &[ObjectId]) -> Result<Option<Vec<Route>>> {
         if state.len() != self.ids.len() {
@@ -198,12 +200,13 @@ impl Pair {
 }
 
 impl Wanted {
-    /// Scores the pair with the highest ceiling, until that is a score.
+    /// Finds the best match: scores the pair with the highest ceiling, and repeats until the highest is an
+    /// exact score.
     #[inline]
     fn choose(&mut self, router: &mut Router, state: &[ObjectId]) -> Result<()> {
         self.is_stale = false;
         loop {
-            // Ceilings are not negative, so their bits are in their order.
+            // Floats that are not negative sort as their bits do.
             let ranks =
                 self.pairs.iter().zip(0..).map(|(pair, slot)| u64::from(pair.ceiling.to_bits()) << 32 | slot);
             let Some(slot) = ranks.max().filter(|rank| rank >> 32 != 0).map(|rank| rank as u32 as usize)

@@ -10,7 +10,8 @@ use super::repair::{Bit, flipped_bit_or_checksum};
 use crate::format::ALIGNMENT;
 use crate::format::section::{BLOCK, ColumnEntry, Tag};
 
-/// After a column's bit for each block come two for its trailer: found usable, and found not to be.
+/// Each column has a "checked" bit for each block, then two for its trailer of checksums: known usable, and
+/// known unusable.
 const TRAILER_BITS: usize = 2;
 
 /// Where a column lies in its section, and in the section's [`Checked`].
@@ -66,8 +67,9 @@ impl Placement {
         crc32fast::hash(&section[self.trailer()]) == self.entry.trailer_crc
     }
 
-    /// Damage to a trailer spoils only the blocks whose checksums it hits. But if the trailer is
-    /// wrong and every block agrees with it, both are left from another write.
+    /// Whether the trailer's block checksums can be trusted. A damaged trailer can be, since it only fails
+    /// the blocks whose checksums were hit. But if the trailer fails its own checksum while every block
+    /// agrees with it, both are stale data from another write.
     fn has_usable_trailer(&self, section: &[u8]) -> bool {
         let only_padding_is_wrong = || {
             let mut mended = section[self.trailer()].to_vec();
@@ -79,7 +81,7 @@ impl Placement {
             || (0..self.blocks()).any(|block| self.check_block(section, block).is_err())
     }
 
-    /// The bit that is wrong in each block that has just one.
+    /// The position of the flipped bit in each block that has exactly one.
     pub fn flipped_bits(&self, section: &[u8]) -> Vec<Bit> {
         let blocks = if self.is_whole { 0..self.blocks() } else { 0..0 };
         let bad: Vec<_> = blocks.filter(|&block| self.check_block(section, block).is_err()).collect();
@@ -89,7 +91,7 @@ impl Placement {
             flipped_bit_or_checksum(section, data, self.trailer().start + 4 * block)
         };
         let bits: Vec<_> = bad.iter().filter_map(find).collect();
-        // Among many ruined blocks, a few look like flips by chance.
+        // A badly damaged block can look like a single flip by chance, so trust none unless at least half do.
         if 2 * bits.len() >= bad.len() { bits } else { Vec::new() }
     }
 
@@ -119,11 +121,12 @@ pub(super) struct Checked {
 }
 
 impl Checked {
-    /// Makes room for a column of a section of which `readable` bytes are in the file.
+    /// Reserves the bits for a column. `readable` is how many of its section's bytes are in the file.
     pub fn place(&mut self, entry: ColumnEntry, readable: usize) -> Placement {
         let mut column = Placement { entry, first_bit: self.bit_count, is_whole: false };
         column.is_whole = column.trailer().end <= readable;
-        // Blocks that the file has lost get no bit, so a lying length allocates nothing.
+        // A column that the file does not hold in full gets no bits, so a forged length cannot cause a huge
+        // allocation.
         self.bit_count += if column.is_whole { column.blocks() + TRAILER_BITS } else { 0 };
         column
     }

@@ -49,14 +49,14 @@ impl<T: Pod> Column<T> {
         bytemuck::try_cast_slice(bytes).map_err(|_| self.corrupt("it is not aligned"))
     }
 
-    /// Starts `count` rows on their way into the cache. Any `start` is harmless.
+    /// Prefetches `count` rows into the CPU's cache. An out-of-range `start` is harmless.
     #[inline(always)]
     pub fn prefetch(&self, start: usize, count: usize) {
         let start = start.wrapping_mul(size_of::<T>());
         self.section.prefetch(&self.placement, start..start.wrapping_add(count * size_of::<T>()));
     }
 
-    /// The `count` rows from `start`, both of which come from the file.
+    /// The `count` rows from `start`. Both numbers come from the file, so they may be out of range.
     #[inline]
     pub fn run(&self, start: impl Into<u64>, count: u32) -> Result<&[T]> {
         let start = usize::try_from(start.into()).unwrap_or(usize::MAX);
@@ -68,7 +68,8 @@ impl<T: Pod> Column<T> {
         Ok(&self.slice(index..index.wrapping_add(1))?[0])
     }
 
-    /// Like [`run`](Self::run), but whether or not their blocks pass. The caller has to vouch for them.
+    /// Like [`run`](Self::run), but skips the block checksums. The caller must verify the rows some other
+    /// way.
     pub fn unchecked_run(&self, start: u64, count: u32) -> Option<&[T]> {
         let start = usize::try_from(start).ok()?.checked_mul(size_of::<T>())?;
         let bytes = start..start.checked_add((count as usize).checked_mul(size_of::<T>())?)?;

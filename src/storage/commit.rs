@@ -12,11 +12,12 @@ use crate::format::section::Link;
 pub(crate) struct Commit {
     pub file: Arc<dyn File>,
     pub header: FileHeader,
-    /// The slots as they were when this commit was found in them. While they stay so, it is the newest.
+    /// The file's two commit slots when this commit was read. As long as they are unchanged, it is the
+    /// newest.
     pub slots: [Slot; 2],
     pub record: Arc<Section>,
     pub sections: Vec<Arc<Section>>,
-    /// Whether this handle has made the file's name durable.
+    /// Whether this handle has synced the file's directory entry.
     pub(super) name_is_durable: bool,
 }
 
@@ -38,7 +39,7 @@ impl Commit {
         if record.header().kind != COMMIT.tag {
             return Err(record.corrupt("a slot points at it, and it is not a commit"));
         }
-        // A wrong number could outrank the slot of the next commit.
+        // A slot with too high a sequence number would hide the next commit.
         if slots
             .iter()
             .any(|slot| slot.is_valid() && slot.commit == *link && slot.sequence != record.header().sequence)
@@ -66,7 +67,7 @@ impl Commit {
         Self::open(&self.file, self.header, self.slots, &self.record.link(), None)
     }
 
-    /// Whether the slots of `file` are those that this commit was found in.
+    /// Whether the slots of `file` are unchanged since this commit was read.
     pub(super) fn is_newest_in(&self, file: &dyn File) -> bool {
         recovery::read_slots(file).is_ok_and(|slots| slots == self.slots)
     }

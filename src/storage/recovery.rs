@@ -40,8 +40,9 @@ pub(super) fn newest_commit(
         if let (Some(newest), true) = (newest_slot(&slots), slots.iter().all(Slot::is_valid)) {
             return Commit::open(file, header, slots, &newest.commit, known).map(Arc::new);
         }
-        // A writer mends a bad slot before it appends. So if the slots are the same after the
-        // search, no writer was at work during it, and none will take back what it found.
+        // A slot is invalid, so look for a commit after the valid one's. A writer repairs a bad slot before
+        // it appends, so if the slots are unchanged after the search, no writer was active and none will roll
+        // back what was found.
         let successor = newest_slot(&slots).map(|slot| find_successor(&**file, slot));
         let again = read_slots(&**file)?;
         if std::mem::replace(&mut slots, again) != again {
@@ -58,7 +59,7 @@ pub(super) fn newest_commit(
     }
 }
 
-/// The commit that follows the one in `slot`, which the other slot named before it was torn or rotted.
+/// Finds the commit after the one in `slot`, if there is one. The other slot named it before it was damaged.
 fn find_successor(file: &dyn File, slot: &Slot) -> Result<Option<Link>> {
     let (mut offset, size) = (slot.commit.end(), file.size()?);
     if size <= offset || reserve::is_blank_after(file, offset)? {

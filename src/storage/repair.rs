@@ -1,13 +1,14 @@
 //! Finding a single flipped bit from the checksum that it spoils.
 //!
-//! In up to 11 KB no two bits change a CRC-32 alike, and no two together pass for one. Worse damage to a block
-//! passes for one flipped bit with a chance of 2⁻¹⁷, which is why only salvage does this, and says so.
+//! In up to 11 KB, each single-bit error changes a CRC-32 differently, and no two-bit error looks like one.
+//! Worse damage to a block passes for one flipped bit with a chance of 2⁻¹⁷, which is why only salvage does
+//! this, and reports it.
 
 use std::ops::Range;
 
 const POLYNOMIAL: u32 = 0xEDB8_8320;
 
-/// A bit's place: eight times that of its byte, and then from the lowest.
+/// A bit's position: 8 × its byte's offset, plus its index in the byte from the lowest.
 pub(super) type Bit = usize;
 
 /// The one bit whose flip would make `expected` the checksum of `bytes[data]`.
@@ -21,7 +22,7 @@ pub(super) fn flipped_bit(bytes: &[u8], data: Range<usize>, expected: u32) -> Op
     })
 }
 
-/// The same for a checksum that is stored at `sum`, and may itself have the bit.
+/// Like `flipped_bit`, for a checksum stored at offset `sum`. The flipped bit may be in the checksum itself.
 pub(super) fn flipped_bit_or_checksum(bytes: &[u8], data: Range<usize>, sum: usize) -> Option<Bit> {
     let stored = u32::from_le_bytes(*bytes.get(sum..)?.first_chunk()?);
     match crc32fast::hash(bytes.get(data.clone())?) ^ stored {

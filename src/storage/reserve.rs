@@ -1,18 +1,19 @@
-//! Zeros kept after the last commit of a file that takes many small ones.
+//! Preallocation: a *reserve* of zeros after the last commit, in a file that takes many small commits.
 //!
 //! Syncing an overwrite costs less than half of syncing an append, which has to allocate blocks too.
 
 use super::medium::File;
 use crate::error::Result;
 
-/// The most that follows the last commit, once a writer has tidied up a file that it may shrink.
+/// The largest reserve. A writer truncates any longer tail, where the system allows.
 const LARGEST_RESERVE: u64 = 1 << 20;
 const SMALLEST_RESERVE: u64 = 256 << 10;
 /// A file with fewer commits, or one that a reserve would dwarf, gets none.
 const FEWEST_COMMITS: u64 = 8;
 const SMALLEST_FILE: u64 = SMALLEST_RESERVE / 2;
 
-/// Renews the reserve after commit `sequence`, which lies at `written` and has outgrown the file's old `size`.
+/// Writes a new reserve if commit `sequence`, at `written`, is small and has grown the file past its old
+/// `size`.
 pub(super) fn renew(file: &dyn File, sequence: u64, written: std::ops::Range<u64>, size: u64) {
     let length = (written.end / 8).clamp(SMALLEST_RESERVE, LARGEST_RESERVE);
     let is_small = written.end - written.start < length / 4;
@@ -34,8 +35,9 @@ pub(crate) fn is_blank_after(file: &dyn File, end: u64) -> Result<bool> {
     Ok(true)
 }
 
-/// Whether the `tail` after the last commit holds part of an unfinished one, which recovery and
-/// salvage could not tell from a damaged commit. A killed writer's part begins with a section header.
+/// Whether the `tail` after the last commit holds part of an unfinished one. That must be cut off, since
+/// recovery and salvage could not tell it from a damaged commit. A killed writer's part begins with a section
+/// header, so only a `thorough` check reads further.
 pub(super) fn has_leftovers(file: &dyn File, tail: std::ops::Range<u64>, thorough: bool) -> Result<bool> {
     if tail.end - tail.start > LARGEST_RESERVE {
         return Ok(true);

@@ -1,4 +1,5 @@
-//! Reading a section: its frame is checked at once, its blocks when they are first touched.
+//! Reading a section. Its header and directory (its *head*) are checked at once, and its blocks when they are
+//! first touched.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -25,7 +26,7 @@ pub(crate) struct Section {
     /// Mapped or read from `file` when first touched, so that opening costs one small read.
     bytes: OnceLock<Bytes>,
     file: Option<Arc<dyn File>>,
-    /// Less than the header's length, if the file was cut short.
+    /// How many of its bytes are in the file: fewer than the header says, if the file was cut short.
     readable: usize,
     columns: Vec<Placement>,
     has_spare_head: bool,
@@ -62,7 +63,7 @@ impl Section {
         Ok(Self::any_header_at(file, offset)?.filter(|header| header.offset == offset))
     }
 
-    /// The same, be it the spare header of a section that begins earlier.
+    /// Like `header_at`, but also accepts the spare copy of a header at the end of its section.
     pub fn any_header_at(file: &dyn File, offset: u64) -> Result<Option<SectionHeader>> {
         let mut header = SectionHeader::zeroed();
         let is_valid = file.read_at(offset, bytemuck::bytes_of_mut(&mut header))? && header.is_valid();
@@ -98,8 +99,8 @@ impl Section {
         Ok(Arc::new(section))
     }
 
-    /// Opens what is left of the section that has `header`, in a file of `size` bytes, by either directory, and
-    /// with its flipped bits put right.
+    /// For salvage: opens what is left of a section in a file of `size` bytes. It uses whichever copy of the
+    /// directory is sound, and corrects single flipped bits.
     pub fn open_remains(file: &dyn File, header: SectionHeader, size: u64) -> Result<Arc<Self>> {
         let length = addressable(header.offset, header.length.min(size.saturating_sub(header.offset)))?;
         let (heads, mut repaired) = ([0, header.spare_head()], Vec::new());
@@ -145,7 +146,7 @@ impl Section {
     #[cold]
     fn load(&self) -> Result<&[u8]> {
         let file = self.file.as_ref().ok_or_else(|| self.corrupt("it has no file"))?;
-        // Touching a map past the end of its file would be fatal.
+        // Reading a map past the end of its file would raise `SIGBUS`.
         if file.size()? < self.link().end() {
             return Err(self.corrupt("the file was cut short while it was open"));
         }
@@ -186,7 +187,7 @@ impl Section {
         self.header.link()
     }
 
-    /// Less than the header's length, if the file was cut short.
+    /// How many of its bytes are in the file: fewer than the header says, if the file was cut short.
     pub fn readable_length(&self) -> u64 {
         self.readable as u64
     }
@@ -233,8 +234,8 @@ impl Section {
         bad_columns.chain(bad_heads).collect()
     }
 
-    /// Has every block checked again at its next touch. A map is reread from the disk when memory
-    /// is short, so a check from months ago is no ground for giving the bytes a fresh checksum.
+    /// Makes every block be checked again when next read. Call it before copying: mapped pages may have been
+    /// reread from the disk since their check, and bad bytes must not get a fresh checksum.
     pub fn forget_checks(&self) {
         self.checked.forget();
     }
@@ -251,12 +252,12 @@ impl Section {
         Ok(&bytes[start + range.start..start + range.end])
     }
 
-    /// The same with no check, for a caller who has another checksum of them.
+    /// Like `checked_bytes` with no check, for a caller that has another checksum of the bytes.
     pub(super) fn unchecked_bytes(&self, column: &Placement, range: Range<usize>) -> Option<&[u8]> {
         self.bytes().ok()?.get(column.data())?.get(range)
     }
 
-    /// Asks for those bytes, if the section is mapped. They are not read, so they need no check.
+    /// Prefetches `range` of a column, if the section is loaded. Nothing is read, so nothing is checked.
     #[inline(always)]
     pub(super) fn prefetch(&self, column: &Placement, range: Range<usize>) {
         let start = column.entry.offset as usize;

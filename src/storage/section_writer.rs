@@ -12,7 +12,8 @@ use crate::format::section::{BLOCK, ColumnEntry, Kind, NEEDED_TO_READ, SectionHe
 use crate::format::{ALIGNMENT, ivf};
 
 const ZEROS: [u8; ALIGNMENT] = [0; ALIGNMENT];
-/// A section this large ends with a copy of its head, so that one bad sector cannot cost all of it.
+/// A section this large ends with a spare copy of its header and directory, so that one bad sector cannot
+/// cost all of it.
 const SPARE_HEAD_FROM: u64 = 32 << 10;
 
 pub(crate) struct SectionWriter {
@@ -20,7 +21,7 @@ pub(crate) struct SectionWriter {
     /// The header of the section being written; between sections, of the last one.
     header: SectionHeader,
     directory: Vec<ColumnEntry>,
-    /// The column being written, which has no bytes between columns.
+    /// The bytes written so far to the current column; 0 between columns.
     column_length: u64,
     block_sums: Vec<u8>,
     block: Hasher,
@@ -72,7 +73,7 @@ impl SectionWriter {
         Ok(start)
     }
 
-    /// Pads the column being written to a multiple of `alignment`, which divides the file's own.
+    /// Pads the column being written to a multiple of `alignment`, which must divide `ALIGNMENT`.
     pub fn align(&mut self, alignment: usize) -> Result<u64> {
         self.write(&ZEROS[..padding(self.column_length) % alignment])?;
         Ok(self.column_length)
@@ -113,7 +114,8 @@ impl SectionWriter {
         self.directory.resize(self.header.directory_entries as usize, ColumnEntry::zeroed());
         let directory: &[u8] = bytemuck::cast_slice(&self.directory);
         let offset = self.header.offset;
-        // Without its header, salvage could not tell an index from something that is a loss.
+        // An index always gets a spare header, or salvage could not tell a lost index, which is harmless,
+        // from lost data.
         let is_index = ivf::facet_of(self.header.kind).is_some();
         let has_spare_head = is_index || self.position() - offset >= SPARE_HEAD_FROM;
         let length = self.position() - offset + u64::from(has_spare_head) * self.header.head_length();
@@ -127,7 +129,7 @@ impl SectionWriter {
         self.tail.open(&header.link())
     }
 
-    /// Runs `write`, between sections. If it fails, what it wrote is taken back and `None` returned.
+    /// Runs `write`, between sections. If it fails, what it wrote is rolled back and `None` returned.
     pub fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
         self.check_sound()?;
         let start = self.position();
@@ -148,7 +150,7 @@ impl SectionWriter {
         self.tail.check_sound()
     }
 
-    /// The same, and if the caller has asked to stop.
+    /// Fails if an earlier write did, or if the caller has asked to stop.
     pub fn check_interrupt(&mut self) -> Result<()> {
         self.tail.check_interrupt()
     }

@@ -1,4 +1,4 @@
-//! A database's place, and the right to write there.
+//! Finding a database's newest commit, and taking its write lock.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::format::header::Slot;
 use crate::interrupt::Interrupt;
 
-/// A waiting writer looks this often, so that a busy one's short gaps still let it in.
+/// How often a waiting writer retries the lock: often enough to catch a busy writer's short gaps.
 const LOCK_POLL: Duration = Duration::from_micros(500);
 
 pub(crate) struct Store {
@@ -50,9 +50,10 @@ impl Store {
         recovery::newest_commit(file, header, recovery::read_slots(&**file)?, None)
     }
 
-    /// The slots of the file that has the name. While they are a known commit's, it is the newest.
+    /// The commit slots of the file now at the path. If they equal a known commit's, that commit is the
+    /// newest.
     ///
-    /// This spares a `stat`, after which Linux gives the next write an exact time, and some file
+    /// This avoids a `stat`. After one, Linux gives the next write a fine-grained timestamp, and some file
     /// systems then write the inode at every sync.
     fn named_slots(&self) -> Option<[Slot; 2]> {
         recovery::read_slots(&*self.place.open(false).ok()?).ok()
@@ -77,7 +78,8 @@ impl Store {
     /// Begins the first commit, unless the file is no longer empty.
     pub fn initialise(self: &Arc<Self>, timeout: Duration) -> Result<Option<Writer>> {
         let start = Instant::now();
-        // Only another creator is waited for, and not the transaction that it may go on to.
+        // Wait only while the file is empty: another creator may keep the lock for a long transaction
+        // afterwards.
         while self.place.open(true)?.size()? == 0 {
             match self.lock(Duration::ZERO, &Interrupt::default(), |_| false) {
                 Ok(lock) if lock.0.size()? > 0 => break,
@@ -105,7 +107,8 @@ impl Store {
         Ok((lock, if is_unchanged { known.clone() } else { self.latest(known)? }))
     }
 
-    /// Locks the file that has the name, which `has_name` may be able to confirm cheaply.
+    /// Locks the file now at the path. `has_name` is a cheap test that the locked file is still there; if it
+    /// says no, the file system is asked.
     fn lock(
         &self,
         timeout: Duration,
@@ -123,7 +126,7 @@ impl Store {
             if self.poisoned.load(Ordering::SeqCst) {
                 return Err(Error::Poisoned);
             }
-            // The lock follows the file, and a compaction may have given the name to another.
+            // The lock is on the file, not the path, and a compaction may have put another file there.
             if !(lock.is_some() && has_name(&*file)) && file.is_replaced()? {
                 drop(lock);
                 file = self.place.open(true)?;
@@ -138,13 +141,14 @@ impl Store {
         }
     }
 
-    /// Whether the locked `file`, whose slots are `slots`, has lost its name. A copy that has taken it passes
-    /// for the file until the file's slots change.
+    /// Whether the locked `file`, whose slots are `slots`, is no longer at its path. An identical copy put
+    /// there is noticed only once the slots differ.
     pub(super) fn has_moved(&self, file: &dyn File, slots: [Slot; 2]) -> Result<bool> {
         Ok(self.named_slots() != Some(slots) && file.is_replaced()?)
     }
 
-    /// After a failed sync the system may drop the unwritten pages and report success next time.
+    /// Refuses all later writes if `result` is an error. After a failed sync the system may drop the
+    /// unwritten pages and report success next time.
     pub(super) fn poison_on_error<T>(&self, result: Result<T>) -> Result<T> {
         result.inspect_err(|_| self.poisoned.store(true, Ordering::SeqCst))
     }

@@ -10,21 +10,22 @@ use crate::format::section::Link;
 use crate::interrupt::Interrupt;
 
 const BUFFER_BYTES: usize = 1 << 20;
-/// A section up to this size is kept from the buffer, and a larger one read from the file when it is needed.
+/// A new section up to this size is copied from the buffer. A larger one is read from the file when it is
+/// needed.
 const LARGEST_COPY: u64 = 64 << 10;
 
 pub(super) struct Tail {
     file: Arc<dyn File>,
-    /// Where the buffer's first byte belongs.
+    /// The file offset of the buffer's first byte.
     flushed: u64,
     buffer: Vec<u8>,
     /// How far writes may have reached, failed ones included.
     reach: u64,
     failed: bool,
     pub interrupt: Interrupt,
-    /// Unlike a failure, this outlasts a rewind.
+    /// Unlike `failed`, this is not cleared by a rewind.
     is_interrupted: bool,
-    /// A forked child must neither add to its parent's commit nor cut it off.
+    /// The process that began the commit. A forked child must neither add to it nor cut it off.
     process: u32,
 }
 
@@ -76,7 +77,7 @@ impl Tail {
         self.file.write_at(offset, bytes).inspect_err(|_| self.failed = true)
     }
 
-    /// After a failed write, what was appended has a hole in it.
+    /// Fails after an interruption, or after a failed write, which leaves a hole in what was appended.
     pub fn check_sound(&self) -> Result<()> {
         match (self.is_interrupted, self.failed) {
             (true, _) => Err(Error::Interrupted),
@@ -85,7 +86,7 @@ impl Tail {
         }
     }
 
-    /// The same, once the caller has been asked whether to stop.
+    /// Asks the caller whether to stop, and then does as `check_sound`.
     pub fn check_interrupt(&mut self) -> Result<()> {
         self.is_interrupted = self.is_interrupted || self.interrupt.check().is_err();
         self.check_sound()
@@ -132,7 +133,8 @@ impl Tail {
         Section::open(&self.file, link)
     }
 
-    /// Takes back everything from `offset` on, and with it any failure there. No view of it may be alive.
+    /// Discards everything from `offset` on, and clears any write failure. No map of those bytes may be
+    /// alive.
     pub fn rewind(&mut self, offset: u64) -> Result<()> {
         self.flushed = self.flushed.min(offset);
         self.buffer.truncate((offset - self.flushed) as usize);

@@ -15,7 +15,7 @@ use crate::format::section::{Link, Span};
 use crate::interrupt::Interrupt;
 use crate::limits;
 
-/// The lock, and one commit in the making. Dropping it takes back whatever was not published.
+/// The write lock, and one commit in progress. Dropping it rolls back whatever was not published.
 pub(crate) struct Writer {
     pub out: SectionWriter,
     store: Arc<Store>,
@@ -52,7 +52,8 @@ impl Writer {
             *slot = base.slot();
             store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
         }
-        // A power loss can leave bytes anywhere in the reserve, but no handle outlives one.
+        // On a handle's first write, check the whole tail, since a power loss can leave bytes anywhere in the
+        // preallocated zeros. No handle survives a power loss, so later writes check only the start.
         if size > base.end() && reserve::has_leftovers(&**file, base.end()..size, !base.name_is_durable)? {
             file.truncate(base.end())?;
             size = file.size()?;
@@ -64,7 +65,7 @@ impl Writer {
 
     pub(super) fn replace(store: Arc<Store>, original: Arc<Lock>, sequence: u64) -> Result<Self> {
         let file = store.place.create_replacement()?;
-        // Locked before it gets the name, the new file takes no commit until that name is durable.
+        // Lock the new file before it gets the name, so that nobody commits to it until that name is durable.
         let lock = Lock::try_take(&file)?.ok_or(Error::Busy { timeout: Default::default() })?;
         let out = SectionWriter::new(Tail::new(file, 0), sequence, 0);
         let mut writer = Self { out, store, target: Target::Replace { original }, lock, published: false };
@@ -110,7 +111,7 @@ impl Writer {
         out.finish()
     }
 
-    /// Makes `record`, which links to `sections`, the database. When this returns, it is durable.
+    /// Publishes `record`, which links to `sections`, as the newest commit. When this returns, it is durable.
     pub fn commit(&mut self, record: Arc<Section>, sections: Vec<Arc<Section>>) -> Result<Arc<Commit>> {
         let slot = Slot::new(record.header().sequence, record.link());
         let (store, file) = (&self.store, self.lock.0.clone());
@@ -140,7 +141,7 @@ impl Writer {
                 self.out.tail.flush()?;
                 file.sync()?;
                 self.out.tail.check_interrupt()?;
-                // Whatever has the name now is not what this file is a copy of.
+                // Another file has taken the path, and this copy of the old one must not overwrite it.
                 if original.0.is_replaced()? {
                     return Err(Error::Moved);
                 }

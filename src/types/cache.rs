@@ -15,7 +15,8 @@ pub(crate) struct CachedEmbedder {
     cache: Mutex<Cache>,
 }
 
-/// Two generations of half the room each. The older is dropped whole, less what was used meanwhile.
+/// An approximate LRU cache: two generations, each with half the budget. When `young` fills it replaces
+/// `old`, and a hit in `old` moves back to `young`.
 #[derive(Default)]
 struct Cache {
     young: HashMap<Box<str>, Arc<[f32]>>,

@@ -30,8 +30,8 @@ pub enum Change<'a> {
 impl State {
     /// What has changed since `earlier`, in the order of this state, and then what has vanished.
     ///
-    /// Texts are compared exactly, and a mere change of order is none. Where a name or a key is repeated,
-    /// those that are unchanged pair up first, and the rest in order.
+    /// Texts are compared exactly, and reordering is not a change. Where a name or a key is repeated, those
+    /// that are unchanged pair up first, and the rest in order.
     ///
     /// ```
     /// use episodb::{Change, Object, State};

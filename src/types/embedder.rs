@@ -1,4 +1,4 @@
-//! The seam between the database and whatever turns text into vectors.
+//! The interface between the database and whatever turns text into vectors.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,8 +18,9 @@ pub trait Embedder: Send + Sync {
     /// for the empty text.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError>;
 
-    /// Returns this model with the settings that give it `id`, if it has such. A database asks with the id
-    /// that it records, and so keeps the settings that it was made with when a new file would get others.
+    /// Returns this model reconfigured so that its id is `id`, if it can be. A database calls this with the
+    /// id that it records, and so keeps the settings that it was made with even where a new file would get
+    /// others.
     fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
         let _ = id;
         None
@@ -92,7 +93,7 @@ fn describe(embedder: Option<&EmbedderId>) -> String {
     embedder.map_or_else(|| "supplied vectors and no model".to_owned(), EmbedderId::to_string)
 }
 
-/// Refuses to mix vectors of two origins, where `None` stands for the callers' own.
+/// Refuses to mix vectors from different embedders. `None` stands for vectors that callers supply.
 pub(crate) fn check_embedder(file: Option<&EmbedderId>, given: Option<&EmbedderId>) -> Result<()> {
     match (file, given) {
         (None, None) => Ok(()),
@@ -105,7 +106,7 @@ pub(crate) fn embedder_required(file: Option<&EmbedderId>) -> Error {
     Error::EmbedderRequired { file: describe(file) }
 }
 
-/// Embeds `texts` as unit vectors, trusting nothing that the embedder returns.
+/// Embeds `texts` as unit vectors, checking the count, dimension and values of what the embedder returns.
 pub(crate) fn embed_all(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
     let dimension = embedder.id().dimension;
     let vectors = embedder.embed(texts).map_err(|source| Error::Embedding { source })?;

@@ -221,7 +221,7 @@ impl Step {
         self
     }
 
-    /// The goal as it is understood from this step on. To restate the goal in force changes nothing.
+    /// The goal as it is understood from this step on. Repeating the current goal changes nothing.
     pub fn goal(mut self, goal: State) -> Self {
         self.goal = Some(goal);
         self

@@ -105,7 +105,8 @@ impl Object {
         self.attributes.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// The name, then each key and its value: as written, and as compared.
+    /// The name, then each key and its value, each as a pair: the text as written, and the text that is
+    /// embedded.
     pub(crate) fn phrases(&self) -> impl Iterator<Item = (&str, &str)> {
         let attributes = self.attributes().flat_map(|(key, value)| [(key, bare_key(key)), (value, value)]);
         [(self.name(), self.name())].into_iter().chain(attributes)

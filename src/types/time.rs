@@ -6,7 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::error::{Error, Result};
 
-/// As seconds these are after the year 5000, so they are milliseconds, microseconds or nanoseconds.
+/// Read as seconds, times in this range are after the year 5000, so they must be in a finer unit such as
+/// milliseconds.
 const FINER_UNITS: Range<f64> = 1e11..1e20;
 
 pub(crate) fn now() -> Option<f64> {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// A metadata value. Filters compare numbers by size, and with their plain spellings: `1` matches `1.0` and `"1"`.
+/// A metadata value. Filters compare numbers by size, and with their plain spellings: `1` matches `1.0` and
+/// `"1"`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -37,7 +38,7 @@ impl Value {
         [self].into_iter().chain(others).collect()
     }
 
-    /// A whole number is written with `.0` and without.
+    /// The two ways to write the value as text. They differ for a whole number, with `.0` and without.
     fn spellings(&self) -> [String; 2] {
         let other = match self {
             Self::Integer(whole) => format!("{whole}.0"),

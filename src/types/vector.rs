@@ -1,4 +1,4 @@
-//! The one prefilter that every vector passes on its way in.
+//! Validating and normalising every vector that comes from a caller or an embedder.
 
 use std::borrow::Cow;
 use std::fmt::Display;

@@ -13,7 +13,8 @@ pub(crate) fn rewrite(source: &Catalog, writer: Writer, indexing: Indexing) -> R
     copy(source, Changes::new(writer, Catalog::default(), None)?, indexing)
 }
 
-/// The same with rounded vectors. Such a file has no codes for an exact scan, so it gets every index that it can.
+/// Like `rewrite`, with vectors quantised to a byte a dimension. Such a file has no codes to speed up an
+/// exact scan, so it gets every index that it can.
 pub(crate) fn reduce(source: &Catalog, writer: Writer) -> Result<Version> {
     copy(source, Changes::new(writer, Catalog::reduced(), None)?, Indexing::Now)
 }

@@ -1,4 +1,4 @@
-//! Telling whether an embedder is a file's own, where its id cannot.
+//! Checking that an embedder is the file's own by re-embedding a stored text, for when its id is no proof.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use crate::kernel;
 use crate::query::EpisodeView;
 use crate::types::{EmbedError, Embedder, vector};
 
-/// The cosine of the first embedding in `episodes` with what `embedder` makes of its text.
+/// The cosine between the first stored embedding in `episodes` and `embedder`'s embedding of the same text.
 pub(crate) fn likeness(
     episodes: Vec<EpisodeView>,
     embedder: &dyn Embedder,

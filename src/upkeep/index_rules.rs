@@ -1,4 +1,4 @@
-//! The rules of an index that checksums cannot vouch for.
+//! Verifying an IVF index's invariants, which checksums cannot show.
 
 use super::rule::require;
 use crate::catalog::Catalog;

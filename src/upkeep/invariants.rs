@@ -1,4 +1,4 @@
-//! The rules of the format that checksums cannot vouch for.
+//! Verifying the format's invariants, which checksums cannot show.
 
 use super::index_rules::check_index;
 use super::rule::require;

@@ -60,7 +60,8 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    /// Returns how many of its records cannot be read. Their ids lie between those of their neighbours.
+    /// Applies a segment's records, and returns how many cannot be read. Records are sorted by id, so a lost
+    /// one can only have overridden an episode whose id lies between its readable neighbours'.
     fn apply_segment(&mut self, ordinal: usize, segment: &'a Segment) -> usize {
         let (mut previous, mut in_gap, mut unreadable) = ("", false, 0);
         let overrides = !segment.revisions.is_empty();

@@ -24,8 +24,8 @@ pub struct Salvage {
     pub recovered: u64,
     /// The lost episodes whose ids survived.
     pub lost: Vec<LostEpisode>,
-    /// The saved episodes that lost a part, such as a text, a vector, a state or their metadata. A text or an object is `[lost to damage]` in
-    /// the new file, and the episode has the metadata `incomplete`.
+    /// The saved episodes that lost a part, such as a text, a vector, a state or their metadata. A text or an
+    /// object is `[lost to damage]` in the new file, and the episode has the metadata `incomplete`.
     pub incomplete: Vec<LostEpisode>,
     /// The ids of saved episodes that a lost record may have changed, replaced or deleted.
     /// Every other saved episode is exactly as it was last committed.
@@ -42,7 +42,7 @@ impl Salvage {
         self.has_every_episode() && self.incomplete.is_empty()
     }
 
-    /// Whether every episode is known to be saved, be it with gaps.
+    /// Whether every episode is known to be saved, even if some lost a part.
     pub fn has_every_episode(&self) -> bool {
         self.lost.is_empty() && self.other_losses.is_empty()
     }
@@ -139,7 +139,8 @@ fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>, totals: Option<
     }
 }
 
-/// Where no vector at all was supplied, a text tells its vector, and the facets' columns can be spared.
+/// Maps each text to its embedding, to stand in for unreadable facet columns. `None` if any vector is
+/// unreadable or was supplied, since a text then does not determine its vector.
 fn embeddings_by_text(dictionary: &Dictionary) -> Option<HashMap<TextId, VectorId>> {
     let entries = dictionary.runs.iter().flat_map(|run| run.readable_entries(VECTORS));
     let mut embeddings: HashMap<_, _> = entries.map(|(id, entry)| (entry.source, id)).collect();
@@ -148,7 +149,8 @@ fn embeddings_by_text(dictionary: &Dictionary) -> Option<HashMap<TextId, VectorI
     are_all.then_some(embeddings)
 }
 
-/// Stands in for a lost record of the embedder: `offered`, if it gives the vectors that are stored.
+/// Identifies the embedder when its section is lost: `offered`, if it reproduces a stored embedding, or else
+/// a placeholder.
 fn identify_model(
     dictionary: &Dictionary,
     offered: Option<&dyn Embedder>,

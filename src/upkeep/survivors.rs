@@ -72,7 +72,7 @@ impl<'f> Survivors<'f> {
     fn walk(&mut self, end: u64) -> Result<()> {
         let (mut offset, mut expected) = (FIRST_SECTION, FIRST_SECTION);
         while offset < end {
-            // A spare header stands in for one that was passed over.
+            // Accept a spare header too, if its section's first header was unreadable.
             let mut found =
                 Section::any_header_at(self.file, offset)?.filter(|header| header.offset >= expected);
             if found.is_none() && offset == expected {
@@ -111,7 +111,7 @@ impl<'f> Survivors<'f> {
         last.map(|commit| refuse_newer_columns(&commit, COMMIT).map(|()| commit)).transpose()
     }
 
-    /// The sections of `kind` that together stand for as many as possible of those ever written.
+    /// Chooses sections of `kind` whose spans cover as many as possible of those ever written.
     ///
     /// Until compaction a merged section's parts are still in the file, so either can replace the other.
     pub fn cover(&mut self, kind: Kind) -> Result<Cover> {
@@ -150,8 +150,8 @@ impl<'f> Survivors<'f> {
         self.losses.push(format!("a {} section before byte {before} cannot be read", kind.tag));
     }
 
-    /// What is known to be gone, counting the sections that `commit` names and that have no header
-    /// left, and whether the newest segment may be among them, which no gap in the spans would show.
+    /// Returns the known losses, including sections that `commit` links to and that have no header left. Also
+    /// returns whether the newest segment may be lost, which no gap in the spans would show.
     pub fn losses(mut self, commit: Option<&Arc<Section>>) -> Result<(Vec<String>, bool)> {
         let mut newest_is_lost = false;
         if let Some(commit) = commit {

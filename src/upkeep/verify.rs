@@ -1,4 +1,4 @@
-//! Checking every byte of a file, and finding whom the damage hurts.
+//! Checking every byte of a file, and finding which episodes the damage affects.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use crate::write::{Draft, NO_RESCUE, Version};
 pub struct Verification {
     /// Each piece of damage, as an [`Error::Corrupt`] that gives its place.
     pub damage: Vec<Error>,
-    /// The ids of the episodes that can no longer be read in full, as far as the ids themselves can be.
+    /// The ids of the episodes that can no longer be read in full, where the ids themselves are readable.
     pub hurt_episodes: Vec<String>,
 }
 
@@ -29,7 +29,7 @@ impl Verification {
 }
 
 pub(crate) fn verify(version: &Version) -> Result<Verification> {
-    // Opened afresh, no block counts as checked and no small section as read.
+    // Reopen the commit, so that no cached check or cached bytes can hide damage on the disk.
     let reopened = version.commit.reopen();
     let (catalog, commit) =
         match reopened.and_then(|commit| Ok((Catalog::open(&commit, &Catalog::default())?, commit))) {
@@ -86,7 +86,8 @@ fn read_whole(catalog: &Catalog, head: Record) -> Result<()> {
 
 fn first_pages(commit: &Commit) -> Result<Vec<Error>> {
     let mut damage: Vec<Error> = recovery::read_header(&*commit.file).err().into_iter().collect();
-    // A slot that a writer is just replacing looks torn once; a damaged one looks so every time.
+    // Read the slots twice: one that a writer is replacing looks torn once, but a damaged one looks so every
+    // time.
     let readings = [recovery::read_slots(&*commit.file)?, recovery::read_slots(&*commit.file)?];
     for (index, offset) in SLOT_OFFSETS.into_iter().enumerate() {
         if readings[0][index] == readings[1][index] && !readings[1][index].is_valid() {
@@ -102,7 +103,7 @@ fn first_pages(commit: &Commit) -> Result<Vec<Error>> {
     Ok(damage)
 }
 
-/// Damage here loses nothing, but it is a warning about the disk.
+/// Checks the superseded sections. Damage there loses nothing, but it is a warning about the disk.
 fn dead_space(commit: &Commit) -> Result<Vec<Error>> {
     let mut live: Vec<_> =
         commit.sections.iter().chain([&commit.record]).map(|section| section.link()).collect();

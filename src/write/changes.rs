@@ -22,13 +22,15 @@ use crate::storage::{SectionWriter, Writer};
 use crate::types::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
 
 pub(crate) struct Changes {
-    /// The database before the changes, but for the embedder, dimension and serial number.
+    /// The database before the changes, except that its embedder, dimension and next serial number are kept
+    /// current.
     catalog: Catalog,
     drafts: Drafts,
     /// Whether the database has yet to get its first episode.
     #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only an import asks"))]
     pub is_new: bool,
-    /// Whether a draft has lost something that it had.
+    /// Whether content that this transaction wrote has been replaced or removed again, so that the file may
+    /// need erasing.
     has_dropped_content: bool,
     pub(super) interner: Interner,
     pub(super) embedder: Option<Arc<dyn Embedder>>,
@@ -55,7 +57,8 @@ impl Changes {
         Ok(changes)
     }
 
-    /// Goes on with `embedder`, or refuses if the file or the changes so far have another origin.
+    /// Uses `embedder` from now on, or refuses if the vectors in the file or the changes so far come from
+    /// elsewhere.
     pub fn set_embedder(&mut self, embedder: Arc<dyn Embedder>) -> Result<()> {
         let id = embedder.id();
         self.adopt(Some(&id), Some(id.dimension()))?;
@@ -77,7 +80,7 @@ impl Changes {
         self.writer.out.check_sound()
     }
 
-    /// Makes the file's vectors those of `embedder` and `dimension`, or refuses if they are others.
+    /// Records `embedder` and `dimension` in a new file. Otherwise, fails unless they match the file's.
     pub(super) fn adopt(&mut self, embedder: Option<&EmbedderId>, dimension: Option<usize>) -> Result<()> {
         if self.catalog.has_origin() || !self.interner.is_untouched() || !self.drafts.is_empty() {
             check_embedder(self.catalog.embedder.as_ref(), embedder)?;
@@ -115,7 +118,7 @@ impl Changes {
         if self.contains(id)? { Err(Error::DuplicateId { id: id.into() }) } else { Ok(()) }
     }
 
-    /// Makes `draft`, a whole episode or a tombstone, all that there is of `id`.
+    /// Replaces everything known of episode `id` with `draft`, a whole episode or a tombstone.
     pub(super) fn put(&mut self, id: &str, mut draft: Box<Draft>) -> Result<()> {
         let serial = self.serial_of(id)?;
         self.has_dropped_content |= self.drafts.get(id).is_some_and(|earlier| !draft.has_content_of(earlier));
@@ -191,19 +194,21 @@ impl Changes {
         Ok(existed)
     }
 
-    /// Whether an episode loses an id, text, vector, state, goal or metadata value, which the file would still hold.
+    /// Whether an episode loses an id, text, vector, state, goal or metadata value, which the file would
+    /// still hold.
     pub fn deletes_content(&self) -> bool {
         let stored = |id| {
             let head = self.catalog.find(id).ok()??;
             Draft::assemble(&head, &self.catalog.extents(head, 0).ok()?, NO_RESCUE).ok()
         };
         let mut replacements = self.drafts.iter().filter(|(_, draft)| draft.revises && draft.first_step == 0);
-        // What cannot be read may have held anything.
+        // An old version that cannot be read is assumed to lose content.
         self.has_dropped_content
             || replacements.any(|(id, draft)| stored(id).is_none_or(|old| !draft.has_content_of(&old)))
     }
 
-    /// Has the commit say that a compaction is due, or fails if there could be none.
+    /// Flags the commit as needing a compaction to erase deleted bytes, or fails if the file cannot be
+    /// rewritten.
     pub fn promise_erasure(&mut self) -> Result<()> {
         if !self.catalog.totals.is_erasure_due() {
             self.writer.check_replaceable()?;
@@ -246,7 +251,8 @@ impl Changes {
         check(&mut validator).map(|()| validator.dimension)
     }
 
-    /// Called before an episode is touched, so that a failing embedder leaves none half stored.
+    /// Embeds the pending texts if a batch is full. Call it before changing an episode, so that a failing
+    /// embedder leaves none half stored.
     pub(super) fn embed_if_due(&mut self) -> Result<()> {
         self.writer.out.check_interrupt()?;
         if self.interner.has_full_batch() { self.embed_pending() } else { Ok(()) }
@@ -301,7 +307,8 @@ impl Changes {
     pub fn commit(mut self, indexing: Indexing) -> Result<(Version, Writer)> {
         self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
         let totals = self.new_totals()?;
-        // Bound first, the writer is dropped last: it takes sections back once nothing maps them.
+        // `writer` is bound first so that it is dropped last: its rollback truncates the file, which nothing
+        // may still have mapped.
         let Self { mut writer, mut catalog, drafts, mut interner, embedder, .. } = self;
         let out = &mut writer.out;
         if let Some(embedder) = embedder {
@@ -324,7 +331,8 @@ impl Changes {
             build_indexes(out, &mut kept, indexing)?;
             Ok((Writer::write_record(out, &kept.sections(), totals)?, kept))
         };
-        // Upkeep that was not asked for is put off if it fails, or leaves no room on the disk for the record.
+        // Automatic merging and indexing are put off if they fail, or leave no room on the disk for the
+        // commit record.
         let kept = match indexing {
             Indexing::Now => Some(upkeep(out)?),
             _ if is_merge_due(&catalog) || !due_indexes(out, &catalog, indexing).is_empty() => {

@@ -23,9 +23,10 @@ const INCOMPLETE: &str = "incomplete";
 pub(crate) struct Copier<'a> {
     source: &'a Dictionary,
     target: &'a mut Changes,
-    /// Whether damage leaves a gap, and is no error.
+    /// Whether unreadable content is left out or replaced with a placeholder (a *gap*), instead of failing
+    /// the copy.
     is_salvage: bool,
-    /// What has left a gap in the episode being copied.
+    /// The errors that caused gaps in the episode being copied.
     gaps: Vec<Error>,
     /// For each table, the target's id for each of the source's.
     copied: [HashMap<u32, u32>; 4],
@@ -42,7 +43,8 @@ impl<'a> Copier<'a> {
         Ok(Self { source, target, is_salvage: false, gaps: Vec::new(), copied: Default::default() })
     }
 
-    /// Computes damaged embeddings again, if the target has the embedder, and marks any other damage as a gap.
+    /// Computes damaged embeddings again, if the target has the embedder, and marks any other damage as a
+    /// gap.
     pub fn salvaging(self) -> Self {
         Self { is_salvage: true, ..self }
     }
@@ -68,7 +70,8 @@ impl<'a> Copier<'a> {
         heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
     }
 
-    /// Copies one episode, which may have a `gap` already, and returns the cause of its first.
+    /// Copies one episode. `gap` is any damage already met in reading it. Returns the first damage that cost
+    /// it content.
     pub fn copy(&mut self, id: &str, draft: Draft, gap: Option<Error>) -> Result<Option<Error>> {
         self.gaps = Vec::from_iter(gap);
         let mut draft = self.translate(draft)?;
@@ -86,7 +89,7 @@ impl<'a> Copier<'a> {
         self.target.embed_if_due()?;
         self.content(&mut draft.task)?;
         for mut row in std::mem::take(&mut draft.metadata) {
-            // Keys are distinct, so two gaps cannot stand for them.
+            // Drop a row whose key is unreadable: keys must be distinct, so they cannot share a placeholder.
             if self.readable(self.source.text(row.key))?.is_some() {
                 row.key = self.text(row.key)?;
                 if row.kind == TEXT_VALUE {
@@ -108,7 +111,7 @@ impl<'a> Copier<'a> {
         Ok(draft)
     }
 
-    /// What was `read` or, if it is damaged and that leaves a gap, nothing.
+    /// Passes `read` through, except that in a salvage damage is recorded as a gap and gives `None`.
     fn readable<T>(&mut self, read: Result<T>) -> Result<Option<T>> {
         match read {
             Err(damage @ Error::Corrupt { .. }) if self.is_salvage => {
@@ -119,7 +122,8 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// Runs `copy` once for each entry. One with a gap is not remembered, so that every episode hears of it.
+    /// Memoises `copy` for each dictionary entry. A damaged entry is not memoised, so that every episode that
+    /// uses it records the gap.
     fn once(&mut self, table: Table, id: u32, copy: impl FnOnce(&mut Self) -> Result<u32>) -> Result<u32> {
         if let Some(&copied) = self.copied[table.index].get(&id) {
             return Ok(copied);

@@ -1,4 +1,7 @@
-//! An episode record and its extent while they are in memory, with dictionary ids for all content.
+//! A draft: an episode's record and its steps in memory, with dictionary ids for all content.
+//!
+//! A record is one version of an episode, its *extent* is the steps stored with it, and the episode's *head*
+//! is its newest record.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
@@ -23,7 +26,7 @@ pub(crate) struct StepDraft {
     pub observation: Content,
     pub action: Content,
     pub thought: TextId,
-    /// The one in force, be it from an earlier step.
+    /// The goal in force, which an earlier step may have set.
     pub goal: GoalId,
     /// How many of the draft's objects are its state, or `NO_STATE`.
     pub objects: u32,
@@ -64,7 +67,7 @@ fn lead_in(record: &Record, row: usize) -> Result<[VectorId; RECENT_ACTIONS]> {
 
 /// What salvage does about the columns of an episode that cannot be read.
 pub(crate) struct Repair<'a> {
-    /// Tells, if it can, the vector that goes with a text.
+    /// Looks up a text's embedding, to stand in for a facet key that cannot be read.
     pub embedding_of: &'a dyn Fn(TextId) -> Option<VectorId>,
     /// The first damage that has cost the episode a vector, a state, a number or its metadata.
     pub gap: OnceCell<Error>,
@@ -74,7 +77,7 @@ pub(crate) type Rescue<'a> = Option<&'a Repair<'a>>;
 
 pub(crate) const NO_RESCUE: Rescue = None;
 
-/// What was `read` or, in a salvage, nothing in place of damage.
+/// Passes `read` through, except that in a salvage an error is recorded and gives the default value.
 fn or_gap<T: Default>(read: Result<T>, rescue: Rescue) -> Result<T> {
     read.or_else(|damage| {
         let Some(repair) = rescue else { return Err(damage) };
@@ -146,7 +149,8 @@ impl Draft {
         whole.checked(head)
     }
 
-    /// Whether `extent` comes next, and is not part of another episode of the same id and length.
+    /// Whether `extent` continues this draft, and does not belong to another episode of the same id and
+    /// length.
     fn leads_to(&self, extent: &Record) -> bool {
         let actions = self.steps.iter().rev().map(|step| step.action.vector).chain(self.lead_in);
         (extent.positions().start, extent.row.task, extent.start_time())
@@ -185,7 +189,8 @@ impl Draft {
         self.flaw(record.id).map_or(Ok(self), |flaw| Err(record.segment.records.corrupt(flaw)))
     }
 
-    /// What no transaction could have written, and so must not be copied under a fresh checksum.
+    /// Describes anything that no transaction could have written. Such a draft must not be copied under a
+    /// fresh checksum.
     fn flaw(&self, id: &str) -> Option<&'static str> {
         let numbers = self.steps.iter().flat_map(|step| [step.time, step.reward, step.progress]);
         let goals = [self.goal].into_iter().chain(self.steps.iter().map(|step| step.goal));

@@ -1,4 +1,5 @@
-//! Building one facet of a segment.
+//! Building one facet (vector field) of a segment. Each distinct vector gets a *key*, a list of the rows that
+//! have it, and a quantised code.
 
 use rayon::prelude::*;
 
@@ -12,9 +13,9 @@ use crate::storage::SectionWriter;
 
 /// With fewer vectors than this, scoring them all costs less than having codes.
 const FEWEST_CODED: usize = 8;
-/// The codes, their scales and their angles.
+/// The number of columns for codes: the codes, their scales and their angles.
 const CODE_COLUMNS: usize = 3;
-/// The keys, their vectors, and the two that list their rows.
+/// The number of columns for keys: each row's key, each key's vector, and two that list each key's rows.
 const KEY_COLUMNS: usize = 4;
 /// Vectors encoded at a time. A full batch is worth spreading over threads.
 const BATCH: usize = 4096;
@@ -62,7 +63,7 @@ impl FacetWriter {
         out.column(self.tags.rows, &rows)
     }
 
-    /// How many it writes at most.
+    /// How many columns it writes at most.
     pub fn columns(&self) -> usize {
         KEY_COLUMNS + usize::from(self.is_coded()) * CODE_COLUMNS
     }

@@ -55,7 +55,8 @@ impl Intake<'_> {
         })
     }
 
-    /// Adds the objects of `state` to `ids`, which ends with those of the state `before`.
+    /// Appends the object ids of `state` to `ids`. If there is a state `before`, `ids` must end with its ids,
+    /// which are reused for unchanged objects.
     pub fn state(&mut self, state: &State, before: Option<&State>, ids: &mut Vec<ObjectId>) -> Result<()> {
         let before = before.map_or(&[][..], State::objects);
         let first = ids.len() - before.len();

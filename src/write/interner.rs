@@ -26,7 +26,7 @@ const EMBED_BYTES: usize = 8 << 20;
 pub(super) struct Interner {
     base: Dictionary,
     tables: [Additions; TABLES.len()],
-    /// Vectors that have an id and a text, but no numbers yet.
+    /// Embeddings that have an id and a text, but have not been computed yet.
     pending: Vec<(VectorId, Box<str>)>,
     pending_bytes: usize,
     section_begun: bool,
@@ -190,7 +190,7 @@ impl Interner {
 
     /// Ends the section, if anything was new, and returns the dictionary with it. Nothing may be pending.
     pub fn finish(mut self, out: &mut SectionWriter, dimension: u32) -> Result<Dictionary> {
-        // The run carries the file's mark, so it is needed even if it is empty.
+        // The dictionary section is what marks a file as reduced, so it is written even if it is empty.
         if self.base.is_reduced {
             self.begin_section(out)?;
         }
@@ -214,7 +214,8 @@ pub(super) struct TableRows {
     pub lookup: Vec<Lookup>,
 }
 
-/// Ends a dictionary section whose heap has just been written, with the dimension if its vectors are `reduced`.
+/// Ends a dictionary section whose heap has just been written, with the dimension if its vectors are
+/// `reduced`.
 pub(super) fn finish_run(
     out: &mut SectionWriter,
     tables: &[TableRows],

@@ -16,7 +16,7 @@ use crate::storage::{Section, SectionWriter};
 
 /// The fewest sections worth merging.
 const FEWEST: usize = 8;
-/// A merge must make each of its parts this many times larger, so a byte is merged O(log n) times.
+/// A merge's result must be this many times its largest part, so that a byte is merged O(log n) times.
 const GROWTH: f64 = 5.0;
 /// With more sections of a kind than this, some are merged however uneven they are.
 const MOST: usize = 40;
@@ -64,7 +64,7 @@ fn merge_some<T>(
         if !is_damaged {
             break;
         }
-        // Damage will not pass, and the sections after it must not pile up.
+        // A damaged section will never merge, so try the later ones, which would otherwise pile up.
         oldest = window.start + 1;
     }
     Ok(())
@@ -77,7 +77,7 @@ fn choose(sections: Vec<&Section>) -> Option<(Range<usize>, Span)> {
     Some((window, Span { first, last }))
 }
 
-/// The run of neighbours that gains most on its largest section, if that is enough.
+/// The run of adjacent sections with the highest ratio of total size to largest size, if it is worth merging.
 fn due_window(sizes: &[u64]) -> Option<Range<usize>> {
     let crowded = sizes.len() > MOST;
     let (fewest, mut best_growth) = if crowded { (2, 0.0) } else { (FEWEST, GROWTH) };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::format::dictionary::ObjectId;
 use crate::types::Object;
 
-/// Past this, all are forgotten.
+/// Past this size, the cache is cleared.
 const MOST_BYTES: usize = 32 << 20;
 /// What a string and its allocation add to a phrase.
 const PHRASE_BYTES: usize = 48;

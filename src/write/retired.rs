@@ -11,7 +11,8 @@ const FACET_BYTES: usize = 8;
 /// An object of two attributes, with its places in the dictionary and the index.
 const OBJECT_BYTES: usize = 84;
 
-/// What is damaged counts for nothing, so that it can still be deleted.
+/// Estimates the bytes of the episode whose newest record is `head`. Damaged parts count as 0, so that it can
+/// still be deleted.
 pub(super) fn retired_bytes(catalog: &Catalog, head: Record) -> u64 {
     let extents = catalog.extents(head, 0).unwrap_or_default();
     extents.iter().map(|extent| extent_bytes(catalog, extent).unwrap_or(0) as u64).sum()
@@ -20,7 +21,7 @@ pub(super) fn retired_bytes(catalog: &Catalog, head: Record) -> u64 {
 fn extent_bytes(catalog: &Catalog, record: &Record) -> Result<usize> {
     let (segment, dictionary) = (record.segment, &catalog.dictionary);
     let vector = dictionary.dimension.map_or(0, |dimension| dimension * size_of::<f32>() + dimension / 2);
-    // The rows that have one vector share its cost, its code included, and that of the text that goes with it.
+    // The cost of a vector, its code and its text is split among the rows that have it.
     let share = |facet: &Facet, row: usize, text: TextId| {
         let (key, text) = (*facet.keys.get(row)? as usize, dictionary.text_length(text)?);
         Ok::<_, crate::Error>(
@@ -41,7 +42,7 @@ fn extent_bytes(catalog: &Catalog, record: &Record) -> Result<usize> {
     Ok(bytes + state_bytes(record, vector)?)
 }
 
-/// An object that occurs nowhere else is taken to have brought one phrase of its own.
+/// The bytes of a record's states. An object used only here is assumed to add one phrase, of `phrase` bytes.
 fn state_bytes(record: &Record, phrase: usize) -> Result<usize> {
     let (Some(states), rows) = (&record.segment.states, record.rows()) else { return Ok(0) };
     let mut objects: Vec<_> = states.at(rows.clone())?.flatten().flatten().copied().collect();

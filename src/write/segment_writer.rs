@@ -15,7 +15,7 @@ use crate::format::segment::{
 use crate::limits::narrow;
 use crate::storage::SectionWriter;
 
-/// Those of the records and the steps, beside the facets and the states.
+/// The number of columns for records and steps, not counting facets and states.
 const OWN_COLUMNS: usize = 8;
 
 pub(super) fn write_segment(
@@ -39,7 +39,7 @@ pub(super) fn write_segment(
     write_steps(out, drafts)?;
     facets.iter().try_for_each(|facet| facet.write_keys(out))?;
     states.write_contents(out)?;
-    // What can be derived comes last, where a file that is cut short loses it first.
+    // Columns that can be derived come last, so that a truncated file loses them first.
     let revisions = drafts.values().zip(0u32..).filter(|(draft, _)| draft.revises).map(|(_, index)| index);
     out.column(REVISIONS, &revisions.collect::<Vec<_>>())?;
     facets.iter().try_for_each(|facet| facet.write_occurrences(out))?;

@@ -13,7 +13,7 @@ use crate::format::states::{
 use crate::limits;
 use crate::storage::SectionWriter;
 
-/// Those that a segment with states has, beside the facet of names.
+/// The number of columns that states take, not counting the facet of names.
 const STATE_COLUMNS: usize = 5;
 
 pub(super) struct StateWriter<'d> {
@@ -43,7 +43,7 @@ impl<'d> StateWriter<'d> {
         self.index.as_ref().map(|index| &index.names)
     }
 
-    /// How many it writes at most, the facet of names apart.
+    /// How many columns it writes at most, not counting the facet of names.
     pub fn columns(&self) -> usize {
         usize::from(self.has_episode_goals)
             + usize::from(self.has_step_goals)
@@ -101,7 +101,7 @@ pub(crate) struct Postings {
 }
 
 impl Postings {
-    /// Takes the objects of each step.
+    /// Builds the postings from the object ids of each step's state, in row order.
     pub fn of<'a>(states: impl Iterator<Item = &'a [ObjectId]>) -> Self {
         let (mut pairs, mut before): (Vec<(ObjectId, u32)>, &[ObjectId]) = (Vec::new(), &[]);
         for (row, state) in states.enumerate() {

@@ -19,7 +19,7 @@ impl Point {
         Self { sum: levels.as_flattened().iter().map(|&level| i32::from(level)).sum(), levels, scale }
     }
 
-    /// Its numbers, padded to whole groups.
+    /// The rounded vector as floats, padded to whole groups.
     #[inline(always)]
     pub fn numbers(&self) -> impl Iterator<Item = f32> {
         self.levels.as_flattened().iter().map(|&level| f32::from(level) * self.scale)

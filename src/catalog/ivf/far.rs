@@ -1,17 +1,20 @@
-//! Keeping the recall for a query that is far from an index's vectors, or from those that pass its filter.
+//! Keeping an IVF search's recall for a query that is far from the index's vectors, or from those that pass
+//! its filter.
 //!
-//! The stored efforts were measured with queries like the vectors, whose neighbours stand out and lie in the
-//! nearest lists. For a far query the cosines of a list's members are scattered about that of its centre, much
-//! like a normal distribution, and the hits are the outliers of any list. So the effort comes from that model.
+//! The index's stored search parameters (*efforts*) were calibrated on queries like its own vectors, whose
+//! neighbours lie in the nearest lists. For a far query, the cosines of a list's members are roughly normally
+//! distributed about that of its centre, and the hits are outliers of any list. So the parameters come from
+//! that model instead. A list's *radius* is its members' RMS distance from its centre.
 
 /// Hits within this many radii of the query are those that the stored efforts were measured on.
 pub(super) const NEAR_RADII: f32 = 1.2;
 /// Hits beyond this many are far enough for the spread to be worth measuring.
 pub(super) const FAR_RADII: f32 = 1.4;
-/// The bound on the highest of many normal draws is this many deviations too high, since most lists are
-/// nowhere near the hits.
+/// Standard deviations taken off the bound on the maximum of many normal draws. That bound is too high here,
+/// since most lists are nowhere near the hits.
 const SLACK: f32 = 0.8;
-/// Gives a margin that loses under half of the share that may be missed: 2 standard errors for a recall of 0.95.
+/// Scales the error margin so that the codes cause under half of the allowed misses. It gives 2 standard
+/// errors at a recall of 0.95.
 const MARGIN: f32 = 1.15;
 
 /// The cosine of two unit vectors that are this `distance` apart.
@@ -36,7 +39,7 @@ impl FarEffort {
     }
 }
 
-/// How widely the members of lists are scattered along one query.
+/// A pooled estimate of the variance of one query's cosines within a list.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Spread {
     /// The sum of the squares of their deviations, in radii.
@@ -45,7 +48,8 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    /// Adds the `estimates` of one list's cosines. Their own errors, of `error` radii, are no part of the spread.
+    /// Adds the `estimates` of one list's cosines, subtracting the variance due to their own standard
+    /// `error`, which is in radii.
     pub(super) fn add(&mut self, estimates: &[f32], radius: f32, error: f32) {
         let (count, freedom) = (estimates.len() as f32, estimates.len().saturating_sub(1) as f32);
         let mean = estimates.iter().sum::<f32>() / count;
@@ -54,8 +58,8 @@ impl Spread {
         self.count += freedom;
     }
 
-    /// The standard deviation of a list's cosines, in radii. It is taken to be at least what it is for members
-    /// that scatter equally in every direction.
+    /// The standard deviation of a list's cosines, in radii. It is taken to be at least what it is for
+    /// members that scatter equally in every direction.
     pub(super) fn per_radius(self, dimension: usize) -> f32 {
         (self.squares / self.count.max(1.0)).max((dimension as f32).recip()).sqrt()
     }

@@ -1,4 +1,4 @@
-//! One index section, and a query's way through its lists.
+//! One IVF index section, and how a query chooses and scans its lists (clusters).
 
 use std::cell::OnceCell;
 use std::ops::Mul;
@@ -29,7 +29,7 @@ pub(crate) struct Ivf {
     pub blocks: Column<SignRow>,
     pub keys: Column<u32>,
     pub efforts: Column<Effort>,
-    /// How many the lists hold between them.
+    /// How many vectors the lists hold in all.
     pub vectors: usize,
     /// The groups in a centre.
     groups: usize,
@@ -48,7 +48,7 @@ impl<'q> IvfQuery<'q> {
     }
 }
 
-/// How one index is to be searched.
+/// An index, with the search parameters for one target recall.
 #[derive(Clone, Copy)]
 pub(crate) struct Route<'s> {
     pub ivf: &'s Ivf,
@@ -78,7 +78,7 @@ impl Ivf {
         })
     }
 
-    /// A search that misses no more than the share `missed` of the true neighbours.
+    /// Interpolates the search parameters that miss at most the share `missed` of the true neighbours.
     pub fn route(&self, missed: f32) -> Result<Route<'_>> {
         let efforts = self.efforts.all()?;
         let harder =
@@ -105,7 +105,7 @@ impl Ivf {
         let ListRow { first_block, count } = *self.lists.get(list)?;
         let (first, rows) = (first_block as usize, block_rows(self.groups * GROUP));
         let end = first + (count as usize).div_ceil(SLOTS);
-        // Lists follow one another, so scanning them all is linear work.
+        // Refusing lists that overlap keeps a scan of them all linear, even in a forged file.
         if list + 1 < self.lists.len() && self.lists.get(list + 1)?.first_block as usize != end {
             return Err(self.lists.corrupt("a list is out of place"));
         }
@@ -114,12 +114,12 @@ impl Ivf {
 }
 
 impl<'s> Route<'s> {
-    /// For each list, a number that a neighbour in it is unlikely to need it to exceed. It may be over 1.
+    /// For each list, a likely upper bound on the query's cosine with its members. It may be over 1.
     pub fn list_ceilings(&self, query: &IvfQuery) -> Result<Vec<f32>> {
         self.list_ceilings_for(query, Spread::default())
     }
 
-    /// The same, once `spread` has been measured on some of the lists.
+    /// The list ceilings, allowing for the `spread` of cosines that was measured on some of the lists.
     pub fn list_ceilings_for(&self, query: &IvfQuery, spread: Spread) -> Result<Vec<f32>> {
         let (ivf, mut ceilings) = (self.ivf, vec![0.0; self.ivf.lists.len()]);
         let point = query.point.get_or_init(|| Point::new(query.vector));
@@ -132,7 +132,7 @@ impl<'s> Route<'s> {
                 for (ceiling, &radius) in ceilings.iter_mut().zip(radii) {
                     let far = (*ceiling + far_reach * radius).min(cosine_at(NEAR_RADII * radius));
                     let raised = (*ceiling + reach * radius).max(far);
-                    // Only a forged file leads to a number that is not finite.
+                    // Only a forged file produces a number that is not finite.
                     *ceiling = if raised.is_finite() { raised } else { 0.0 };
                 }
             },
@@ -151,7 +151,7 @@ impl<'s> Route<'s> {
         self.scan_and_measure(query, list, None)
     }
 
-    /// The same, which also adds the list to `spread`.
+    /// Scans a list as `scan` does, and also adds its estimates to `spread`.
     pub fn scan_and_measure(
         &self,
         query: &IvfQuery,
@@ -162,7 +162,8 @@ impl<'s> Route<'s> {
         let mut ceilings = vec![[0.0; SLOTS]; keys.len().div_ceil(SLOTS)];
         let signs = query.signs.get_or_init(|| SignQuery::new(query.vector, centre.len()));
         let (standing, radius) = (Standing::new(query.vector, &centre), *self.ivf.radii.get(list)?);
-        // From further away the errors grow, and the gaps between the best cosines do not.
+        // Widen the margin with distance from the centre: the estimates' errors grow, but the gaps between
+        // the best cosines do not.
         let margin = (self.effort.margin * standing.distance / radius).min(self.far.margin);
         signs.ceilings(standing, margin.max(self.effort.margin), blocks, &mut ceilings);
         let mut ceilings = ceilings.into_flattened();

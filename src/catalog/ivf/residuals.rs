@@ -72,7 +72,7 @@ impl Encoder {
     }
 }
 
-/// A query, as tables for scanning signs.
+/// A query as look-up tables, one for every four dimensions, for scanning one-bit codes.
 pub(crate) struct SignQuery {
     tables: Vec<Tables>,
     /// What one unit of a table is worth.
@@ -83,7 +83,7 @@ pub(crate) struct SignQuery {
     rounding: f32,
 }
 
-/// How a query stands to the centre of one list.
+/// A query's dot product with the centre of one list, and its distance from it.
 #[derive(Clone, Copy)]
 pub(crate) struct Standing {
     dot: f32,
@@ -146,7 +146,8 @@ impl SignQuery {
     }
 }
 
-/// A table as one number: a 1 in each entry, and in each entry whose index has the first to fourth bit.
+/// A 16-byte table as one integer, with a 1 in every entry. `BIT_IS_SET[i]` has a 1 only in the entries whose
+/// index has bit `i` set.
 const EVERY_ENTRY: u128 = u128::MAX / 0xff;
 const BIT_IS_SET: [u128; 4] = [
     0x0100_0100_0100_0100_0100_0100_0100_0100,

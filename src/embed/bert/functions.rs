@@ -11,7 +11,7 @@ pub(super) fn exp(x: f32) -> f32 {
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     const TAYLOR: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
 
-    // The floor is far above the subnormal numbers, which are slow to multiply. NaN passes through.
+    // Clamp the input so that the result is never subnormal, which is slow to multiply. NaN passes through.
     let x = if x < -50.0 { -50.0 } else { x };
     let rounded = x * LOG2_E + ROUNDER;
     let exponent = rounded - ROUNDER;

@@ -12,7 +12,7 @@ use crate::embed::ModelError;
 use crate::embed::settings::Shape;
 use crate::embed::tensors::{Tensor, TensorReader};
 
-/// How many weights meet every panel before the next are fetched: 144 KiB, to stay in the L2 cache.
+/// How many weights are applied to all tokens before the next are fetched: 144 KiB, to stay in the L2 cache.
 const WEIGHTS_PER_PASS: usize = 36 * 1024;
 
 /// Attention, then a feed-forward network, each added to its input and normalised.

@@ -46,7 +46,7 @@ impl Bert {
         })
     }
 
-    /// Returns each window's pooled vector, at no particular length. Pooling skips `unpooled` tokens.
+    /// Returns each window's pooled vector, not normalised. Pooling skips the first `unpooled` tokens.
     pub fn embed(&self, windows: &[&Window], unpooled: usize) -> Vec<Vec<f32>> {
         Arch::new().dispatch(ForwardPass { bert: self, windows, unpooled })
     }

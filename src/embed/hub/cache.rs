@@ -76,7 +76,7 @@ impl<'a> CacheEntry<'a> {
         Ok(model.named_after(Origin { name: name.to_string(), fingerprint }))
     }
 
-    /// The default model has nothing of use in them.
+    /// The optional files not yet known to be present or absent. The default model needs none of them.
     fn optional_files_to_ask_for(&self, commit: &str) -> impl Iterator<Item = &'static str> {
         let is_known = move |file| self.has(commit, file) || self.folder.join(absence(commit, file)).exists();
         OPTIONAL_FILES.into_iter().filter(move |file| !self.name.is_default() && !is_known(file))
@@ -98,7 +98,7 @@ impl<'a> CacheEntry<'a> {
         self.snapshot(commit).join(file).is_file()
     }
 
-    /// The user did not put these files here, so an invalid one is reported with its whereabouts.
+    /// Reports an invalid file as a damaged cache, with its folder, since the user did not put it there.
     fn blame(&self, error: ModelError) -> ModelError {
         match error {
             ModelError::InvalidFile { file, reason } => self.damaged(format!("{file}: {reason}")),

@@ -45,7 +45,7 @@ impl<'a> Client<'a> {
         Self { agent: config.build().new_agent(), hub, token: hub.token.read(), retries: Retries::default() }
     }
 
-    /// For files that the caller can do without.
+    /// A client with a short timeout and no retries, for files that the caller can do without.
     pub fn impatient(hub: &'a Hub) -> Self {
         let agent = http::settings().timeout_global(Some(BRIEF_TIMEOUT)).build().new_agent();
         Self {
@@ -72,7 +72,8 @@ impl<'a> Client<'a> {
         file: &'static str,
     ) -> Result<Option<Vec<u8>>, ModelError> {
         match self.download(name, file) {
-            // These are also the answers for a whole model that is withheld.
+            // The hub also answers so if the whole model is private or gated, so check that its config is
+            // reachable.
             Err(ModelError::Unavailable { status: 403 | 404, .. }) => {
                 self.send(&Method::HEAD, &self.url(name, CONFIG)).map(|_| None)
             }
@@ -155,7 +156,7 @@ impl<'a> Client<'a> {
                 fault: Some(if http::is_broken(&cause) { Fault::NoAnswer } else { Fault::Unreachable }),
                 error: failure(url, cause),
             })?;
-            // The store that holds a file does not know its commit.
+            // Stop at the answer that names the commit: the file store that it redirects to does not.
             let is_answered = method == Method::HEAD && response.headers().contains_key(COMMIT_HEADER);
             if is_answered || !response.status().is_redirection() {
                 return Ok(response);
@@ -184,7 +185,7 @@ fn resolve(base: &Uri, location: &str) -> Option<Uri> {
     whole.parse().ok()
 }
 
-/// A mirror's address may hold a user and a password, which nothing shows.
+/// `url` without any user and password, for messages.
 pub(super) fn without_password(url: &str) -> String {
     match (url.split_once("://"), url.rsplit_once('@')) {
         (Some((scheme, _)), Some((_, rest))) => format!("{scheme}://{rest}"),

@@ -64,9 +64,9 @@ pub struct Hub {
 }
 
 impl Hub {
-    /// Follows `HF_ENDPOINT` and `HF_HUB_OFFLINE`. The cache is `HF_HUB_CACHE`, or else `hub` under `HF_HOME`,
-    /// which defaults to `huggingface` under `XDG_CACHE_HOME` or `~/.cache`. The token is `HF_TOKEN`, or else
-    /// the one that `hf auth login` saved.
+    /// Follows `HF_ENDPOINT` and `HF_HUB_OFFLINE`. The cache is `HF_HUB_CACHE`, or else `hub` under
+    /// `HF_HOME`, which defaults to `huggingface` under `XDG_CACHE_HOME` or `~/.cache`. The token is
+    /// `HF_TOKEN`, or else the one that `hf auth login` saved.
     pub fn from_env() -> Self {
         Self {
             endpoint: environment::endpoint(),
@@ -118,7 +118,8 @@ impl Hub {
         // Read before anything is removed, in case `dir` is the cache's own folder.
         let mut files = ModelFiles::read(&snapshot, &REQUIRED_FILES)?;
 
-        // The weights go first and return last, so an interruption cannot leave a mix of two models that loads.
+        // The weights go first and return last, so an interruption cannot leave a mix of two models that
+        // loads.
         for file in [WEIGHTS].into_iter().chain(OPTIONAL_FILES) {
             match fs::remove_file(dir.join(file)) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => {

@@ -1,8 +1,9 @@
-//! One facet's vectors, from the nearest down, with no more work than has been asked for.
+//! A lazy iterator over one facet's distinct vectors, nearest to the query first.
 //!
-//! Lists, coded vectors and scored vectors each have a ceiling. Whatever has the highest is taken one
-//! step further: a list is scanned, a vector is scored, a scored vector is given out. The ceilings of an
-//! exact search are sure, and those of an index are likely.
+//! This is a best-first search. IVF lists, quantised vectors and scored vectors each have a *ceiling*, an
+//! upper bound on the cosine. Whichever has the highest is advanced: a list is scanned, a quantised vector is
+//! scored, a scored vector is returned. The ceilings of an exact search are guaranteed, and those of an index
+//! only probable.
 
 use std::borrow::Cow;
 use std::collections::BinaryHeap;
@@ -19,7 +20,8 @@ use crate::query::rank::selection::{Bits, Prefilter};
 
 /// Vectors fetched together, so that their cache misses overlap.
 const BATCH: usize = 8;
-/// A rough order may give a list's vectors late, so it needs only this much of the index's reach.
+/// A rough search may return vectors out of order, so it scales down the allowance for a list's radius by
+/// this.
 const ROUGH_REACH: f32 = 0.75;
 /// The lists on which a far query measures how widely the cosines are spread.
 const MEASURED_LISTS: usize = 4;
@@ -34,13 +36,13 @@ pub(in crate::query) struct Neighbours<'a> {
     catalog: &'a Catalog,
     query: &'a [f32],
     ivf_query: IvfQuery<'a>,
-    /// For each segment.
+    /// For each segment, its index and search parameters, or `None` to scan it exactly.
     routes: Vec<Option<Route<'a>>>,
     lists: BestFirst,
     /// Which keys each run of `coded` is about.
     runs: Vec<Run<'a>>,
     coded: BestFirst,
-    /// A cosine as an ordered integer and as its bits, then the run and the key.
+    /// A cosine as a sortable integer and as its bits, then the run and the key.
     scored: BinaryHeap<(i32, u32, u32, u32)>,
     facet: FacetKind,
     /// Whether an index's estimate may stand for a cosine.
@@ -54,9 +56,9 @@ pub(in crate::query) struct Neighbours<'a> {
 struct Run<'a> {
     ordinal: usize,
     facet: &'a Facet,
-    /// None for all of them, in order.
+    /// `None` stands for all of the facet's keys, in order.
     keys: Option<&'a [u32]>,
-    /// Whether its ceilings are given out as they are.
+    /// Whether its estimates are returned as cosines, without reading the vectors.
     is_rough: bool,
 }
 
@@ -77,7 +79,8 @@ impl<'a> Neighbours<'a> {
         Self::begin(catalog, facet, query, recall.routes(catalog, facet)?, false, prefilter)
     }
 
-    /// Where there is an index, these neighbours have its estimates for cosines, and no vector is read.
+    /// A rough search: where there is an index, its estimates are returned as the cosines, and no vector is
+    /// read.
     pub fn roughly(
         catalog: &'a Catalog,
         facet: FacetKind,
@@ -129,7 +132,8 @@ impl<'a> Neighbours<'a> {
         plan.vectors_scored += self.plan.vectors_scored;
     }
 
-    /// Whether a hit with this `cosine` would be far from the query, by the measure of an index that is searched.
+    /// Whether a hit with this `cosine` would be far from the query, by the measure of an index that is
+    /// searched.
     pub fn is_far(&self, cosine: f32) -> Result<bool> {
         self.routes
             .iter()
@@ -151,7 +155,7 @@ impl<'a> Neighbours<'a> {
             }
             self.lists.extend(lists.into_runs());
             self.plan.used_index = true;
-            // No list has the key of the rows without a vector.
+            // Key 0, of the rows without a vector, is in no list, so add it separately.
             self.add(Run { ordinal, facet, keys: Some(&[0]), is_rough: false }, vec![0.0]);
             return Ok(());
         }
@@ -164,8 +168,8 @@ impl<'a> Neighbours<'a> {
         Ok(())
     }
 
-    /// Before a search ends with hits that are far from the query, measures on the next lists how far from its
-    /// centre a hit may lie, and raises the ceilings of the others to that.
+    /// Called once before the search ends. If the hits are far from the query, probes a few more lists to
+    /// measure the spread of their cosines, and recomputes the other lists' ceilings from it.
     fn widen(&mut self, worth: impl Fn(f32) -> bool) -> Result<()> {
         self.has_widened = true;
         let mut far_routes = Vec::new();
@@ -222,7 +226,7 @@ impl<'a> Neighbours<'a> {
         self.coded.extend([ceilings]);
     }
 
-    /// The nearest vector left, if its cosine is still `worth` having.
+    /// The nearest vector not yet returned, if `worth` accepts its cosine.
     pub fn next(&mut self, worth: impl Fn(f32) -> bool) -> Result<Option<Neighbour>> {
         loop {
             let scored = self.scored.peek().map_or(NEVER, |&(_, bits, ..)| f32::from_bits(bits));

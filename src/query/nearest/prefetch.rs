@@ -1,7 +1,7 @@
-//! Fetching the first rows of several neighbours together.
+//! Prefetching the first row and record of several neighbours together.
 //!
-//! The way from a vector to its episode is a chain of cache misses, and they take longer than the search.
-//! Walked a link at a time for all of the neighbours, the chains overlap.
+//! Getting from a vector to its episode is a chain of dependent cache misses, which take longer than the
+//! search. Following each link for all the neighbours at once lets the misses overlap.
 
 use super::neighbours::Neighbour;
 use crate::catalog::{Catalog, Facet, Segment};
@@ -9,7 +9,7 @@ use crate::format::segment::FacetKind;
 
 pub(super) const MOST_AHEAD: usize = 16;
 
-/// Damage is passed over here, and met by whoever reads the row.
+/// Damage is ignored here, and reported when the row is read.
 pub(super) fn prefetch_rows(catalog: &Catalog, kind: FacetKind, neighbours: &[Neighbour]) {
     let mut places = [None; MOST_AHEAD];
     places.iter_mut().zip(neighbours).for_each(|(place, neighbour)| *place = Some(neighbour.key));

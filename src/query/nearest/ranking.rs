@@ -1,4 +1,5 @@
-//! Ranking by one facet: its vectors from the nearest down, and the rows of each that pass.
+//! Top-k search on one facet: takes its vectors from the nearest down, and ranks the rows of each that pass
+//! the filter.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -13,10 +14,11 @@ use crate::query::rank::preference::Preference;
 use crate::query::rank::selection::{Prefilter, Selections};
 use crate::query::rank::top::{Rank, Ranked, Top};
 
-/// A search for one step of each episode meets a *surplus* of rows that bring no new episode. After so many,
-/// it checks whether there are enough episodes to be found.
+/// When ranking one step per episode, the *surplus* is the rows visited that add no new episode. At this
+/// surplus, the search checks whether enough episodes exist to fill the result.
 const SURPLUS_BEFORE_COUNTING: usize = 32;
-/// The surplus at which it has cost as much as a sweep: some rows for each hit, and more in a large file.
+/// With the next two, sets the surplus at which a full scan (a sweep) is cheaper: a base, some for each hit,
+/// and more in a large file.
 const LEAST_SURPLUS: usize = 256;
 const SURPLUS_PER_HIT: usize = 4;
 const STEPS_PER_SURPLUS: u64 = 32;
@@ -117,7 +119,8 @@ impl<'s> Nearest<'s, '_> {
         self.selections.run(self.catalog, self.predicate, self.limit, plan, query)
     }
 
-    /// The record, if it is the newest of an episode that passes the filter. Every record repeats the task.
+    /// The record, if it is the newest of an episode that passes the filter. Older records repeat the task,
+    /// and would be duplicates.
     fn passing_head(&self, ordinal: usize, index: usize) -> Result<Option<Record<'s>>> {
         Ok(match self.catalog.head_of(self.catalog.record(ordinal, index)?)? {
             Some(head) if head.ordinal == ordinal && self.predicate.passes_episode(&head)? => Some(head),
@@ -184,7 +187,8 @@ impl<'s> Nearest<'s, '_> {
         Ok(top.into_sorted())
     }
 
-    /// Gives `meet` each row that could still enter `top`, or None where `admit` turns it down, until it returns false.
+    /// Calls `meet` for each row that could still enter `top`, nearest first, with `None` if `admit` rejects
+    /// it. Stops when `meet` returns false.
     fn walk(
         &self,
         kind: FacetKind,
@@ -224,7 +228,8 @@ impl<'s> Nearest<'s, '_> {
                         let (score, position) = (mix.score(cosine, row.recency), row.position);
                         let plain = Rank::new(score, row.head.id, position);
                         let outcome = preference.map_or(plain.outcome, |preference| preference.best);
-                        // A key's rows are in the order that breaks ties, so the rest would lose too.
+                        // A key's rows are stored in tie-break order, so if this one cannot enter `top`, nor
+                        // can the rest.
                         if !top.would_keep(&Rank { score: mix.score(cosine, 1.0), outcome, ..plain }) {
                             break;
                         }

@@ -1,4 +1,4 @@
-//! Visiting rows from the highest ceiling down, sorting no more of them than get visited.
+//! A priority queue of rows by their upper bound (*ceiling*), which sorts only as many as are visited.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
@@ -7,7 +7,7 @@ use crate::kernel;
 
 /// Rows that share a place in the heap, under the highest of their ceilings.
 const CHUNK: usize = 32;
-/// The ceiling of a row that is not to be visited, or not again.
+/// The ceiling of a row that is excluded, or has been visited.
 pub(in crate::query) const NEVER: f32 = f32::NEG_INFINITY;
 
 struct Chunk {
@@ -50,7 +50,7 @@ fn highest(ceilings: &[f32]) -> f32 {
     )
 }
 
-/// Runs of rows: usually one for each segment.
+/// A queue over several runs of rows: usually one run for each segment.
 #[derive(Default)]
 pub(in crate::query) struct BestFirst {
     ceilings: Vec<Vec<f32>>,
@@ -87,12 +87,12 @@ impl BestFirst {
         self.chunks.peek().map_or(NEVER, |best| best.ceiling)
     }
 
-    /// The run that has it.
+    /// The run that has the highest ceiling left.
     pub fn best_run(&self) -> Option<usize> {
         self.chunks.peek().map(|best| best.ordinal as usize)
     }
 
-    /// Replaces the ceilings of the rows that are still to be visited.
+    /// Lowers the ceiling of each row still to be visited to its value in `ceilings`, where that is less.
     pub fn lower(&mut self, mut ceilings: Vec<Vec<f32>>) {
         for (new, &old) in ceilings.iter_mut().flatten().zip(self.ceilings.iter().flatten()) {
             *new = new.min(old);
@@ -100,14 +100,14 @@ impl BestFirst {
         *self = Self::new(ceilings);
     }
 
-    /// Gives up the remaining rows of segment `ordinal`.
+    /// Drops the remaining rows of run `ordinal`.
     pub fn retire(&mut self, ordinal: usize) {
         self.ceilings[ordinal].fill(NEVER);
         self.chunks.retain(|chunk| chunk.ordinal as usize != ordinal);
     }
 
-    /// The row with the highest ceiling left, if that ceiling is still `worth` a visit. Equal rows of
-    /// one segment come in their order.
+    /// Takes the row with the highest ceiling left, if `worth` accepts that ceiling. Equal rows of one run
+    /// come in order.
     pub fn next(&mut self, worth: impl FnOnce(f32) -> bool) -> Option<Visit> {
         let mut best = self.chunks.peek_mut().filter(|best| best.ceiling > NEVER && worth(best.ceiling))?;
         let (ordinal, start) = (best.ordinal as usize, best.start as usize);

@@ -1,18 +1,20 @@
-//! Preferring the episodes that went better, when advice is asked for.
+//! Ranking episodes with better outcomes higher, in the queries that advise an agent.
 
 use super::top::Rank;
 use crate::catalog::Record;
 use crate::format::segment::{RecordRow, UNFINISHED, unpack_number};
 
-/// What an outcome of zero loses beside the best one. One between them loses by the square of its
-/// shortfall, so that a near miss in a closer situation is still good advice.
+/// The score penalty for an outcome of zero. Outcomes between zero and the best are penalised by the square
+/// of their shortfall, so that a near miss in a closer situation still ranks well.
 const OUTCOME_PENALTY: f32 = 0.1;
-/// What an unfinished episode loses: more than any outcome, since nothing says that it led anywhere.
+/// The penalty for an unfinished episode. It exceeds any outcome's, since nothing shows that its actions
+/// worked.
 const UNFINISHED_PENALTY: f32 = 0.2;
 /// The outcome that an unfinished episode counts as having.
 pub(in crate::query) const LOWEST: f64 = f64::NEG_INFINITY;
 
-/// The outcome that an episode is ranked by. One that ended without any is a demonstration, and gets `default`.
+/// The outcome that an episode is ranked by. One that ended without any is a demonstration, and gets
+/// `default`.
 #[inline]
 pub(in crate::query) fn counted_outcome(head: &RecordRow, default: f64) -> f64 {
     // Adding zero turns -0 into 0, so that the two tie.

@@ -1,7 +1,7 @@
-//! The rows that pass a filter, listed once for the queries that it would otherwise hold up.
+//! Pre-filtering: bitmaps of the rows that pass a filter, built and cached when the filter is selective.
 //!
-//! A query first tests rows as it meets them, which costs nothing when most pass. If too many fail, it
-//! gives up, lists those that pass, and begins again.
+//! A query starts by testing each row that it meets (post-filtering), which is cheap when most pass. If too
+//! many fail, it gives up, builds the bitmaps, and runs again.
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,11 +12,13 @@ use crate::format::segment::FacetKind;
 use crate::query::filter::{Filter, Predicate};
 use crate::query::plan::Plan;
 
-/// Each holds about half a byte a step.
+/// How many filters' bitmaps are cached. Each takes about half a byte a step.
 const MOST_KEPT: usize = 16;
-/// Keys are few up to this many times the square root of their number: scanning them all beats an index.
+/// If at most this many times √n of a facet's n keys pass, scanning those keys is quicker than using an
+/// index.
 const FEW_ROOTS: usize = 24;
-/// Rows that a query may turn down: some for each hit, and more where listing would take long.
+/// With the next two, sets how many rows a query may reject before it gives up: a base, some for each hit,
+/// and more in a large file, whose bitmaps take longer to build.
 const LEAST_PATIENCE: usize = 48;
 const PATIENCE_PER_HIT: usize = 4;
 const STEPS_PER_PATIENCE: u64 = 4096;
@@ -28,7 +30,7 @@ impl Bits {
         Self(vec![0; count.div_ceil(64)])
     }
 
-    /// An index that is out of range is passed over.
+    /// An index that is out of range is ignored.
     fn set(&mut self, index: usize) {
         self.0.get_mut(index / 64).into_iter().for_each(|word| *word |= 1 << (index % 64));
     }
@@ -46,7 +48,7 @@ impl Bits {
     }
 }
 
-/// What passes, of one facet of one segment.
+/// The rows of one segment's facet that pass, and the keys (distinct vectors) that those rows have.
 pub(in crate::query) struct Passing {
     pub rows: Bits,
     pub keys: Bits,
@@ -87,20 +89,20 @@ impl Selection {
     }
 }
 
-/// What a query knows of the rows that pass, beyond testing them.
+/// The filter's bitmaps or, while there are none, how many more rows the query may reject.
 pub(in crate::query) struct Prefilter<'a> {
     selection: Option<&'a Selection>,
     patience: Cell<usize>,
 }
 
 impl<'a> Prefilter<'a> {
-    /// What passes of the tasks or the observations, if that has been listed.
+    /// The bitmaps for one segment's `facet`, if they have been built. Only tasks and observations have any.
     pub fn passing(&self, ordinal: usize, facet: FacetKind) -> Option<&'a Passing> {
         let place = [FacetKind::Tasks, FacetKind::Observations].iter().position(|&listed| listed == facet)?;
         self.selection.map(|selection| &selection.0[ordinal][place])
     }
 
-    /// Notes that a row failed. Returns whether the query should give up, to be run again with a list.
+    /// Counts a rejected row. Returns whether the query should give up, to be run again with bitmaps.
     pub fn turn_down(&self) -> bool {
         self.patience.update(|left| left.saturating_sub(1));
         self.has_given_up()
@@ -111,7 +113,7 @@ impl<'a> Prefilter<'a> {
     }
 }
 
-/// The selections of one commit, the last used first.
+/// A cache of one commit's selections, the most recently used first.
 #[derive(Default)]
 pub(crate) struct Selections(Mutex<Vec<Kept>>);
 
@@ -122,7 +124,8 @@ struct Kept {
 }
 
 impl Selections {
-    /// Runs `query` for `limit` hits, and again with a list if it gives up.
+    /// Runs `query` for `limit` hits, with cached bitmaps if there are any. If it gives up, builds them and
+    /// runs it again.
     pub(in crate::query) fn run<T>(
         &self,
         catalog: &Catalog,

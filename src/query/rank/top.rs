@@ -6,12 +6,12 @@ use std::collections::BinaryHeap;
 use crate::error::Result;
 use crate::limits;
 
-/// A hit's place in a result: the higher score less penalty first, then the higher outcome, then the lower id,
-/// then the lower step.
+/// A hit's place in a result: the higher score less penalty first, then the higher outcome, then the lower
+/// id, then the lower step.
 #[derive(Clone, Copy)]
 pub(in crate::query) struct Rank<'s> {
     pub score: f32,
-    /// Not negative, so a ceiling on the score holds for what is left of it too.
+    /// Never negative, so an upper bound on the score also bounds the score less the penalty.
     pub penalty: f32,
     pub outcome: f64,
     pub id: &'s str,
@@ -34,7 +34,7 @@ impl<'s> Rank<'s> {
 
     fn order(&self, other: &Self) -> Ordering {
         other.net_score().total_cmp(&self.net_score()).then_with(|| {
-            // The subtraction may have rounded two scores to one.
+            // Subtracting the penalty may round two different scores to the same value, so compare them too.
             let by_score = (other.score + 0.0).total_cmp(&(self.score + 0.0));
             let by_place = (self.id, self.position).cmp(&(other.id, other.position));
             other.outcome.total_cmp(&self.outcome).then(by_score).then(by_place)
@@ -84,7 +84,8 @@ impl<'s, T> Top<'s, T> {
         self.limit - self.kept.len()
     }
 
-    /// Lowers the limit to the `most` hits that there can be, so that it has a floor once it has them.
+    /// Lowers the limit to `most`, the number of hits that exist, so that pruning can start once they are all
+    /// found.
     pub fn expect_at_most(&mut self, most: usize) {
         self.limit = self.limit.min(most).max(self.kept.len());
     }
@@ -93,7 +94,7 @@ impl<'s, T> Top<'s, T> {
         self.kept.len() >= self.limit
     }
 
-    /// A score below this cannot be kept.
+    /// The pruning threshold: a score below this cannot enter the top k.
     pub fn floor(&self) -> f32 {
         if self.is_full() {
             self.kept.peek().map_or(f32::INFINITY, |worst| worst.rank.net_score())

@@ -1,9 +1,9 @@
-//! The quick way to the best steps: looking at those that are nearest in some one facet.
+//! Approximate ranking: candidate steps come from each facet's index, and the best are rescored exactly.
 //!
-//! Each facet's index leads to steps, from its nearest down. Their scores are estimated on every facet, and
-//! the best episodes form a pool, several times as large as the answer. A hit is missed only if it lies
-//! deep in every facet, and how likely that is shows in the pool: if the latest half of the depth added
-//! little to it, more depth would add less. The pool's episodes are then scored in full.
+//! A cursor for each facet yields steps, nearest first. Their scores are estimated on all facets, and the
+//! best episodes form a *pool* several times as large as the answer. The *depth* is the number of rows taken
+//! from each cursor. The search stops when the second half of the depth added few episodes to the pool, since
+//! going deeper would add fewer still. The pool's episodes are then scored in full.
 
 use std::collections::HashMap;
 
@@ -20,13 +20,14 @@ use crate::query::plan::Plan;
 use crate::query::rank::selection::Prefilter;
 use crate::query::rank::top::{Rank, Top};
 
-/// The pool holds twice the hits and these.
+/// The pool holds twice as many episodes as there are hits, plus this many.
 const SPARE_EPISODES: usize = 8;
-/// It holds at least these for a query that is far from the vectors, where a cursor's order is mostly noise.
+/// The least pool size for a query that is far from the vectors, where a cursor's order is mostly noise.
 const FAR_POOL: usize = 28;
-/// The share of the pool that may have come late, as a multiple of the share of hits that may be missed.
+/// The share of the pool that may enter in the second half of the depth, as a multiple of the share of hits
+/// that may be missed.
 const LATE_PER_MISSED: f32 = 2.6;
-/// The pool is large enough for that share to be this many episodes.
+/// The pool is made large enough that its allowed late share is at least this many episodes.
 const FEWEST_LATE: f32 = 1.5;
 /// The least number of rows taken from each facet, for each place in the pool.
 const LEAST_DEPTH: usize = 8;
@@ -34,17 +35,17 @@ const LEAST_DEPTH: usize = 8;
 const STRIDE: usize = 32;
 /// Allows for the error in a cursor's estimates.
 const FRONTIER_ERROR: f32 = 0.02;
-/// A sweep costs about as much as reading one scattered code for every so many steps.
+/// A full scan costs about one random read of a code for every this many steps.
 const STEPS_PER_CODE: usize = 4;
 
 /// The best episodes so far, by the estimates.
 struct Pool<'s> {
-    /// Each head, and the depth at which it came in.
+    /// Each episode's newest record, and the depth at which it entered the pool.
     top: Top<'s, (Record<'s>, usize)>,
-    /// The same depth for each episode that has ever come in, and its best rank.
+    /// The entry depth and best rank of every episode offered so far, by segment ordinal and record index.
     entries: HashMap<(usize, usize), (usize, Rank<'s>)>,
     size: usize,
-    /// The share that may have come in over the latest half of the depth, for the search to end.
+    /// The search may stop once at most this share of the pool entered in the second half of the depth.
     late_share: f32,
 }
 
@@ -69,7 +70,7 @@ impl<'s> Pool<'s> {
 }
 
 impl<'s: 'q, 'q> StepRanking<'s, 'q> {
-    /// None if no index serves the query, or the candidates do not settle it.
+    /// Ranks through the indexes. `None` if no index applies, or if a full scan would be cheaper.
     pub(super) fn follow_candidates(
         &mut self,
         limit: usize,
@@ -90,7 +91,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             .max((FEWEST_LATE / late_share).ceil() as usize);
         let steps: usize = catalog.segments.iter().map(|segment| segment.steps.len()).sum();
         let most_codes = steps / STEPS_PER_CODE;
-        // A pool that cannot be filled never settles.
+        // A pool larger than the number of episodes never fills, so the search would never stop early.
         let most_episodes = limits::HITS.min(catalog.totals.episodes as usize);
         if size > most_episodes || recall.0.is_none() && size * LEAST_DEPTH * COMPONENTS > most_codes {
             return Ok(None);
@@ -115,7 +116,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(Some(progress))
     }
 
-    /// Returns false once the pool has cost `most_codes` without settling.
+    /// Reads from the cursors until the pool is stable. Returns false if that takes more than `most_codes`
+    /// code reads.
     fn fill(
         &mut self,
         pool: &mut Pool<'s>,
@@ -129,7 +131,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         for depth in (STRIDE..).step_by(STRIDE) {
             let mut stretches = Vec::with_capacity(cursors.len() * STRIDE);
             for cursor in cursors.iter_mut() {
-                // A step that is nearer than this has been met already.
+                // Any step nearer than the cursor's position has been seen already, so that bounds the rest.
                 estimator.hopes[cursor.component] = (cursor.frontier() + FRONTIER_ERROR).min(HIGHEST);
                 stretches.extend(cursor.take(STRIDE)?);
             }
@@ -147,7 +149,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
                 return Ok(true);
             }
             if depth >= LEAST_DEPTH * pool.size {
-                // Episodes that are equally near come in the order of their ids, so a better outcome may come last.
+                // Equally near episodes come in id order, so while the cursors are still tied, a better
+                // outcome may be yet to come.
                 let may_be_outdone = cursors.iter().all(Cursor::is_tied_with_first)
                     && pool.top.iter().any(|entry| entry.rank.outcome < self.preference.best);
                 if pool.has_settled(depth) && !may_be_outdone {
@@ -161,7 +164,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(false)
     }
 
-    /// Offers a candidate to the pool. Returns false if its episode is gone, or the filter turns it down.
+    /// Offers a candidate to the pool. Returns false if its steps were deleted or replaced, or the filter
+    /// rejects it.
     fn admit(
         &mut self,
         &Candidate { ordinal, record, row, mut score, .. }: &Candidate,

@@ -1,4 +1,4 @@
-//! What is known so far of one query's cosines with one facet's vectors.
+//! Lazily computed cosines between one query and the distinct vectors (*keys*) of one facet.
 
 use crate::catalog::codes::{HIGHEST, RoundedQuery};
 use crate::catalog::{Dictionary, Facet};
@@ -7,10 +7,11 @@ use crate::query::plan::Plan;
 
 /// Scoring one vector costs about as much as scanning this many codes.
 const CODES_PER_SCORE: usize = 16;
-/// Keys that are remembered at a time, where only a few are looked at.
+/// Slots in the sparse form's direct-mapped cache.
 const REMEMBERED: usize = 512;
 
-/// A ceiling for each key, which falls as more is learnt and becomes the true cosine when the key is settled.
+/// An upper bound (*ceiling*) on each key's cosine. It starts at 1, is tightened from the key's quantised
+/// code, and is *settled* by computing the exact cosine.
 pub(super) struct Cosines<'a> {
     facet: &'a Facet,
     query: Option<&'a [f32]>,
@@ -24,10 +25,11 @@ enum Knowledge {
     /// Every key has a value.
     Dense {
         settled: Vec<bool>,
-        /// How many more keys may be settled before a scan would have been cheaper. None once scanned.
+        /// How many more exact cosines to compute before scanning all the codes is cheaper. `None` once
+        /// scanned.
         patience: Option<usize>,
     },
-    /// Only the keys that were lately looked at have one.
+    /// Only recently used keys have a value.
     Sparse { rounded: RoundedQuery, looked_at: Vec<Look> },
 }
 
@@ -39,7 +41,7 @@ struct Look {
 }
 
 impl<'a> Cosines<'a> {
-    /// Without a query, every value is a constant that the caller weighs by zero.
+    /// Keeps a value for every key. Without a query, each is a constant that the caller weights by zero.
     pub fn dense(facet: &'a Facet, query: Option<&'a [f32]>) -> Self {
         let keys = query.map_or(0, |_| facet.vectors.len());
         let knowledge =
@@ -57,14 +59,14 @@ impl<'a> Cosines<'a> {
         Self { query, knowledge, ..Self::dense(facet, None) }
     }
 
-    /// The ceiling that costs nothing to read. A key that is out of range gets the highest, so that it is
-    /// settled and refused.
+    /// The key's ceiling in the dense table, with no code read. Any other key gets 1, so a corrupt key is not
+    /// pruned, and fails when it is settled.
     #[inline]
     pub fn at(&self, key: u32) -> f32 {
         self.values.get(key as usize).copied().unwrap_or(HIGHEST)
     }
 
-    /// Asks for the codes that [`tighten`](Self::tighten) would read.
+    /// Prefetches the codes that [`tighten`](Self::tighten) would read.
     #[inline]
     pub fn prefetch(&self, keys: &[u32]) {
         if let Knowledge::Sparse { rounded, .. } = &self.knowledge {
@@ -114,7 +116,7 @@ impl<'a> Cosines<'a> {
         }
     }
 
-    /// Lowers every ceiling to what the codes say, unless that has been done or is not worth it.
+    /// Tightens every ceiling from the codes. It does nothing in the sparse form, or a second time.
     pub fn scan(&mut self) -> Result<()> {
         let (Some(query), Knowledge::Dense { settled, patience }) = (self.query, &mut self.knowledge) else {
             return Ok(());

@@ -17,7 +17,7 @@ pub(super) const WITH_CURSORS: [(usize, FacetKind); 3] =
 /// Vectors fetched together, so that their cache misses overlap.
 const AHEAD: usize = 16;
 
-/// Neighbouring steps of one record.
+/// Consecutive steps of one record.
 pub(super) struct Stretch {
     pub ordinal: usize,
     pub record: usize,
@@ -30,7 +30,8 @@ pub(super) struct Cursor<'a> {
     facet: FacetKind,
     prefilter: &'a Prefilter<'a>,
     neighbours: Neighbours<'a>,
-    /// For the vectors that come next, the last first: a cosine, a segment's ordinal, and the places of their rows.
+    /// The next vectors, in reverse order: each one's cosine, its segment's ordinal, and its remaining range
+    /// of the facet's `rows` column.
     ahead: Vec<(f32, usize, Range<usize>)>,
     /// The estimated cosine of the first vector.
     nearest: f32,
@@ -55,12 +56,13 @@ impl<'a> Cursor<'a> {
         self.neighbours.report(plan);
     }
 
-    /// Whether it has led to every step that may pass the filter. Actions lead to no episode's first.
+    /// Whether it has yielded every step that may pass the filter. Never true of the action cursor, which
+    /// yields the step after each action, and so no episode's first step.
     pub fn has_given_all(&self) -> bool {
         self.ahead.is_empty() && self.component != LAST_ACTION
     }
 
-    /// The estimated cosine of the next row. None that is left seems nearer.
+    /// The estimated cosine of the next row. No remaining row is expected to be nearer.
     pub fn frontier(&self) -> f32 {
         self.ahead.last().map_or(HIGHEST, |&(cosine, ..)| cosine)
     }
@@ -70,7 +72,7 @@ impl<'a> Cursor<'a> {
         self.neighbours.is_far(self.nearest)
     }
 
-    /// Whether the next row seems as near as the first did.
+    /// Whether the next row's estimated cosine is still as high as the first row's.
     pub fn is_tied_with_first(&self) -> bool {
         !self.ahead.is_empty() && self.frontier() >= self.nearest
     }
@@ -120,8 +122,9 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Turns the facet's rows into the steps that they lead to. Each link of the way is followed for all
-    /// of them at once, so that the cache misses overlap.
+    /// Maps facet rows to steps: a task to all its record's steps, an observation to its own step, and an
+    /// action to the step after it. Each look-up is done for all rows at once, so that the cache misses
+    /// overlap.
     fn locate(&self, stretches: &mut [Stretch]) -> Result<()> {
         let segments = &self.catalog.segments;
         if self.component != TASK {
@@ -150,7 +153,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Moves `stretch` to the step after its record's last, if the episode went on in a later commit.
+    /// Moves `stretch` to the step after its record's last, if a later commit appended to the episode.
     fn go_to_next_extent(&self, stretch: &mut Stretch) -> Result<()> {
         let record = self.catalog.record(stretch.ordinal, stretch.record)?;
         let position = record.positions().end;

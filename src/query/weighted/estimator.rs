@@ -1,7 +1,8 @@
-//! Estimating the scores of many steps from their short codes, a component at a time.
+//! Estimating the scores of many steps from their quantised codes, one component (the task, the observation
+//! or a recent action) at a time.
 //!
-//! The codes lie all over the file. Each component's are asked for together, and only for the steps that the
-//! components before it have left in the running.
+//! The codes are scattered over the file, so they are prefetched, and read only for the steps that earlier
+//! components have not ruled out.
 
 use super::cursor::Stretch;
 use super::step_score::{COMPONENTS, LAST_ACTION, OBSERVATION, TASK, facet_of};
@@ -12,7 +13,7 @@ use crate::format::segment::{FacetKind, RECENT_ACTIONS};
 use crate::query::rank::selection::Prefilter;
 use crate::query::situation::Shares;
 
-/// How many steps ahead of the one being estimated a code is asked for.
+/// How many candidates ahead a code is prefetched.
 const AHEAD: usize = 12;
 
 pub(super) struct Candidate {
@@ -20,7 +21,7 @@ pub(super) struct Candidate {
     pub record: usize,
     pub row: usize,
     keys: [u32; COMPONENTS],
-    /// With the best that can be hoped for in place of what has not been estimated.
+    /// The estimated score, using an upper bound for each component not yet estimated.
     pub score: f32,
 }
 
@@ -28,7 +29,7 @@ pub(super) struct Estimator<'a> {
     catalog: &'a Catalog,
     queries: [Option<(&'a [f32], RoundedQuery)>; COMPONENTS],
     weights: [f32; COMPONENTS],
-    /// What a cosine is taken to be at most, until it is estimated.
+    /// The upper bound assumed for each component's cosine until it is estimated.
     pub hopes: [f32; COMPONENTS],
     pub codes_read: usize,
 }
@@ -87,7 +88,8 @@ impl<'a> Estimator<'a> {
         Ok(steps)
     }
 
-    /// Puts one component's estimate in place of its hope, and drops the candidates that fall below `floor`.
+    /// Replaces one component's upper bound with its estimate, and drops the candidates that fall below
+    /// `floor`.
     fn estimate(&mut self, component: usize, candidates: &mut Vec<Candidate>, floor: f32) -> Result<()> {
         let Some((query, rounded)) = &self.queries[component] else { return Ok(()) };
         let (weight, hope) = (self.weights[component], self.hopes[component]);

@@ -7,12 +7,13 @@ use crate::error::Result;
 use crate::format::states::BLOCK_STEPS;
 use crate::reward::{BlockCeilings, Tracker};
 
-/// The ceilings are lowered only once, and so with more effort than a match begins with.
+/// The work spent tightening the blocks' upper bounds. That is done only once here, so it is more than a
+/// `Matches` query starts with.
 const EFFORT: usize = 8;
 
 pub(in crate::query) struct StateComponent<'s> {
     tracker: Tracker<'s>,
-    /// For each block of each segment.
+    /// An upper bound on the state's score, for each block of steps of each segment.
     ceilings: Vec<Vec<f32>>,
 }
 

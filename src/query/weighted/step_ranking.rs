@@ -1,7 +1,8 @@
 //! Ranking episodes by their best step, over several facets at once.
 //!
-//! The episodes to visit come from a [sweep](super::sweep) or from [candidates](super::candidates). In each,
-//! true cosines replace ceilings one at a time, for as long as a step could still win.
+//! The episodes to visit come from a [sweep](super::sweep) or from [candidates](super::candidates). Within an
+//! episode, each step starts with an upper bound (*ceiling*) for each component of its score. Exact cosines
+//! replace those one at a time, until the step falls below the *floor*, the score needed to enter the top k.
 
 use std::collections::HashSet;
 
@@ -20,7 +21,7 @@ use crate::query::rank::selection::Prefilter;
 use crate::query::rank::top::{Rank, Ranked, Top};
 use crate::query::situation::{Recency, Shares};
 
-/// First the component that is likeliest to rule a step out.
+/// The order in which exact cosines are computed: first the component likeliest to rule a step out.
 const SETTLING_ORDER: [usize; COMPONENTS] =
     [LAST_ACTION, TASK, OBSERVATION, LAST_ACTION + 1, LAST_ACTION + 2];
 
@@ -46,7 +47,7 @@ pub(in crate::query) struct StepRanking<'s, 'q> {
 pub(super) struct Progress<'s, 'q> {
     pub components: Vec<Components<'q>>,
     pub top: Top<'s, BestStep<'s>>,
-    /// Whether an episode may come up twice, as one of several extents always may.
+    /// Whether any episode may be visited twice. One whose steps span several records always may.
     pub may_repeat: bool,
     visited: HashSet<(usize, usize)>,
     contenders: Vec<Contender>,
@@ -165,7 +166,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(())
     }
 
-    /// The best of one episode's contenders, which come likeliest first, if it reaches `floor`.
+    /// Scores one episode's contenders exactly, highest ceiling first, and returns the best if it reaches
+    /// `floor`.
     fn settle(
         &mut self,
         extents: &[Record<'s>],
@@ -202,7 +204,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(best)
     }
 
-    /// Whether the step at `row` of `record`, which is an extent of `head`, can have its action judged.
+    /// Whether the step at `row` of `record`, one of the records of `head`'s episode, and the next step both
+    /// have states.
     pub fn has_states_around(&self, head: Record<'s>, record: &Record, row: usize) -> Result<bool> {
         has_states_around(&self.catalog.extents(head, record.position_of(row))?, row)
     }

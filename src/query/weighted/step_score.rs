@@ -7,10 +7,10 @@ use crate::query::situation::Shares;
 
 pub(super) const TASK: usize = 0;
 pub(super) const OBSERVATION: usize = 1;
-/// The recent actions follow, from the latest back.
+/// The index of the latest action. The earlier actions take the indexes after it.
 pub(super) const LAST_ACTION: usize = 2;
 pub(super) const COMPONENTS: usize = LAST_ACTION + RECENT_ACTIONS;
-/// Covers the rounding between a rough ceiling and a step's score, which are summed in different orders.
+/// Allows for rounding error between an upper bound and a step's score, which are summed in different orders.
 pub(super) const MARGIN: f32 = 1e-5;
 
 /// The components of one segment.
@@ -22,7 +22,7 @@ pub(super) fn facet_of(segment: &Segment, component: usize) -> &Facet {
     [&segment.tasks, &segment.observations, &segment.actions][component.min(LAST_ACTION)]
 }
 
-/// The scores of a step's facets, or ceilings on them.
+/// The scores of a step's components, or upper bounds on them.
 #[derive(Clone, Copy)]
 pub(super) struct Parts {
     pub cosines: [f32; COMPONENTS],
@@ -31,7 +31,7 @@ pub(super) struct Parts {
 }
 
 impl Shares {
-    /// Rounding is monotonic, so with ceilings among the parts this is a ceiling of the score.
+    /// The weighted sum. Rounding is monotonic, so if any parts are upper bounds, the result is one too.
     #[inline]
     pub(super) fn score(
         &self,

@@ -1,11 +1,12 @@
-//! The exact way to the best steps: a pass over all of them.
+//! Exact ranking: a scan of all steps, pruned by upper bounds (*ceilings*).
 //!
-//! The codes give a ceiling for every distinct vector, and the pass adds those up into a ceiling for every
-//! episode. Episodes are then visited from the highest down, for as long as one could still win.
+//! The quantised codes give a ceiling for every distinct vector, and a pass adds those up into a ceiling for
+//! every episode. Episodes are visited from the highest down, until none can reach the *floor*, the score
+//! needed to enter the top k.
 //!
-//! In a small file that usually ends soon, so the actions' codes are scanned only if it does not. In a
-//! large one the episodes with the nearest tasks go first, and the floor that they set spares most others
-//! the pass.
+//! In a small file that usually ends soon, so the actions' codes are scanned only if it does not. In a large
+//! file the episodes with the nearest tasks go first, and the floor that they set rules out most others on
+//! their task alone.
 
 use std::ops::Range;
 
@@ -20,13 +21,14 @@ use crate::query::rank::best_first::{BestFirst, NEVER, Visit};
 use crate::query::rank::selection::Prefilter;
 use crate::query::situation::{Recency, Shares};
 
-/// Visiting a record costs about as much as adding the actions to the ceilings of this many.
+/// Visiting one record costs about as much as tightening this many records' ceilings with their actions.
 const RECORDS_PER_VISIT: usize = 16;
-/// In a small file the actions' codes cost more than that, as they are many beside its steps.
+/// Further visits allowed before the actions' codes are scanned, since a small file has many codes for its
+/// number of steps.
 const LEAST_PATIENCE: usize = 48;
-/// The records of a large file.
+/// A file with at least this many records counts as large.
 const LARGE: usize = 1024;
-/// Records whose tasks are looked at, and how many of those are to be in the first round.
+/// How many tasks are sampled to set the first round's cut-off, and how many of the sample should reach it.
 const SAMPLED: usize = 256;
 const SAMPLED_FIRST: usize = 4;
 
@@ -41,7 +43,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         }
         let has_rounds = is_large && self.queries[TASK].is_some();
         let cut = if has_rounds { self.first_cut(&progress.components, records)? } else { f32::NEG_INFINITY };
-        // Ceilings fall as the first round goes, which may bring its episodes into the second.
+        // Ceilings fall during the first round, so one of its episodes may drop below the cut-off and recur
+        // in the second.
         progress.may_repeat = has_rounds;
         self.round(cut..f32::INFINITY, is_large, &mut progress, prefilter)?;
         if has_rounds && !prefilter.has_given_up() {
@@ -50,7 +53,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(progress)
     }
 
-    /// A ceiling that only the nearest few of the tasks reach.
+    /// The first round's cut-off: a ceiling that only the nearest few tasks reach, estimated from a sample.
     fn first_cut(&self, components: &[Components], records: usize) -> Result<f32> {
         let mut sample = Vec::with_capacity(2 * SAMPLED);
         for (segment, components) in self.catalog.segments.iter().zip(components) {
@@ -101,7 +104,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         Ok(())
     }
 
-    /// The records of one segment whose tasks are in `band`, and could bring them to `floor`.
+    /// The records of one segment whose task ceiling is in `band`, and high enough for their score to reach
+    /// `floor`.
     fn choose(
         &self,
         ordinal: usize,
@@ -114,7 +118,7 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
         let (share, others) = (self.shares.task, 1.0 - self.shares.task + MARGIN);
         let (mut chosen, mut count) = (vec![0; tasks.len() + 1], 0);
         for (index, &key) in tasks.iter().enumerate() {
-            // Which are chosen is hard to predict, so that is done without branching.
+            // Branchless, because which records are chosen is hard to predict.
             let ceiling = task.at(key);
             chosen[count] = index as u32;
             count += usize::from(
@@ -140,7 +144,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
             let pass = Pass { segment, ordinal, components, shares, state: self.state.as_ref(), recency };
             let (mut ceilings, rows) = (pass.ceilings(records, floor)?, segment.records.all()?);
             for (ceiling, &index) in ceilings.iter_mut().zip(records) {
-                // An episode's outcome is that of its newest record, which an older one says nothing of.
+                // Take the penalty from the episode's newest record, since this one's outcome may be out of
+                // date.
                 if self.preference.penalty(&rows[index as usize]) > 0.0
                     && let Some(head) = self.catalog.head_of(segment.record(ordinal, index as usize)?)?
                 {
@@ -164,8 +169,8 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// For each of the ascending `records`, a score that none of its steps exceeds. The actions are taken
-    /// at their best, unless there is a `floor` and they could bring the record under it.
+    /// For each of the ascending `records`, a ceiling on its steps' scores. The actions are assumed to match
+    /// perfectly, unless `floor` is given and the record reaches it: then their own ceilings are used.
     fn ceilings(&self, records: &[u32], floor: Option<f32>) -> Result<Vec<f32>> {
         let Self { segment, shares, components, .. } = *self;
         let (all, tasks, observations) =

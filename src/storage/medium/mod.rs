@@ -17,13 +17,14 @@ pub(crate) use memory::MemoryPlace;
 
 use crate::error::Result;
 
-/// A name that leads to a database file, and beside it room for the file that will replace it.
+/// A database's location: a name that refers to its file, and room beside it for a replacement, as in a
+/// compaction.
 pub trait Place: Send + Sync {
     /// Opens the file that has the name now.
     fn open(&self, write: bool) -> Result<Arc<dyn File>>;
 
-    /// Starts an empty replacement, unless it could not stand in for the present file with everyone who uses
-    /// that. Only the holder of the present file's lock may.
+    /// Starts an empty replacement, or fails if it could not serve all users of the present file, as with
+    /// hard links or another owner. The caller must hold the present file's lock.
     fn create_replacement(&self) -> Result<Arc<dyn File>>;
 
     /// Gives the name to the replacement, atomically.
@@ -32,7 +33,7 @@ pub trait Place: Send + Sync {
     /// Removes a replacement that was never installed, if there is one.
     fn discard_replacement(&self);
 
-    /// Makes the name's present meaning durable.
+    /// Makes the last rename durable, by syncing the folder or its equivalent.
     fn sync_name(&self) -> Result<()>;
 }
 
@@ -44,7 +45,7 @@ pub trait File: Send + Sync {
     /// Fills `buffer` from `offset`. Returns false if the file ends first.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool>;
 
-    /// Lends a range that is inside the file and will never change.
+    /// Maps or reads a range, which must be inside the file and never change.
     fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
         Bytes::read(self, offset, length)
     }
@@ -64,12 +65,12 @@ pub trait File: Send + Sync {
     /// Releases the lock.
     fn unlock(&self);
 
-    /// Who may read it, which nothing that is made from it may widen.
+    /// Who may read the file. Files derived from it must allow no more.
     fn access(&self) -> Result<Access> {
         Ok(Access::ANYONE)
     }
 
-    /// Shuts out everyone whom `source` does.
+    /// Narrows the file's permissions, so that nobody can read it who cannot read `source`.
     fn restrict_to(&self, _source: Access) -> Result<()> {
         Ok(())
     }

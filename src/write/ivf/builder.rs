@@ -1,4 +1,4 @@
-//! Training the lists of one facet, and writing them as a section.
+//! Building the IVF index of one facet: training its lists by k-means, and writing them as a section.
 
 use std::borrow::Cow;
 
@@ -20,7 +20,7 @@ use crate::kernel::signs::SignRow;
 use crate::kernel::{dot, prefetch};
 use crate::storage::SectionWriter;
 
-/// Every query meets every centre, and so does every vector of a build.
+/// Caps the cost of comparing with every centre, which each query and each indexed vector does.
 const MOST_LISTS: usize = 4096;
 /// A shorter list would be mostly the padding of its last block.
 const SHORTEST_MEAN_LIST: usize = 64;
@@ -28,7 +28,7 @@ const SAMPLES_PER_LIST: usize = 48;
 const TRIAL_QUERIES: usize = 512;
 /// Lists are encoded in batches of about this many vectors, which bounds the memory.
 const ENCODED_AT_ONCE: usize = 1 << 17;
-/// No list is taken to be tighter than the rounding of a query.
+/// A lower limit on a list's radius, to allow for the rounding error of a quantised query.
 const LEAST_RADIUS: f32 = 0.02;
 
 /// Indexes a facet that has some hundreds of vectors or more, if the segment has that facet.
@@ -76,7 +76,8 @@ fn draw(count: usize, wanted: usize) -> Vec<u32> {
     keys
 }
 
-/// Finds the list of every key, counted from 1, and on the way the neighbours of `queries`.
+/// Assigns each key to its nearest list, numbered from 1. The same pass collects the nearest neighbours of
+/// `queries`, for calibration.
 fn assign(vectors: Vectors, clustering: &Clustering, queries: &[u32]) -> Result<(Vec<u16>, Shortlists)> {
     let mut rounded = Centres::default();
     queries.iter().try_for_each(|&key| vectors.get(key).map(|query| rounded.push(&query)))?;

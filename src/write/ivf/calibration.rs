@@ -1,7 +1,12 @@
-//! Measuring, on an index's own vectors, how hard a search must try for each recall.
+//! Calibrating an IVF index: measuring, on its own vectors, the search parameters (*efforts*) that each
+//! recall needs.
 //!
-//! Some vectors are kept out of the training and serve as queries. For each of their true neighbours
-//! this finds the least effort that would not have missed it, and the index stores the quantiles.
+//! Some vectors are kept out of the training and serve as trial queries. For each of their true neighbours
+//! this finds the least effort that would have found it, and the index stores the quantiles.
+//!
+//! An effort has three parts: `probes`, the lists always scanned; `reach`, the radii added to a centre's
+//! score to bound its list; and `margin`, the standard errors added to a vector's estimate. The *floor* is
+//! the score of the worst hit.
 
 use rayon::prelude::*;
 
@@ -14,18 +19,22 @@ use crate::format::ivf::{Effort, SLOTS};
 use crate::kernel::dot;
 
 const NEIGHBOURS: usize = 10;
-/// Kept for each query by their rounded scores: the neighbours, the query itself, and some for the rounding.
+/// Candidates kept for each query by approximate score: its neighbours, itself, and spares for rounding
+/// error.
 const SHORTLIST: usize = 16;
-/// The table runs from a half of the neighbours missed to a thousandth.
+/// The number of efforts stored. Their miss rates fall geometrically from a half to about a thousandth.
 const LEVELS: i32 = 19;
 const LEVEL_RATIO: f32 = 0.7;
-/// The parts of the misses that the lists and the codes may cause. The rest allows for a small sample.
+/// The shares of the allowed misses given to skipped lists and to the codes' errors. The rest is headroom for
+/// sampling error.
 const MISSED_BY_LISTS: f32 = 0.55;
 const MISSED_BY_CODES: f32 = 0.2;
-/// A query for many hits, or with a filter, goes deeper than the trials, and there only the reach helps.
+/// The least share of the reach to keep once the probes are allowed for. A query for many hits, or with a
+/// filter, goes past the probed lists, where only the reach helps.
 const LEAST_REACH: f32 = 0.85;
-/// A query that is unlike the trials meets each list from a side of its own, where the members spread by a
-/// radius over the root of the dimension. The reach covers this many such spreads for each of `deviations`.
+/// A lower limit on the reach, for queries unlike the trials. Along an arbitrary direction a list's members
+/// have a standard deviation of radius / √dimension, and the reach covers this many of those for each of
+/// `deviations`.
 const LEAST_SPREADS: f32 = 1.7;
 
 /// The vectors met so far that are nearest to each query.
@@ -81,7 +90,7 @@ struct Trial {
     needs: Vec<Need>,
 }
 
-/// What it takes for a query to find one of its neighbours.
+/// One true neighbour's list, and the least reach and margin that would find it.
 struct Need {
     list: usize,
     reach: f32,
@@ -98,13 +107,13 @@ impl Layout<'_> {
         let effort = |level| {
             let missed = 0.5 * LEVEL_RATIO.powi(level);
             let deviations = (-missed.ln()).sqrt();
-            // With few hits wanted, or other segments to beat, the floor is higher than it was in the trials.
-            // Then the very nearest is at stake, and it gets lists and a margin that need no floor.
+            // A query for few hits, or over several segments, has a higher floor than the trials had. So set
+            // the probes, and a least margin, to find the nearest neighbour whatever the floor.
             let reach = enough(&reaches, missed * MISSED_BY_LISTS).max(0.0);
             let ranks: Vec<_> = trials.iter().map(|trial| self.ranks(trial, reach)).collect();
             let probes = enough(&descending(ranks.iter().map(|ranks| ranks[0])), missed * MISSED_BY_LISTS);
             let margin = enough(&margins, missed * MISSED_BY_CODES).max(0.75 * deviations);
-            // The neighbours in those lists need no reach.
+            // Neighbours in the lists that are always probed need no reach.
             let needs = trials.iter().flat_map(|trial| &trial.needs).zip(ranks.iter().flatten());
             let left = descending(needs.map(|(need, &rank)| if rank > probes { need.reach } else { 0.0 }));
             let reach = enough(&left, missed * MISSED_BY_LISTS).max(reach * LEAST_REACH);
@@ -145,7 +154,7 @@ impl Layout<'_> {
         Ok(Trial { centre_dots, needs })
     }
 
-    /// For each neighbour, how many lists are probed up to and with its own.
+    /// For each neighbour, the rank of its list, from 1, in the order of probing at this `reach`.
     fn ranks(&self, trial: &Trial, reach: f32) -> Vec<f32> {
         let ceilings: Vec<f32> =
             trial.centre_dots.iter().zip(self.radii).map(|(dot, radius)| dot + reach * radius).collect();

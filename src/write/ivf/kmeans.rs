@@ -8,12 +8,13 @@ use crate::catalog::ivf::centres::{Centres, Point};
 use crate::kernel::{dot, largest, with_widest_vectors};
 
 const ROUNDS: usize = 7;
-/// Points compared with the centres together,
+/// How many points are compared with the centres in one batch.
 pub(super) const BATCH: usize = 128;
-/// and with this many bytes of them at a time, so that those stay in the nearest cache.
+/// The bytes of centres compared with a batch at a time, few enough to stay in the L1 cache.
 const TILE_BYTES: usize = 24 << 10;
 
-/// Calls `visit` with each point's index, the first of some centres, and its dot products with them.
+/// Calls `visit` for each point and each tile of centres, with the point's index, the tile's first centre,
+/// and their dot products.
 pub(super) fn compare(points: &[Point], centres: &Centres, mut visit: impl FnMut(usize, usize, &mut [f32])) {
     let groups = centres.groups();
     let tile = (TILE_BYTES / size_of_val(&centres.rows[..groups])).next_multiple_of(8);

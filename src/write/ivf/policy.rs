@@ -12,9 +12,9 @@ use crate::format::ivf::WIDEST;
 use crate::format::segment::FacetKind;
 use crate::storage::SectionWriter;
 
-/// Unasked, a facet is indexed once the whole file has this many vectors in it,
+/// A facet is indexed automatically once the whole file has this many vectors in it.
 const FEWEST_IN_FILE: usize = 16_384;
-/// and then in each segment that has this many.
+/// Even then, only segments with this many of the facet's vectors get an index.
 const FEWEST_IN_SEGMENT: usize = 2048;
 const FEWEST_ON_DEMAND: usize = 256;
 
@@ -33,9 +33,10 @@ impl Indexing {
     }
 }
 
-/// The segments, by ordinal, and facets that lack an index which they should have.
+/// The segment ordinal and facet of each index that should exist and does not.
 ///
-/// Nothing is due until a commit writes such a segment, so that a build which fails is not tried at every one.
+/// Nothing is due unless this commit wrote one of those segments, so that a build which fails is not retried
+/// at every commit.
 pub(in crate::write) fn due_indexes(
     out: &SectionWriter,
     catalog: &Catalog,

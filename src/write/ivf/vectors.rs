@@ -18,7 +18,8 @@ impl<'a> Vectors<'a> {
         self.dictionary.vector(self.ids[key as usize])
     }
 
-    /// Every vector passes here before it is encoded.
+    /// The vector of `key`, quantised for clustering. Every indexed vector passes here, so this is where its
+    /// length is checked.
     pub fn point(self, key: u32) -> Result<Point> {
         let vector = self.get(key)?;
         if !(0.99..1.01).contains(&dot(&vector, &vector)) {

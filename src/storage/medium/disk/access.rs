@@ -1,4 +1,4 @@
-//! Who may read a file, and so what is made from it.
+//! Who may read a file, so that its copies and exports can be kept as private.
 
 const OWNER: u32 = 0o600;
 const GROUP_AND_OTHERS_READ: u32 = 0o044;
@@ -20,13 +20,13 @@ impl Access {
         self.mode & GROUP_AND_OTHERS_READ == GROUP_AND_OTHERS_READ
     }
 
-    /// The most that a file made from this one may allow, if it has the same group.
+    /// The widest permissions for a file derived from this one, if it has the same group.
     pub(super) fn widest_mode(self) -> u32 {
         self.mode & Self::ANYONE.mode | OWNER
     }
 
-    /// The same for a file of `group`. Members of another group may be in this one or not, so they and all
-    /// others get only what both would.
+    /// The widest permissions for a derived file of `group`. If that is another group, anyone may or may not
+    /// be in this file's, so group and others get only the rights that both have here.
     pub(super) fn widest_mode_in(self, group: u32) -> u32 {
         let common = self.mode >> 3 & self.mode & 0o6;
         if group == self.group { self.widest_mode() } else { OWNER | common << 3 | common }

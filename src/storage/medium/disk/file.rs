@@ -13,14 +13,14 @@ use crate::storage::medium::{Bytes, File};
 /// Below this size, reading a section costs less than mapping it.
 const SMALLEST_MAP: usize = 64 << 10;
 
-/// These differ for a file that has yet to get its name.
+/// A file's paths. They differ only for a new file that does not have its final name yet.
 #[derive(Clone)]
 pub(super) struct Paths {
     /// What messages call it.
     pub shown: Arc<Path>,
     /// Where it is opened and locked.
     pub present: Arc<Path>,
-    /// Where it takes commits, for as long as no other file is there.
+    /// Where it must be to take commits. If this path leads elsewhere, the file has been replaced.
     pub home: Arc<Path>,
 }
 
@@ -86,7 +86,7 @@ impl File for DiskFile {
 
     fn try_lock(&self) -> Result<bool> {
         match self.handle.try_lock(&self.paths.present) {
-            // The caller goes on to find that it is replaced.
+            // The path is gone. The caller's check for a replaced file deals with that.
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             outcome => outcome.map_err(self.failed("lock")),
         }

@@ -20,7 +20,8 @@ pub use new_file::{NewFile, remove_partial_files};
 pub(crate) use new_place::NewPlace;
 pub(crate) use place::DiskPlace;
 
-/// Lets go of the write locks that a process inherits from `fork`. Call it at once in a child that does not `exec`.
+/// Releases the write locks that a process inherits from `fork`. Call it at once in a child that does not
+/// `exec`.
 ///
 /// The parent keeps them. Otherwise the child would hold them for good if the parent were killed.
 pub fn after_fork() {

@@ -1,4 +1,5 @@
-//! A file that gets its name only once it is whole. Every file that episodb makes is made so.
+//! Atomic file creation: a file gets its name only once it is complete. Every file that episodb makes is made
+//! this way.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
@@ -12,7 +13,7 @@ use super::{Access, system};
 use crate::error::{Error, Result};
 
 pub(crate) const PARTIAL_PREFIX: &str = ".episodb-partial-";
-/// As many as Linux follows.
+/// The most symbolic links to follow, which is Linux's own limit.
 const MOST_LINKS: usize = 40;
 
 /// The temporary names in use, each with its process, so that a forked child leaves its parent's alone.
@@ -47,7 +48,7 @@ pub struct NewFile {
     pub(super) file: File,
     /// Where it can be opened for now.
     pub(super) path: PathBuf,
-    /// The name that it has or, if it has none, that it takes on its way to replacing another.
+    /// Its temporary name. An unnamed file is linked here just before it is renamed over another.
     temporary: PathBuf,
     destination: PathBuf,
     /// The destination as the caller gave it.
@@ -56,7 +57,8 @@ pub struct NewFile {
 }
 
 impl NewFile {
-    /// Begins a file for a free name. Only those who may read `source` will be able to read it.
+    /// Begins a file at `path`, which must not exist. Only those who may read `source` will be able to read
+    /// it.
     pub(crate) fn create(path: &Path, source: Access) -> Result<Self> {
         if path.symlink_metadata().is_ok() {
             return Err(Error::AlreadyExists { path: path.to_owned() });
@@ -64,7 +66,7 @@ impl NewFile {
         Self::made_from(source, path, false).map_err(failed("create", path))
     }
 
-    /// The same for a name that a file may have already, whose owner and readers it keeps if it may.
+    /// Begins a file that replaces any at `path`, keeping that one's owner and permissions where possible.
     pub(crate) fn replacing(path: &Path, source: Access) -> io::Result<Self> {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Err(io::Error::other("it is a folder or a device, not a file"));
@@ -74,7 +76,7 @@ impl NewFile {
         let mut new = Self::made_from(source, &real, true)?;
         path.clone_into(&mut new.shown);
         if real.exists() {
-            // Another user's file cannot be matched, but it is still a limit.
+            // If the old file's owner cannot be copied, at least grant no more access than it did.
             system::keep_access(&real, &new.path)
                 .or_else(|_| system::restrict(&new.file, Access::at(&real)?))?;
             system::restrict(&new.file, source)?;
@@ -89,7 +91,8 @@ impl NewFile {
         Ok(new)
     }
 
-    /// Begins a file with the permissions `mode`, less the umask. If it needs a name meanwhile, that is `name`.
+    /// Begins a file with the permissions `mode`, less the umask. If it needs a name meanwhile, that is
+    /// `name`.
     pub(super) fn begin(path: &Path, name: &Path, mode: u32, replaces: bool) -> io::Result<Self> {
         let destination = path::absolute(path)?;
         let temporary = destination.with_file_name(name);
@@ -122,11 +125,11 @@ impl NewFile {
         system::sync_name(&destination)
     }
 
-    /// Gives the file its name, atomically. Its contents must be durable, and the name is not yet.
+    /// Gives the file its name, atomically. The caller must sync the contents before, and the name after.
     pub(super) fn install(self) -> io::Result<()> {
         if !self.replaces {
             return match self.link_to(&self.destination) {
-                // Some file systems have no links.
+                // Some file systems have no hard links, so fall back to a rename.
                 Err(_) if self.path == self.temporary && self.destination.symlink_metadata().is_err() => {
                     self.rename()
                 }
@@ -170,7 +173,7 @@ impl Drop for NewFile {
 }
 
 impl Access {
-    /// That of the file at `path`.
+    /// The permissions and group of the file at `path`.
     pub(crate) fn at(path: &Path) -> io::Result<Self> {
         system::access_at(path)
     }
@@ -180,7 +183,7 @@ impl Access {
 mod tests {
     use super::*;
 
-    /// As on a system where every file has a name.
+    /// A new file with a temporary name, as on systems that have no unnamed files.
     fn named(destination: &Path, replaces: bool) -> NewFile {
         let path = destination.with_file_name("partial");
         let mut file = File::create_new(&path).unwrap();

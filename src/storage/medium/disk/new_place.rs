@@ -1,4 +1,4 @@
-//! The place of a database that gets its name only once it is whole.
+//! The `Place` of a database being created, which gets its name only once it is complete.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,7 +20,7 @@ struct Files {
 }
 
 impl NewPlace {
-    /// A place with an empty file, which only those who may read `source` can read.
+    /// Starts with an empty file, which only those who may read `source` can read.
     pub fn new(destination: &Path, source: Access) -> Result<Arc<Self>> {
         let files = Files { current: Some(NewFile::create(destination, source)?), replacement: None };
         Ok(Arc::new(Self { destination: destination.into(), files: Mutex::new(files) }))

@@ -1,4 +1,4 @@
-//! The place of a database file that exists.
+//! The `Place` of a database file that exists on disk.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

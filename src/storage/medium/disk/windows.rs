@@ -18,9 +18,9 @@ use windows_permissions::wrappers::{
 use super::Access;
 use crate::format::header::FIRST_SECTION;
 
-/// Nobody else can read a locked range, so the writer's lock is on a byte that no file reaches.
+/// Windows locks block reads too, so the writer locks a byte far past the end of any file.
 const LOCKED_BYTE: usize = 0xFFFF_FFFF_FFFF_FFFE;
-/// From here on lie the bytes that tell empty files apart.
+/// The start of the bytes that are locked to test whether two handles are of the same empty file.
 const FIRST_PROBED_BYTE: usize = 1 << 62;
 const ERROR_USER_MAPPED_FILE: i32 = 1224;
 const BLANKED_AT_ONCE: u64 = 1 << 20;
@@ -54,7 +54,7 @@ impl Handle {
         Ok(())
     }
 
-    /// A file that anyone has mapped cannot shrink, so its end is made a reserve of zeros instead.
+    /// Windows cannot shrink a file that anyone has mapped, so in that case its end is zeroed instead.
     pub fn truncate(&self, length: u64) -> io::Result<()> {
         match self.file.set_len(length) {
             Err(error) if error.raw_os_error() == Some(ERROR_USER_MAPPED_FILE) => self.blank_from(length),
@@ -71,14 +71,15 @@ impl Handle {
         self.set_lock(None);
     }
 
-    /// Stable Rust cannot ask for a file's id, but the slots tell: a replacement begins with a new commit.
-    /// If another writer commits between the two reads, the caller merely opens the same file again.
+    /// Whether `path` names this file. Stable Rust cannot get a file's id, so this compares the first pages:
+    /// a replacement has a new commit in its slots. If another writer commits between the two reads, the
+    /// caller merely opens the same file again.
     pub fn is_at(&self, path: &Path) -> io::Result<bool> {
         let (named, pages) = (Self::new(File::open(path)?), self.first_pages()?);
         if pages.is_empty() { self.shares_locks_with(&named) } else { Ok(pages == named.first_pages()?) }
     }
 
-    /// Locks a byte that nobody else uses, and sees whether that keeps `other` from it.
+    /// Whether `other` is the same file: locks a byte that nobody else uses, and sees if `other` then cannot.
     fn shares_locks_with(&self, other: &Self) -> io::Result<bool> {
         static PROBES: AtomicU32 = AtomicU32::new(0);
         let (process, probe) = (std::process::id() as usize, PROBES.fetch_add(1, Ordering::Relaxed) as usize);
@@ -113,7 +114,8 @@ impl Handle {
         Ok(done)
     }
 
-    /// Backwards, so that if the process dies, the next writer still finds the first section's header.
+    /// Zeroes the file from `start` on. It works backwards, so that if the process dies, the next writer
+    /// still finds the first leftover section's header and cleans up.
     fn blank_from(&self, start: u64) -> io::Result<()> {
         let mut end = self.file.metadata()?.len();
         while end > start {

@@ -10,9 +10,11 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
-/// These say who may read a file, or were put there by its users. Others are the system's to allow or not.
+/// Attributes that must be copied: they control access, or were set by users. Failure to copy any other is
+/// ignored.
 const ESSENTIAL: [&[u8]; 3] = [b"system.", b"user.", b"security.selinux"];
-/// These vouch for a file's contents, and would be false of another's.
+/// Integrity signatures of a file's contents. They are not copied, since they would be wrong for the new
+/// file.
 const SIGNATURES: [&[u8]; 2] = [b"security.ima", b"security.evm"];
 
 fn names(file: &File) -> io::Result<Vec<Vec<u8>>> {
@@ -65,7 +67,7 @@ pub fn copy(original: &File, copy: &File) -> io::Result<()> {
 
 fn copy_one(original: &File, copy: &File, name: &[u8]) -> io::Result<()> {
     let wanted = value(original, name)?;
-    // A security label that may not be set is usually right already.
+    // Skip a value that is already right, since setting a security label may be forbidden.
     if value(copy, name).is_ok_and(|found| found == wanted) {
         return Ok(());
     }

@@ -12,8 +12,8 @@ use rustix::io::Errno;
 /// The process, and the descriptor of the handle that a lock was taken for.
 type Holder = (u32, RawFd);
 
-/// A lock lasts while any process has its descriptor open or mapped. So each has a descriptor of its own,
-/// which is never mapped, and which a forked child can find and close.
+/// The write locks held. An `flock` lasts while any process has its descriptor open or mapped, so each lock
+/// gets a descriptor of its own, which is never mapped, and which a forked child can find here and close.
 static LOCKS: Mutex<Vec<(Holder, File)>> = Mutex::new(Vec::new());
 
 fn locks() -> MutexGuard<'static, Vec<(Holder, File)>> {
@@ -21,13 +21,15 @@ fn locks() -> MutexGuard<'static, Vec<(Holder, File)>> {
 }
 
 pub fn close_inherited_locks() {
-    // A thread that held the mutex is not in the child, so waiting would never end.
+    // Do not block: a thread that held the mutex at the fork does not exist in the child, and would never
+    // release it.
     if let Ok(mut locks) = LOCKS.try_lock() {
         locks.retain(|((process, _), _)| *process == process::id());
     }
 }
 
-/// Rust's `thorough` syncs are `F_FULLFSYNC` on macOS, which SMB, WebDAV and other volumes lack.
+/// Syncs with `thorough`, falling back to plain `fsync`. On macOS Rust's syncs use `F_FULLFSYNC`, which SMB,
+/// WebDAV and other volumes lack.
 pub fn sync(file: &File, thorough: fn(&File) -> io::Result<()>) -> io::Result<()> {
     thorough(file).or_else(|error| match Errno::from_io_error(&error) {
         Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => Ok(rustix::fs::fsync(file)?),
@@ -58,7 +60,8 @@ impl Handle {
         self.0.set_len(length)
     }
 
-    /// Locks the file at `path`. It is this one if this one is still there afterwards.
+    /// Locks the file at `path` through a new descriptor. The caller must then check that `path` still names
+    /// this file.
     pub fn try_lock(&self, path: &Path) -> io::Result<bool> {
         let lock = File::options().write(true).open(path)?;
         match lock.try_lock() {

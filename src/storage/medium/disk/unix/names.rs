@@ -34,7 +34,8 @@ pub fn sync_name(path: &Path) -> io::Result<()> {
     super::sync(&File::open(path.parent().unwrap_or(path))?, File::sync_all)
 }
 
-/// Refuses a file that also has names which a rename would not reach.
+/// Refuses a file that is a mount point or has other hard links, since a rename would not replace it
+/// everywhere.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     check_not_mounted(path)?;
     match fs::metadata(path)?.nlink() {

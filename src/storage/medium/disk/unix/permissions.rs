@@ -23,10 +23,11 @@ pub fn access_at(path: &Path) -> io::Result<Access> {
     access_of(&File::open(path)?)
 }
 
-/// Gives a new file the group of `source` where that matters, and no other readers.
+/// Gives a new file the group of `source` if that affects who may read it, and no wider permissions than
+/// `source`.
 pub fn inherit(new: &File, source: Access) -> io::Result<()> {
     if source.widest_mode_in(new.metadata()?.gid()) != source.widest_mode() {
-        // Only a member of the group may. Otherwise the group loses its rights below.
+        // This fails unless we are in that group. `narrow` then takes the group's rights away.
         let _ = fchown(new, None, Some(source.group));
     }
     narrow(new, source)
@@ -50,7 +51,7 @@ fn narrow(file: &File, source: Access) -> io::Result<()> {
     }
 }
 
-/// Makes the file at `copy` just what the one at `original` is to every user, or fails.
+/// Gives the file at `copy` the owner, group, permissions and extended attributes of `original`, or fails.
 pub fn keep_access(original: &Path, copy: &Path) -> io::Result<()> {
     let (original, copy) = (File::open(original)?, File::open(copy)?);
     let (wanted, found) = (original.metadata()?, copy.metadata()?);
