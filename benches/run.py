@@ -31,10 +31,9 @@ from harness import (
     real_vectors,
     seconds,
 )
+from index import suite
 from numpy_next import Floats, NumpyRanking
 from onnx_embedder import OnnxEmbedder
-
-from index import suite
 
 CORPUS_ROWS = 60_000
 

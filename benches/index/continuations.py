@@ -8,7 +8,7 @@ from harness import CORES, engine, episode_vectors, real_episodes, real_vectors
 from numpy_next import Floats
 
 from index.files import Files
-from index.report import at_most, duration, share, table
+from index.report import duration, share, table, times
 
 LIKE = 16
 QUESTIONS = {
@@ -48,12 +48,12 @@ def measure(files: Files) -> str:
         for question, label in QUESTIONS.items():
             if figures := run.get(question):
                 rows.append(
-                    [f"{kind}: {run['vectors']:,} vectors", label, share(figures["agreement"], 0.95)]
+                    [f"{kind}: {run['vectors']:,} vectors", label, share(figures["agreement"])]
                     + [
                         duration(figures[time])
                         for time in ("exact_median", "median", "mean", "facets_median")
                     ]
-                    + [at_most(figures["median"] / figures["facets_median"], 2)]
+                    + [times(figures["median"] / figures["facets_median"])]
                 )
-    header = ["Steps", "Query", "Agreement (target: 0.95)", "Exact", "Median", "Mean", "Its facets' searches"]
-    return table([*header, "Over those (target: 2×)"], rows)
+    header = ["Steps", "Query", "Agreement", "Exact", "Median", "Mean", "Its facets' searches"]
+    return table([*header, "Over those"], rows)

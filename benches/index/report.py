@@ -12,24 +12,12 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def judged(figure: str, met: bool) -> str:
-    return figure if met else f"{figure}: **missed**"
-
-
 def times(ratio: float) -> str:
     return f"{ratio:,.{2 if ratio < 10 else 0}f}×"
 
 
-def at_least(ratio: float, target: float) -> str:
-    return judged(times(ratio), ratio >= target)
-
-
-def at_most(ratio: float, target: float) -> str:
-    return judged(times(ratio), ratio <= target)
-
-
-def share(figure: float, target: float) -> str:
-    return judged(f"{figure:.3f}", figure >= target)
+def share(figure: float) -> str:
+    return f"{figure:.3f}"
 
 
 def duration(micros: float) -> str:

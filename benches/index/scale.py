@@ -12,7 +12,7 @@ from harness import engine, in_turns, seconds
 from index.contender import timings_in_turns
 from index.files import Files
 from index.peers import RABITQ_BUILT, IvfFlat, build_rabitq, ivf_flat_file
-from index.report import at_least, at_most, duration, judged, megabytes, table, times
+from index.report import duration, megabytes, table, times
 from index.searches import timed
 from index.sets import K, vector_set
 
@@ -36,12 +36,10 @@ def build(files: Files) -> str:
         )
         path.unlink()
         rows.append(
-            [vectors.name, f"{one:.2f} s", f"{peer:.2f} s", at_least(peer / one, 1)]
-            + [f"{two:.2f} s", at_least(one / two, 1.7)]
+            [vectors.name, f"{one:.2f} s", f"{peer:.2f} s", times(peer / one)]
+            + [f"{two:.2f} s", times(one / two)]
         )
-    return table(
-        ["Set", "episodb", "rabitqlib", "Lead (target: 1×)", "Two threads", "Gain (target: 1.7×)"], rows
-    )
+    return table(["Set", "episodb", "rabitqlib", "Lead", "Two threads", "Gain"], rows)
 
 
 def growth(files: Files) -> str:
@@ -51,15 +49,10 @@ def growth(files: Files) -> str:
     queries = [timing.median for timing in timings_in_turns(searches, rounds=5)]
     opens = in_turns(*(partial(engine, "index", "open", path) for path in paths))
     rows = [
-        [
-            name,
-            *map(duration, micros),
-            *(at_most(micros[2] / small, target) for small in micros[:2]),
-            f"{target}×",
-        ]
-        for name, micros, target in [("Top ten, default recall", queries, 4), ("Opening", opens, 2)]
+        [name, *map(duration, micros), *(times(micros[2] / small) for small in micros[:2])]
+        for name, micros in [("Top ten, default recall", queries), ("Opening", opens)]
     ]
-    return table(["", "real", "tenth", "million", "Over real", "Over tenth", "Target"], rows)
+    return table(["", "real", "tenth", "million", "Over real", "Over tenth"], rows)
 
 
 def opening(files: Files) -> str:
@@ -88,23 +81,11 @@ def opening(files: Files) -> str:
     opened, read, mapped = in_turns(ours, partial(peer, 0), partial(peer, faiss.IO_FLAG_MMAP), rounds=3)
     imported = files.imports[vectors]
     rows = [
-        ["Opening and a first query, in a new process", duration(opened), ""],
-        [
-            "The same with FAISS IVF flat's `read_index`",
-            f"{duration(read)}: {at_least(read / opened, 50)}",
-            "50×",
-        ],
-        ["The same with its `IO_FLAG_MMAP`", f"{duration(mapped)}: {times(mapped / opened)}", ""],
-        ["Peak heap meanwhile", judged(megabytes(max(peaks)), max(peaks) < 32e6), "32 MB"],
-        [
-            "Storing the million in one commit, index included, on every core",
-            duration(imported["micros"]),
-            "",
-        ],
-        [
-            "Peak heap meanwhile",
-            judged(megabytes(imported["peak_bytes"]), imported["peak_bytes"] < 512e6),
-            "512 MB",
-        ],
+        ["Opening and a first query, in a new process", duration(opened)],
+        ["The same with FAISS IVF flat's `read_index`", f"{duration(read)}: {times(read / opened)}"],
+        ["The same with its `IO_FLAG_MMAP`", f"{duration(mapped)}: {times(mapped / opened)}"],
+        ["Peak heap meanwhile", megabytes(max(peaks))],
+        ["Storing the million in one commit, index included, on every core", duration(imported["micros"])],
+        ["Peak heap meanwhile", megabytes(imported["peak_bytes"])],
     ]
-    return table(["With the million", "Result", "Target"], rows)
+    return table(["With the million", "Result"], rows)

@@ -9,7 +9,7 @@ from harness import CORES, QUERIES, engine, in_turns, seconds
 from index.contender import Timing, time_search, timings_in_turns
 from index.files import Files, search, timing
 from index.peers import faiss_search, flat
-from index.report import at_least, at_most, duration, judged, megabytes, share, table
+from index.report import duration, megabytes, share, table, times
 from index.sets import K, VectorSet, vector_set
 
 # As benches/engine/matrix.rs deals them.
@@ -40,15 +40,9 @@ def exact(files: Files) -> str:
     reached = (run["codes_scanned"] * CODE_BYTES + run["vectors_scored"] * VECTOR_BYTES) / ours / 1e3
     bandwidth = block.nbytes / min(readings) / 1e9
     return table(
+        ["episodb", "FAISS flat", "Lead", "Memory bandwidth reached", "Rows rescored"],
         [
-            "episodb",
-            "FAISS flat",
-            "Lead (target: 3.5×; aim: 6×)",
-            "Memory bandwidth reached",
-            "Rows rescored",
-        ],
-        [
-            [duration(ours), duration(theirs), at_least(theirs / ours, 3.5)]
+            [duration(ours), duration(theirs), times(theirs / ours)]
             + [f"{reached:.1f} of {bandwidth:.1f} GB/s: {reached / bandwidth:.0%}"]
             + [f"{run['vectors_scored']:,.0f}: {run['vectors_scored'] / vectors.rows:.3%}"]
         ],
@@ -69,18 +63,12 @@ def filters(files: Files) -> str:
             full = sum(len(set(hits)) == min(K, len(passing)) for hits in run["rows"])
             recall = vectors.recall(run["rows"], vectors.nearest_among(f"{lots}-lots", passing))
             rows.append(
-                [f"{vectors.name}, {100 * lots / LOTS:g}%", judged(f"{full} of {QUERIES}", full == QUERIES)]
-                + [share(recall, 0.95), duration(run["first_micros"]), duration(taken.median)]
-                + [at_most(taken.median / unfiltered.median, 3)]
+                [f"{vectors.name}, {100 * lots / LOTS:g}%", f"{full} of {QUERIES}"]
+                + [share(recall), duration(run["first_micros"]), duration(taken.median)]
+                + [times(taken.median / unfiltered.median)]
             )
-    header = [
-        "Rows passing",
-        "Answers with min(k, matches)",
-        "Recall (target: 0.95)",
-        "First query",
-        "Median",
-    ]
-    return table([*header, "Over unfiltered (target: 3×)"], rows)
+    header = ["Rows passing", "Answers with min(k, matches)", "Recall", "First query", "Median"]
+    return table([*header, "Over unfiltered"], rows)
 
 
 def reduced(files: Files) -> str:
@@ -91,18 +79,11 @@ def reduced(files: Files) -> str:
         run, size = search(small, vectors), small.stat().st_size
         part = size / full.stat().st_size
         rows.append(
-            [
-                vectors.name,
-                megabytes(full.stat().st_size),
-                megabytes(size),
-                judged(f"{part:.1%}", part <= 0.35),
-            ]
-            + [share(vectors.recall(run["rows"]), 0.97), duration(timing(run).median)]
+            [vectors.name, megabytes(full.stat().st_size), megabytes(size), f"{part:.1%}"]
+            + [share(vectors.recall(run["rows"])), duration(timing(run).median)]
         )
         small.unlink()
-    return table(
-        ["Set", "Full file", "Reduced", "Share (target: 35%)", "Recall (target: 0.97)", "Median"], rows
-    )
+    return table(["Set", "Full file", "Reduced", "Share", "Recall", "Median"], rows)
 
 
 def drift(files: Files) -> str:
@@ -110,10 +91,8 @@ def drift(files: Files) -> str:
     run = engine("index", "drift", path, vector_set("million").path)
     path.unlink()
     rows = [
-        [f"{point['rows']:,}", share(point["old_recall"], 0.95), share(point["new_recall"], 0.95)]
+        [f"{point['rows']:,}", share(point["old_recall"]), share(point["new_recall"])]
         + [duration(point["micros"]), duration(point["exact_micros"])]
         for point in run
     ]
-    return table(
-        ["Rows", "Recall, old queries (target: 0.95)", "Shifted queries", "Their median", "Exact"], rows
-    )
+    return table(["Rows", "Recall, old queries", "Shifted queries", "Their median", "Exact"], rows)

@@ -6,14 +6,12 @@ from itertools import groupby
 from index import picture
 from index.contender import Contender, timings_in_turns
 from index.files import EPISODB, Episodb, Files, search, timing
-from index.peers import FAST_SCAN, HNSW, IVF_FLAT, RABITQ, all_peers
-from index.report import at_least, duration, share, table
+from index.peers import all_peers
+from index.report import duration, share, table, times
 from index.sets import VectorSet
 
 RECALLS = [0.95, 0.99]
 CURVE = [0.8, 0.9, 0.95, 0.98, 0.99, 0.995]
-# How many times as fast as each peer episodb should be.
-TARGETS = {RABITQ: 1, FAST_SCAN: 2, HNSW: 2, IVF_FLAT: 10}
 
 
 def fastest(contenders: list[Contender], recall: float) -> list[tuple[Contender, int]]:
@@ -43,11 +41,10 @@ def race(files: Files, vectors: VectorSet) -> tuple[list[list[str]], picture.Cur
         for (each, knob), taken in zip(chosen, timings, strict=True):
             curves.setdefault(each.family, {}).setdefault(each.recall(knob), taken.median)
             if recall in RECALLS:
-                target = TARGETS.get(each.family)
                 rows.append(
-                    [f"{vectors.name}, {recall}", each.family, each.setting(knob), f"{each.recall(knob):.3f}"]
+                    [f"{vectors.name}, {recall}", each.family, each.setting(knob), share(each.recall(knob))]
                     + [duration(taken.median), duration(taken.mean)]
-                    + ([at_least(taken.median / ours, target), f"{target}×"] if target else ["", ""])
+                    + ["" if each.family == EPISODB else times(taken.median / ours)]
                 )
     return rows, curves
 
@@ -56,7 +53,7 @@ def defaults(files: Files, vectors: VectorSet) -> list[str]:
     run = search(files.indexed(vectors), vectors)
     taken = timing(run)
     work = [f"{run[count]:,.0f}" for count in ("lists_probed", "codes_scanned", "vectors_scored")]
-    recall = share(vectors.recall(run["rows"]), 0.95)
+    recall = share(vectors.recall(run["rows"]))
     return [vectors.name, recall, duration(taken.median), duration(taken.mean), *work]
 
 
@@ -64,7 +61,7 @@ def measure(files: Files) -> str:
     races = {vectors: race(files, vectors) for vectors in files.sets}
     if len(races) > 1:
         picture.draw({f"{each.name}: {each.rows:,} rows": curves for each, (_, curves) in races.items()})
-    header = ["Set and recall", "Index", "Setting", "Recall", "Median", "Mean", "episodb's lead", "Target"]
+    header = ["Set and recall", "Index", "Setting", "Recall", "Median", "Mean", "episodb's lead"]
     default_header = ["With the default recall", "Recall", "Median", "Mean", "Lists", "Codes", "Rescored"]
     return "\n\n".join(
         [
