@@ -1,7 +1,7 @@
 //! An embedded, single-file, memory-mapped database of agent experience.
 //!
 //! It stores an agent's [episodes](Episode), and answers "what happened next when someone was in a
-//! situation like mine?" in microseconds.
+//! situation like mine?" in microseconds for thousands of steps, and in a millisecond or two for a million.
 //!
 //! # Storing and asking
 //!

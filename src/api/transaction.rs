@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Database, Snapshot};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::types::{Embedder, Episode, Step, Value};
 use crate::write::{Changes, Copier};
 
@@ -57,7 +57,7 @@ impl Transaction {
     /// If the database is new, narrows its permissions to those of the file at `path`.
     #[cfg(feature = "import")]
     pub(crate) fn restrict_if_new(&self, path: &std::path::Path) -> Result<()> {
-        let failed = |source| Error::Io { action: "inspect", path: path.to_owned(), source };
+        let failed = |source| crate::Error::Io { action: "inspect", path: path.to_owned(), source };
         let access = || crate::storage::medium::Access::at(path).map_err(failed);
         if self.changes.is_new { self.changes.restrict_to(access()?) } else { Ok(()) }
     }
@@ -138,7 +138,7 @@ impl Transaction {
 
     /// Makes the changes durable, and visible to every new snapshot.
     ///
-    /// After any error but [`CommitUncertain`](Error::CommitUncertain), none of them was made.
+    /// After any error but [`CommitUncertain`](crate::Error::CommitUncertain), none of them was made.
     pub fn commit(self) -> Result<()> {
         self.database.commit(self.changes)
     }

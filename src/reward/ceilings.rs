@@ -29,15 +29,15 @@ pub(crate) struct BlockCeilings<'s> {
     states: &'s States,
     /// The IVF index of the objects' names. With it the ceilings are probable, not guaranteed.
     route: Option<Route<'s>>,
-    fronts: Vec<Front>,
+    frontiers: Vec<Frontier>,
     goal_objects: usize,
 }
 
 /// The state of the best-first search for one object of the goal.
-struct Front {
+struct Frontier {
     /// What is still to be expanded, keyed by the bits of its ceiling. Floats that are not negative sort as
     /// their bits do.
-    leads: BinaryHeap<(u32, Lead)>,
+    queue: BinaryHeap<(u32, Node)>,
     /// The score of each block's best object so far.
     marks: Vec<f32>,
     lists_probed: usize,
@@ -45,7 +45,7 @@ struct Front {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Lead {
+enum Node {
     /// A list of the names' index.
     List(u32),
     /// A name's key, whose similarity has only been bounded from its quantised code.
@@ -56,17 +56,18 @@ enum Lead {
 
 impl<'s> BlockCeilings<'s> {
     pub fn new(states: &'s States, route: Option<Route<'s>>, tracker: &Tracker) -> Result<Self> {
-        let front = |wanted: &Wanted| Front::new(states, route.as_ref(), &tracker.router, wanted.as_ref());
-        let fronts = tracker.goal.iter().take(MOST_FOLLOWED).map(front).collect::<Result<_>>()?;
-        Ok(Self { states, route, fronts, goal_objects: tracker.goal.len() })
+        let frontier =
+            |wanted: &Wanted| Frontier::new(states, route.as_ref(), &tracker.router, wanted.as_ref());
+        let frontiers = tracker.goal.iter().take(MOST_FOLLOWED).map(frontier).collect::<Result<_>>()?;
+        Ok(Self { states, route, frontiers, goal_objects: tracker.goal.len() })
     }
 
     pub fn lists_probed(&self) -> usize {
-        self.fronts.iter().map(|front| front.lists_probed).sum()
+        self.frontiers.iter().map(|frontier| frontier.lists_probed).sum()
     }
 
     pub fn codes_scanned(&self) -> usize {
-        self.fronts.iter().map(|front| front.codes_scanned).sum()
+        self.frontiers.iter().map(|frontier| frontier.codes_scanned).sum()
     }
 
     /// Continues each goal object's search, at a cost of about `effort` marks a block, and returns each
@@ -74,19 +75,19 @@ impl<'s> BlockCeilings<'s> {
     pub fn lower(&mut self, tracker: &mut Tracker, effort: usize) -> Result<Vec<f32>> {
         let mut totals = vec![0.0; self.states.ends.len().div_ceil(BLOCK_STEPS)];
         let budget = effort.saturating_mul(totals.len() + LEAST_BUDGET);
-        for (front, wanted) in self.fronts.iter_mut().zip(&tracker.goal) {
-            let next = front.advance(
+        for (frontier, wanted) in self.frontiers.iter_mut().zip(&tracker.goal) {
+            let next = frontier.advance(
                 self.states,
                 self.route.as_ref(),
                 &mut tracker.router,
                 wanted.as_ref(),
                 budget,
             )?;
-            for (total, &mark) in totals.iter_mut().zip(&front.marks) {
+            for (total, &mark) in totals.iter_mut().zip(&frontier.marks) {
                 *total += if mark > next { mark } else { next };
             }
         }
-        for _ in self.fronts.len()..self.goal_objects {
+        for _ in self.frontiers.len()..self.goal_objects {
             totals.iter_mut().for_each(|total| *total += 1.0);
         }
         totals.iter_mut().for_each(|total| *total = mean(*total, self.goal_objects));
@@ -99,30 +100,30 @@ fn rank_of(ceiling: f32) -> u32 {
     possible(ceiling).max(0.0).abs().to_bits()
 }
 
-impl Front {
+impl Frontier {
     fn new(states: &States, route: Option<&Route>, router: &Router, wanted: &Phrased) -> Result<Self> {
         let marks = vec![0.0; states.ends.len().div_ceil(BLOCK_STEPS)];
         if wanted[0].vector == ABSENT {
-            return Ok(Self { leads: BinaryHeap::new(), marks, lists_probed: 0, codes_scanned: 0 });
+            return Ok(Self { queue: BinaryHeap::new(), marks, lists_probed: 0, codes_scanned: 0 });
         }
         let name = &*router.phrases.vector(wanted[0].vector)?;
         if let Some(route) = route {
             let ceilings = route.list_ceilings(&IvfQuery::new(name))?.into_iter().zip(0..);
-            let mut leads: BinaryHeap<_> =
-                ceilings.map(|(ceiling, list)| (rank_of(ceiling), Lead::List(list))).collect();
+            let mut queue: BinaryHeap<_> =
+                ceilings.map(|(ceiling, list)| (rank_of(ceiling), Node::List(list))).collect();
             let nearest: Vec<_> =
-                std::iter::from_fn(|| leads.pop()).take(route.effort.probes.ceil() as usize).collect();
-            leads.extend(nearest.into_iter().map(|(_, list)| (rank_of(HIGHEST), list)));
-            return Ok(Self { leads, marks, lists_probed: 0, codes_scanned: 0 });
+                std::iter::from_fn(|| queue.pop()).take(route.effort.probes.ceil() as usize).collect();
+            queue.extend(nearest.into_iter().map(|(_, list)| (rank_of(HIGHEST), list)));
+            return Ok(Self { queue, marks, lists_probed: 0, codes_scanned: 0 });
         }
         // A negative name similarity times a negative value similarity is positive, so bound the cosine's
         // magnitude.
         let opposite: Vec<f32> = name.iter().map(|number| -number).collect();
         let [above, below] = [name, &opposite].map(|query| states.names.ceilings(&RoundedQuery::new(query)));
         let ceilings = above?.into_iter().zip(below?).map(|(above, below)| above.max(below).abs());
-        let leads = ceilings.zip(0..).skip(1).map(|(ceiling, key)| (ceiling.to_bits(), Lead::CodedName(key)));
-        let leads: BinaryHeap<_> = leads.collect();
-        Ok(Self { codes_scanned: leads.len(), leads, marks, lists_probed: 0 })
+        let queue = ceilings.zip(0..).skip(1).map(|(ceiling, key)| (ceiling.to_bits(), Node::CodedName(key)));
+        let queue: BinaryHeap<_> = queue.collect();
+        Ok(Self { codes_scanned: queue.len(), queue, marks, lists_probed: 0 })
     }
 
     /// Searches until `budget` is spent, and returns an upper bound on the score of every object not yet
@@ -138,37 +139,37 @@ impl Front {
         let (dictionary, names) = (&router.phrases.catalog.dictionary, &states.names);
         let mut spent = 0;
         while spent < budget
-            && let Some((bits, lead)) = self.leads.pop()
+            && let Some((bits, node)) = self.queue.pop()
         {
-            match lead {
-                Lead::List(list) => {
+            match node {
+                Node::List(list) => {
                     let (Some(route), name) = (route, router.phrases.vector(wanted[0].vector)?) else {
                         continue;
                     };
                     let (keys, ceilings) = route.scan(&IvfQuery::new(&name), list as usize)?;
-                    self.leads.extend(
-                        ceilings.into_iter().map(rank_of).zip(keys.iter().copied().map(Lead::CodedName)),
+                    self.queue.extend(
+                        ceilings.into_iter().map(rank_of).zip(keys.iter().copied().map(Node::CodedName)),
                     );
                     spent += keys.len() + COMPARISON_COST;
                     self.lists_probed += 1;
                     self.codes_scanned += keys.len();
                 }
-                Lead::CodedName(key) => {
+                Node::CodedName(key) => {
                     let likeness =
                         router.phrases.similarity(wanted[0].vector, *names.vectors.get(key as usize)?)?;
-                    self.leads.push((likeness.abs().to_bits(), Lead::Name(key)));
+                    self.queue.push((likeness.abs().to_bits(), Node::Name(key)));
                     spent += COMPARISON_COST;
                 }
-                Lead::Name(key) => {
+                Node::Name(key) => {
                     for &index in names.rows.slice(names.rows_of(key as usize)?)? {
                         let object = dictionary.object(*states.distinct.get(index as usize)?)?;
                         let likeness = router.names(wanted, object)?;
-                        self.leads
-                            .push((router.pair(wanted, object, likeness)?.to_bits(), Lead::Object(index)));
+                        self.queue
+                            .push((router.pair(wanted, object, likeness)?.to_bits(), Node::Object(index)));
                         spent += COMPARISON_COST;
                     }
                 }
-                Lead::Object(index) => {
+                Node::Object(index) => {
                     let (score, blocks) = (f32::from_bits(bits), states.blocks_of(index as usize)?);
                     for &block in blocks {
                         let mark = self.marks.get_mut(block as usize);
@@ -179,6 +180,6 @@ impl Front {
                 }
             }
         }
-        Ok(self.leads.peek().map_or(0.0, |&(bits, _)| f32::from_bits(bits)))
+        Ok(self.queue.peek().map_or(0.0, |&(bits, _)| f32::from_bits(bits)))
     }
 }

@@ -63,7 +63,7 @@ fn an_error_in_any_shape_is_retried_or_named_by_its_own_status() {
         (200, json!({"error": error(json!(502))}), "502: said so", 4),
         (200, json!({"error": error(json!("429"))}), "429: said so", 9),
         (200, json!({"error": "said so"}), "502: said so", 4),
-        (200, json!({"error": "over the context length"}), "over the context length", 1),
+        (200, json!({"error": "over the context length"}), "over the context length", 2),
         (200, json!({"error": error(json!(402))}), "402: said so", 1),
         (200, json!({"error": error(json!(401))}), "API key is missing or wrong", 1),
         (200, json!({"object": "error", "code": 400, "message": "said so"}), "400: said so", 1),
