@@ -1,6 +1,7 @@
 //! Figures about all the episodes of one commit, each worked out when a query first needs it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::filter::Filter;
@@ -12,6 +13,8 @@ use crate::kernel::dot;
 
 /// How many steps are sampled to estimate the typical cosine between the file's texts.
 const SAMPLED_STEPS: usize = 12;
+/// The words taken from the start of each of their texts.
+const SAMPLED_WORDS: usize = 32;
 /// Vectors with at least this cosine count as duplicates.
 const SAME: f32 = 0.999;
 
@@ -53,16 +56,19 @@ impl Statistics {
         Ok(self.best_outcome(catalog)?.max(1.0))
     }
 
-    /// The median cosine between distinct sampled vectors, and at least 0. It is the baseline for unrelated
-    /// texts, which some embedders put at 0 and others at 0.8.
+    /// The median cosine between sampled texts that share no word, and at least 0. It is the baseline for
+    /// unrelated texts, which some embedders put at 0 and others at 0.8. In a memory of one subject, the
+    /// other pairs would make that subject look unrelated to itself.
     pub(super) fn median_cosine(&self, catalog: &Catalog) -> Result<f32> {
         cached(&self.median_cosine, || {
-            let (mut distinct, mut cosines) = (Vec::<Cow<[f32]>>::new(), Vec::new());
-            for vector in sample(catalog)? {
-                let with_others: Vec<f32> = distinct.iter().map(|other| dot(&vector, other)).collect();
-                if with_others.iter().all(|&cosine| cosine < SAME) {
-                    cosines.extend(with_others);
-                    distinct.push(vector);
+            let (mut distinct, mut cosines) = (Vec::<Sampled>::new(), Vec::new());
+            for new in sample(catalog)? {
+                let with = |other: &Sampled| dot(&new.vector, &other.vector);
+                if distinct.iter().all(|other| with(other) < SAME) {
+                    cosines.extend(
+                        distinct.iter().filter(|other| other.words.is_disjoint(&new.words)).map(with),
+                    );
+                    distinct.push(new);
                 }
             }
             cosines.sort_by(f32::total_cmp);
@@ -86,17 +92,31 @@ impl Statistics {
     }
 }
 
+struct Sampled<'a> {
+    vector: Cow<'a, [f32]>,
+    words: HashSet<String>,
+}
+
+impl<'a> Sampled<'a> {
+    fn new(vector: Option<Cow<'a, [f32]>>, text: Option<&str>) -> Option<Self> {
+        let words = text.unwrap_or_default().split(|char: char| !char.is_alphanumeric());
+        let words = words.filter(|word| !word.is_empty()).take(SAMPLED_WORDS).map(str::to_lowercase);
+        Some(Self { vector: vector?, words: words.collect() })
+    }
+}
+
 /// Vectors from all over the file. They depend on its episodes, and not on the commits that stored them.
-fn sample(catalog: &Catalog) -> Result<Vec<Cow<'_, [f32]>>> {
-    let (heads, mut vectors) = (catalog.heads()?, Vec::new());
+fn sample(catalog: &Catalog) -> Result<Vec<Sampled<'_>>> {
+    let (heads, mut sampled) = (catalog.heads()?, Vec::new());
     for draw in 0..SAMPLED_STEPS {
         let Some(&head) = heads.get(draw * heads.len() / SAMPLED_STEPS) else { break };
         let episode = EpisodeView::new(catalog, head)?;
-        vectors.extend(episode.task_vector()?);
+        sampled.extend(Sampled::new(episode.task_vector()?, episode.task()));
         let position = draw % episode.step_count().max(1);
         for step in episode.steps_in(position..position + 1)? {
-            vectors.extend(step.observation_vector()?.into_iter().chain(step.action_vector()?));
+            sampled.extend(Sampled::new(step.observation_vector()?, step.observation()));
+            sampled.extend(Sampled::new(step.action_vector()?, step.action()));
         }
     }
-    Ok(vectors)
+    Ok(sampled)
 }

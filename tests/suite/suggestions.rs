@@ -345,6 +345,16 @@ fn a_memory_of_other_things_scores_low_whatever_the_embedder() {
     }
 }
 
+#[test]
+fn a_memory_of_one_subject_still_gives_analogies() {
+    let database = Database::in_memory().unwrap().with_embedder(WordEmbedder(256)).unwrap();
+    store(&database, [episode("a", "boil kettle", &[("kettle empty", "fill kettle")])]);
+    let snapshot = database.snapshot().unwrap();
+    let found =
+        snapshot.suggestions(&Situation::new().task("boil pan").observing("pan empty")).run().unwrap();
+    assert!(found[0].action() == "fill pan" && found[0].score() > 0.5, "{found:?}");
+}
+
 fn text() -> impl Strategy<Value = String> {
     let word = prop::sample::select(
         &[
