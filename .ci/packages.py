@@ -103,7 +103,9 @@ class Trial:
 
     def wheel(self) -> None:
         shutil.rmtree(WHEELS, ignore_errors=True)
-        run("maturin", "build", "--quiet", "--locked", "--out", WHEELS, *self.options, cwd=ROOT / "python")
+        # The Python tests embed thousands of texts with this wheel, so its library is always optimised.
+        options = [*self.options, "--config", "profile.dev.package.episodb.opt-level=2"]
+        run("maturin", "build", "--quiet", "--locked", "--out", WHEELS, *options, cwd=ROOT / "python")
         run(sys.executable, "-m", "venv", self.folder / "venv")
         python = self.folder / "venv" / PROGRAMS / "python"
         run(python, "-m", "pip", "install", "--quiet", *WHEELS.glob("*.whl"))
