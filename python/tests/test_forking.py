@@ -29,9 +29,9 @@ def in_child(work):
 
 def test_parallel_work_runs_in_a_child_and_a_grandchild(memory):
     def work():
-        assert [hits[0].episode.id for hits in memory.search_batch([f"dark. {os.getpid()}"] * 64)] == [
-            "lost"
-        ] * 64
+        # The spaces make a text that is new to each process, and has the same words.
+        text = "dark." + " " * (1 + os.getpid() % 1000)
+        assert [hits[0].episode.id for hits in memory.search_batch([text] * 64)] == ["lost"] * 64
 
     def both():
         work()
