@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io};
 
+use crate::error_kind::ErrorKind;
+
 /// The result of a database operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,6 +19,10 @@ pub enum Error {
     /// The operating system refused or failed.
     #[non_exhaustive]
     Io { action: &'static str, path: PathBuf, source: io::Error },
+
+    /// The writer that an export was given failed.
+    #[non_exhaustive]
+    Write { source: io::Error },
 
     /// There is no file to open.
     #[non_exhaustive]
@@ -62,11 +68,11 @@ pub enum Error {
     /// path.
     Moved,
 
-    /// The caller's [check](crate::Database::with_interrupt) asked for the work to stop.
+    /// The caller's [check](crate::OpenOptions::interrupt) asked for the work to stop.
     Interrupted,
 
     /// A commit would delete something, and the file cannot be rewritten to
-    /// [erase](crate::Database::with_erasing) it.
+    /// [erase](crate::OpenOptions::erasing) it.
     #[non_exhaustive]
     CannotErase { source: Box<Error> },
 
@@ -114,6 +120,14 @@ pub enum Error {
     #[non_exhaustive]
     EmbedderRequired { file: String },
 
+    /// A file names a model that cannot be found by its name, such as a local one.
+    #[non_exhaustive]
+    UnknownModel { name: String },
+
+    /// A model could not be loaded, or its server reached.
+    #[non_exhaustive]
+    Model { problem: String, source: Box<dyn std::error::Error + Send + Sync> },
+
     /// The embedder failed.
     #[non_exhaustive]
     Embedding { source: Box<dyn std::error::Error + Send + Sync> },
@@ -123,6 +137,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Io { action, path, .. } => write!(f, "cannot {action} {}", path.display()),
+            Self::Write { .. } => f.write_str("cannot export"),
             Self::NotFound { path } => write!(f, "there is no database at {}", path.display()),
             Self::AlreadyExists { path } => write!(f, "{} already exists", path.display()),
             Self::NotADatabase { reason } => write!(f, "not an episodb file: {reason}"),
@@ -175,6 +190,10 @@ impl fmt::Display for Error {
             Self::EmbedderRequired { file } => {
                 write!(f, "text cannot be embedded without a model: the database uses {file}")
             }
+            Self::UnknownModel { name } => {
+                write!(f, "the model {name:?} is not from Hugging Face, so its own embedder has to be given")
+            }
+            Self::Model { problem, .. } => f.write_str(problem),
             Self::Embedding { .. } => f.write_str("the embedder failed"),
         }
     }
@@ -183,17 +202,67 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
-            Self::Io { source, .. } => Some(source),
+            Self::Io { source, .. } | Self::Write { source } => Some(source),
             Self::CommitUncertain { source } | Self::CannotErase { source } | Self::NotErased { source } => {
                 Some(&**source)
             }
-            Self::Embedding { source } => Some(&**source),
+            Self::Embedding { source } | Self::Model { source, .. } => Some(&**source),
             _ => None,
         }
     }
 }
 
 impl Error {
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Io { .. } | Self::Write { .. } | Self::Poisoned | Self::TransactionFailed => {
+                ErrorKind::Storage
+            }
+            Self::NotFound { .. } => ErrorKind::NotFound,
+            Self::AlreadyExists { .. } => ErrorKind::AlreadyExists,
+            Self::NotADatabase { .. } | Self::NewerFormat { .. } => ErrorKind::Format,
+            Self::Corrupt { .. } => ErrorKind::Corrupt,
+            Self::ReadOnly | Self::Reduced => ErrorKind::ReadOnly,
+            Self::Busy { .. } => ErrorKind::Busy,
+            Self::CommitUncertain { .. } => ErrorKind::CommitUncertain,
+            Self::Moved => ErrorKind::Moved,
+            Self::Interrupted => ErrorKind::Interrupted,
+            Self::CannotErase { .. } => ErrorKind::CannotErase,
+            Self::NotErased { .. } => ErrorKind::NotErased,
+            Self::DuplicateId { .. } => ErrorKind::DuplicateId,
+            Self::NoSuchEpisode { .. } => ErrorKind::NoSuchEpisode,
+            Self::Finished { .. }
+            | Self::Dimension { .. }
+            | Self::ZeroVector { .. }
+            | Self::NonFinite { .. }
+            | Self::OverLimit { .. }
+            | Self::Invalid { .. } => ErrorKind::Input,
+            Self::EmbedderRequired { .. } => ErrorKind::EmbedderRequired,
+            Self::UnknownModel { .. } => ErrorKind::UnknownModel,
+            Self::EmbedderMismatch { .. } | Self::Model { .. } | Self::Embedding { .. } => {
+                ErrorKind::Embedder
+            }
+        }
+    }
+
+    /// An embedder's failure. One that loads its model on demand fails with an error of this type.
+    pub(crate) fn embedding(source: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        let is_about_the_model = |error: &Self| {
+            use ErrorKind::{Embedder, UnknownModel};
+            matches!(error.kind(), Embedder | UnknownModel)
+        };
+        match source.downcast::<Self>() {
+            Ok(error) if is_about_the_model(&error) => *error,
+            Ok(source) => Self::Embedding { source },
+            Err(source) => Self::Embedding { source },
+        }
+    }
+
+    pub(crate) fn model(problem: String) -> impl FnOnce(Box<dyn std::error::Error + Send + Sync>) -> Self {
+        |source| Self::Model { problem, source }
+    }
+
     #[cold]
     pub(crate) fn corrupt(offset: u64, problem: impl Into<String>) -> Self {
         Self::Corrupt { offset, problem: problem.into() }

@@ -59,8 +59,15 @@
 //! | `import` | Reading and writing trajectory files |
 //! | `llm` | A client for OpenAI-compatible servers: states from text, embeddings and chat |
 //! | `parquet` | Parquet among the trajectory files |
+//! | `report` | One HTML page of a database's episodes |
+//! | `request` | Requests and answers as owned serde types, which the command and Python use |
 
 // Each layer uses only those above it in this list.
+mod error_kind;
+mod mutex;
+mod named;
+pub mod text;
+
 mod error;
 
 #[cfg(any(feature = "hub", feature = "llm"))]
@@ -84,27 +91,45 @@ mod write;
 
 mod upkeep;
 
-mod api;
-
 #[cfg(feature = "embed")]
 pub mod embed;
-#[cfg(feature = "import")]
-pub mod import;
 #[cfg(feature = "llm")]
 pub mod llm;
+
+mod models;
+
+mod api;
+
+pub mod eval;
+#[cfg(feature = "import")]
+mod export;
+#[cfg(feature = "llm")]
+pub mod factorize;
+
+#[cfg(feature = "import")]
+pub mod import;
+
+#[cfg(feature = "report")]
+pub mod report;
+#[cfg(feature = "request")]
+pub mod request;
+
+mod causes;
 #[cfg(feature = "unstable")]
 #[doc(hidden)]
 pub mod unstable;
 
-pub use api::{Database, Info, Recorder, Snapshot, Transaction};
+pub use api::{Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
 pub use error::{Error, Result};
+pub use error_kind::ErrorKind;
+pub use models::Models;
 pub use query::{
-    Continuation, Continuations, EpisodeHit, EpisodeView, FacetScores, Filter, Gain, Matches, Plan, Probe,
-    Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView, Suggestion, Suggestions,
-    Weights, render_prompt, run_batch,
+    Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,
+    Matches, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView,
+    Suggestion, Suggestions, Weights, render_prompt, run_batch,
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer};
-pub use storage::medium::{NewFile, after_fork, remove_partial_files};
+pub use storage::medium::{after_fork, remove_partial_files};
 pub use types::{Change, EmbedError, Embedder, EmbedderId, Episode, Input, Object, State, Step, Value};
 pub use upkeep::{LostEpisode, Salvage, Verification};
 

@@ -28,6 +28,8 @@ pub const HITS: usize = 1_000_000;
 pub const ADMISSIBLE: usize = 100_000;
 /// Episodes that vote in a suggestion query.
 pub const VOTERS: usize = 10_000;
+/// Episodes that are factorized at a time.
+pub const JOBS: usize = 256;
 
 pub(crate) fn check(place: impl Display, found: usize, unit: &'static str, limit: usize) -> Result<()> {
     if found > limit {

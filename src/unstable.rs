@@ -7,12 +7,12 @@ pub use crate::kernel::exposed as kernels;
 pub use crate::storage::medium::{File, Place};
 use crate::storage::{Store, Writer};
 use crate::upkeep::{compact, salvage};
-use crate::{Database, Embedder, Error, Result, Salvage, Snapshot};
+use crate::{Database, Embedder, Error, OpenOptions, Result, Salvage, Snapshot};
 
 const PATH: &str = "a simulated disk";
 
-pub fn open_or_create(place: Arc<dyn Place>) -> Result<Database> {
-    Database::on(place)
+pub fn open_or_create(options: &OpenOptions, place: Arc<dyn Place>) -> Result<Database> {
+    options.on(place)
 }
 
 pub fn salvage(

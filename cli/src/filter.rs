@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use clap::Args;
 use episodb::Filter;
+use episodb::import::parse_time;
 
 use crate::numbers;
 
@@ -33,10 +34,10 @@ pub struct FilterArgs {
     #[arg(long, value_name = "KEY=NUMBER", value_parser = bound)]
     max_meta: Vec<(String, f64)>,
     /// Only steps from this time on: Unix seconds, a UTC date or an RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = numbers::time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<f64>,
     /// Only steps before this time
-    #[arg(long, value_name = "TIME", value_parser = numbers::time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     until: Option<f64>,
     /// Only steps at this position or later, counting from 0
     #[arg(long, value_name = "N")]
@@ -55,10 +56,6 @@ pub struct FilterArgs {
 impl FilterArgs {
     /// The name by which other arguments can conflict with these, or stand in for them.
     pub const GROUP: &str = "FilterArgs";
-
-    pub fn ids(&self) -> impl Iterator<Item = &String> {
-        self.episode.iter().chain(&self.exclude)
-    }
 
     pub fn to_filter(&self) -> Filter {
         let mut allowed = BTreeMap::<&str, Vec<&str>>::new();

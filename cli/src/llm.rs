@@ -11,7 +11,7 @@ use crate::numbers;
 use crate::terminal::progress;
 
 /// There is no flag for the key, since other users of a machine can read a command's arguments.
-pub const KEY_VARIABLE: &str = "EPISODB_LLM_KEY";
+const KEY_VARIABLE: &str = "EPISODB_LLM_KEY";
 
 #[derive(Args)]
 #[command(next_help_heading = "Language model")]
@@ -46,19 +46,13 @@ impl LlmArgs {
     pub fn client(&self) -> Result<Client> {
         let url = setting(&self.url, "EPISODB_LLM_URL")
             .context("name a server with --url or EPISODB_LLM_URL, such as http://localhost:11434/v1")?;
-        let client = client(&url, &self.model()?, KEY_VARIABLE)?;
+        let client = Client::new(&url, &self.model()?)?.key_from_env(KEY_VARIABLE)?.on_wait(|wait| {
+            progress::waiting(wait);
+            Ok(())
+        });
         let client = self.retries.into_iter().fold(client, Client::retries);
         Ok(client.timeout(self.timeout).max_tokens(self.max_tokens).temperature(self.temperature))
     }
-}
-
-/// A client that takes its key from the environment, and shows its waits.
-pub fn client(url: &str, model: &str, key_variable: &'static str) -> Result<Client> {
-    let client = Client::new(url, model)?.key_from_env(key_variable).context(key_variable)?;
-    Ok(client.on_wait(|wait| {
-        progress::waiting(wait);
-        Ok(())
-    }))
 }
 
 fn setting(flag: &Option<String>, variable: &str) -> Option<String> {

@@ -3,12 +3,11 @@
 mod commands;
 mod filter;
 mod input;
-mod json;
 mod llm;
 mod model;
+mod names;
 mod numbers;
 mod query;
-mod reading;
 mod signals;
 mod states;
 mod terminal;
@@ -18,7 +17,7 @@ use std::process::ExitCode;
 use std::{env, io};
 
 use anyhow::{Error, Result};
-use episodb::import::ImportError;
+use episodb::ErrorKind;
 
 use commands::Cli;
 use terminal::{Output, escape, note};
@@ -61,32 +60,26 @@ fn is_closed_pipe(error: &io::Error) -> bool {
 
 fn report(error: &Error) -> io::Result<()> {
     note(format_args!("error: {}", escape(&format!("{error:#}"))))?;
-    error.chain().find_map(hint).map_or(Ok(()), |hint| note(format_args!("hint: {hint}")))
+    ErrorKind::of(&**error).and_then(hint).map_or(Ok(()), |hint| note(format_args!("hint: {hint}")))
 }
 
-fn hint(cause: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
-    let error = match cause.downcast_ref() {
-        Some(ImportError::Database(error)) => error,
-        Some(ImportError::UnknownLayout { .. }) => {
-            return Some("--field FIELD=NAME says what the fields hold, and --format names a layout");
+fn hint(kind: ErrorKind) -> Option<&'static str> {
+    Some(match kind {
+        ErrorKind::UnknownLayout => {
+            "--field FIELD=NAME says what the fields hold, and --format names a layout"
         }
-        Some(ImportError::Conflict { .. }) => {
-            return Some("--on-conflict rename keeps both; keep or replace, one");
-        }
-        _ => cause.downcast_ref()?,
-    };
-    Some(match error {
-        episodb::Error::Corrupt { .. } => {
+        ErrorKind::Conflict => "--on-conflict rename keeps both; keep or replace, one",
+        ErrorKind::Corrupt => {
             "`episodb verify DB` says what is hurt, and `episodb salvage DB DEST` saves what is intact"
         }
-        episodb::Error::Busy { .. } => "--busy-timeout SECONDS waits longer",
-        episodb::Error::CannotErase { .. } => {
-            "--no-erase makes the change, and leaves the old bytes in the file"
-        }
-        episodb::Error::NotErased { .. } => "`episodb compact DB` erases it",
-        episodb::Error::EmbedderRequired { .. } => {
+        ErrorKind::Busy => "--busy-timeout SECONDS waits longer",
+        ErrorKind::CannotErase => "--no-erase makes the change, and leaves the old bytes in the file",
+        ErrorKind::NotErased => "`episodb compact DB` erases it",
+        ErrorKind::EmbedderRequired => {
             "a database without a model is queried by vectors alone, and one with a model needs it for new texts"
         }
+        ErrorKind::UnknownModel => "give its folder with --model DIR",
+        ErrorKind::Key => "check EPISODB_LLM_KEY",
         _ => return None,
     })
 }

@@ -1,11 +1,10 @@
-//! Numbers and times, as people type and read them.
+//! Numbers, as people type them.
 
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, SecondsFormat};
-use episodb::import::{QueryInput, parse_time};
+use episodb::request::TextOrVector;
 
 pub fn finite(text: &str) -> Result<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).context("expected a finite number")
@@ -34,20 +33,8 @@ pub fn seconds(text: &str) -> Result<Duration> {
 }
 
 /// Numbers between commas, with or without JSON's brackets.
-pub fn vector(text: &str) -> Result<QueryInput> {
+pub fn vector(text: &str) -> Result<TextOrVector> {
     let numbers = text.trim().trim_start_matches('[').trim_end_matches(']').split(',');
     let vector = numbers.map(str::trim).map(f32::from_str).collect::<Result<_, _>>();
-    vector.map(QueryInput::Vector).context("expected numbers between commas, such as 0.6,-0.8")
-}
-
-/// Seconds since the Unix epoch.
-pub fn time(text: &str) -> Result<f64> {
-    Ok(parse_time(text)?)
-}
-
-pub fn show_time(seconds: f64) -> String {
-    match DateTime::from_timestamp_millis((seconds * 1e3).round() as i64) {
-        Some(time) => time.to_rfc3339_opts(SecondsFormat::AutoSi, true),
-        None => format!("{seconds:e}"),
-    }
+    vector.map(TextOrVector::Vector).context("expected numbers between commas, such as 0.6,-0.8")
 }

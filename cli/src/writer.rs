@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
 use clap::Args;
-use episodb::{Database, Error};
+use episodb::{Database, OpenOptions};
 
 use crate::numbers;
-use crate::terminal::progress;
 
 #[derive(Args)]
 pub struct WriterArgs {
@@ -24,30 +22,11 @@ pub struct WriterArgs {
 }
 
 impl WriterArgs {
-    pub fn open(&self) -> Result<Database> {
-        Ok(self.configure(Database::open(&self.path)?))
+    pub fn options(&self) -> OpenOptions {
+        Database::options().busy_timeout(self.busy_timeout).erasing(!self.no_erase)
     }
 
-    /// Runs `change` on the database. If there is none, it comes to exist only when `change` succeeds.
-    pub fn create_or_change<T>(&self, mut change: impl FnMut(Database) -> Result<T>) -> Result<T> {
-        match Database::create_with(&self.path, |new| change(self.configure(new))) {
-            // If another process created it meanwhile, the change is made again, in that one.
-            Err(error) if matches!(error.downcast_ref(), Some(Error::AlreadyExists { .. })) => {
-                change_and_close(self.configure(Database::open_or_create(&self.path)?), change)
-            }
-            created => created,
-        }
+    pub fn open(&self) -> episodb::Result<Database> {
+        self.options().open(&self.path)
     }
-
-    fn configure(&self, database: Database) -> Database {
-        database.with_busy_timeout(self.busy_timeout).with_erasing(!self.no_erase)
-    }
-}
-
-/// Runs `change`, and erases what it deleted.
-pub fn change_and_close<T>(database: Database, change: impl FnOnce(Database) -> Result<T>) -> Result<T> {
-    // A change that fails may have committed a part.
-    let changed = change(database.clone());
-    let closed = progress::during("Erasing", || database.close());
-    changed.and_then(|changed| Ok(closed.map(|()| changed)?))
 }

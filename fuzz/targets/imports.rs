@@ -1,12 +1,14 @@
 //! Any bytes as a trajectory file, as a state and as a file of queries.
 #![no_main]
 
-use episodb::import::{ImportError, read_queries, read_state};
+use episodb::import::{ImportError, read_state};
+use episodb::request::read_requests;
 use episodb_fuzz::{fixtures, import_twice, seed_corpus};
 
-const OTHERS: [&str; 2] = [
+const OTHERS: [&str; 3] = [
     r#"[{"object": {"mug": [{"place": "sink"}, "It is wet."]}}, {"door": {"open": true}}, "It is dark."]"#,
     r#"{"id": 1, "task": "t", "vector": [1, 0], "history": ["a", [0, 1]], "state": "s", "exclude": ["e"]}"#,
+    r#"{"k": 2, "rule": {"strict": true}, "filter": {"time": ["2026-01-31", null], "metadata": {"a": [1, "b"]}}}"#,
 ];
 
 libfuzzer_sys::fuzz_target!(
@@ -15,6 +17,6 @@ libfuzzer_sys::fuzz_target!(
         import_twice(bytes, false);
         import_twice(bytes, true);
         let _ = read_state("input", bytes);
-        let _ = read_queries("input", bytes, |_, _| Ok::<_, ImportError>(()));
+        let _ = read_requests("input", bytes, |_| Ok::<_, ImportError>(()));
     }
 );

@@ -17,6 +17,7 @@ __all__ = [
     "Embedder",
     "EpisodeView",
     "Filter",
+    "Found",
     "Hit",
     "Model",
     "Queries",
@@ -29,6 +30,9 @@ __all__ = [
     "Transaction",
     "Weights",
     "__version__",
+    "_is_met",
+    "_read_episode",
+    "_read_found",
     "render_prompt",
 ]
 __version__: str
@@ -83,6 +87,28 @@ class _NextIn(_Situation, _Next, total=False): ...
 
 class _VotingIn(_Situation, _Voting, total=False):
     admissible: Iterable[str] | None
+
+class _Matching(_Common, total=False):
+    rule: Rule | None
+
+class _EvalActions(TypedDict, total=False):
+    include_failed: bool
+    group_by: str | None
+    weights: Weights | None
+    rule: Rule | None
+
+class _EvalReward(TypedDict, total=False):
+    representation: Literal["observations", "sentences", "objects", "attributes"] | None
+    progress: bool
+    rule: Rule | None
+    filter: Filter | None
+
+class _Reporting(TypedDict, total=False):
+    name: str
+    filter: Filter | None
+    rule: Rule | None
+    max_episodes: int
+    steps_shown: int
 
 class _Opening(TypedDict, total=False):
     busy_timeout: float
@@ -213,6 +239,9 @@ class EpisodeView:
     def metadata(self) -> dict[str, Value]: ...
     @property
     def steps(self) -> list[StepView]: ...
+    @property
+    def cursor(self) -> int:
+        """Its place among the episodes, for `episodes(after=…)`. It holds across commits and compactions."""
 
 @final
 class StepView:
@@ -241,8 +270,17 @@ class StepView:
     @property
     def goal(self) -> list[Any] | None: ...
 
+@disjoint_base
+class Found:
+    """A result of a query. It pickles with the whole of its episodes, and needs no database to be read back."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints for it with `--json`. Results are equal if these are."""
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
 @final
-class Hit:
+class Hit(Found):
     """A step that was found or, from `similar`, a whole episode, whose `step` is None."""
 
     @property
@@ -253,7 +291,7 @@ class Hit:
     def score(self) -> float: ...
 
 @final
-class Continuation:
+class Continuation(Found):
     """A stored step that resembles the situation, with what led to it and what followed."""
 
     @property
@@ -274,7 +312,7 @@ class Continuation:
     def gain(self) -> results.Gain | None: ...
 
 @final
-class Suggestion:
+class Suggestion(Found):
     """An action, its share of the votes, and the remembered steps that voted for it."""
 
     @property
@@ -284,6 +322,9 @@ class Suggestion:
     @property
     def evidence(self) -> list[Hit]: ...
 
+def _is_met(score: float, threshold: float) -> bool: ...
+def _read_episode(bytes: bytes, id: str, position: int | None) -> EpisodeView | StepView: ...
+def _read_found(bytes: bytes) -> Found: ...
 def render_prompt(hits: Iterable[Continuation], budget: int = 2000) -> str:
     """A line for each hit, for a language model, in at most `budget` bytes."""
 
@@ -316,7 +357,7 @@ class Queries:
     def search_batch(self, observations: Iterable[_Probe], **options: Unpack[_Common]) -> list[list[Hit]]: ...
     def similar(self, task: _Probe, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (5) episodes with the nearest tasks."""
-    def matches(self, state: State, *, rule: Rule | None = None, **options: Unpack[_Common]) -> list[Hit]:
+    def matches(self, state: State, **options: Unpack[_Matching]) -> list[Hit]:
         """The `k` (10) steps whose states best satisfy a partial one."""
     def rewards(
         self,
@@ -328,7 +369,18 @@ class Queries:
     ) -> list[results.RewardCurve]:
         """Each stored state against its own goal, or against `goal`."""
     def scorer(self, goal: State, *, rule: Rule | None = None) -> Scorer: ...
-    def episodes(self, filter: Filter | None = None) -> list[EpisodeView]: ...
+    def episodes(
+        self, filter: Filter | None = None, *, after: int | None = None, limit: int | None = None
+    ) -> list[EpisodeView]:
+        """The episodes in the order of their arrival: at most `limit`, from the one after a `cursor`."""
+    def eval_next(self, **options: Unpack[_EvalActions]) -> results.Accuracy:
+        """Leaves each episode out in turn, and counts the steps whose action the top continuation names."""
+    def eval_suggest(self, **options: Unpack[_EvalActions]) -> results.Accuracy:
+        """The same for the best suggestion."""
+    def eval_reward(self, **options: Unpack[_EvalReward]) -> results.Epic:
+        """The EPIC distance between predicted rewards and the stored labels."""
+    def report(self, path: _Path, **options: Unpack[_Reporting]) -> results.Report:
+        """Writes one HTML page of the episodes. It replaces an earlier report, and no other file."""
     def info(self) -> results.Info: ...
     def verify(self) -> results.Verification: ...
     def copy_to(self, path: _Path, *, reduced: bool = False) -> None:
@@ -429,6 +481,10 @@ class Database(Queries):
     def import_files(self, *paths: _Path, **options: Unpack[_Importing]) -> results.ImportSummary: ...
     def factorize(self, id: str, client: Client) -> bool:
         """Derives and stores the states that an episode lacks, and returns whether it lacked any."""
+    def factorize_all(
+        self, client: Client, *, filter: Filter | None = None, redo: str | None = None, jobs: int | None = None
+    ) -> results.FactorizeSummary:
+        """The same for each episode, `jobs` (4) at a time. If it raises, what is done is kept, and it can resume."""
     def delete_where(self, filter: Filter) -> int:
         """Refuses a filter with no condition, with one that is None or blank, or with an unknown id."""
     def delete_all(self) -> int: ...

@@ -1,15 +1,41 @@
 """Plain results. Later releases may add fields, so read them by name."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native import _is_met
 from .episodes import State
 
 if TYPE_CHECKING:
     from ._native import EpisodeView
+
+
+def _read(name: str, text: str) -> Any:
+    """The result of this name, from the JSON that the library writes for it."""
+    return _build(globals()[name], json.loads(text))
+
+
+def _build(result: Any, found: dict[str, Any]) -> Any:
+    return result(**{one.name: one.metadata.get("read", itemgetter(one.name))(found) for one in fields(result)})
+
+
+def _by(read: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+    """The metadata of a field that the JSON has under another name, or in another shape."""
+    return {"read": read}
+
+
+def _each(result: type, name: str) -> dict[str, Any]:
+    return _by(lambda found: [_build(result, item) for item in found[name]])
+
+
+def _found_pair(route: dict[str, Any]) -> tuple[str, str] | None:
+    return None if route["found_key"] is None else (route["found_key"], route["found_value"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,13 +49,13 @@ class Info:
     vectors: int
     objects: int
     dimension: int | None
-    embedder: str | None
+    embedder: str | None = field(metadata=_by(itemgetter("model")))
     indexed_vectors: int
-    is_reduced: bool
+    is_reduced: bool = field(metadata=_by(itemgetter("reduced")))
     segments: int
     file_bytes: int
     dead_bytes: int
-    is_erasure_due: bool
+    is_erasure_due: bool = field(metadata=_by(itemgetter("erasure_due")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +86,7 @@ class Gain:
 
     gain: float
     reward: float
-    actions: int
+    actions: int = field(metadata=_by(itemgetter("actions_to_gain")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +113,7 @@ class AttributeRoute:
 
     key: str
     value: str
-    found: tuple[str, str] | None
+    found: tuple[str, str] | None = field(metadata=_by(_found_pair))
     key_similarity: float
     score: float
 
@@ -101,7 +127,7 @@ class ObjectRoute:
     found_index: int | None
     name_similarity: float
     score: float
-    attributes: list[AttributeRoute]
+    attributes: list[AttributeRoute] = field(metadata=_each(AttributeRoute, "attributes"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,12 +135,11 @@ class Explanation:
     """How a reward came about."""
 
     reward: float
-    objects: list[ObjectRoute]
+    objects: list[ObjectRoute] = field(metadata=_each(ObjectRoute, "objects"))
 
     def unmet(self, threshold: float) -> list[ObjectRoute]:
         """The goal's objects that score below `threshold`, lowest first."""
-        # A perfect match may be rounded to just under 1.
-        unmet = (route for route in self.objects if route.score < threshold * (1 - 1e-6))
+        unmet = (route for route in self.objects if not _is_met(route.score, threshold))
         return sorted(unmet, key=lambda route: route.score)
 
 
@@ -139,7 +164,7 @@ class ImportSummary:
     invalid: int
     formats: list[str]
     notes: list[str]
-    embedder: str | None
+    embedder: str | None = field(metadata=_by(itemgetter("model")))
     """The name of the model that embedded the texts or, after a dry run, would."""
 
 
@@ -147,7 +172,7 @@ class ImportSummary:
 class Verification:
     """What is wrong with a file, and which episodes that hurts."""
 
-    is_sound: bool
+    is_sound: bool = field(metadata=_by(itemgetter("sound")))
     damage: list[str]
     hurt_episodes: list[str]
 
@@ -156,7 +181,7 @@ class Verification:
 class LostEpisode:
     """An episode that could not be saved whole, and the damage that hit it."""
 
-    id: str
+    id: str = field(metadata=_by(itemgetter("episode")))
     cause: str
 
 
@@ -164,12 +189,60 @@ class LostEpisode:
 class Salvage:
     """What was saved from a damaged file."""
 
-    is_complete: bool
+    is_complete: bool = field(metadata=_by(itemgetter("complete")))
     recovered: int
-    lost: list[LostEpisode]
-    incomplete: list[LostEpisode]
+    lost: list[LostEpisode] = field(metadata=_each(LostEpisode, "lost"))
+    incomplete: list[LostEpisode] = field(metadata=_each(LostEpisode, "incomplete"))
     """Saved, but with a gap where a text, a vector or an object was."""
     repaired: list[int]
     """The offsets of the bytes in which a flipped bit was put right."""
     doubtful: list[str]
     other_losses: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy:
+    """How often a query named the action that was taken, or its first word."""
+
+    action_accuracy: float
+    verb_accuracy: float
+    steps: int
+    unanswered: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epic:
+    """Mean distances from the progress labels and from the reward labels: 0 is perfect, and 0.707 is chance."""
+
+    epic: float | None
+    epic_raw: float | None
+    representation: str
+    tasks: int
+    steps: int
+    skipped_tasks: int
+    skipped_episodes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """How many episodes a report shows, and how many earlier ones it only counts."""
+
+    episodes: int
+    left_out: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """An episode that could not be factorized, and stayed as it was."""
+
+    episode: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FactorizeSummary:
+    """How many episodes got states, how many needed none, and which failed."""
+
+    factorized: int
+    skipped: int
+    failed: list[Failure] = field(metadata=_each(Failure, "failed"))

@@ -3,13 +3,16 @@
 //! Python need not free them. It never frees one whose embedder refers back to it, as a function does
 //! through the globals of its module.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use pyo3::prelude::*;
 
 use crate::calls::call;
 use crate::errors::OrRaise;
-use crate::handle::{Handle, WeakHandle};
+
+/// An open database, which its transactions and recorders share.
+pub type Handle = Arc<episodb::Database>;
+type WeakHandle = Weak<episodb::Database>;
 
 static OPENED: Mutex<Vec<WeakHandle>> = Mutex::new(Vec::new());
 
@@ -20,15 +23,20 @@ fn opened(_py: Python) -> MutexGuard<'static, Vec<WeakHandle>> {
 
 pub fn close_at_exit(py: Python, handle: &Handle) {
     let mut opened = opened(py);
-    opened.retain(WeakHandle::is_alive);
-    opened.push(handle.downgrade());
+    opened.retain(|handle| handle.strong_count() > 0);
+    opened.push(Arc::downgrade(handle));
+}
+
+/// Erases what was deleted. Other holders can go on.
+pub fn close(handle: Handle) -> episodb::Result<()> {
+    Arc::unwrap_or_clone(handle).close()
 }
 
 #[pyfunction]
 fn close_all(py: Python) -> PyResult<()> {
     let handles: Vec<_> = opened(py).iter().filter_map(WeakHandle::upgrade).collect();
     // One failure must not keep the others from being tried.
-    call(py, || handles.into_iter().map(Handle::close).fold(Ok(()), Result::and).or_raise())
+    call(py, || handles.into_iter().map(close).fold(Ok(()), Result::and).or_raise())
 }
 
 pub fn watch_exit(module: &Bound<PyModule>) -> PyResult<()> {

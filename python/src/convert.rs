@@ -2,21 +2,26 @@
 
 use std::iter::repeat_with;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use episodb::import::read_state;
-use episodb::{Probe, State, Value};
+use episodb::request::TextOrVector;
+use episodb::{State, Value};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyStopIteration, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyByteArray, PyFloat, PyInt, PyList, PyString, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
+use pyo3::types::{PyBool, PyByteArray, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::{BoundObject, IntoPyObjectExt, intern};
+use serde::Serialize;
 
 use crate::bytecode::{run, run_named};
 use crate::errors::{InputError, OrRaise};
 
 pub type Any<'py> = Bound<'py, PyAny>;
+pub type Dict<'py> = Bound<'py, PyDict>;
+pub type Object = Py<PyAny>;
 
 /// Implements `FromPyObject` with a function of the object.
 macro_rules! from_python {
@@ -32,17 +37,38 @@ macro_rules! from_python {
     };
 }
 
-/// Makes one of the dataclasses of `episodb/results.py`.
-macro_rules! result {
-    ($py:expr, $class:ident { $($field:ident: $value:expr),* $(,)? }) => {{
-        static CLASS: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-        let fields = pyo3::types::PyDict::new($py);
-        $(fields.set_item(pyo3::intern!($py, stringify!($field)), $value)?;)*
-        $crate::bytecode::run(CLASS.import($py, "episodb.results", stringify!($class))?, (), Some(&fields))
-    }};
+pub(crate) use from_python;
+
+/// The dataclass `class` of `episodb/results.py`, from the JSON that the library gives for `value`.
+pub fn result(py: Python, class: &str, value: &impl Serialize) -> PyResult<Object> {
+    run_named(py, ("episodb.results", "_read"), (class, serde_json::to_string(value).or_raise()?), None)
+        .map(Bound::unbind)
 }
 
-pub(crate) use {from_python, result};
+/// The same for one that holds Python objects.
+pub fn result_of<'py>(
+    py: Python<'py>,
+    class: &str,
+    fields: impl IntoPyObject<'py, Target = PyDict>,
+) -> PyResult<Object> {
+    let fields = fields.into_pyobject_or_pyerr(py)?.into_bound();
+    run_named(py, ("episodb.results", class), (), Some(&fields)).map(Bound::unbind)
+}
+
+/// A score with the digits that it has in JSON: 0.8, and not 0.800000011920929.
+pub fn float(score: f32) -> f64 {
+    score.to_string().parse().unwrap_or(score.into())
+}
+
+/// The dicts and lists of the JSON for `value`.
+pub fn loads(py: Python, value: &impl Serialize) -> PyResult<Object> {
+    run_named(py, ("json", "loads"), (serde_json::to_string(value).or_raise()?,), None).map(Bound::unbind)
+}
+
+/// Python's `repr`.
+pub fn repr<'py>(py: Python<'py>, value: impl IntoPyObject<'py>) -> PyResult<String> {
+    run_named(py, ("builtins", "repr"), (value,), None)?.extract()
+}
 
 /// Converts `value`, and says in any error that it was given as `name`.
 pub fn named<'py, T: FromPyObjectOwned<'py>>(value: &Any<'py>, name: &str) -> PyResult<T> {
@@ -50,13 +76,6 @@ pub fn named<'py, T: FromPyObjectOwned<'py>>(value: &Any<'py>, name: &str) -> Py
         .extract()
         .map_err(Into::into)
         .inspect_err(|error: &PyErr| drop(error.add_note(value.py(), format!("in {name}"))))
-}
-
-pub fn list_of<'py, T>(
-    items: &[T],
-    convert: impl FnMut(&T) -> PyResult<Any<'py>>,
-) -> PyResult<Vec<Any<'py>>> {
-    items.iter().map(convert).collect()
 }
 
 /// The numbers of anything that numpy takes for an array of `dimensions`, and the length of its rows.
@@ -72,10 +91,9 @@ pub fn numbers(object: &Any, dimensions: usize) -> PyResult<(Vec<f32>, usize)> {
                 run(AS_ARRAY.import(py, "numpy", "asarray")?, (object, intern!(py, "float32")), None)?;
             let shape: Vec<usize> = array.getattr(intern!(py, "shape"))?.extract()?;
             if shape.len() != dimensions {
+                let shape = repr(py, array.getattr(intern!(py, "shape"))?)?;
                 let wanted = if dimensions == 1 { "a vector" } else { "a vector for each text" };
-                return Err(InputError::new_err(format!(
-                    "expected {wanted}, not an array of shape {shape:?}"
-                )));
+                return Err(InputError::new_err(format!("expected {wanted}, not an array of shape {shape}")));
             }
             PyBuffer::get(&array)?
         }
@@ -83,32 +101,30 @@ pub fn numbers(object: &Any, dimensions: usize) -> PyResult<(Vec<f32>, usize)> {
     Ok((buffer.to_vec(py)?, buffer.shape()[dimensions - 1]))
 }
 
-pub fn array<'py>(py: Python<'py>, vector: &[f32]) -> PyResult<Any<'py>> {
+pub fn array(py: Python, vector: &[f32]) -> PyResult<Object> {
     let bytes = PyByteArray::new(py, bytemuck::cast_slice(vector));
-    py.import("numpy")?.call_method1("frombuffer", (bytes, "float32"))
+    py.import("numpy")?.call_method1("frombuffer", (bytes, "float32")).map(Bound::unbind)
 }
 
 pub struct Vector(pub Vec<f32>);
 
 from_python!(Vector, |object| Ok(Self(numbers(object, 1)?.0)));
 
-/// A text or a vector.
-pub enum Input {
-    Text(PyBackedStr),
-    Vector(Vec<f32>),
-}
+pub struct Input(pub TextOrVector);
 
-from_python!(Input, |object| match object.is_instance_of::<PyString>() {
-    true => Ok(Self::Text(object.extract()?)),
-    false => Ok(Self::Vector(numbers(object, 1)?.0)),
-});
+from_python!(Input, |object| Ok(Self(match object.is_instance_of::<PyString>() {
+    true => TextOrVector::Text(object.extract()?),
+    false => TextOrVector::Vector(numbers(object, 1)?.0),
+})));
 
-impl<'q> From<&'q Input> for Probe<'q> {
-    fn from(input: &'q Input) -> Self {
-        match input {
-            Input::Text(text) => Self::Text(text),
-            Input::Vector(vector) => Self::Vector(vector),
-        }
+/// One of the library's named enums.
+pub struct Named<T>(pub T);
+
+impl<T: FromStr<Err = episodb::Error>> FromPyObject<'_, '_> for Named<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
+        object.extract::<&str>()?.parse().map(Self).or_raise()
     }
 }
 
@@ -169,10 +185,6 @@ from_python!(World, |object| {
     read_state("the state", json.as_bytes()).map(Self).or_raise()
 });
 
-pub fn world<'py>(py: Python<'py>, state: &State) -> PyResult<Any<'py>> {
-    run_named(py, ("json", "loads"), (serde_json::to_string(state).or_raise()?,), None)
-}
-
 pub struct Scalar(pub Value);
 
 from_python!(Scalar, |object| {
@@ -186,17 +198,9 @@ from_python!(Scalar, |object| {
     } else if object.hasattr("__index__")? {
         Value::Integer(object.extract()?)
     } else {
+        let kind = object.get_type().name()?;
         let wrong =
-            |_| PyTypeError::new_err(format!("metadata must be a string, number or bool, not {object:?}"));
+            |_| PyTypeError::new_err(format!("metadata must be a string, number or bool, not {kind}"));
         Value::Float(object.extract().map_err(wrong)?)
     }))
 });
-
-pub fn scalar<'py>(py: Python<'py>, value: &Value) -> PyResult<Any<'py>> {
-    match value {
-        Value::Integer(number) => number.into_bound_py_any(py),
-        Value::Float(number) => number.into_bound_py_any(py),
-        Value::Bool(truth) => truth.into_bound_py_any(py),
-        text => text.to_string().into_bound_py_any(py),
-    }
-}

@@ -6,6 +6,8 @@ use episodb::{Episode, Step};
 use pyo3::prelude::*;
 
 use crate::convert::{Any, Many, Scalar, Time, Vector, World, from_python, named};
+use crate::errors::OrRaise;
+use crate::views::EpisodeView;
 
 /// Applies `set` to `built`, unless the attribute is None.
 fn with<'py, T: FromPyObjectOwned<'py>, B>(
@@ -33,9 +35,13 @@ from_python!(NewStep, |object| {
     with(step, object, "goal", |step, World(goal)| step.goal(goal)).map(Self)
 });
 
+/// An `Episode`, or a stored one to copy.
 pub struct NewEpisode(pub Episode);
 
 from_python!(NewEpisode, |object| {
+    if let Ok(stored) = object.cast::<EpisodeView>() {
+        return stored.get().0.to_episode().map(Self).or_raise();
+    }
     let episode = Episode::new(object.getattr("id")?.extract::<String>()?);
     let episode = with(episode, object, "task", |episode, text: String| episode.task(text))?;
     let episode =

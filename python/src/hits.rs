@@ -1,206 +1,123 @@
 //! What queries find.
 
-use std::sync::Arc;
-
-use episodb::{EpisodeHit, FacetScores, Snapshot, StepHit};
+use episodb::request::Found;
 use pyo3::prelude::*;
 
-use crate::convert::{Any, Many, result};
-use crate::views::{EpisodeView, StepView};
+use crate::calls::call;
+use crate::convert::{Many, Object, float, loads, repr, result};
+use crate::errors::{EpisodbError, OrRaise};
+use crate::views::{EpisodeView, StepView, native, properties};
 
-#[pyclass(frozen, module = "episodb")]
+/// What the three classes below share.
+#[pyclass(frozen, subclass, name = "Found", module = "episodb")]
+pub struct Base(Found);
+
+#[pymethods]
+impl Base {
+    fn to_dict(&self, py: Python) -> PyResult<Object> {
+        loads(py, &self.0.to_item().or_raise()?)
+    }
+
+    fn __eq__(&self, other: &Self) -> PyResult<bool> {
+        Ok(self.0.to_item().or_raise()? == other.0.to_item().or_raise()?)
+    }
+
+    fn __hash__(&self, py: Python) -> PyResult<isize> {
+        serde_json::to_string(&self.0.to_item().or_raise()?).or_raise()?.into_pyobject(py)?.hash()
+    }
+
+    fn __reduce__(&self, py: Python) -> PyResult<(Object, (Vec<u8>,))> {
+        Ok((native(py, "_read_found")?, (call(py, || self.0.to_bytes().or_raise())?,)))
+    }
+}
+
+#[pyfunction(name = "_read_found")]
+pub fn read_found(py: Python, bytes: &[u8]) -> PyResult<Object> {
+    object(py, call(py, || Found::from_bytes(bytes).or_raise())?)
+}
+
+pub fn objects(py: Python, found: Vec<Found>) -> PyResult<Vec<Object>> {
+    found.into_iter().map(|found| object(py, found)).collect()
+}
+
+fn object(py: Python, found: Found) -> PyResult<Object> {
+    let base = PyClassInitializer::from(Base(found.clone()));
+    let (episode, step, score) = match found {
+        Found::Continuation(hit) => {
+            return Ok(Py::new(py, base.add_subclass(Continuation(hit)))?.into_any());
+        }
+        Found::Suggestion(best) => return Ok(Py::new(py, base.add_subclass(Suggestion(best)))?.into_any()),
+        Found::Episode(hit) => (hit.episode().clone(), None, hit.score()),
+        Found::Step(hit) | Found::Match(hit) => {
+            (hit.episode().clone(), Some(hit.step().clone()), hit.score())
+        }
+        _ => return Err(EpisodbError::new_err("this kind of result has no class")),
+    };
+    Ok(Py::new(py, base.add_subclass(Hit { episode, step, score }))?.into_any())
+}
+
+#[pyclass(frozen, extends = Base, module = "episodb")]
 pub struct Hit {
-    #[pyo3(get)]
-    episode: EpisodeView,
-    position: Option<usize>,
-    #[pyo3(get)]
+    episode: episodb::EpisodeView,
+    step: Option<episodb::StepView>,
     score: f32,
 }
 
-impl Hit {
-    pub fn steps(snapshot: &Snapshot, hits: &[StepHit]) -> Vec<Self> {
-        let hit = |hit: &StepHit| Self {
-            episode: EpisodeView::new(snapshot, hit.episode()),
-            position: Some(hit.step().position()),
-            score: hit.score(),
-        };
-        hits.iter().map(hit).collect()
+properties! {
+    Hit, |hit, py| {
+        episode: EpisodeView = EpisodeView(hit.episode.clone()),
+        step: Option<StepView> = hit.step.as_ref().map(|step| StepView::new(&hit.episode, step)),
+        score: f64 = float(hit.score),
     }
 
-    pub fn episodes(snapshot: &Snapshot, hits: &[EpisodeHit]) -> Vec<Self> {
-        let hit = |hit: &EpisodeHit| Self {
-            episode: EpisodeView::new(snapshot, hit.episode()),
-            position: None,
-            score: hit.score(),
-        };
-        hits.iter().map(hit).collect()
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        let step = self.step.as_ref().map(|step| format!(", step {}", step.position())).unwrap_or_default();
+        Ok(format!("<Hit {}{step}: {:.3}>", repr(py, self.episode.id())?, self.score))
     }
 }
 
-#[pymethods]
-impl Hit {
-    #[getter]
-    fn step(&self) -> Option<StepView> {
-        self.position.map(|position| self.episode.step(position))
+#[pyclass(frozen, extends = Base, module = "episodb")]
+pub struct Continuation(episodb::Continuation);
+
+properties! {
+    Continuation, |hit, py| {
+        episode: EpisodeView = EpisodeView(hit.0.episode().clone()),
+        step: StepView = StepView::new(hit.0.episode(), hit.0.step()),
+        score: f64 = float(hit.0.score()),
+        actions: Vec<&str> = hit.0.actions().collect(),
+        preceding: Vec<StepView> = StepView::all(hit.0.episode(), hit.0.preceding()),
+        steps: Vec<StepView> = StepView::all(hit.0.episode(), hit.0.steps()),
+        facets: Object = result(py, "FacetScores", &hit.0.facets())?,
+        gain: Option<Object> = hit.0.gain().map(|gain| result(py, "Gain", &gain)).transpose()?,
     }
 
-    fn __repr__(&self) -> String {
-        let step = self.position.map(|position| format!(", step {position}")).unwrap_or_default();
-        format!("<Hit {:?}{step}: {:.3}>", self.episode.id(), self.score)
-    }
-}
-
-type Answers<'s> = Vec<Vec<episodb::Continuation<'s>>>;
-
-self_cell::self_cell! {
-    /// The answers to a batch of continuation queries, with the snapshot that they borrow from.
-    pub struct Found {
-        owner: Snapshot,
-        #[covariant]
-        dependent: Answers,
-    }
-}
-
-#[pyclass(frozen, module = "episodb")]
-pub struct Continuation {
-    found: Arc<Found>,
-    query: usize,
-    rank: usize,
-}
-
-impl Continuation {
-    pub fn all(found: Found) -> Vec<Vec<Self>> {
-        let found = Arc::new(found);
-        let answer = |(query, hits): (usize, &Vec<_>)| {
-            (0..hits.len()).map(|rank| Self { found: found.clone(), query, rank }).collect()
-        };
-        found.borrow_dependent().iter().enumerate().map(answer).collect()
-    }
-
-    fn hit(&self) -> &episodb::Continuation<'_> {
-        &self.found.borrow_dependent()[self.query][self.rank]
-    }
-
-    fn views(&self, steps: &[episodb::StepView]) -> Vec<StepView> {
-        let episode = self.episode();
-        steps.iter().map(|step| episode.step(step.position())).collect()
-    }
-}
-
-#[pymethods]
-impl Continuation {
-    #[getter]
-    fn episode(&self) -> EpisodeView {
-        EpisodeView::new(self.found.borrow_owner(), self.hit().episode())
-    }
-
-    #[getter]
-    fn step(&self) -> StepView {
-        self.episode().step(self.hit().step().position())
-    }
-
-    #[getter]
-    fn score(&self) -> f32 {
-        self.hit().score()
-    }
-
-    #[getter]
-    fn actions(&self) -> Vec<&str> {
-        self.hit().actions().collect()
-    }
-
-    #[getter]
-    fn preceding(&self) -> Vec<StepView> {
-        self.views(self.hit().preceding())
-    }
-
-    #[getter]
-    fn steps(&self) -> Vec<StepView> {
-        self.views(self.hit().steps())
-    }
-
-    #[getter]
-    fn facets<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let FacetScores { task, observation, history, state, recency, .. } = self.hit().facets();
-        result!(
-            py,
-            FacetScores {
-                task: task,
-                observation: observation,
-                history: history,
-                state: state,
-                recency: recency
-            }
-        )
-    }
-
-    #[getter]
-    fn gain<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        let gain = |best: episodb::Gain| {
-            result!(py, Gain { gain: best.gain, reward: best.reward, actions: best.actions })
-        };
-        self.hit().gain().map(gain).transpose()
-    }
-
-    fn __repr__(&self) -> String {
-        let (id, position) = (self.hit().episode().id(), self.hit().step().position());
-        format!("<Continuation {id:?}, step {position}: {:.3}, {:?}>", self.score(), self.actions())
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        let (id, actions) = (repr(py, self.0.episode().id())?, repr(py, self.actions(py)?)?);
+        Ok(format!(
+            "<Continuation {id}, step {}: {:.3}, {actions}>",
+            self.0.step().position(),
+            self.0.score()
+        ))
     }
 }
 
 #[pyfunction]
 #[pyo3(signature = (hits, budget=2000))]
 pub fn render_prompt(hits: Many<Py<Continuation>>, budget: usize) -> String {
-    let hits: Vec<_> = hits.0.iter().map(|hit| hit.get().hit().clone()).collect();
-    episodb::render_prompt(&hits, budget)
+    episodb::render_prompt(&Vec::from_iter(hits.0.iter().map(|hit| hit.get().0.clone())), budget)
 }
 
-type Elected<'s> = Vec<episodb::Suggestion<'s>>;
+#[pyclass(frozen, extends = Base, module = "episodb")]
+pub struct Suggestion(episodb::Suggestion);
 
-self_cell::self_cell! {
-    /// A query's suggestions, with the snapshot that their evidence borrows from.
-    pub struct Suggested {
-        owner: Snapshot,
-        #[covariant]
-        dependent: Elected,
-    }
-}
-
-#[pyclass(frozen, module = "episodb")]
-pub struct Suggestion {
-    found: Arc<Suggested>,
-    rank: usize,
-}
-
-impl Suggestion {
-    pub fn all(found: Suggested) -> Vec<Self> {
-        let found = Arc::new(found);
-        (0..found.borrow_dependent().len()).map(|rank| Self { found: found.clone(), rank }).collect()
+properties! {
+    Suggestion, |best, py| {
+        action: &str = best.0.action(),
+        score: f64 = float(best.0.score()),
+        evidence: Vec<Object> = objects(py, best.0.evidence().iter().cloned().map(Found::Step).collect())?,
     }
 
-    fn suggestion(&self) -> &episodb::Suggestion<'_> {
-        &self.found.borrow_dependent()[self.rank]
-    }
-}
-
-#[pymethods]
-impl Suggestion {
-    #[getter]
-    fn action(&self) -> &str {
-        self.suggestion().action()
-    }
-
-    #[getter]
-    fn score(&self) -> f32 {
-        self.suggestion().score()
-    }
-
-    #[getter]
-    fn evidence(&self) -> Vec<Hit> {
-        Hit::steps(self.found.borrow_owner(), self.suggestion().evidence())
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<Suggestion {:?}: {:.3}>", self.action(), self.score())
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        Ok(format!("<Suggestion {}: {:.3}>", repr(py, self.0.action())?, self.0.score()))
     }
 }

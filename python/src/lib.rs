@@ -7,26 +7,21 @@ mod signals;
 mod calls;
 mod errors;
 
+mod closing;
 mod convert;
-mod models;
 
-mod episodes;
-mod handle;
 mod llm;
 mod options;
 mod views;
 
-mod closing;
 mod embedders;
+mod episodes;
+mod files;
 mod filter;
 mod hits;
-mod staging;
-mod storing;
-
-mod asking;
-mod files;
-mod salvage;
 mod scorer;
+
+mod requests;
 
 mod queries;
 mod recorder;
@@ -44,14 +39,14 @@ mod _native {
         database::Database,
         embedders::{Embedder, Model},
         filter::Filter,
-        hits::{Continuation, Hit, Suggestion, render_prompt},
+        hits::{Base, Continuation, Hit, Suggestion, read_found, render_prompt},
         llm::Client,
         options::{Rule, Weights},
         queries::{Queries, Snapshot},
         recorder::Recorder,
-        scorer::Scorer,
+        scorer::{Scorer, is_met},
         transaction::Transaction,
-        views::{EpisodeView, StepView},
+        views::{EpisodeView, StepView, read_episode},
     };
 
     #[pymodule_init]

@@ -6,27 +6,29 @@ use std::time::Duration;
 use episodb::State;
 use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene, Wait};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::bytecode::{run, run_named};
-use crate::calls::{call, call_back};
-use crate::convert::{Any, Many, World, result, world};
+use crate::calls::{call, exiting};
+use crate::convert::{Dict, Many, Object, World, repr, result};
 use crate::errors::{InputError, OrRaise};
 use crate::options::{Keywords, Maybe};
 
 #[pyclass(frozen, module = "episodb")]
-pub struct Client(pub llm::Client);
+pub struct Client {
+    pub client: llm::Client,
+    shown: String,
+}
 
 #[pymethods]
 impl Client {
     #[new]
     #[pyo3(signature = (url, model, **options))]
-    fn new(url: &str, model: &str, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+    fn new(py: Python, url: &str, model: &str, options: Option<&Dict>) -> PyResult<Self> {
         let mut given = Keywords::new(options);
         let seconds = |seconds: Option<f64>| seconds.map(Duration::try_from_secs_f64).transpose().or_raise();
         let client = llm::Client::new(url, model)
             .or_raise()?
-            .on_wait(|wait| Ok(call_back(|py| log(py, wait))?))
+            .on_wait(|wait| Ok(log(wait)?))
             .maybe(seconds(given.take("timeout")?)?, llm::Client::timeout)
             .maybe(given.take("retries")?, llm::Client::retries)
             .maybe(seconds(given.take("backoff")?)?, llm::Client::backoff)
@@ -34,7 +36,8 @@ impl Client {
             .maybe(given.take("temperature")?, llm::Client::temperature);
         let key: Option<String> = given.take("key")?;
         given.finish()?;
-        key.iter().try_fold(client, |client, key| client.key(key)).map(Self).or_raise()
+        let client = key.iter().try_fold(client, |client, key| client.key(key)).or_raise()?;
+        Ok(Self { client, shown: format!("Client{}", repr(py, (url, model))?) })
     }
 
     fn chat(&self, py: Python, messages: Many<BTreeMap<String, String>>) -> PyResult<String> {
@@ -50,33 +53,37 @@ impl Client {
             }
         };
         let messages = messages.0.into_iter().map(message).collect::<PyResult<Vec<_>>>()?;
-        call(py, || self.0.chat(&messages).or_raise())
+        call(py, || self.client.chat(&messages).or_raise())
     }
 
     #[pyo3(signature = (task, observation, *, action="", state=None, goal=None))]
-    fn factorize<'py>(
+    fn factorize(
         &self,
-        py: Python<'py>,
+        py: Python,
         task: &str,
         observation: &str,
         action: &str,
         state: Option<World>,
         goal: Option<World>,
-    ) -> PyResult<Any<'py>> {
+    ) -> PyResult<Object> {
         let [state, goal] = [state, goal].map(|known| known.map_or_else(State::new, |World(known)| known));
         let scene = Scene::new(task).known(&state, &goal).after(action).observing(observation);
-        let found = call(py, || ChatFactorizer::new(self.0.clone()).factorize(&scene).or_raise())?;
-        result!(py, Factorization { state: world(py, &found.state)?, goal: world(py, &found.goal)? })
+        let found = call(py, || ChatFactorizer::new(self.client.clone()).factorize(&scene).or_raise())?;
+        result(py, "Factorization", &BTreeMap::from([("state", found.state), ("goal", found.goal)]))
     }
 
-    fn __repr__(&self) -> String {
-        format!("{:?}", self.0)
+    fn __repr__(&self) -> &str {
+        &self.shown
     }
 }
 
-/// Python shows a warning on standard error, unless the program handles its logging itself.
-fn log(py: Python, wait: Wait) -> PyResult<()> {
-    py.check_signals()?;
-    let logger = run_named(py, ("logging", "getLogger"), ("episodb",), None)?;
-    run(&logger.getattr("warning")?, (wait.to_string(),), None).map(drop)
+/// Python shows a warning on standard error, unless the program handles its logging itself. It may be called
+/// from one of the library's own threads.
+pub fn log(wait: Wait) -> PyResult<()> {
+    let warn = |py: Python| {
+        py.check_signals()?;
+        let logger = run_named(py, ("logging", "getLogger"), ("episodb",), None)?;
+        run(&logger.getattr("warning")?, (wait.to_string(),), None).map(drop)
+    };
+    Python::try_attach(warn).unwrap_or_else(|| Err(exiting()))
 }

@@ -1,10 +1,11 @@
-//! The options of queries.
+//! Keywords, and the options of queries that are objects.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use serde::Serialize;
 
-use crate::convert::named;
+use crate::convert::{Any, loads, named, repr};
 
 /// A query's keyword arguments. Each is taken once, and any that is left over is refused.
 pub struct Keywords<'a, 'py> {
@@ -25,6 +26,23 @@ impl<'a, 'py> Keywords<'a, 'py> {
         let Some(value) = given.get_item(name)? else { return Ok(None) };
         self.left -= 1;
         (!value.is_none()).then(|| named(&value, name)).transpose()
+    }
+
+    pub fn rule(&mut self) -> PyResult<Option<episodb::Rule>> {
+        Ok(self.take::<Py<Rule>>("rule")?.map(|rule| rule.get().0))
+    }
+
+    pub fn weights(&mut self) -> PyResult<Option<episodb::Weights>> {
+        Ok(self.take::<Py<Weights>>("weights")?.map(|weights| weights.get().0))
+    }
+
+    /// Reads the keywords with `take`, and refuses any others.
+    pub fn read<T>(
+        given: Option<&'a Bound<'py, PyDict>>,
+        take: impl FnOnce(&mut Self) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let mut given = Self::new(given);
+        take(&mut given).and_then(|taken| given.finish().map(|()| taken))
     }
 
     pub fn finish(self) -> PyResult<()> {
@@ -70,8 +88,8 @@ impl Weights {
         Self(weights.maybe(recency, episodb::Weights::recency))
     }
 
-    fn __repr__(&self) -> String {
-        format!("{:?}", self.0)
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        describe(py, "Weights", &self.0)
     }
 }
 
@@ -86,11 +104,20 @@ impl Rule {
         Self(episodb::Rule::new().one_to_one(one_to_one).strict(strict))
     }
 
-    fn __repr__(&self) -> String {
-        format!("{:?}", self.0)
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        describe(py, "Rule", &self.0)
     }
 }
 
-pub fn rule(given: &Option<Py<Rule>>) -> episodb::Rule {
-    given.as_ref().map(|rule| rule.get().0).unwrap_or_default()
+fn describe(py: Python, class: &str, options: &impl Serialize) -> PyResult<String> {
+    as_call(class, loads(py, options)?.bind(py))
+}
+
+/// How `class` is called with the dict `keywords`.
+pub fn as_call(class: &str, keywords: &Any) -> PyResult<String> {
+    let keyword = |(name, value)| Ok(format!("{name}={}", repr(keywords.py(), value)?));
+    Ok(format!(
+        "{class}({})",
+        keywords.cast::<PyDict>()?.iter().map(keyword).collect::<PyResult<Vec<_>>>()?.join(", ")
+    ))
 }

@@ -2,21 +2,32 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use episodb::Rewards;
+use episodb::eval::{Actions, Query, Rewards};
 use episodb::import::{ExportFormat, export_to};
+use episodb::report::Report;
+use episodb::request::{Kind, Request};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use serde_json::json;
 
-use crate::asking::{Common, Facets, Next, Suggest, with_common};
 use crate::calls::{call, call_to_the_end};
-use crate::convert::{Any, FilePath, Input, Many, World, list_of, result};
+use crate::closing::{Handle, close};
+use crate::convert::{Any, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of};
 use crate::errors::{OrRaise, closed};
-use crate::filter::{Filter, conditions};
-use crate::handle::Handle;
-use crate::hits::{Continuation, Hit, Suggestion};
-use crate::options::{self, Keywords, Maybe, Rule};
+use crate::filter::{Filter, or_all};
+use crate::hits::objects;
+use crate::options::{Keywords, Maybe, Rule};
+use crate::requests::{ADMISSIBLE, Asked, NEXT, RANKING, RULE, SITUATION, VOTING, situation};
 use crate::scorer::Scorer;
-use crate::views::EpisodeView;
+use crate::views::{EpisodeIterator, EpisodeView};
+
+type Batch = PyResult<Vec<Vec<Object>>>;
+
+#[derive(IntoPyObject)]
+struct Curve {
+    episode: EpisodeView,
+    positions: Vec<usize>,
+    rewards: Object,
+}
 
 #[derive(Clone)]
 pub enum Source {
@@ -46,13 +57,36 @@ impl Queries {
     pub fn read<T: Send>(
         &self,
         py: Python,
-        work: impl FnOnce(episodb::Snapshot) -> PyResult<T> + Send,
+        work: impl FnOnce(episodb::Snapshot) -> episodb::Result<T> + Send,
     ) -> PyResult<T> {
         let source = self.source()?;
         call(py, || match source {
-            Source::Newest(handle) => work(handle.snapshot().or_raise()?),
-            Source::Fixed(snapshot) => work(snapshot),
+            Source::Newest(handle) => handle.snapshot().and_then(work).or_raise(),
+            Source::Fixed(snapshot) => work(snapshot).or_raise(),
         })
+    }
+
+    fn find(&self, py: Python, kind: Kind, asked: &Asked) -> PyResult<Vec<Object>> {
+        let request = &asked.request;
+        asked.hits(py, self.read(py, |snapshot| snapshot.find(kind, request))?)
+    }
+
+    fn find_all(&self, py: Python, kind: Kind, requests: &[Request]) -> Batch {
+        let all = self.read(py, |snapshot| snapshot.find_all(kind, requests))?;
+        all.into_iter().map(|findings| objects(py, findings.found)).collect()
+    }
+
+    fn eval_actions(&self, py: Python, query: Query, options: Option<&Dict>) -> PyResult<Object> {
+        let actions = Keywords::read(options, |given| {
+            Ok(Actions {
+                query,
+                include_failed: given.take("include_failed")?.unwrap_or_default(),
+                group_by: given.take("group_by")?,
+                weights: given.weights()?.unwrap_or_default(),
+                rule: given.rule()?.unwrap_or_default(),
+            })
+        })?;
+        result(py, "Accuracy", &self.read(py, |snapshot| actions.run(&snapshot, || {}))?)
     }
 }
 
@@ -70,195 +104,154 @@ impl Drop for Queries {
     }
 }
 
-fn common(options: Option<&Bound<PyDict>>) -> PyResult<Common> {
-    let mut given = Keywords::new(options);
-    let common = Common::take(&mut given)?;
-    given.finish().map(|()| common)
-}
-
 #[pymethods]
 impl Queries {
     #[pyo3(signature = (observation, **options))]
-    fn search(&self, py: Python, observation: Input, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Hit>> {
-        let common = common(options)?;
-        let found = self.read(py, |snapshot| {
-            let (hits, plan) =
-                with_common!(snapshot.search(&observation), common).run_with_plan().or_raise()?;
-            Ok((Hit::steps(&snapshot, &hits), plan))
-        })?;
-        common.report(py, found)
+    fn search(&self, py: Python, observation: Input, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        let mut asked = Asked::new(options, &[])?;
+        asked.request.observation = Some(observation.0);
+        self.find(py, Kind::Search, &asked)
     }
 
     #[pyo3(signature = (observations, **options))]
-    fn search_batch(
-        &self,
-        py: Python,
-        observations: Many<Input>,
-        options: Option<&Bound<PyDict>>,
-    ) -> PyResult<Vec<Vec<Hit>>> {
-        let common = common(options)?.without_plan()?;
-        self.read(py, |snapshot| {
-            let queries: Vec<_> =
-                observations.0.iter().map(|seen| with_common!(snapshot.search(seen), common)).collect();
-            episodb::run_batch(&queries)
-                .into_iter()
-                .map(|hits| Ok(Hit::steps(&snapshot, &hits.or_raise()?)))
-                .collect()
-        })
+    fn search_batch(&self, py: Python, observations: Many<Input>, options: Option<&Dict>) -> Batch {
+        let request = |Input(seen)| Request { observation: Some(seen), ..Request::default() };
+        let own = observations.0.into_iter().map(request);
+        self.find_all(py, Kind::Search, &Asked::new(options, &[])?.for_each(own)?)
     }
 
     #[pyo3(signature = (task, **options))]
-    fn similar(&self, py: Python, task: Input, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Hit>> {
-        let common = common(options)?;
-        let found = self.read(py, |snapshot| {
-            let (hits, plan) = with_common!(snapshot.similar(&task), common).run_with_plan().or_raise()?;
-            Ok((Hit::episodes(&snapshot, &hits), plan))
-        })?;
-        common.report(py, found)
+    fn similar(&self, py: Python, task: Input, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        let mut asked = Asked::new(options, &[])?;
+        asked.request.task = Some(task.0);
+        self.find(py, Kind::Similar, &asked)
     }
 
     #[pyo3(signature = (**options))]
-    fn continuations(&self, py: Python, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Continuation>> {
-        let mut given = Keywords::new(options);
-        let (facets, next) = (Facets::take(&mut given)?, Next::take(given)?);
-        next.ranking.common.report(py, self.read(py, |snapshot| next.run(snapshot, facets.situation()))?)
+    fn continuations(&self, py: Python, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        self.find(py, Kind::Next, &Asked::new(options, &[SITUATION, RANKING, NEXT])?)
     }
 
     #[pyo3(signature = (**options))]
-    fn causal_search(&self, py: Python, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Continuation>> {
+    fn causal_search(&self, py: Python, options: Option<&Dict>) -> PyResult<Vec<Object>> {
         self.continuations(py, options)
     }
 
     #[pyo3(signature = (situations, **options))]
-    fn continuations_batch(
-        &self,
-        py: Python,
-        situations: Many<Bound<PyDict>>,
-        options: Option<&Bound<PyDict>>,
-    ) -> PyResult<Vec<Vec<Continuation>>> {
-        let facets = |situation| {
-            let mut given = Keywords::new(Some(situation));
-            let facets = Facets::take(&mut given)?;
-            given.finish().map(|()| facets)
-        };
-        let all = situations.0.iter().map(facets).collect::<PyResult<Vec<_>>>()?;
-        let mut next = Next::take(Keywords::new(options))?;
-        next.ranking.common = next.ranking.common.without_plan()?;
-        self.read(py, |snapshot| next.run_batch(snapshot, &all))
+    fn continuations_batch(&self, py: Python, situations: Many<Dict>, options: Option<&Dict>) -> Batch {
+        let own = situations.0.iter().map(situation).collect::<PyResult<Vec<_>>>()?;
+        self.find_all(py, Kind::Next, &Asked::new(options, &[RANKING, NEXT])?.for_each(own.into_iter())?)
     }
 
     #[pyo3(signature = (**options))]
-    fn suggest(&self, py: Python, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Suggestion>> {
-        let mut given = Keywords::new(options);
-        let (facets, suggest) = (Facets::take(&mut given)?, Suggest::take(given.take("admissible")?, given)?);
-        suggest
-            .ranking
-            .common
-            .report(py, self.read(py, |snapshot| suggest.run(snapshot, facets.situation()))?)
+    fn suggest(&self, py: Python, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        self.find(py, Kind::Suggest, &Asked::new(options, &[SITUATION, ADMISSIBLE, RANKING, VOTING])?)
     }
 
-    #[pyo3(signature = (state, *, rule=None, **options))]
-    fn matches(
-        &self,
-        py: Python,
-        state: World,
-        rule: Option<Py<Rule>>,
-        options: Option<&Bound<PyDict>>,
-    ) -> PyResult<Vec<Hit>> {
-        let common = common(options)?;
-        let found = self.read(py, |snapshot| {
-            let query = snapshot.matches(&state.0).rule(options::rule(&rule));
-            let (hits, plan) = with_common!(query, common).run_with_plan().or_raise()?;
-            Ok((Hit::steps(&snapshot, &hits), plan))
-        })?;
-        common.report(py, found)
+    #[pyo3(signature = (state, **options))]
+    fn matches(&self, py: Python, state: World, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        let mut asked = Asked::new(options, &[RULE])?;
+        asked.request.state = Some(state.0);
+        self.find(py, Kind::Match, &asked)
     }
 
     #[pyo3(signature = (*, goal=None, progress=false, rule=None, filter=None))]
-    fn rewards<'py>(
+    fn rewards(
         &self,
-        py: Python<'py>,
+        py: Python,
         goal: Option<World>,
         progress: bool,
-        rule: Option<Py<Rule>>,
-        filter: Option<Py<Filter>>,
-    ) -> PyResult<Vec<Any<'py>>> {
-        let curves: Vec<(_, Vec<_>, _)> = self.read(py, |snapshot| {
-            let query = snapshot.rewards().rule(options::rule(&rule)).progress(progress);
-            let query = query.maybe(goal.as_ref().map(|goal| &goal.0), Rewards::goal);
-            let curves = query.maybe(conditions(&filter), Rewards::filter).run().or_raise()?;
-            let owned = |curve: &episodb::RewardCurve| {
-                (
-                    EpisodeView::new(&snapshot, curve.episode()),
-                    curve.positions().collect(),
-                    curve.rewards().to_vec(),
-                )
-            };
-            Ok(curves.iter().map(owned).collect())
+        rule: Option<&Rule>,
+        filter: Option<&Filter>,
+    ) -> PyResult<Vec<Object>> {
+        let (goal, filter) = (goal.as_ref().map(|goal| &goal.0), or_all(filter));
+        let curves = self.read(py, |snapshot| {
+            let query =
+                snapshot.rewards().maybe(rule.map(|rule| rule.0), episodb::Rewards::rule).progress(progress);
+            query.maybe(goal, episodb::Rewards::goal).filter(&filter).run()
         })?;
-        list_of(&curves, |(episode, positions, rewards)| {
-            result!(
-                py,
-                RewardCurve {
-                    episode: episode.clone(),
-                    positions: positions,
-                    rewards: crate::convert::array(py, rewards)?
-                }
-            )
-        })
+        let convert = |curve: &episodb::RewardCurve| {
+            let (episode, positions) =
+                (EpisodeView(curve.episode().clone()), Vec::from_iter(curve.positions()));
+            result_of(py, "RewardCurve", Curve { episode, positions, rewards: array(py, curve.rewards())? })
+        };
+        curves.iter().map(convert).collect()
     }
 
     #[pyo3(signature = (goal, *, rule=None))]
-    fn scorer(&self, py: Python, goal: World, rule: Option<Py<Rule>>) -> PyResult<Scorer> {
-        self.read(py, |snapshot| Ok(Scorer::new(snapshot, &goal.0, options::rule(&rule))))
-    }
-
-    #[pyo3(signature = (filter=None))]
-    fn episodes(&self, py: Python, filter: Option<Py<Filter>>) -> PyResult<Vec<EpisodeView>> {
+    fn scorer(&self, py: Python, goal: World, rule: Option<&Rule>) -> PyResult<Scorer> {
         self.read(py, |snapshot| {
-            let episodes =
-                snapshot.episodes_where(conditions(&filter).unwrap_or(&episodb::Filter::new())).or_raise()?;
-            Ok(episodes.iter().map(|episode| EpisodeView::new(&snapshot, episode)).collect())
+            Ok(Scorer(snapshot.scorer(&goal.0).maybe(rule.map(|rule| rule.0), episodb::Scorer::rule)))
         })
     }
 
-    fn info<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let info = self.read(py, |snapshot| Ok(snapshot.info()))?;
-        result!(
-            py,
-            Info {
-                episodes: info.episodes,
-                failed_episodes: info.failed_episodes,
-                steps: info.steps,
-                texts: info.texts,
-                vectors: info.vectors,
-                objects: info.objects,
-                dimension: info.dimension,
-                embedder: info.embedder.as_ref().map(episodb::EmbedderId::name),
-                indexed_vectors: info.indexed_vectors,
-                is_reduced: info.is_reduced,
-                segments: info.segments,
-                file_bytes: info.file_bytes,
-                dead_bytes: info.dead_bytes,
-                is_erasure_due: info.is_erasure_due,
-            }
-        )
+    #[pyo3(signature = (filter=None, *, after=None, limit=None))]
+    fn episodes(
+        &self,
+        py: Python,
+        filter: Option<&Filter>,
+        after: Option<u64>,
+        limit: Option<usize>,
+    ) -> PyResult<Vec<EpisodeView>> {
+        self.read(py, |snapshot| {
+            let episodes = snapshot
+                .episodes_where(&or_all(filter))
+                .maybe(after.map(Into::into), episodb::Episodes::after);
+            episodes.take(limit.unwrap_or(usize::MAX)).map(|episode| episode.map(EpisodeView)).collect()
+        })
     }
 
-    fn verify<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        let found = self.read(py, |snapshot| snapshot.verify().or_raise())?;
-        let damage: Vec<_> = found.damage.iter().map(ToString::to_string).collect();
-        result!(
-            py,
-            Verification { is_sound: found.is_sound(), damage: damage, hurt_episodes: &found.hurt_episodes }
-        )
+    #[pyo3(signature = (**options))]
+    fn eval_next(&self, py: Python, options: Option<&Dict>) -> PyResult<Object> {
+        self.eval_actions(py, Query::Next, options)
+    }
+
+    #[pyo3(signature = (**options))]
+    fn eval_suggest(&self, py: Python, options: Option<&Dict>) -> PyResult<Object> {
+        self.eval_actions(py, Query::Suggest, options)
+    }
+
+    #[pyo3(signature = (**options))]
+    fn eval_reward(&self, py: Python, options: Option<&Dict>) -> PyResult<Object> {
+        let rewards = Keywords::read(options, |given| {
+            Ok(Rewards {
+                representation: given.take("representation")?.map(|Named(one)| one),
+                progress: given.take("progress")?.unwrap_or_default(),
+                rule: given.rule()?.unwrap_or_default(),
+                filter: given.filter()?.unwrap_or_default(),
+            })
+        })?;
+        result(py, "Epic", &self.read(py, |snapshot| rewards.run(&snapshot, || {}))?)
+    }
+
+    #[pyo3(signature = (path, **options))]
+    fn report(&self, py: Python, path: FilePath, options: Option<&Dict>) -> PyResult<Object> {
+        let usual = Report::default();
+        let report = Keywords::read(options, |given| {
+            Ok(Report {
+                name: given.take("name")?.unwrap_or(usual.name),
+                filter: given.filter()?.unwrap_or_default(),
+                rule: given.rule()?.unwrap_or_default(),
+                max_episodes: given.take("max_episodes")?.unwrap_or(usual.max_episodes),
+                steps_shown: given.take("steps_shown")?.unwrap_or(usual.steps_shown),
+            })
+        })?;
+        let page = self.read(py, |snapshot| report.write(&snapshot, path.0))?;
+        result(py, "Report", &json!({"episodes": page.episodes, "left_out": page.left_out}))
+    }
+
+    fn info(&self, py: Python) -> PyResult<Object> {
+        result(py, "Info", &self.read(py, |snapshot| Ok(snapshot.info()))?)
+    }
+
+    fn verify(&self, py: Python) -> PyResult<Object> {
+        result(py, "Verification", &self.read(py, |snapshot| snapshot.verify())?)
     }
 
     #[pyo3(signature = (path, *, reduced=false))]
     fn copy_to(&self, py: Python, path: FilePath, reduced: bool) -> PyResult<()> {
-        self.read(py, |snapshot| {
-            if reduced { snapshot.copy_reduced_to(path.0) } else { snapshot.copy_to(path.0) }.or_raise()
-        })
+        let copy = if reduced { episodb::Snapshot::copy_reduced_to } else { episodb::Snapshot::copy_to };
+        self.read(py, |snapshot| copy(&snapshot, path.0))
     }
 
     #[pyo3(signature = (path, *, parquet=None, filter=None))]
@@ -267,17 +260,14 @@ impl Queries {
         py: Python,
         path: FilePath,
         parquet: Option<bool>,
-        filter: Option<Py<Filter>>,
+        filter: Option<&Filter>,
     ) -> PyResult<()> {
         let format = parquet.map(|is| if is { ExportFormat::Parquet } else { ExportFormat::JsonLines });
-        self.read(py, |snapshot| {
-            export_to(&snapshot, conditions(&filter).unwrap_or(&episodb::Filter::new()), path.0, format)
-                .or_raise()
-        })
+        self.read(py, |snapshot| export_to(&snapshot, &or_all(filter), path.0, format))
     }
 
     fn close(&self, py: Python) -> PyResult<()> {
-        self.take_handle().map_or(Ok(()), |handle| call(py, || handle.close().or_raise()))
+        self.take_handle().map_or(Ok(()), |handle| call(py, || close(handle).or_raise()))
     }
 
     fn __enter__(this: Bound<Self>) -> Bound<Self> {
@@ -293,15 +283,15 @@ impl Queries {
     }
 
     fn __contains__(&self, py: Python, id: &str) -> PyResult<bool> {
-        self.read(py, |snapshot| Ok(snapshot.episode(id).or_raise()?.is_some()))
+        self.read(py, |snapshot| Ok(snapshot.episode(id)?.is_some()))
     }
 
     fn __getitem__(&self, py: Python, id: &str) -> PyResult<EpisodeView> {
-        self.read(py, |snapshot| Ok(EpisodeView::new(&snapshot, &EpisodeView::find(&snapshot, id)?)))
+        self.read(py, |snapshot| snapshot.require(id).map(EpisodeView))
     }
 
-    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyIterator>> {
-        self.episodes(py, None)?.into_pyobject(py)?.try_iter()
+    fn __iter__(&self, py: Python) -> PyResult<EpisodeIterator> {
+        self.read(py, |snapshot| Ok(EpisodeIterator(snapshot.episodes())))
     }
 }
 

@@ -1,64 +1,47 @@
 //! Playing an episode from memory.
 
 use episodb::Episode;
+use episodb::request::Kind;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
 
-use crate::asking::{Next, Suggest};
 use crate::bytecode::run_named;
 use crate::calls::call;
-use crate::convert::{Any, Many, Scalar, Vector};
+use crate::closing::Handle;
+use crate::convert::{Any, Dict, Many, Object, Scalar, Vector};
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
-use crate::handle::Handle;
-use crate::hits::{Continuation, Suggestion};
-use crate::options::Keywords;
 use crate::queries::Snapshot;
-use crate::storing;
+use crate::requests::{Asked, NEXT, RANKING, VOTING};
 
 #[pyclass(module = "episodb")]
 pub struct Recorder {
-    /// None once the episode is stored or discarded.
-    open: Option<episodb::Recorder>,
-    handle: Handle,
-    /// Set if the file had no model yet, which leaves the library's recorder with none. This one can score states.
-    provisional: Option<episodb::Snapshot>,
+    /// None once the episode is stored or discarded. The handle keeps the database among those closed at exit.
+    open: Option<(episodb::Recorder, Handle)>,
     /// The episode as it began.
     unplayed: Episode,
 }
 
 impl Recorder {
-    pub fn begin(py: Python, handle: Handle, episode: Episode) -> PyResult<Self> {
-        call(py, || {
-            let provisional =
-                (!handle.is_settled().or_raise()?).then(|| handle.snapshot()).transpose().or_raise()?;
-            let recorder = handle.record(episode).or_raise()?;
-            Ok(Self { unplayed: recorder.episode().clone(), open: Some(recorder), handle, provisional })
-        })
+    pub fn begin(handle: Handle, episode: Episode) -> episodb::Result<Self> {
+        let recorder = handle.record(episode)?;
+        Ok(Self { unplayed: recorder.episode().clone(), open: Some((recorder, handle)) })
     }
 
-    /// Stores the episode as it stands after `end`, and closes the recorder.
-    fn store(&mut self, py: Python, end: impl FnOnce(&mut Episode)) -> PyResult<()> {
-        let mut episode = self.open()?.episode().clone();
-        end(&mut episode);
-        call(py, || storing::insert(&self.handle, vec![episode.into()]).map(|()| self.discard()))
+    fn find(&mut self, py: Python, kind: Kind, asked: &Asked) -> PyResult<Vec<Object>> {
+        let (recorder, request) = (&*self.open()?, &asked.request);
+        asked.hits(py, call(py, || recorder.find(kind, request).or_raise())?)
     }
 
     fn open(&mut self) -> PyResult<&mut episodb::Recorder> {
-        self.open.as_mut().ok_or_else(|| closed("episode"))
+        self.open.as_mut().map(|(recorder, _)| recorder).ok_or_else(|| closed("episode"))
     }
 }
 
 #[pymethods]
 impl Recorder {
     #[pyo3(signature = (observation=None, **fields))]
-    fn observe(
-        &mut self,
-        py: Python,
-        observation: Option<Any>,
-        fields: Option<&Bound<PyDict>>,
-    ) -> PyResult<()> {
+    fn observe(&mut self, py: Python, observation: Option<Any>, fields: Option<&Dict>) -> PyResult<()> {
         let NewStep(step) = run_named(py, ("episodb.episodes", "Step"), (observation,), fields)?.extract()?;
         self.open()?.step(step).map(drop).or_raise()
     }
@@ -85,8 +68,7 @@ impl Recorder {
 
     #[getter]
     fn memory(&mut self, py: Python) -> PyResult<Py<Snapshot>> {
-        let own = self.open()?.memory().clone();
-        Snapshot::new(py, self.provisional.clone().unwrap_or(own))
+        Snapshot::new(py, self.open()?.memory().clone())
     }
 
     #[getter]
@@ -95,25 +77,20 @@ impl Recorder {
     }
 
     #[pyo3(signature = (**options))]
-    fn continuations(&mut self, py: Python, options: Option<&Bound<PyDict>>) -> PyResult<Vec<Continuation>> {
-        let (next, recorder) = (Next::take(Keywords::new(options))?, &*self.open()?);
-        next.ranking
-            .common
-            .report(py, call(py, || next.run(recorder.memory().clone(), recorder.situation()))?)
+    fn continuations(&mut self, py: Python, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        self.find(py, Kind::Next, &Asked::new(options, &[RANKING, NEXT])?)
     }
 
     #[pyo3(signature = (admissible=None, **options))]
     fn suggest(
         &mut self,
         py: Python,
-        admissible: Option<Many<PyBackedStr>>,
-        options: Option<&Bound<PyDict>>,
-    ) -> PyResult<Vec<Suggestion>> {
-        let (suggest, recorder) = (Suggest::take(admissible, Keywords::new(options))?, &*self.open()?);
-        suggest
-            .ranking
-            .common
-            .report(py, call(py, || suggest.run(recorder.memory().clone(), recorder.situation()))?)
+        admissible: Option<Many<String>>,
+        options: Option<&Dict>,
+    ) -> PyResult<Vec<Object>> {
+        let mut asked = Asked::new(options, &[RANKING, VOTING])?;
+        asked.request.admissible = admissible.map(|Many(actions)| actions);
+        self.find(py, Kind::Suggest, &asked)
     }
 
     fn best_action(&mut self, py: Python, admissible: Many<PyBackedStr>) -> PyResult<Option<String>> {
@@ -123,9 +100,6 @@ impl Recorder {
 
     #[pyo3(signature = (outcome=None))]
     fn finish(&mut self, py: Python, outcome: Option<f64>) -> PyResult<()> {
-        if self.provisional.is_some() {
-            return self.store(py, |episode| (episode.outcome, episode.unfinished) = (outcome, false));
-        }
         call(py, || self.open()?.finish(outcome).or_raise().map(|()| self.discard()))
     }
 
@@ -138,9 +112,9 @@ impl Recorder {
     }
 
     fn __exit__(&mut self, py: Python, kind: Any, _error: Any, _traceback: Any) -> PyResult<()> {
-        let was_played = self.open.as_ref().is_some_and(|recorder| *recorder.episode() != self.unplayed);
+        let was_played = self.open.as_ref().is_some_and(|(recorder, _)| *recorder.episode() != self.unplayed);
         if kind.is_none() && was_played {
-            self.store(py, |episode| episode.unfinished = true)
+            call(py, || self.open()?.suspend().or_raise().map(|()| self.discard()))
         } else {
             Ok(())
         }

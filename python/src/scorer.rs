@@ -1,96 +1,54 @@
 //! Scoring states against one goal.
 
-use episodb::{AttributeRoute, ObjectRoute, Rule, Snapshot, State};
 use pyo3::prelude::*;
 
 use crate::calls::call;
-use crate::convert::{Any, Many, World, array, list_of, result};
+use crate::convert::{Many, Object, World, array, float, result, result_of};
 use crate::errors::OrRaise;
 
-type Borrowing<'s> = episodb::Scorer<'s>;
-
-self_cell::self_cell! {
-    struct Held {
-        owner: Snapshot,
-        #[not_covariant]
-        dependent: Borrowing,
-    }
+#[derive(IntoPyObject)]
+struct Candidate<'a> {
+    action: &'a Object,
+    reward: f64,
+    gain: f64,
 }
 
 #[pyclass(module = "episodb")]
-pub struct Scorer(Held);
-
-impl Scorer {
-    pub fn new(snapshot: Snapshot, goal: &State, rule: Rule) -> Self {
-        Self(Held::new(snapshot, |snapshot| snapshot.scorer(goal).rule(rule)))
-    }
-
-    fn score<T: Send>(
-        &mut self,
-        py: Python,
-        work: impl FnOnce(&mut Borrowing) -> episodb::Result<T> + Send,
-    ) -> PyResult<T> {
-        call(py, || self.0.with_dependent_mut(|_, scorer| work(scorer)).or_raise())
-    }
-}
+pub struct Scorer(pub episodb::Scorer);
 
 #[pymethods]
 impl Scorer {
-    fn reward(&mut self, py: Python, state: World) -> PyResult<f32> {
-        self.score(py, |scorer| scorer.reward(&state.0))
+    fn reward(&mut self, py: Python, state: World) -> PyResult<f64> {
+        call(py, || self.0.reward(&state.0).map(float).or_raise())
     }
 
-    fn rewards<'py>(&mut self, py: Python<'py>, states: Many<World>) -> PyResult<Any<'py>> {
-        array(py, &self.score(py, |scorer| scorer.rewards(states.0.iter().map(|state| &state.0)))?)
+    fn rewards(&mut self, py: Python, states: Many<World>) -> PyResult<Object> {
+        array(py, &call(py, || self.0.rewards(states.0.iter().map(|state| &state.0)).or_raise())?)
     }
 
-    fn progress(&mut self, py: Python, first: World, state: World) -> PyResult<f32> {
-        self.score(py, |scorer| scorer.progress(&first.0, &state.0))
+    fn progress(&mut self, py: Python, first: World, state: World) -> PyResult<f64> {
+        call(py, || self.0.progress(&first.0, &state.0).map(float).or_raise())
     }
 
-    fn rank<'py>(
+    fn rank(
         &mut self,
-        py: Python<'py>,
+        py: Python,
         present: World,
-        candidates: Many<(Py<PyAny>, World)>,
-    ) -> PyResult<Vec<Any<'py>>> {
+        candidates: Many<(Object, World)>,
+    ) -> PyResult<Vec<Object>> {
         let pairs = candidates.0.iter().map(|(action, state)| (action, &state.0));
-        let ranked = self.score(py, |scorer| scorer.rank(&present.0, pairs))?;
-        list_of(&ranked, |found| {
-            result!(py, Candidate { action: found.action, reward: found.reward, gain: found.gain })
-        })
+        let convert = |episodb::Candidate { action, reward, gain, .. }| {
+            result_of(py, "Candidate", Candidate { action, reward: float(reward), gain: float(gain) })
+        };
+        call(py, || self.0.rank(&present.0, pairs).or_raise())?.into_iter().map(convert).collect()
     }
 
-    fn explain<'py>(&mut self, py: Python<'py>, state: World) -> PyResult<Any<'py>> {
-        let explanation = self.score(py, |scorer| scorer.explain(&state.0))?;
-        let attribute = |route: &AttributeRoute| {
-            result!(
-                py,
-                AttributeRoute {
-                    key: &route.key,
-                    value: &route.value,
-                    found: route.found.clone(),
-                    key_similarity: route.key_similarity,
-                    score: route.score,
-                }
-            )
-        };
-        let object = |route: &ObjectRoute| {
-            result!(
-                py,
-                ObjectRoute {
-                    name: &route.name,
-                    found: &route.found,
-                    found_index: route.found_index,
-                    name_similarity: route.name_similarity,
-                    score: route.score,
-                    attributes: list_of(&route.attributes, attribute)?,
-                }
-            )
-        };
-        result!(
-            py,
-            Explanation { reward: explanation.reward, objects: list_of(&explanation.objects, object)? }
-        )
+    fn explain(&mut self, py: Python, state: World) -> PyResult<Object> {
+        result(py, "Explanation", &call(py, || self.0.explain(&state.0).or_raise())?)
     }
+}
+
+#[pyfunction(name = "_is_met")]
+pub fn is_met(score: f32, threshold: f32) -> bool {
+    episodb::Explanation::is_met(score, threshold)
 }

@@ -1,176 +1,139 @@
-//! Stored episodes and steps. They keep their snapshot, and read it when asked.
+//! Stored episodes and steps. They keep their commit, and read it when asked.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::borrow::Cow;
 
-use episodb::{Info, Snapshot};
-use pyo3::exceptions::PyIndexError;
+use episodb::State;
 use pyo3::prelude::*;
 
-use crate::convert::{Any, array, scalar, world};
-use crate::errors::{NoSuchEpisodeError, OrRaise};
+use crate::calls::call;
+use crate::convert::{Object, array, loads, repr};
+use crate::errors::OrRaise;
+
+/// The `pymethods` of a class: its properties, each an expression of `$it` and `$py`, and then any others.
+macro_rules! properties {
+    ($class:ty, |$it:ident, $py:ident| { $($name:ident: $type:ty = $value:expr,)* } $($other:tt)*) => {
+        #[pymethods]
+        impl $class {
+            $(#[getter]
+            #[allow(unused_variables, reason = "few properties need the interpreter")]
+            fn $name(&self, $py: Python) -> PyResult<$type> {
+                let $it = self;
+                Ok($value)
+            })*
+            $($other)*
+        }
+    };
+}
+
+pub(crate) use properties;
+
+fn vector(py: Python, stored: episodb::Result<Option<Cow<[f32]>>>) -> PyResult<Option<Object>> {
+    stored.or_raise()?.map(|vector| array(py, &vector)).transpose()
+}
+
+fn state(py: Python, stored: episodb::Result<Option<State>>) -> PyResult<Option<Object>> {
+    stored.or_raise()?.map(|state| loads(py, &state)).transpose()
+}
 
 #[pyclass(frozen, module = "episodb")]
-#[derive(Clone)]
-pub struct EpisodeView {
-    snapshot: Snapshot,
-    id: Arc<str>,
+pub struct EpisodeView(pub episodb::EpisodeView);
+
+/// What `pickle` is to call, and with which arguments.
+type Reduced<'a> = PyResult<(Object, (Vec<u8>, &'a str, Option<usize>))>;
+
+pub fn native(py: Python, name: &str) -> PyResult<Object> {
+    py.import("episodb._native")?.getattr(name).map(Bound::unbind)
 }
 
-impl EpisodeView {
-    pub fn new(snapshot: &Snapshot, episode: &episodb::EpisodeView) -> Self {
-        Self { snapshot: snapshot.clone(), id: episode.id().into() }
+#[pyfunction(name = "_read_episode")]
+pub fn read_episode(py: Python, bytes: Vec<u8>, id: &str, position: Option<usize>) -> PyResult<Object> {
+    let episode = call(py, || {
+        episodb::Database::from_bytes(bytes).and_then(|one| one.snapshot()?.require(id)).or_raise()
+    })?;
+    let episode = Bound::new(py, EpisodeView(episode))?.into_any();
+    position
+        .map_or(Ok(episode.clone()), |position| episode.getattr("steps")?.get_item(position))
+        .map(Bound::unbind)
+}
+
+fn reduce<'a>(py: Python, episode: &'a episodb::EpisodeView, position: Option<usize>) -> Reduced<'a> {
+    Ok((native(py, "_read_episode")?, (call(py, || episode.to_bytes().or_raise())?, episode.id(), position)))
+}
+
+properties! {
+    EpisodeView, |view, py| {
+        id: &str = view.0.id(),
+        task: Option<&str> = view.0.task(),
+        task_vector: Option<Object> = vector(py, view.0.task_vector())?,
+        goal: Option<Object> = state(py, view.0.goal())?,
+        outcome: Option<f64> = view.0.outcome(),
+        failed: bool = view.0.failed(),
+        start_time: Option<f64> = view.0.start_time(),
+        unfinished: bool = !view.0.is_finished(),
+        metadata: Object = loads(py, &view.0.metadata().or_raise()?)?,
+        steps: Vec<StepView> = StepView::all(&view.0, &view.0.steps().or_raise()?),
+        cursor: u64 = view.0.cursor().into(),
     }
 
-    pub fn find<'s>(snapshot: &'s Snapshot, id: &str) -> PyResult<episodb::EpisodeView<'s>> {
-        snapshot
-            .episode(id)
-            .or_raise()?
-            .ok_or_else(|| NoSuchEpisodeError::new_err(format!("there is no episode {id:?}")))
+    fn __reduce__(&self, py: Python) -> Reduced<'_> {
+        reduce(py, &self.0, None)
     }
 
-    pub fn read(&self) -> PyResult<episodb::EpisodeView<'_>> {
-        Self::find(&self.snapshot, &self.id)
-    }
-
-    pub fn database(&self) -> Info {
-        self.snapshot.info()
-    }
-
-    pub fn step(&self, position: usize) -> StepView {
-        StepView { episode: self.clone(), position }
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        Ok(format!("<EpisodeView {} of {} steps>", repr(py, self.0.id())?, self.0.step_count()))
     }
 }
+
+#[pyclass(module = "episodb")]
+pub struct EpisodeIterator(pub episodb::Episodes);
 
 #[pymethods]
-impl EpisodeView {
-    #[getter]
-    pub fn id(&self) -> &str {
-        &self.id
+impl EpisodeIterator {
+    fn __iter__(this: Bound<Self>) -> Bound<Self> {
+        this
     }
 
-    #[getter]
-    fn task(&self) -> PyResult<Option<&str>> {
-        Ok(self.read()?.task())
-    }
-
-    #[getter]
-    fn task_vector<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.task_vector().or_raise()?.map(|vector| array(py, &vector)).transpose()
-    }
-
-    #[getter]
-    fn goal<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.goal().or_raise()?.map(|goal| world(py, &goal)).transpose()
-    }
-
-    #[getter]
-    fn outcome(&self) -> PyResult<Option<f64>> {
-        Ok(self.read()?.outcome())
-    }
-
-    #[getter]
-    fn failed(&self) -> PyResult<bool> {
-        Ok(self.read()?.failed())
-    }
-
-    #[getter]
-    fn start_time(&self) -> PyResult<Option<f64>> {
-        Ok(self.read()?.start_time())
-    }
-
-    #[getter]
-    fn unfinished(&self) -> PyResult<bool> {
-        Ok(!self.read()?.is_finished())
-    }
-
-    #[getter]
-    fn metadata<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<&str, Any<'py>>> {
-        self.read()?
-            .metadata()
-            .or_raise()?
-            .iter()
-            .map(|(&key, value)| Ok((key, scalar(py, value)?)))
-            .collect()
-    }
-
-    #[getter]
-    fn steps(&self) -> PyResult<Vec<StepView>> {
-        Ok((0..self.read()?.step_count()).map(|position| self.step(position)).collect())
-    }
-
-    fn __repr__(&self) -> PyResult<String> {
-        Ok(format!("<EpisodeView {:?} of {} steps>", self.id, self.read()?.step_count()))
+    fn __next__(&mut self) -> PyResult<Option<EpisodeView>> {
+        Ok(self.0.next().transpose().or_raise()?.map(EpisodeView))
     }
 }
 
 #[pyclass(frozen, module = "episodb")]
 pub struct StepView {
-    episode: EpisodeView,
-    #[pyo3(get)]
-    position: usize,
+    episode: episodb::EpisodeView,
+    step: episodb::StepView,
 }
 
 impl StepView {
-    fn read(&self) -> PyResult<episodb::StepView<'_>> {
-        let step = self.episode.read()?.steps_in(self.position..self.position + 1).or_raise()?.pop();
-        step.ok_or_else(|| PyIndexError::new_err("the episode has no such step"))
+    pub fn new(episode: &episodb::EpisodeView, step: &episodb::StepView) -> Self {
+        Self { episode: episode.clone(), step: step.clone() }
+    }
+
+    pub fn all(episode: &episodb::EpisodeView, steps: &[episodb::StepView]) -> Vec<Self> {
+        steps.iter().map(|step| Self::new(episode, step)).collect()
     }
 }
 
-#[pymethods]
-impl StepView {
-    #[getter]
-    fn observation(&self) -> PyResult<Option<&str>> {
-        Ok(self.read()?.observation())
+properties! {
+    StepView, |view, py| {
+        position: usize = view.step.position(),
+        observation: Option<&str> = view.step.observation(),
+        vector: Option<Object> = vector(py, view.step.observation_vector())?,
+        action: Option<&str> = view.step.action(),
+        action_vector: Option<Object> = vector(py, view.step.action_vector())?,
+        thought: Option<&str> = view.step.thought(),
+        time: Option<f64> = view.step.time(),
+        reward: Option<f64> = view.step.reward(),
+        progress: Option<f64> = view.step.progress(),
+        state: Option<Object> = state(py, view.step.state())?,
+        goal: Option<Object> = state(py, view.step.goal())?,
     }
 
-    #[getter]
-    fn vector<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.observation_vector().or_raise()?.map(|vector| array(py, &vector)).transpose()
+    fn __reduce__(&self, py: Python) -> Reduced<'_> {
+        reduce(py, &self.episode, Some(self.step.position()))
     }
 
-    #[getter]
-    fn action(&self) -> PyResult<Option<&str>> {
-        Ok(self.read()?.action())
-    }
-
-    #[getter]
-    fn action_vector<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.action_vector().or_raise()?.map(|vector| array(py, &vector)).transpose()
-    }
-
-    #[getter]
-    fn thought(&self) -> PyResult<Option<&str>> {
-        Ok(self.read()?.thought())
-    }
-
-    #[getter]
-    fn time(&self) -> PyResult<Option<f64>> {
-        Ok(self.read()?.time())
-    }
-
-    #[getter]
-    fn reward(&self) -> PyResult<Option<f64>> {
-        Ok(self.read()?.reward())
-    }
-
-    #[getter]
-    fn progress(&self) -> PyResult<Option<f64>> {
-        Ok(self.read()?.progress())
-    }
-
-    #[getter]
-    fn state<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.state().or_raise()?.map(|state| world(py, &state)).transpose()
-    }
-
-    #[getter]
-    fn goal<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        self.read()?.goal().or_raise()?.map(|goal| world(py, &goal)).transpose()
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<StepView {} of {:?}>", self.position, self.episode.id)
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        Ok(format!("<StepView {} of {}>", self.step.position(), repr(py, self.episode.id())?))
     }
 }

@@ -106,3 +106,8 @@ def test_a_server_chats_embeds_and_factorizes(server):
     memory.insert(Episode("e", "leave", [Step("The door is open.")]))
     assert memory.factorize("e", client) and not memory.factorize("e", client)
     assert memory["e"].steps[0].state == door and memory.similar("leave now")[0].score > 0
+    memory.insert(Episode("f", "leave", [Step("The door is ajar.")]))
+    summaries = [memory.factorize_all(client, redo=redo, jobs=2) for redo in (None, "again")]
+    assert [(done.factorized, done.skipped, done.failed) for done in summaries] == [(1, 1, []), (2, 0, [])]
+    with pytest.raises(errors.ServerError, match="API key"):
+        memory.factorize_all(Client(server, "tiny"), redo="once more")

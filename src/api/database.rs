@@ -1,4 +1,4 @@
-//! Opening a database, and starting work on it.
+//! A handle on a database, and starting work on it.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,20 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::shared::{Settings, Shared};
-use super::{Recorder, Snapshot, Transaction};
+use super::snapshot::write_new;
+use super::{OpenOptions, Recorder, Snapshot, Transaction};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::interrupt::Interrupt;
-use crate::limits;
+use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
-use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
-use crate::storage::{Commit, Store, Writer};
-use crate::types::{CachedEmbedder, Embedder, Episode, check_embedder};
-use crate::upkeep::{Salvage, compact, salvage};
+use crate::storage::medium::{DiskPlace, Place};
+use crate::types::{CachedEmbedder, DEFAULT_MODEL, Embedder, Episode, check_embedder};
+use crate::upkeep::{Salvage, Verification, salvage};
 use crate::write::{Changes, Indexing};
-
-const DEFAULT_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-const DEFAULT_CACHE_BYTES: usize = 32 << 20;
 
 /// A handle on one database. Clones are cheap, and may be used from any thread.
 ///
@@ -29,54 +25,40 @@ const DEFAULT_CACHE_BYTES: usize = 32 << 20;
 /// outside ends its readers with `SIGBUS`.
 #[derive(Clone)]
 pub struct Database {
-    shared: Arc<Shared>,
-    embedder: Option<Arc<CachedEmbedder>>,
-    cache_bytes: usize,
-    settings: Settings,
+    pub(super) shared: Arc<Shared>,
+    pub(super) attached: Attached,
+    pub(super) settings: Settings,
 }
 
 impl Database {
-    /// Creates a database at `path`, where there must be no file yet.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Self::create_with(&path, |_| Ok::<_, Error>(()))?;
-        Self::open(path)
+    /// The default options, which the functions below open with.
+    pub fn options() -> OpenOptions {
+        OpenOptions::default()
     }
 
-    /// Creates a database that appears at `path` only once `fill` has succeeded. The handle that `fill` gets
-    /// is of no use afterwards.
-    pub fn create_with<T, E: From<Error>>(
-        path: impl AsRef<Path>,
-        fill: impl FnOnce(Self) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let place = NewPlace::new(path.as_ref(), Access::ANYONE)?;
-        let database = Self::on(place.clone())?;
-        let filled = fill(database.clone())?;
-        database.close()?;
-        place.publish()?;
-        Ok(filled)
+    /// Creates a database at `path`, where there must be no file yet.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().create(path)
     }
 
     /// Opens the database at `path` for reading and writing, creating it if there is no file or an empty one.
     pub fn open_or_create(path: impl AsRef<Path>) -> Result<Self> {
-        match Self::create(follow_links(path.as_ref())) {
-            Err(Error::AlreadyExists { .. }) => Self::on(Arc::new(DiskPlace::find(path.as_ref())?)),
-            created => created,
-        }
+        Self::options().open_or_create(path)
     }
 
     /// Opens the existing database at `path` for reading and writing.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), true))
+        Self::options().open(path)
     }
 
     /// Opens the existing database at `path` for reading. Nothing is ever written or locked.
     pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self> {
-        Self::in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), false))
+        Self::options().open_read_only(path)
     }
 
     /// Creates a database that lives in memory. [`Snapshot::copy_to`] saves it.
     pub fn in_memory() -> Result<Self> {
-        Ok(Self::on(Arc::new(MemoryPlace::default()))?.with_erasing(false))
+        Self::options().in_memory()
     }
 
     /// Opens, read-only, a database file's contents: a `Vec<u8>`, or the result of `include_bytes!`.
@@ -84,132 +66,65 @@ impl Database {
     /// Bytes that begin at a multiple of 8 are read in place, and others are copied once.
     /// [`include_database!`](crate::include_database) aligns them.
     pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
-        let file: Arc<dyn File> = Arc::new(Image::new(bytes.into()));
-        Self::at_commit(None, Store::read(&file)?)
+        Self::options().from_bytes(bytes)
     }
 
-    /// Opens or creates the database in `place`.
-    pub(crate) fn on(place: Arc<dyn Place>) -> Result<Self> {
-        let store = Store::new(place, true);
-        match store.initialise(DEFAULT_BUSY_TIMEOUT)? {
-            Some(writer) => Self::at_commit(
-                Some(store),
-                compact::rewrite(&Catalog::default(), writer, Indexing::Off)?.commit,
-            ),
-            None => Self::in_store(store),
-        }
-    }
-
-    fn in_store(store: Arc<Store>) -> Result<Self> {
-        let commit = store.open()?;
-        Self::at_commit(Some(store), commit)
-    }
-
-    fn at_commit(store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Self> {
-        let settings = Settings {
-            indexing: Indexing::WhenDue,
-            erasing: true,
-            busy_timeout: DEFAULT_BUSY_TIMEOUT,
-            interrupt: Interrupt::default(),
-        };
-        let shared = Arc::new(Shared::new(store, commit)?);
-        Ok(Self { shared, embedder: None, cache_bytes: DEFAULT_CACHE_BYTES, settings })
-    }
-
-    /// Embeds texts with `embedder`, in transactions and in queries.
-    ///
-    /// The first commit with episodes settles where a file's vectors come from: this embedder, or,
-    /// without one, the callers, in which case texts are only stored. Any other embedder is refused
-    /// from then on, with [`Error::EmbedderMismatch`].
+    /// Changes this handle's [embedder](OpenOptions::embedder).
     pub fn with_embedder(self, embedder: impl Embedder + 'static) -> Result<Self> {
-        let variant =
-            self.shared.latest()?.catalog.embedder.as_ref().and_then(|recorded| embedder.variant(recorded));
-        let embedder = variant.unwrap_or_else(|| Arc::new(embedder));
-        let id = embedder.id();
-        if id.dimension() == 0 {
-            return Err(Error::invalid("the embedder", "its dimension is zero"));
-        }
-        limits::check("the embedder", id.dimension(), "dimensions", limits::DIMENSION)?;
-        limits::check(
-            "the embedder's id",
-            id.name().len() + id.fingerprint().len(),
-            "bytes",
-            limits::TEXT_BYTES,
-        )?;
-        let embedder = CachedEmbedder::new(embedder, id, self.cache_bytes);
-        let database = Self { embedder: Some(Arc::new(embedder)), ..self };
-        database.snapshot()?;
-        Ok(database)
+        let (choice, version) = (Choice::Given(Arc::new(embedder)), self.shared.latest()?);
+        Ok(Self { attached: choice.attach(&version.catalog, self.settings.cache_bytes)?, ..self })
     }
 
-    /// Sets how much memory goes to remembering the embeddings of queries' texts that are not in the file.
-    /// The default is 32 MiB, which the handle shares with its clones and snapshots.
+    /// Gives this handle a [cache](OpenOptions::cache_bytes) of its own.
     #[must_use]
-    pub fn with_cache_bytes(self, cache_bytes: usize) -> Self {
-        let resized =
-            |old: Arc<CachedEmbedder>| CachedEmbedder::new(old.embedder.clone(), old.id.clone(), cache_bytes);
-        Self { embedder: self.embedder.map(resized).map(Arc::new), cache_bytes, ..self }
+    pub fn with_cache_bytes(mut self, cache_bytes: usize) -> Self {
+        self.settings.cache_bytes = cache_bytes;
+        Self { attached: self.attached.with_cache_bytes(cache_bytes), ..self }
     }
 
-    /// Sets whether this handle's commits build the indexes that are due, as they do by default. Turn that
-    /// off to load much data in many commits, and call [`index`](Self::index) at the end.
+    /// Changes whether this handle's commits [build indexes](OpenOptions::indexing).
     #[must_use]
     pub fn with_indexing(mut self, indexing: bool) -> Self {
-        self.settings.indexing = if indexing { Indexing::WhenDue } else { Indexing::Off };
+        self.settings.indexing = Indexing::automatic(indexing);
         self
     }
 
-    /// Sets whether what this handle deletes or replaces is erased from the file's bytes, as it is by
-    /// default.
-    ///
-    /// That is one [compaction](Self::compact), at [`close`](Self::close) or when the last clone is dropped.
-    /// Turn it off if many short-lived handles each delete a little, and compact when it suits you.
-    #[must_use]
-    pub fn with_erasing(mut self, erasing: bool) -> Self {
-        self.settings.erasing = erasing;
-        self
-    }
-
-    /// Sets how long a write waits for another writer before [`Error::Busy`]. The default is five seconds.
+    /// Changes how long this handle [waits for another writer](OpenOptions::busy_timeout).
     #[must_use]
     pub fn with_busy_timeout(mut self, busy_timeout: Duration) -> Self {
         self.settings.busy_timeout = busy_timeout;
         self
     }
 
-    /// Lets `should_stop` end a transaction, a wait for the lock, a compaction, a copy or an export with
-    /// [`Error::Interrupted`], so that it changes nothing.
-    ///
-    /// It is called on the caller's thread: for each episode, batch of texts and megabyte written, and just
-    /// before a commit. The training of an index is not cut short.
-    #[must_use]
-    pub fn with_interrupt(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.settings.interrupt = Interrupt::new(should_stop);
-        self
-    }
-
     /// The database as of its newest commit, whichever process made that. It takes no lock.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let version = self.shared.latest()?;
-        if let Some(attached) = self.embedder.as_ref().filter(|_| version.catalog.has_origin()) {
-            check_embedder(version.catalog.embedder.as_ref(), Some(&attached.id))?;
+        let embedder = self.attached.for_queries(&version.catalog);
+        if let Some(embedder) = embedder.as_ref().filter(|_| version.catalog.has_origin()) {
+            check_embedder(version.catalog.embedder.as_ref(), Some(&embedder.id))?;
         }
-        Ok(Snapshot::new(version, self.embedder.clone(), self.settings.interrupt.clone()))
+        Ok(Snapshot::new(version, embedder, self.settings.interrupt.clone()))
     }
 
     /// Begins a transaction, once any other has ended.
     pub fn write(&self) -> Result<Transaction> {
-        Ok(Transaction::new(self.clone(), self.begin()?))
+        Transaction::new(self.clone(), self.begin()?)
+    }
+
+    /// Adds episodes whose ids are not taken, in a transaction of their own.
+    pub fn insert(&self, episodes: impl IntoIterator<Item = Episode>) -> Result<()> {
+        let episodes = Vec::from_iter(episodes);
+        let has_only_texts = || !episodes.is_empty() && !episodes.iter().any(Episode::has_vectors);
+        self.preload(|| Ok::<_, Error>(has_only_texts().then_some(DEFAULT_MODEL)))?;
+        let mut transaction = self.write()?;
+        episodes.into_iter().try_for_each(|episode| transaction.insert(episode))?;
+        transaction.commit()
     }
 
     /// Starts recording `episode`, which has its id and usually its task, and may have steps already.
     pub fn record(&self, episode: Episode) -> Result<Recorder> {
-        // Queries and the commit both embed through a cache that lasts as long as the episode.
-        let remembering = |shared: &Arc<CachedEmbedder>| {
-            let own = CachedEmbedder::new(shared.clone(), shared.id.clone(), usize::MAX);
-            Arc::new(CachedEmbedder::new(Arc::new(own), shared.id.clone(), 0))
-        };
-        Recorder::new(Self { embedder: self.embedder.as_ref().map(remembering), ..self.clone() }, episode)
+        let embedder = self.attached.for_writing(&self.shared.latest()?.catalog);
+        Recorder::new(embedder.map_or_else(|| self.clone(), |embedder| self.remembering(embedder)), episode)
     }
 
     /// Deletes the episodes that pass `filter`, in a transaction of its own, and returns how many there were.
@@ -232,10 +147,17 @@ impl Database {
         self.commit(changes).map(|()| ids.len())
     }
 
-    /// [Erases](Self::with_erasing) what this handle and its clones have deleted, and says if that fails,
+    /// [Erases](OpenOptions::erasing) what this handle and its clones have deleted, and says if that fails,
     /// which dropping them cannot. Other clones still work.
     pub fn close(self) -> Result<()> {
         self.shared.erase(&self.settings.interrupt)
+    }
+
+    /// Runs `change`, and then closes the handle even if that failed, since it may have committed a part.
+    pub fn close_after<T, E: From<Error>>(self, change: impl FnOnce(&Self) -> Result<T, E>) -> Result<T, E> {
+        let changed = change(&self);
+        let closed = self.close();
+        changed.and_then(|changed| Ok(closed.map(|()| changed)?))
     }
 
     /// Rewrites the file with only what is live. Deleted texts and vectors are then gone from its bytes.
@@ -253,7 +175,17 @@ impl Database {
     pub fn index(&self) -> Result<()> {
         let (writer, version) = self.shared.lock(&self.settings)?;
         let settings = Settings { indexing: Indexing::Now, ..self.settings.clone() };
-        self.shared.publish(Changes::new(writer, version.catalog.clone(), None)?, &settings)
+        self.shared.publish(Changes::new(writer, Catalog::clone(&version.catalog), None)?, &settings)
+    }
+
+    /// Like [`Snapshot::verify`], for a file that may be too damaged to open.
+    pub fn verify(path: impl AsRef<Path>) -> Result<Verification> {
+        match Self::open_read_only(path).and_then(|database| database.snapshot()?.verify()) {
+            Err(cause @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
+                Ok(Verification { damage: vec![cause], ..Verification::default() })
+            }
+            verification => verification,
+        }
     }
 
     /// Copies all that can be saved of the file at `damaged` into a new database at `destination`.
@@ -269,13 +201,47 @@ impl Database {
         write_new(destination.as_ref(), &*file, |writer| salvage::salvage(&*file, embedder, writer))
     }
 
-    pub(super) fn embedder(&self) -> Option<Arc<dyn Embedder>> {
-        self.embedder.as_ref().map(|attached| attached.embedder.clone())
+    /// If the file is new, loads the model that is `wanted` for it now: a download under the write lock would
+    /// keep other writers waiting.
+    pub(crate) fn preload<'w, E: From<Error>>(
+        &self,
+        wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
+    ) -> Result<(), E> {
+        let Some(models) = self.attached.undecided(&self.shared.latest()?.catalog) else { return Ok(()) };
+        Ok(wanted()?.map_or(Ok(()), |name| models.load(name).map(drop))?)
+    }
+
+    /// The name of the model that the file would have after an import of episodes that call for `wanted`.
+    #[cfg(feature = "import")]
+    pub(crate) fn model_name<'w, E: From<Error>>(
+        &self,
+        wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
+    ) -> Result<Option<String>, E> {
+        let file = &self.shared.latest()?.catalog;
+        if let Some(models) = self.attached.undecided(file) {
+            return Ok(wanted()?.map(|name| models.name_for(name)));
+        }
+        let given = self.attached.for_writing(file).map(|embedder| embedder.id.clone());
+        Ok(file.embedder.clone().or(given).map(|id| id.name().to_owned()))
+    }
+
+    /// The file's model, loaded for writing: work that could not be stored fails before it begins.
+    #[cfg(feature = "llm")]
+    pub(crate) fn load_model(&self) -> Result<Option<Arc<dyn Embedder>>> {
+        self.shared.check_writable()?;
+        self.attached.load(&self.shared.latest()?.catalog)
+    }
+
+    /// A handle whose queries and commits both embed through one cache, which forgets nothing.
+    pub(crate) fn remembering(&self, embedder: Arc<dyn Embedder>) -> Self {
+        let embedder = CachedEmbedder::new(CachedEmbedder::new(embedder, usize::MAX), 0);
+        Self { attached: Attached::Fixed(Some(embedder)), ..self.clone() }
     }
 
     fn begin(&self) -> Result<Changes> {
         let (writer, version) = self.shared.lock(&self.settings)?;
-        Changes::new(writer, version.catalog.clone(), self.embedder())
+        let embedder = self.attached.for_writing(&version.catalog).map(|cached| cached.embedder.clone());
+        Changes::new(writer, Catalog::clone(&version.catalog), embedder)
     }
 
     pub(super) fn commit(&self, changes: Changes) -> Result<()> {
@@ -288,21 +254,10 @@ impl Database {
 
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let embedder = self.embedder.as_ref().map(|attached| &attached.id);
-        f.debug_struct("Database").field("embedder", &embedder).finish_non_exhaustive()
+        f.debug_struct("Database")
+            .field("embedder", &self.shared.known().catalog.embedder)
+            .finish_non_exhaustive()
     }
-}
-
-/// Creates the file at `path` with the one commit that `write` makes, and as private as `original`.
-pub(super) fn write_new<T>(
-    path: &Path,
-    original: &dyn File,
-    write: impl FnOnce(Writer) -> Result<T>,
-) -> Result<T> {
-    let place = NewPlace::new(path, original.access()?)?;
-    let writer = Store::new(place.clone(), true).initialise(DEFAULT_BUSY_TIMEOUT)?;
-    let written = write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)?;
-    place.publish().map(|()| written)
 }
 
 /// Opens a database file that is compiled into the program, reading it in place.

@@ -1,12 +1,15 @@
 //! The handles that a program holds.
 
 mod database;
+mod options;
 mod recorder;
 mod shared;
 mod snapshot;
+mod staging;
 mod transaction;
 
 pub use database::Database;
+pub use options::OpenOptions;
 pub use recorder::Recorder;
 pub use snapshot::{Info, Snapshot};
 pub use transaction::Transaction;

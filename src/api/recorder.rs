@@ -45,7 +45,8 @@ impl Recorder {
             return Err(Error::DuplicateId { id: episode.id });
         }
         episode.start_time = episode.start_time.or_else(now);
-        let known = database.embedder().map(|embedder| embedder.id().dimension()).or(memory.info().dimension);
+        let embedder = database.attached.for_writing(memory.catalog());
+        let known = embedder.map(|embedder| embedder.id.dimension()).or(memory.info().dimension);
         let mut validator = validator(&database, &memory, known);
         let dimension = validator.episode(&mut episode).map(|()| validator.dimension)?;
         Ok(Self { database, memory, episode, dimension })
@@ -116,12 +117,12 @@ impl Recorder {
     }
 
     /// Finds what happened next in situations like the present one.
-    pub fn continuations(&self) -> Continuations<'_, '_> {
+    pub fn continuations(&self) -> Continuations<'_> {
         self.memory.continuations(&self.situation())
     }
 
     /// Finds what to do now.
-    pub fn suggestions(&self) -> Suggestions<'_, '_> {
+    pub fn suggestions(&self) -> Suggestions<'_> {
         self.memory.suggestions(&self.situation())
     }
 
@@ -136,10 +137,12 @@ impl Recorder {
     ///
     /// If that fails the recorder keeps every step, and the call can be tried again.
     pub fn finish(&mut self, outcome: impl Into<Option<f64>>) -> Result<()> {
-        let episode = Episode { outcome: outcome.into(), unfinished: false, ..self.episode.clone() };
-        let mut transaction = self.database.write()?;
-        transaction.insert(episode)?;
-        transaction.commit()
+        self.database.insert([Episode { outcome: outcome.into(), unfinished: false, ..self.episode.clone() }])
+    }
+
+    /// Stores the episode as [unfinished](Episode::unfinished), for a transaction to append to and finish later.
+    pub fn suspend(&mut self) -> Result<()> {
+        self.database.insert([self.episode.clone().unfinished()])
     }
 
     /// Changes the step that has no action yet, which is a new one if the agent acts twice in a row.
@@ -167,7 +170,8 @@ fn probe(input: &Input, compares_texts: bool) -> Probe<'_> {
 }
 
 fn validator<'a>(database: &Database, memory: &'a Snapshot, dimension: Option<usize>) -> Validator<'a> {
-    let mut validator = Validator::new(memory.catalog(), database.embedder().is_some());
+    let mut validator =
+        Validator::new(memory.catalog(), database.attached.for_writing(memory.catalog()).is_some());
     validator.dimension = dimension;
     validator
 }

@@ -2,24 +2,38 @@
 //! due.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{process, thread};
 
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
+use crate::mutex::hold;
 use crate::storage::{Commit, Store, Writer};
 use crate::upkeep::compact;
 use crate::write::{Changes, Indexing, Version};
 
-/// How one handle writes.
+/// How one handle works.
 #[derive(Clone)]
 pub(super) struct Settings {
     pub indexing: Indexing,
     pub erasing: bool,
     pub busy_timeout: Duration,
     pub interrupt: Interrupt,
+    pub cache_bytes: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            indexing: Indexing::WhenDue,
+            erasing: true,
+            busy_timeout: Duration::from_secs(5),
+            interrupt: Interrupt::default(),
+            cache_bytes: 32 << 20,
+        }
+    }
 }
 
 pub(super) struct Shared {
@@ -33,10 +47,8 @@ pub(super) struct Shared {
     eraser: Mutex<Option<(u32, Settings)>>,
     /// Whether a commit here has deleted anything, and so a failure to erase is this caller's concern.
     has_deleted: AtomicBool,
-}
-
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Whether the erasure has been tried since the last write, so that dropping need not wait for it again.
+    is_closed: AtomicBool,
 }
 
 impl Shared {
@@ -48,22 +60,35 @@ impl Shared {
             compact_again_at: AtomicU64::new(0),
             eraser: Mutex::default(),
             has_deleted: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
         })
+    }
+
+    /// The newest version that these handles have seen.
+    pub fn known(&self) -> Arc<Version> {
+        hold(&self.known).clone()
     }
 
     /// The newest version, whichever process made it.
     pub fn latest(&self) -> Result<Arc<Version>> {
-        let known = hold(&self.known).clone();
+        let known = self.known();
         match &self.store {
             Some(store) => self.version_at(store.latest(&known.commit)?, known),
             None => Ok(known),
         }
     }
 
+    /// Fails as a write would on a file that cannot take one, without waiting for the lock.
+    #[cfg(feature = "llm")]
+    pub fn check_writable(&self) -> Result<()> {
+        self.store.as_ref().filter(|store| store.writable).ok_or(Error::ReadOnly)?;
+        self.known().catalog.check_writable()
+    }
+
     /// Waits for the right to write.
     pub fn lock(&self, settings: &Settings) -> Result<(Writer, Arc<Version>)> {
         let store = self.store.as_ref().ok_or(Error::ReadOnly)?;
-        let known = hold(&self.known).clone();
+        let known = self.known();
         let (lock, commit) = store.lock_latest(&known.commit, settings.busy_timeout, &settings.interrupt)?;
         let version = self.version_at(commit, known)?;
         version.catalog.check_writable()?;
@@ -106,6 +131,7 @@ impl Shared {
     pub fn erase(&self, interrupt: &Interrupt) -> Result<()> {
         // A forked child leaves that to its parent.
         let eraser = hold(&self.eraser).clone().filter(|(process, _)| *process == process::id());
+        self.is_closed.store(true, Ordering::Relaxed);
         let Some((_, settings)) = eraser else { return Ok(()) };
         let settings = Settings { erasing: false, interrupt: interrupt.clone(), ..settings };
         let is_due = |version: &Version| version.catalog.totals.is_erasure_due();
@@ -127,6 +153,7 @@ impl Shared {
     fn note_erasure(&self, version: &Version, settings: &Settings) {
         if settings.erasing && version.catalog.totals.is_erasure_due() {
             *hold(&self.eraser) = Some((process::id(), settings.clone()));
+            self.is_closed.store(false, Ordering::Relaxed);
         }
     }
 
@@ -149,7 +176,7 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         // If this fails, the file still says that an erasure is due, and the next writer does it.
-        if !thread::panicking() {
+        if !thread::panicking() && !*self.is_closed.get_mut() {
             let _ = self.erase(&Interrupt::default());
         }
     }

@@ -4,23 +4,28 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::database::write_new;
+use super::shared::Settings;
 use crate::catalog::{Catalog, Source};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
 use crate::interrupt::Interrupt;
 use crate::query::{
-    Continuations, EpisodeView, Filter, Matches, Probe, Rewards, Search, Similar, Situation, Suggestions,
+    Continuations, EpisodeView, Episodes, Filter, Matches, Probe, Rewards, Search, Similar, Situation,
+    Suggestions,
 };
 use crate::reward::Scorer;
-use crate::storage::medium::{Access, NewFile};
-use crate::types::{CachedEmbedder, EmbedError, Embedder, EmbedderId, State};
-use crate::upkeep::{Verification, compact, embedder_check, verify};
+#[cfg(feature = "import")]
+use crate::storage::medium::NewFile;
+use crate::storage::medium::{Access, File, NewPlace};
+use crate::storage::{Store, Writer};
+use crate::types::{CachedEmbedder, EmbedderId, State};
+use crate::upkeep::{Verification, compact, verify};
 use crate::write::{Indexing, Version};
 
 /// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
 ///
-/// Results borrow from it. Large scans use the current rayon pool.
+/// Its results hold on to the commit by themselves, so they can outlive it and go to other threads. Large
+/// scans use the current rayon pool.
 #[derive(Clone)]
 pub struct Snapshot {
     version: Arc<Version>,
@@ -59,15 +64,8 @@ pub struct Info {
     /// About how much of that compaction would free.
     pub dead_bytes: u64,
     /// Whether the file still holds something that was deleted, and is [to be
-    /// erased](crate::Database::with_erasing).
+    /// erased](crate::OpenOptions::erasing).
     pub is_erasure_due: bool,
-}
-
-impl Info {
-    /// Whether the file can still take any embedder, or none. The first commit with episodes settles that.
-    pub fn is_new(&self) -> bool {
-        self.embedder.is_none() && self.dimension.is_none() && self.episodes == 0
-    }
 }
 
 impl Snapshot {
@@ -88,17 +86,21 @@ impl Snapshot {
         self.version.commit.file.access()
     }
 
-    pub(crate) fn catalog(&self) -> &Catalog {
+    pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         &self.version.catalog
     }
 
-    fn source(&self) -> Source<'_> {
-        Source { catalog: self.catalog(), embedder: self.embedder.as_deref() }
+    /// A new file has nothing to compare a text with, so no model is loaded to ask it.
+    pub(crate) fn source(&self) -> Source<'_> {
+        Source {
+            catalog: self.catalog(),
+            embedder: self.embedder.as_ref().filter(|_| self.catalog().has_origin()),
+        }
     }
 
     /// Counts and sizes, at no cost.
     pub fn info(&self) -> Info {
-        let Catalog { totals, dictionary, embedder, segments, indexes, .. } = self.catalog();
+        let Catalog { totals, dictionary, embedder, segments, indexes, .. } = &**self.catalog();
         Info {
             episodes: totals.episodes,
             failed_episodes: totals.failed_episodes,
@@ -123,22 +125,23 @@ impl Snapshot {
     }
 
     /// The episode with this id, if there is one.
-    pub fn episode(&self, id: &str) -> Result<Option<EpisodeView<'_>>> {
+    pub fn episode(&self, id: &str) -> Result<Option<EpisodeView>> {
         self.catalog().find(id)?.map(|head| EpisodeView::new(self.catalog(), head)).transpose()
     }
 
+    /// Like [`episode`](Self::episode), with [`Error::NoSuchEpisode`] if there is none.
+    pub fn require(&self, id: &str) -> Result<EpisodeView> {
+        self.episode(id)?.ok_or_else(|| Error::NoSuchEpisode { id: id.into() })
+    }
+
     /// Every episode, in the order in which they were added.
-    pub fn episodes(&self) -> Result<Vec<EpisodeView<'_>>> {
+    pub fn episodes(&self) -> Episodes {
         self.episodes_where(&Filter::new())
     }
 
     /// The episodes that pass `filter`, in the order in which they were added.
-    pub fn episodes_where(&self, filter: &Filter) -> Result<Vec<EpisodeView<'_>>> {
-        filter
-            .select(self.catalog())?
-            .into_iter()
-            .map(|head| EpisodeView::new(self.catalog(), head))
-            .collect()
+    pub fn episodes_where(&self, filter: &Filter) -> Episodes {
+        Episodes::new(self.catalog().clone(), filter.clone())
     }
 
     /// Finds the steps whose observations are nearest to `observation`.
@@ -156,7 +159,7 @@ impl Snapshot {
     /// assert_eq!((hits[0].episode().id(), hits[0].step().position()), ("walk", 1));
     /// # Ok::<(), episodb::Error>(())
     /// ```
-    pub fn search<'q>(&self, observation: impl Into<Probe<'q>>) -> Search<'_, 'q> {
+    pub fn search<'q>(&'q self, observation: impl Into<Probe<'q>>) -> Search<'q> {
         Search::new(self.source(), &self.version.selections, observation.into())
     }
 
@@ -175,7 +178,7 @@ impl Snapshot {
     /// assert_eq!((hits.len(), hits[0].episode().id(), hits[0].score()), (1, "won", 0.8));
     /// # Ok::<(), episodb::Error>(())
     /// ```
-    pub fn similar<'q>(&self, task: impl Into<Probe<'q>>) -> Similar<'_, 'q> {
+    pub fn similar<'q>(&'q self, task: impl Into<Probe<'q>>) -> Similar<'q> {
         Similar::new(self.source(), &self.version.selections, task.into())
     }
 
@@ -198,7 +201,7 @@ impl Snapshot {
     /// assert_eq!(hits[0].actions().collect::<Vec<_>>(), ["switch on kettle", "pour water"]);
     /// # Ok::<(), episodb::Error>(())
     /// ```
-    pub fn continuations<'q>(&self, situation: &Situation<'q>) -> Continuations<'_, 'q> {
+    pub fn continuations<'q>(&'q self, situation: &Situation<'q>) -> Continuations<'q> {
         Continuations::new(self.source(), &self.version.selections, &self.version.statistics, situation)
     }
 
@@ -219,31 +222,24 @@ impl Snapshot {
     /// assert_eq!(found[0].evidence()[0].episode().id(), "salad");
     /// # Ok::<(), episodb::Error>(())
     /// ```
-    pub fn suggestions<'q>(&self, situation: &Situation<'q>) -> Suggestions<'_, 'q> {
+    pub fn suggestions<'q>(&'q self, situation: &Situation<'q>) -> Suggestions<'q> {
         Suggestions::new(self.continuations(situation), situation.clone())
     }
 
     /// Finds the steps whose states best satisfy the partial state `wanted`: those with the highest reward,
     /// were it the goal.
-    pub fn matches<'q>(&self, wanted: &'q State) -> Matches<'_, 'q> {
+    pub fn matches<'q>(&'q self, wanted: &'q State) -> Matches<'q> {
         Matches::new(self.source(), wanted)
     }
 
     /// Scores the stored states against their goals.
-    pub fn rewards<'q>(&self) -> Rewards<'_, 'q> {
+    pub fn rewards(&self) -> Rewards<'_> {
         Rewards::new(self.source())
     }
 
     /// Scores any states against `goal`. Only the embedder is needed, so the database may be empty.
-    pub fn scorer(&self, goal: &State) -> Scorer<'_> {
-        Scorer::new(self.source(), goal.clone())
-    }
-
-    /// Has `embedder` embed a stored text again, and gives the cosine with the stored embedding: near 1 for
-    /// the file's own model. It is `None` if the file has embedded no task, observation or action.
-    pub fn likeness_of(&self, embedder: &dyn Embedder) -> Result<Option<f64>, EmbedError> {
-        // Ignore damage, since the model of a damaged file must be checked too, for salvage.
-        embedder_check::likeness(self.episodes().unwrap_or_default(), embedder)
+    pub fn scorer(&self, goal: &State) -> Scorer {
+        Scorer::new(Source { embedder: self.embedder.as_ref(), ..self.source() }, goal.clone())
     }
 
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
@@ -266,12 +262,14 @@ impl Snapshot {
 
     /// Begins a file for something made from this database, which only those who may read the database can
     /// read. `path` must be free.
-    pub fn create_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
+    #[cfg(feature = "import")]
+    pub(crate) fn create_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
         NewFile::create(path.as_ref(), self.access()?)
     }
 
     /// Like [`create_file`](Self::create_file), but a file at `path` is replaced once the new one is whole.
-    pub fn replace_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
+    #[cfg(feature = "report")]
+    pub(crate) fn replace_file(&self, path: impl AsRef<Path>) -> Result<NewFile> {
         let failed = |source| Error::Io { action: "write", path: path.as_ref().to_owned(), source };
         NewFile::replacing(path.as_ref(), self.access()?).map_err(failed)
     }
@@ -279,6 +277,27 @@ impl Snapshot {
     /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.
     pub fn verify(&self) -> Result<Verification> {
         verify::verify(&self.version)
+    }
+}
+
+/// Creates the file at `path` with the one commit that `write` makes, and as private as `original`.
+pub(super) fn write_new<T>(
+    path: &Path,
+    original: &dyn File,
+    write: impl FnOnce(Writer) -> Result<T>,
+) -> Result<T> {
+    let place = NewPlace::new(path, original.access()?)?;
+    let writer = Store::new(place.clone(), true).initialise(Settings::default().busy_timeout)?;
+    let written = write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)?;
+    place.publish().map(|()| written)
+}
+
+#[cfg(feature = "llm")]
+impl crate::llm::ServerEmbedder {
+    /// Embeds one of the snapshot's texts again, and fails unless it gets much the same vector. A database does
+    /// this by itself when it is given the embedder.
+    pub fn check_against(&self, snapshot: &Snapshot) -> Result<(), crate::EmbedError> {
+        Ok(crate::models::fit(Arc::new(self.clone()), snapshot.catalog()).map(drop)?)
     }
 }
 

@@ -1,10 +1,13 @@
 //! Changing a database.
 
 use std::fmt;
+use std::sync::Arc;
 
+use super::staging::Staging;
 use super::{Database, Snapshot};
-use crate::error::Result;
-use crate::types::{Embedder, Episode, Step, Value};
+use crate::error::{Error, Result};
+use crate::models::{Automatic, fit};
+use crate::types::{DEFAULT_MODEL, Embedder, Episode, Step, Value};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -35,11 +38,38 @@ pub struct Transaction {
     /// which needs the lock.
     changes: Changes,
     database: Database,
+    /// Where the changes go while a new file's model is still to be chosen.
+    staging: Option<Box<Staging>>,
+    /// Whether staged changes were lost on their way to the file.
+    has_failed: bool,
 }
 
 impl Transaction {
-    pub(super) fn new(database: Database, changes: Changes) -> Self {
-        Self { changes, database }
+    pub(super) fn new(database: Database, changes: Changes) -> Result<Self> {
+        let staging = database.attached.undecided(changes.base()).map(Staging::new).transpose()?;
+        Ok(Self { changes, database, staging, has_failed: false })
+    }
+
+    fn changes(&mut self) -> Result<&mut Changes> {
+        if self.has_failed {
+            return Err(Error::TransactionFailed);
+        }
+        Ok(self.staging.as_mut().map_or(&mut self.changes, |staging| &mut staging.changes))
+    }
+
+    /// Gives a new file the model that `choose` returns, unless it has been decided. If that fails, the
+    /// transaction is as it was.
+    pub(crate) fn decide<E: From<Error>>(
+        &mut self,
+        choose: impl FnOnce(&Automatic) -> Result<Option<Arc<dyn Embedder>>, E>,
+    ) -> Result<(), E> {
+        let Some(staging) = &self.staging else { return Ok(()) };
+        let embedder = choose(&staging.models)?;
+        self.has_failed = true;
+        embedder.map_or(Ok(()), |embedder| self.changes.set_embedder(embedder))?;
+        self.staging.take().map_or(Ok(()), |staging| staging.move_to(&mut self.changes))?;
+        self.has_failed = false;
+        Ok(())
     }
 
     /// The model that the database has, or will have when this is committed.
@@ -62,62 +92,55 @@ impl Transaction {
         if self.changes.is_new { self.changes.restrict_to(access()?) } else { Ok(()) }
     }
 
-    /// Like [`Database::with_embedder`], for a caller that learns only now which model a new file should
-    /// have.
-    ///
-    /// Call it before anything is stored.
-    pub fn set_embedder(&mut self, embedder: impl Embedder + 'static) -> Result<()> {
-        let database = self.database.clone().with_embedder(embedder)?;
-        database.embedder().map_or(Ok(()), |embedder| self.changes.set_embedder(embedder))?;
-        self.database = database;
-        Ok(())
-    }
-
     /// Whether episode `id` exists, counting this transaction's changes.
     pub fn contains(&self, id: &str) -> Result<bool> {
-        self.changes.contains(id)
+        self.staging.as_ref().map_or(&self.changes, |staging| &staging.changes).contains(id)
     }
 
     /// Adds an episode whose id is not taken.
     pub fn insert(&mut self, episode: Episode) -> Result<()> {
-        self.changes.check_unused(&episode.id)?;
-        self.changes.store(episode)
+        self.changes()?.check_unused(&episode.id)?;
+        self.replace(episode)
     }
 
     /// Stores an episode in place of the one with its id, or as a new one if there is none.
     pub fn replace(&mut self, episode: Episode) -> Result<()> {
-        self.changes.store(episode)
+        let model = episode.has_vectors().then(|| episode.provenance.model.clone());
+        self.changes()?.store(episode)?;
+        model.map_or(Ok(()), |id| self.decide(|models| Ok(id.map(|id| models.inherit(&id, None)))))
     }
 
     /// Adds a step to an [unfinished](Episode::unfinished) episode.
     pub fn append(&mut self, id: &str, step: Step) -> Result<()> {
-        self.changes.append(id, step)
+        let has_vectors = step.has_vectors();
+        self.changes()?.append(id, step)?;
+        if has_vectors { self.decide(|_| Ok(None)) } else { Ok(()) }
     }
 
     /// Ends an episode, so that it takes no more steps. Its outcome and metadata can still be set.
     pub fn finish(&mut self, id: &str) -> Result<()> {
-        self.changes.finish(id)
+        self.changes()?.finish(id)
     }
 
     /// Sets an episode's outcome, or unsets it with `None`.
     pub fn set_outcome(&mut self, id: &str, outcome: impl Into<Option<f64>>) -> Result<()> {
-        self.changes.set_outcome(id, outcome.into())
+        self.changes()?.set_outcome(id, outcome.into())
     }
 
     /// Sets one of an episode's metadata keys.
     pub fn set_metadata(&mut self, id: &str, key: &str, value: impl Into<Value>) -> Result<()> {
-        self.changes.set_metadata(id, key, Some(&value.into()))
+        self.changes()?.set_metadata(id, key, Some(&value.into()))
     }
 
     /// Removes one of an episode's metadata keys, if it has it.
     pub fn remove_metadata(&mut self, id: &str, key: &str) -> Result<()> {
-        self.changes.set_metadata(id, key, None)
+        self.changes()?.set_metadata(id, key, None)
     }
 
     /// Deletes an episode, and returns whether there was one. Its bytes are
-    /// [erased](Database::with_erasing) when the handle is closed.
+    /// [erased](crate::OpenOptions::erasing) when the handle is closed.
     pub fn delete(&mut self, id: &str) -> Result<bool> {
-        self.changes.delete(id)
+        self.changes()?.delete(id)
     }
 
     /// Adds every episode of another database, without embedding anything again.
@@ -125,22 +148,41 @@ impl Transaction {
     /// The two must have the same embedder, or both none, and no id in common. This file's permissions are
     /// narrowed to those of `other`.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
+        let source = other.catalog();
+        if let Some(embedder) = self.changes()?.embedder.clone() {
+            fit(embedder, source)?;
+        }
+        if source.has_origin() {
+            self.decide(|models| {
+                Ok::<_, Error>(source.embedder.as_ref().map(|id| models.inherit(id, Some(source))))
+            })?;
+        }
         self.changes.restrict_to(other.access()?)?;
-        Copier::copy_all(other.catalog(), &mut self.changes)
+        Copier::copy_all(source, &mut self.changes).map(drop)
     }
 
     /// Embeds the texts that are still waiting, which [`commit`](Self::commit) would otherwise do.
     ///
     /// If the embedder fails here, the transaction is kept, and the call can be tried again.
     pub fn embed_pending(&mut self) -> Result<()> {
-        self.changes.embed_pending()
+        self.decide_for_texts()?;
+        self.changes()?.embed_pending()
     }
 
     /// Makes the changes durable, and visible to every new snapshot.
     ///
     /// After any error but [`CommitUncertain`](crate::Error::CommitUncertain), none of them was made.
-    pub fn commit(self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
+        self.decide_for_texts()?;
         self.database.commit(self.changes)
+    }
+
+    fn decide_for_texts(&mut self) -> Result<()> {
+        if self.changes()?.is_empty() {
+            Ok(())
+        } else {
+            self.decide(|models| models.load(DEFAULT_MODEL).map(Some))
+        }
     }
 }
 

@@ -205,6 +205,11 @@ impl Catalog {
         Ok((!head.has_flag(DELETED)).then_some(head))
     }
 
+    /// Whether `record` says what its episode is now.
+    pub fn is_head(&self, record: Record) -> Result<bool> {
+        Ok(self.head_of(record)?.is_some_and(|head| head.ordinal == record.ordinal))
+    }
+
     /// The records that hold the steps of `head` from position `from` on, in order.
     pub fn extents<'a>(&'a self, head: Record<'a>, from: usize) -> Result<Vec<Record<'a>>> {
         let (mut extents, mut earliest) = (vec![head], head);

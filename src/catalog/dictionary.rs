@@ -168,6 +168,18 @@ impl Dictionary {
         }
     }
 
+    /// What [`text`](Self::text) has returned for `id` before.
+    pub fn text_again(&self, id: TextId) -> Option<&str> {
+        match id {
+            ABSENT => None,
+            EMPTY_TEXT => Some(""),
+            _ => {
+                let run = self.run_of(TEXTS, id).ok()?;
+                run.unchecked_entry(TEXTS, id).map(|entry| run.heap.text_again(entry.offset, entry.length))
+            }
+        }
+    }
+
     pub fn text_length(&self, id: TextId) -> Result<usize> {
         if id <= EMPTY_TEXT { Ok(0) } else { Ok(self.run_of(TEXTS, id)?.entry(TEXTS, id)?.length as usize) }
     }

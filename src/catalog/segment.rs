@@ -126,21 +126,27 @@ impl Segment {
         Ok(record)
     }
 
-    /// Every record. Records that overlap are refused, which keeps reading them all linear in a forged file.
-    pub fn all_records(&self, ordinal: usize) -> impl Iterator<Item = Result<Record<'_>>> {
+    /// Every record's row. Records that overlap are refused, which keeps reading them all linear in a forged
+    /// file.
+    pub fn all_rows(&self) -> impl Iterator<Item = Result<&RecordRow>> {
         let mut ends = [0; 3];
         (0..self.records.len()).map(move |index| {
-            let record = self.record(ordinal, index)?;
-            let RecordRow {
-                first_row, row_count, id_start, id_length, metadata_start, metadata_count, ..
-            } = *record.row;
-            let runs = [(first_row, row_count), (id_start, id_length), (metadata_start, metadata_count)];
+            let row = self.record_row(index)?;
+            let runs = [
+                (row.first_row, row.row_count),
+                (row.id_start, row.id_length),
+                (row.metadata_start, row.metadata_count),
+            ];
             if runs.iter().zip(ends).any(|(&(start, _), end)| u64::from(start) < end) {
                 return Err(self.records.corrupt("two episodes overlap"));
             }
             ends = runs.map(|(start, count)| u64::from(start) + u64::from(count));
-            Ok(record)
+            Ok(row)
         })
+    }
+
+    pub fn all_records(&self, ordinal: usize) -> impl Iterator<Item = Result<Record<'_>>> {
+        self.all_rows().enumerate().map(move |(index, row)| row.and_then(|_| self.record(ordinal, index)))
     }
 
     /// The record of `id`, if this segment has one.

@@ -12,8 +12,8 @@ use crate::types::{CachedEmbedder, embedder_required};
 
 #[derive(Clone, Copy)]
 pub struct Source<'s> {
-    pub(crate) catalog: &'s Catalog,
-    pub(crate) embedder: Option<&'s CachedEmbedder>,
+    pub(crate) catalog: &'s Arc<Catalog>,
+    pub(crate) embedder: Option<&'s Arc<CachedEmbedder>>,
 }
 
 impl fmt::Debug for Source<'_> {

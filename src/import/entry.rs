@@ -10,13 +10,7 @@ use serde_json::value::RawValue;
 use super::json::{Json, Mark, Parsed, same_name};
 use super::options::{Field, Options};
 use super::time::{Time, is_elapsed};
-use crate::types::{DEFAULT_MODEL, Episode, Input, Step};
-
-/// The `embedder` of a database that has none. No model on the hub can have this name.
-pub(super) const NO_MODEL: &str = "none";
-
-/// The field that marks an exported episode whose vectors a reduced copy has rounded.
-pub(super) const ROUNDED: &str = "rounded";
+use crate::types::{Episode, Input, Step};
 
 /// What a record is read with.
 pub(super) struct Context<'a> {
@@ -123,9 +117,4 @@ pub(super) fn shifted(mut rows: Vec<Step>) -> Vec<Step> {
         rows[next - 1].time = rows[next].time.take();
     }
     rows
-}
-
-/// The `embedder` of episodes that name none.
-pub(super) fn implied_embedder(has_vectors: bool) -> &'static str {
-    if has_vectors { NO_MODEL } else { DEFAULT_MODEL }
 }

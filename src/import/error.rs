@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use super::memory;
 use super::text::BadText;
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// How many of an unknown layout's fields are named, and how much of each.
 const FIELDS_SHOWN: usize = 40;
@@ -40,7 +40,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// Why a file could not be read or written.
+/// Why a file could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields hold")]
@@ -49,11 +49,6 @@ pub enum ImportError {
     #[error("cannot read {file}")]
     #[non_exhaustive]
     Read { file: String, source: io::Error },
-
-    /// The export's writer failed.
-    #[error("cannot export")]
-    #[non_exhaustive]
-    Write { source: io::Error },
 
     /// The bytes are not text, the text is not JSON, or a field is not what its layout says.
     #[error("{place}: {problem}")]
@@ -81,6 +76,17 @@ pub enum ImportError {
 }
 
 impl ImportError {
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Read { .. } => ErrorKind::Storage,
+            Self::Invalid { .. } => ErrorKind::Input,
+            Self::UnknownLayout { .. } => ErrorKind::UnknownLayout,
+            Self::Conflict { .. } => ErrorKind::Conflict,
+            Self::Refused { source, .. } | Self::Database(source) => source.kind(),
+        }
+    }
+
     pub(super) fn invalid(place: &Place, problem: impl ToString) -> Self {
         Self::Invalid { place: place.clone(), problem: problem.to_string() }
     }
@@ -112,14 +118,14 @@ impl ImportError {
 
     /// Whether one record is to blame, so that an import can go on without it.
     pub(super) fn is_of_record(&self) -> bool {
-        !matches!(self, Self::Read { .. } | Self::Write { .. } | Self::Database(_))
+        !matches!(self, Self::Read { .. } | Self::Database(_))
     }
 
     /// Attributes `source` to the episode at `place`, unless the database or the embedder itself failed.
     pub(super) fn storing(place: &Place, source: Error) -> Self {
-        match source {
-            Error::Io { .. } | Error::Corrupt { .. } | Error::Embedding { .. } => Self::Database(source),
-            source => Self::Refused { place: place.clone(), source },
+        match source.kind() {
+            ErrorKind::Input | ErrorKind::DuplicateId => Self::Refused { place: place.clone(), source },
+            _ => Self::Database(source),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::entry::{NO_MODEL, implied_embedder};
 use super::error::{ImportError, Place};
 use super::folder;
 use super::identity::Ids;
@@ -12,7 +11,8 @@ use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
 use super::source::no_copy;
 use super::summary::{Pass, Summary};
-use crate::{EmbedderId, Snapshot, Transaction};
+use crate::export::names::{NO_MODEL, implied_embedder};
+use crate::{Database, EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
 const FILES_NAMED: usize = 20;
@@ -113,6 +113,22 @@ impl Import {
         Ok(Some(name).filter(|&name| name != NO_MODEL))
     }
 
+    /// Stores the episodes in a transaction of their own, and gives `on_episode` the counts so far after each.
+    pub fn run(&self, database: &Database, on_episode: impl FnMut(&Summary)) -> Result<Summary, ImportError> {
+        database.preload(|| self.wanted_model())?;
+        let mut transaction = database.write()?;
+        let summary = self.store_with_progress(&mut transaction, on_episode)?;
+        Ok(transaction.commit().map(|()| summary)?)
+    }
+
+    /// A [`preview`](Self::preview) of [`run`](Self::run), which names the model that it would use too.
+    pub fn dry_run(&self, database: &Database) -> Result<Summary, ImportError> {
+        Ok(Summary {
+            model: database.model_name(|| self.wanted_model())?,
+            ..self.preview(&database.snapshot()?)?
+        })
+    }
+
     /// Inserts the episodes that the database lacks, in order. After an error, drop the transaction: it
     /// holds those that came before.
     ///
@@ -128,18 +144,28 @@ impl Import {
         transaction: &mut Transaction,
         mut on_episode: impl FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
-        self.check_origin(transaction.embedder_id().map_or(NO_MODEL, EmbedderId::name))?;
+        if self.episodes() > 0 {
+            transaction.decide(|models| {
+                Ok::<_, ImportError>(self.embedder()?.map(|name| models.load(name)).transpose()?)
+            })?;
+        }
+        let model = transaction.embedder_id().map(EmbedderId::name).map(str::to_owned);
+        self.check_origin(model.as_deref().unwrap_or(NO_MODEL))?;
         for input in &self.inputs {
             if let Content::Path(path) = &input.content {
                 transaction.restrict_if_new(path)?;
             }
         }
-        self.pass(&transaction.before()?, Some(transaction), &mut on_episode)
+        Ok(Summary { model, ..self.pass(&transaction.before()?, Some(transaction), &mut on_episode)? })
     }
 
     /// What [`store`](Self::store) would do to `database`, short of checking vectors and limits.
     pub fn preview(&self, database: &Snapshot) -> Result<Summary, ImportError> {
         self.pass(database, None, &mut |_| {})
+    }
+
+    fn wanted_model(&self) -> Result<Option<&str>, ImportError> {
+        Ok(self.embedder()?.filter(|_| self.episodes() > 0))
     }
 
     fn pass<'a>(

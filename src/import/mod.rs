@@ -23,8 +23,6 @@
 //! ```
 
 // From bytes to episodes: each group uses only those above it.
-#[cfg(feature = "parquet")]
-mod checksum;
 mod memory;
 mod options;
 mod source;
@@ -44,7 +42,8 @@ mod start;
 mod dialogue;
 mod state;
 
-mod queries;
+#[cfg(feature = "request")]
+pub(crate) mod deserialize;
 mod table;
 
 mod layout;
@@ -58,17 +57,15 @@ mod identity;
 mod input;
 mod summary;
 
-mod export;
 mod files;
 
 pub use error::{ImportError, Place};
-pub use export::export;
-#[cfg(feature = "parquet")]
-pub use export::parquet::export_parquet;
-pub use export::to_path::{ExportFormat, export_to};
 pub use files::Import;
 pub use options::{Field, Format, OnConflict};
-pub use queries::{QueryInput, QueryLine, read_queries};
 pub use state::read_state;
 pub use summary::Summary;
-pub use time::{TimeError, parse_time};
+pub use time::{TimeError, format_time, parse_time};
+
+#[cfg(feature = "parquet")]
+pub use crate::export::export_parquet;
+pub use crate::export::{ExportFormat, export, export_to};

@@ -2,29 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// An enum whose variants have names, for messages and command lines.
-macro_rules! named {
-    ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $variant:ident = $name:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum $type {
-            $($(#[$about])* $variant,)*
-        }
-
-        impl $type {
-            /// Every one that this version knows.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its name on the command line.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
+use crate::named::named;
 
 named! {
     /// A layout of episodes. It does not depend on the container: JSON, CSV, Parquet or text.
@@ -32,7 +10,7 @@ named! {
         /// episodb's own.
         Native = "native",
         /// OpenAI messages, Anthropic content blocks or ShareGPT conversations.
-        Chat = "chat",
+        Chat = "chat" | "openai" | "anthropic" | "sharegpt",
         /// ReAct text, with `> action` lines or with `Action:` and `Observation:`.
         React = "react",
         /// SWE-agent's `.traj`.
@@ -48,7 +26,7 @@ named! {
         /// StateFactory's output.
         StateFactory = "statefactory",
         /// One step a row.
-        Table = "table",
+        Table = "table" | "csv",
         /// One episode a record, with a list of steps that are read as a table's rows.
         Nested = "nested",
     }

@@ -26,22 +26,6 @@ pub(super) enum Record<'a> {
     Other(Json<'a>),
 }
 
-/// Calls `visit` with each object of `source`: those at the top level, or in an array.
-pub(super) fn read_records<E: From<ImportError>>(
-    file: &str,
-    source: &mut dyn Read,
-    visit: &mut dyn FnMut(&Place, &Object) -> Result<(), E>,
-) -> Result<(), E> {
-    let no_envelopes = Envelopes { lists: &[], is_record: |_| false, open_ended: &[] };
-    walk(file, source, &Meter::default(), &no_envelopes, &mut |place, record| {
-        let object = match record {
-            Record::Object(object) => object,
-            Record::Other(value) => Err(value.is_not("an object")),
-        };
-        visit(place, &object.map_err(|fault| ImportError::invalid(place, fault))?)
-    })
-}
-
 /// Calls `visit` with each record of `source`. Only broken JSON, or `visit`, stops it.
 pub(super) fn walk<E: From<ImportError>>(
     file: &str,

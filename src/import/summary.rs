@@ -32,6 +32,8 @@ pub struct Summary {
     pub invalid: u64,
     /// The layouts found, in the order in which they first were.
     pub formats: Vec<Format>,
+    /// The name of the model that the database has afterwards.
+    pub model: Option<String>,
     /// For people: the first few skipped records, and what was assumed or passed over.
     pub notes: Vec<String>,
     /// In a [preview](super::Import::preview), the first episode of the files, as it was understood.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::time::SystemTime;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, SecondsFormat};
+
+use crate::types::MOST_SECONDS;
 
 /// Unix time is believed from 1992 to 2286. In this span no number is a time in two units.
 const BELIEVED: Range<f64> = 7e8..1e10;
@@ -12,8 +14,6 @@ const PER_SECOND: [f64; 4] = [1.0, 1e3, 1e6, 1e9];
 /// The years of a date that is written as one number.
 const YEARS: Range<i32> = 1900..2200;
 const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
-/// No database holds a time of this many seconds or more, before 1970 or after.
-const MOST_SECONDS: f64 = 1e11;
 
 /// Why a text is no time, or not surely one time. It displays as what to write instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,6 +59,14 @@ impl TimeError {
 /// ```
 pub fn parse_time(text: &str) -> Result<f64, TimeError> {
     read(text)?.sure()
+}
+
+/// Writes seconds since the Unix epoch as an RFC 3339 time in UTC, to the millisecond.
+pub fn format_time(seconds: f64) -> String {
+    match DateTime::from_timestamp_millis((seconds * 1e3).round() as i64) {
+        Some(time) => time.to_rfc3339_opts(SecondsFormat::AutoSi, true),
+        None => format!("{seconds:e}"),
+    }
 }
 
 /// Unix seconds, and what had to be assumed for them.

@@ -1,7 +1,5 @@
 //! `/chat/completions`.
 
-use std::sync::PoisonError;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,6 +8,7 @@ use super::exchange::Endpoint;
 use super::parameters::Parameters;
 use super::thoughts::without_thoughts;
 use super::{Client, LlmError};
+use crate::mutex::hold;
 
 /// One turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -143,7 +142,7 @@ impl Client {
 
     /// Sends a request again without each parameter that the server refuses, and remembers what worked.
     fn negotiate<T>(&self, send: impl Fn(Parameters) -> Result<T, LlmError>) -> Result<T, LlmError> {
-        let known = || self.refusals.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || hold(&self.refusals);
         let mut refusals = *known();
         loop {
             let result = send(refusals.parameters(self.sampling));

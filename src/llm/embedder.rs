@@ -8,8 +8,8 @@ use serde_json::json;
 use super::exchange::Endpoint;
 use super::windows::Windows;
 use super::{Client, LlmError};
-use crate::types::vector;
-use crate::{EmbedError, Embedder, EmbedderId, Snapshot, kernel};
+use crate::kernel;
+use crate::types::{EmbedError, Embedder, EmbedderId, SERVER_PREFIX, vector};
 
 /// Inputs in a request. Some servers take no more.
 const BATCH: usize = 32;
@@ -43,9 +43,7 @@ struct Embedding {
 /// use episodb::llm::{Client, ServerEmbedder};
 ///
 /// let embedder = ServerEmbedder::connect(Client::new("http://localhost:11434/v1", "nomic-embed-text")?)?;
-/// let memory = Database::open_or_create("memory.epdb")?;
-/// embedder.check_against(&memory.snapshot()?)?;
-/// let memory = memory.with_embedder(embedder)?;
+/// let memory = Database::open_or_create("memory.epdb")?.with_embedder(embedder)?;
 /// # Ok::<(), episodb::EmbedError>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -57,7 +55,7 @@ pub struct ServerEmbedder {
 
 impl ServerEmbedder {
     /// Stands before the model's name in the [name](EmbedderId::name) that a database records.
-    pub const PREFIX: &str = "server:";
+    pub const PREFIX: &str = SERVER_PREFIX;
 
     /// Embeds a few texts, to learn the model's dimension and how much of a text it reads.
     pub fn connect(client: Client) -> Result<Self, LlmError> {
@@ -79,18 +77,6 @@ impl ServerEmbedder {
             }
         }
         Ok(embedder)
-    }
-
-    /// Embeds one of the snapshot's texts again, and fails with [`LlmError::OtherModel`] unless it gets
-    /// much the same vector. The id cannot show this: a server may answer to any name.
-    pub fn check_against(&self, snapshot: &Snapshot) -> Result<(), EmbedError> {
-        let recorded = snapshot.info().embedder.and_then(|id| self.with_windows_of(&id));
-        match snapshot.likeness_of(recorded.as_ref().unwrap_or(self))? {
-            Some(cosine) if cosine < SAME_MODEL_COSINE => {
-                Err(LlmError::OtherModel { name: self.client.model.clone(), cosine }.into())
-            }
-            _ => Ok(()),
-        }
     }
 
     fn with_windows_of(&self, id: &EmbedderId) -> Option<Self> {
@@ -142,6 +128,10 @@ impl Embedder for ServerEmbedder {
 
     fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
         Some(Arc::new(self.with_windows_of(id)?))
+    }
+
+    fn min_cosine(&self) -> Option<f64> {
+        Some(SAME_MODEL_COSINE)
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::EmbedError;
+use crate::{EmbedError, ErrorKind};
 
 /// Why a request failed, after any retries. No message includes the key.
 #[derive(Debug, thiserror::Error)]
@@ -90,12 +90,15 @@ pub enum LlmError {
     #[error("the model's reply is unusable: {problem}")]
     #[non_exhaustive]
     Unusable { problem: String },
+}
 
-    /// The server's model has the name that a database records, and yet is another.
-    #[error(
-        "wrong embedder: the server's {name:?} is not the model that the database was made with; its \
-         vector for a stored text has a cosine of {cosine:.2} with the stored one"
-    )]
-    #[non_exhaustive]
-    OtherModel { name: String, cosine: f64 },
+impl LlmError {
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::CutOff { .. } | Self::Unusable { .. } => ErrorKind::Reply,
+            Self::Unauthorized { .. } | Self::InvalidKey => ErrorKind::Key,
+            _ => ErrorKind::Server,
+        }
+    }
 }

@@ -1,7 +1,6 @@
 //! The interface between episodes and whatever turns their text into states.
 
-use crate::types::Input;
-use crate::{Episode, State, Step};
+use crate::{Episode, State};
 
 static NOTHING: State = State { objects: Vec::new() };
 
@@ -13,7 +12,8 @@ pub trait Factorizer {
     /// Returns the state and the goal as they stand after the scene's observation.
     fn factorize(&self, scene: &Scene) -> Result<Factorization, Self::Error>;
 
-    /// Gives a state, and the goal as then understood, to each step that [lacks one](lacks_states).
+    /// Gives a state, and the goal as then understood, to each step that lacks one and has a text to derive it
+    /// from: an observation, or an action before it.
     ///
     /// The states and goals that the episode has are kept, and later steps build on them.
     fn fill_in(&self, mut episode: Episode) -> Result<Episode, StepError<Self::Error>> {
@@ -24,10 +24,10 @@ pub trait Factorizer {
             given_goal = step.goal.clone().or(given_goal);
             // A goal found for an earlier step must not carry over to a state that had its own.
             let fixed_goal = given_goal.as_ref().filter(|_| step.goal.is_some() || step.state.is_some());
-            let scene = Scene::new(text(&episode.task))
+            let scene = Scene::new(episode.task.as_text())
                 .known(&known.state, fixed_goal.unwrap_or(&known.goal))
                 .after(&action)
-                .observing(text(&step.observation));
+                .observing(step.observation.as_text());
             let Factorization { state, goal } = match &step.state {
                 None if !scene.is_blank() => {
                     let found = self.factorize(&scene).map_err(|cause| StepError::new(position, cause))?;
@@ -43,7 +43,7 @@ pub trait Factorizer {
                 step.goal = Some(goal.clone());
             }
             known = Factorization { state, goal };
-            text(&step.action).clone_into(&mut action);
+            step.action.as_text().clone_into(&mut action);
         }
         Ok(episode)
     }
@@ -88,7 +88,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Whether it tells nothing about the world.
-    pub(super) fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.action.trim().is_empty() && self.observation.trim().is_empty()
     }
 }
@@ -126,40 +126,4 @@ impl<E> StepError<E> {
     pub fn new(step: usize, cause: E) -> Self {
         Self { step, cause }
     }
-}
-
-/// Whether some step has no state, but has a text to derive one from: an observation, or an action before it.
-pub fn lacks_states(episode: &Episode) -> bool {
-    episode
-        .steps
-        .iter()
-        .zip(have_text(&episode.steps))
-        .any(|(step, has_text)| has_text && step.state.is_none())
-}
-
-/// Removes the states and goals that [`Factorizer::fill_in`] can derive again from the episode's text.
-///
-/// Goals stay if there is no task, and a state stays if its step has no text to go on.
-pub fn forget_states(mut episode: Episode) -> Episode {
-    let have_text = have_text(&episode.steps);
-    if have_text.contains(&true) && !text(&episode.task).trim().is_empty() {
-        episode.goal = None;
-        episode.steps.iter_mut().for_each(|step| step.goal = None);
-    }
-    for (step, has_text) in episode.steps.iter_mut().zip(have_text) {
-        step.state.take_if(|_| has_text);
-    }
-    episode
-}
-
-fn have_text(steps: &[Step]) -> Vec<bool> {
-    let actions_before = [""].into_iter().chain(steps.iter().map(|step| text(&step.action)));
-    let scenes = actions_before
-        .zip(steps)
-        .map(|(action, step)| Scene::new("").after(action).observing(text(&step.observation)));
-    scenes.map(|scene| !scene.is_blank()).collect()
-}
-
-fn text(input: &Input) -> &str {
-    input.text.as_deref().unwrap_or_default()
 }

@@ -35,6 +35,6 @@ pub use chat_factorizer::ChatFactorizer;
 pub use client::Client;
 pub use embedder::ServerEmbedder;
 pub use error::LlmError;
-pub use factorizer::{Factorization, Factorizer, Scene, StepError, forget_states, lacks_states};
+pub use factorizer::{Factorization, Factorizer, Scene, StepError};
 
 pub use crate::http::Wait;

@@ -1,16 +1,19 @@
 //! What the queries share, and running many at once.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
+use super::Plan;
 use crate::error::Result;
 
-pub(super) mod sealed {
+pub(crate) mod sealed {
     use crate::catalog::{Embeddings, Source};
     use crate::error::Result;
     use crate::query::Plan;
 
-    pub trait Runnable<'s, Hit>: Sync {
-        fn source(&self) -> Source<'s>;
+    pub trait Runnable<Hit>: Sync {
+        fn source(&self) -> Source<'_>;
 
         /// Refuses input that is too large to be worth embedding.
         fn check_limits(&self) -> Result<()> {
@@ -22,19 +25,18 @@ pub(super) mod sealed {
 
         fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Hit>>;
 
-        fn run_with(&self, embeddings: &Embeddings) -> Result<Vec<Hit>> {
-            self.answer(embeddings, &mut Plan::default())
+        fn run_with(&self, embeddings: &Embeddings) -> Result<(Vec<Hit>, Plan)> {
+            let mut plan = Plan::default();
+            Ok((self.answer(embeddings, &mut plan)?, plan))
         }
 
         fn run_planned(&self) -> Result<(Vec<Hit>, Plan)> {
             self.check_limits()?;
-            let mut plan = Plan::default();
-            Ok((self.answer(&self.source().embed(self.texts())?, &mut plan)?, plan))
+            self.run_with(&self.source().embed(self.texts())?)
         }
 
         fn run_alone(&self) -> Result<Vec<Hit>> {
-            self.check_limits()?;
-            self.run_with(&self.source().embed(self.texts())?)
+            Ok(self.run_planned()?.0)
         }
     }
 }
@@ -42,7 +44,7 @@ pub(super) mod sealed {
 /// A [`Search`](crate::Search), [`Similar`](crate::Similar), [`Matches`](crate::Matches),
 /// [`Continuations`](crate::Continuations) or [`Suggestions`](crate::Suggestions) query, as [`run_batch`]
 /// takes them. Other crates cannot implement it.
-pub trait Query<'s>: sealed::Runnable<'s, Self::Hit> {
+pub trait Query: sealed::Runnable<Self::Hit> {
     /// What the query finds.
     type Hit: Send;
 }
@@ -63,27 +65,28 @@ pub trait Query<'s>: sealed::Runnable<'s, Self::Hit> {
 /// assert!(results[0].is_ok() && results[1].is_err());
 /// # Ok::<(), episodb::Error>(())
 /// ```
-pub fn run_batch<'s, Q: Query<'s>>(queries: &[Q]) -> Vec<Result<Vec<Q::Hit>>> {
-    let mut results = Vec::with_capacity(queries.len());
-    for group in
-        queries.chunk_by(|a, b| std::ptr::eq(a.source().catalog, b.source().catalog) && same_embedder(a, b))
-    {
+pub fn run_batch<Q: Query>(queries: &[Q]) -> Vec<Result<Vec<Q::Hit>>> {
+    answer_in_order(queries).map(|answer| Ok(answer?.0)).collect()
+}
+
+/// The same with the plans, and lazily: a caller who stops at an embedder's failure does not make it fail for each query.
+pub(crate) fn answer_in_order<Q: Query>(queries: &[Q]) -> impl Iterator<Item = Result<(Vec<Q::Hit>, Plan)>> {
+    let same_source =
+        |a: &Q, b: &Q| Arc::ptr_eq(a.source().catalog, b.source().catalog) && same_embedder(a, b);
+    queries.chunk_by(same_source).flat_map(|group| {
         let checked = group.iter().try_for_each(Q::check_limits);
-        match (group, checked.and_then(|()| group[0].source().embed(group.iter().flat_map(Q::texts)))) {
-            ([only], embeddings) => {
-                results.push(embeddings.and_then(|embeddings| only.run_with(&embeddings)))
-            }
-            (_, Ok(embeddings)) => {
-                results.par_extend(group.par_iter().map(|query| query.run_with(&embeddings)))
-            }
-            // Run them one by one, so that only the queries at fault fail.
-            (_, Err(_)) => results.extend(group.iter().map(Q::run_alone)),
-        }
-    }
-    results
+        let (answered, alone): (Vec<_>, _) =
+            match (group, checked.and_then(|()| group[0].source().embed(group.iter().flat_map(Q::texts)))) {
+                ([only], embeddings) => (vec![embeddings.and_then(|known| only.run_with(&known))], &[][..]),
+                (_, Ok(known)) => (group.par_iter().map(|query| query.run_with(&known)).collect(), &[]),
+                // Run them one by one, so that only the queries at fault fail.
+                (_, Err(_)) => (Vec::new(), group),
+            };
+        answered.into_iter().chain(alone.iter().map(Q::run_planned))
+    })
 }
 
 /// Two embedders of one catalog give the same vectors, so it only matters whether there is one.
-fn same_embedder<'s, Q: Query<'s>>(a: &Q, b: &Q) -> bool {
+fn same_embedder<Q: Query>(a: &Q, b: &Q) -> bool {
     a.source().embedder.is_some() == b.source().embedder.is_some()
 }

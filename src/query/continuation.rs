@@ -4,25 +4,26 @@ use super::view::{EpisodeView, StepView};
 
 /// A stored step that resembles the situation, with what led to it and what followed.
 #[derive(Clone, Debug)]
-pub struct Continuation<'s> {
-    pub(super) episode: EpisodeView<'s>,
-    pub(super) score: f32,
+pub struct Continuation {
+    pub(crate) episode: EpisodeView,
+    pub(crate) score: f32,
     /// What its episode's outcome took off the score in the ranking.
-    pub(super) penalty: f32,
+    pub(crate) penalty: f32,
     /// The outcome that it was ranked by, with a stand-in if the episode has none or is unfinished.
-    pub(super) counted_outcome: f64,
+    pub(crate) counted_outcome: f64,
     /// The outcome that counts as full success in its file: 1, or the file's best if that is higher.
-    pub(super) full_outcome: f64,
-    pub(super) facets: FacetScores,
-    pub(super) gain: Option<Gain>,
+    pub(crate) full_outcome: f64,
+    pub(crate) facets: FacetScores,
+    pub(crate) gain: Option<Gain>,
     /// The preceding steps, the matched one, the rest of the horizon, and with a gain one more.
-    pub(super) window: Vec<StepView<'s>>,
-    pub(super) matched: usize,
-    pub(super) horizon: usize,
+    pub(crate) window: Vec<StepView>,
+    pub(crate) matched: usize,
+    pub(crate) horizon: usize,
 }
 
 /// How well each facet matched; `None` where the query did not give it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "request", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct FacetScores {
     /// The cosine of the tasks.
@@ -39,6 +40,7 @@ pub struct FacetScores {
 
 /// The best point of a continuation, as measured against the goal of the query.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "request", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Gain {
     /// The reward there, less that at the matched step or in the situation's own state, whichever is
@@ -47,12 +49,13 @@ pub struct Gain {
     /// The reward there.
     pub reward: f32,
     /// How many of the continuation's actions lead there.
+    #[cfg_attr(feature = "request", serde(rename = "actions_to_gain"))]
     pub actions: usize,
 }
 
-impl<'s> Continuation<'s> {
+impl Continuation {
     /// The episode that the match is in.
-    pub fn episode(&self) -> &EpisodeView<'s> {
+    pub fn episode(&self) -> &EpisodeView {
         &self.episode
     }
 
@@ -73,28 +76,28 @@ impl<'s> Continuation<'s> {
     }
 
     /// The steps that its actions led to.
-    pub(super) fn results(&self) -> &[StepView<'s>] {
+    pub(super) fn results(&self) -> &[StepView] {
         &self.window[self.matched + 1..]
     }
 
     /// The step that matched. Its action is the first of the continuation.
-    pub fn step(&self) -> &StepView<'s> {
+    pub fn step(&self) -> &StepView {
         &self.window[self.matched]
     }
 
     /// The steps just before the match, oldest first.
-    pub fn preceding(&self) -> &[StepView<'s>] {
+    pub fn preceding(&self) -> &[StepView] {
         &self.window[..self.matched]
     }
 
     /// The matched step and those after it, up to the horizon or the end of the episode.
-    pub fn steps(&self) -> &[StepView<'s>] {
+    pub fn steps(&self) -> &[StepView] {
         let following = &self.window[self.matched..];
         &following[..following.len().min(self.horizon)]
     }
 
     /// The texts of the actions in [`steps`](Self::steps).
-    pub fn actions(&self) -> impl Iterator<Item = &'s str> {
+    pub fn actions(&self) -> impl Iterator<Item = &str> {
         self.steps().iter().filter_map(StepView::action).filter(|action| !action.is_empty())
     }
 }

@@ -20,10 +20,7 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
             "it would delete every episode, which has to be asked for by name: `delete_all`, or `--all`",
         ));
     }
-    // Refuse unknown ids: a typo would delete an episode meant to be spared, or keep one meant to go.
-    for id in filter.only.iter().chain([&filter.excluded]).flat_map(|ids| ids.iter()) {
-        catalog.find(id)?.ok_or_else(|| Error::NoSuchEpisode { id: id.clone() })?;
-    }
+    filter.check_ids(catalog)?;
     if !filter.times.is_empty() {
         check_units(filter, catalog)?;
     }

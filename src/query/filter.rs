@@ -34,18 +34,18 @@ fn interval<T: Copy>(range: impl RangeBounds<T>) -> Interval<T> {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Filter {
-    outcomes: Vec<Interval<f64>>,
-    failed: Vec<bool>,
-    metadata: Vec<(String, Condition)>,
-    pub(super) times: Vec<Interval<f64>>,
-    pub(super) positions: Vec<Interval<usize>>,
+    pub(crate) outcomes: Vec<Interval<f64>>,
+    pub(crate) failed: Vec<bool>,
+    pub(crate) metadata: Vec<(String, Condition)>,
+    pub(crate) times: Vec<Interval<f64>>,
+    pub(crate) positions: Vec<Interval<usize>>,
     /// Behind an `Arc`, so that comparing a filter with its clone need not compare the ids.
-    pub(super) only: Option<Arc<HashSet<String>>>,
-    pub(super) excluded: Arc<HashSet<String>>,
+    pub(crate) only: Option<Arc<HashSet<String>>>,
+    pub(crate) excluded: Arc<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Condition {
+pub(crate) enum Condition {
     OneOf(Vec<Value>),
     Within(Interval<f64>),
 }
@@ -117,6 +117,17 @@ impl Filter {
         self
     }
 
+    /// Only what passes `other` too.
+    pub fn and(mut self, other: Self) -> Self {
+        self.outcomes.extend(other.outcomes);
+        self.failed.extend(other.failed);
+        self.metadata.extend(other.metadata);
+        self.times.extend(other.times);
+        self.positions.extend(other.positions);
+        let narrowed = other.only.iter().fold(self, |filter, ids| filter.episodes(&**ids));
+        if other.excluded.is_empty() { narrowed } else { narrowed.excluding(&*other.excluded) }
+    }
+
     /// The filter without [`excluding`](Self::excluding).
     pub(super) fn without_exclusions(&self) -> Self {
         Self { excluded: Arc::default(), ..self.clone() }
@@ -134,6 +145,13 @@ impl Filter {
             || self.positions.iter().any(limits_position)
             || self.only.is_some()
             || !(self.failed.is_empty() && self.metadata.is_empty() && self.excluded.is_empty())
+    }
+
+    /// Refuses unknown ids, for work in which a typo would change an episode that was meant to be spared.
+    pub(crate) fn check_ids(&self, catalog: &Catalog) -> Result<()> {
+        let check =
+            |id: &String| catalog.find(id)?.map(drop).ok_or_else(|| Error::NoSuchEpisode { id: id.clone() });
+        self.only.iter().chain([&self.excluded]).flat_map(|ids| ids.iter()).try_for_each(check)
     }
 
     /// The newest record of each episode that passes, in order of insertion.

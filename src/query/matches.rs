@@ -20,17 +20,17 @@ const MARKS_PER_VISIT: usize = 500;
 /// [`Snapshot::matches`](crate::Snapshot::matches).
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Matches<'s, 'q> {
+pub struct Matches<'s> {
     source: Source<'s>,
-    wanted: &'q State,
+    wanted: &'s State,
     rule: Rule,
     recall: Recall,
     limit: usize,
-    filter: Option<&'q Filter>,
+    filter: Option<&'s Filter>,
 }
 
-impl<'s, 'q> Matches<'s, 'q> {
-    pub(crate) fn new(source: Source<'s>, wanted: &'q State) -> Self {
+impl<'s> Matches<'s> {
+    pub(crate) fn new(source: Source<'s>, wanted: &'s State) -> Self {
         Self { source, wanted, rule: Rule::default(), recall: Recall::EXACT, limit: 10, filter: None }
     }
 
@@ -47,13 +47,13 @@ impl<'s, 'q> Matches<'s, 'q> {
     recall_methods!(StepHit, "1, and a lower one searches many distinct names of objects by their index");
 
     /// Considers only the steps that pass `filter`, which takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
 
     /// The best of the steps that have a state, best first. Ties go to the lower episode id, then the
     /// earlier step.
-    pub fn run(&self) -> Result<Vec<StepHit<'s>>> {
+    pub fn run(&self) -> Result<Vec<StepHit>> {
         self.run_alone()
     }
 
@@ -134,12 +134,12 @@ impl<'s, 'q> Matches<'s, 'q> {
     }
 }
 
-impl<'s> Query<'s> for Matches<'s, '_> {
-    type Hit = StepHit<'s>;
+impl Query for Matches<'_> {
+    type Hit = StepHit;
 }
 
-impl<'s> Runnable<'s, StepHit<'s>> for Matches<'s, '_> {
-    fn source(&self) -> Source<'s> {
+impl<'s> Runnable<StepHit> for Matches<'s> {
+    fn source(&self) -> Source<'_> {
         self.source
     }
 
@@ -151,7 +151,7 @@ impl<'s> Runnable<'s, StepHit<'s>> for Matches<'s, '_> {
         self.wanted.phrases()
     }
 
-    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit<'s>>> {
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit>> {
         if self.wanted.is_empty() {
             return Err(Error::invalid(
                 "the query's state",

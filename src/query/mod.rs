@@ -11,6 +11,7 @@ mod filter;
 mod situation;
 
 mod deletion;
+mod episodes;
 mod gain;
 mod prompt;
 mod rank;
@@ -30,8 +31,13 @@ mod similar;
 mod suggest;
 
 pub use batch::{Query, run_batch};
+#[cfg(feature = "request")]
+pub(crate) use batch::{answer_in_order, sealed::Runnable};
 pub use continuation::{Continuation, FacetScores, Gain};
 pub(crate) use deletion::select_for_deletion;
+pub use episodes::{Cursor, Episodes};
+#[cfg(feature = "request")]
+pub(crate) use filter::Condition;
 pub use filter::Filter;
 pub use matches::Matches;
 pub use next::Continuations;

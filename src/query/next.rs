@@ -33,29 +33,29 @@ type Match<'s> = Ranked<'s, (Record<'s>, FacetScores)>;
 /// [`Snapshot::continuations`](crate::Snapshot::continuations).
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Continuations<'s, 'q> {
+pub struct Continuations<'s> {
     source: Source<'s>,
     selections: &'s Selections,
     pub(super) statistics: &'s Statistics,
     recall: Recall,
-    situation: Facets<'q>,
+    situation: Facets<'s>,
     weights: Weights,
     pub(super) limit: usize,
     horizon: usize,
     preceding: usize,
     include_failed: bool,
-    filter: Option<&'q Filter>,
-    pub(super) goal: Option<&'q State>,
+    filter: Option<&'s Filter>,
+    pub(super) goal: Option<&'s State>,
     pool: usize,
     rule: Rule,
 }
 
-impl<'s, 'q> Continuations<'s, 'q> {
+impl<'s> Continuations<'s> {
     pub(crate) fn new(
         source: Source<'s>,
         selections: &'s Selections,
         statistics: &'s Statistics,
-        situation: &Situation<'q>,
+        situation: &Situation<'s>,
     ) -> Self {
         let weights = Weights::default();
         Self {
@@ -105,7 +105,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
     recall_methods!(Continuation, "0.95");
 
     /// Considers only the steps that pass `filter`, which takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
 
@@ -114,7 +114,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
     ///
     /// What an episode set out to do no longer matters, so the task is ignored unless the situation has
     /// nothing else. A step counts only if it and the next have states.
-    pub fn toward(self, goal: &'q State) -> Self {
+    pub fn toward(self, goal: &'s State) -> Self {
         Self { goal: Some(goal), ..self }
     }
 
@@ -134,7 +134,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
     ///
     /// Hits are ranked by their scores, less up to 0.1 for an outcome that falls short of the file's best, or
     /// 0.2 for an unfinished episode. A finished one with no outcome counts as the best.
-    pub fn run(&self) -> Result<Vec<Continuation<'s>>> {
+    pub fn run(&self) -> Result<Vec<Continuation>> {
         self.run_alone()
     }
 
@@ -167,7 +167,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
 
     /// The situation without the facets that are ignored: those of weight 0, and the task if a goal replaces
     /// it.
-    fn counted(&self) -> Facets<'q> {
+    fn counted(&self) -> Facets<'s> {
         let situation = self.weights.prune(&self.situation);
         let ignores_task = self.goal.is_some() && situation.has_more_than_task();
         Facets { task: situation.task.filter(|_| !ignores_task), ..situation }
@@ -198,7 +198,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         &self,
         goal: &State,
         embeddings: &Embeddings,
-        pool: &mut Vec<Continuation<'s>>,
+        pool: &mut Vec<Continuation>,
     ) -> Result<()> {
         let mut tracker = Tracker::toward(self.source.catalog, self.rule, goal, embeddings)?;
         let own = |state| Scorer::new(self.source, goal.clone()).rule(self.rule).reward(state);
@@ -257,7 +257,7 @@ impl<'s, 'q> Continuations<'s, 'q> {
         Ok(found.map(|found| found.into_iter().map(best_step).collect()))
     }
 
-    fn continuation(&self, Ranked { rank, found: (head, facets) }: Match<'s>) -> Result<Continuation<'s>> {
+    fn continuation(&self, Ranked { rank, found: (head, facets) }: Match<'s>) -> Result<Continuation> {
         let episode = EpisodeView::new(self.source.catalog, head)?;
         let matched = self.preceding.min(rank.position);
         let length = self.horizon.max(1).saturating_add(self.goal.is_some().into());
@@ -278,12 +278,12 @@ impl<'s, 'q> Continuations<'s, 'q> {
     }
 }
 
-impl<'s> Query<'s> for Continuations<'s, '_> {
-    type Hit = Continuation<'s>;
+impl Query for Continuations<'_> {
+    type Hit = Continuation;
 }
 
-impl<'s> Runnable<'s, Continuation<'s>> for Continuations<'s, '_> {
-    fn source(&self) -> Source<'s> {
+impl<'s> Runnable<Continuation> for Continuations<'s> {
+    fn source(&self) -> Source<'_> {
         self.source
     }
 
@@ -298,7 +298,7 @@ impl<'s> Runnable<'s, Continuation<'s>> for Continuations<'s, '_> {
         [task, observation].into_iter().chain(actions).flatten().filter_map(Probe::text).chain(phrases)
     }
 
-    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Continuation<'s>>> {
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Continuation>> {
         let (catalog, situation) = (self.source.catalog, self.counted());
         let (shares, vectors, predicate) = (self.shares()?, self.vectors(embeddings)?, self.predicate()?);
         let queries = vectors.each_ref().map(Option::as_deref);

@@ -17,6 +17,7 @@ const FEWEST_WORTH_AN_INDEX: usize = 4096;
 
 /// How a query was answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "request", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Plan {
     /// Whether an index chose what to look at, so that a better hit may have been missed. Scores are
@@ -87,7 +88,7 @@ macro_rules! recall_methods {
         }
 
         /// Like [`run`](Self::run), and also says how the hits were found.
-        pub fn run_with_plan(&self) -> Result<(Vec<$hit<'s>>, Plan)> {
+        pub fn run_with_plan(&self) -> Result<(Vec<$hit>, Plan)> {
             self.run_planned()
         }
     };

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::Continuation;
+use crate::text::is_unprintable;
 
 /// How much of each hit is shown, in characters of each text.
 #[derive(Clone, Copy)]
@@ -103,7 +104,6 @@ fn quote(text: &str, most_chars: usize) -> String {
 /// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions
 /// exactly.
 fn needs_escape(char: char) -> bool {
-    let breaks_or_reorders = matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let hides_text = matches!(char, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
-    char.is_control() || matches!(char, '"' | '\\') || breaks_or_reorders || hides_text
+    is_unprintable(char) || matches!(char, '"' | '\\') || hides_text
 }

@@ -16,15 +16,15 @@ const PARALLEL_EPISODES: usize = 2048;
 /// A query for the reward of each stored state, from [`Snapshot::rewards`](crate::Snapshot::rewards).
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Rewards<'s, 'q> {
+pub struct Rewards<'s> {
     source: Source<'s>,
     rule: Rule,
     progress: bool,
-    goal: Option<&'q State>,
-    filter: Option<&'q Filter>,
+    goal: Option<&'s State>,
+    filter: Option<&'s Filter>,
 }
 
-impl<'s, 'q> Rewards<'s, 'q> {
+impl<'s> Rewards<'s> {
     pub(crate) fn new(source: Source<'s>) -> Self {
         Self { source, rule: Rule::default(), progress: false, goal: None, filter: None }
     }
@@ -41,17 +41,17 @@ impl<'s, 'q> Rewards<'s, 'q> {
     }
 
     /// Scores every state against `goal`, in place of the goal in force at its step.
-    pub fn goal(self, goal: &'q State) -> Self {
+    pub fn goal(self, goal: &'s State) -> Self {
         Self { goal: Some(goal), ..self }
     }
 
     /// Scores only the episodes and steps that pass `filter`, which takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
 
     /// A curve for each episode, in the order in which they were added. A state with no goal scores 0.
-    pub fn run(&self) -> Result<Vec<RewardCurve<'s>>> {
+    pub fn run(&self) -> Result<Vec<RewardCurve>> {
         self.goal.iter().try_for_each(|goal| goal.check_limits("the goal"))?;
         let catalog = self.source.catalog;
         let heads = self.filter.map_or_else(|| catalog.heads(), |filter| filter.select(catalog))?;
@@ -75,12 +75,7 @@ impl<'s, 'q> Rewards<'s, 'q> {
         }
     }
 
-    fn curve(
-        &self,
-        head: Record<'s>,
-        predicate: &Predicate,
-        tracker: &mut Tracker,
-    ) -> Result<RewardCurve<'s>> {
+    fn curve(&self, head: Record<'s>, predicate: &Predicate, tracker: &mut Tracker) -> Result<RewardCurve> {
         let catalog = self.source.catalog;
         let extents = if head.row.first_step > 0 { &catalog.extents(head, 0)?[..] } else { &[head] };
         let room = head.segment.states.as_ref().map_or(0, |_| head.rows().len());
@@ -120,15 +115,15 @@ impl<'s, 'q> Rewards<'s, 'q> {
 
 /// The rewards of one episode's states.
 #[derive(Clone, Debug)]
-pub struct RewardCurve<'s> {
-    episode: EpisodeView<'s>,
+pub struct RewardCurve {
+    episode: EpisodeView,
     rewards: Vec<f32>,
     positions: Vec<u32>,
 }
 
-impl<'s> RewardCurve<'s> {
+impl RewardCurve {
     /// The episode.
-    pub fn episode(&self) -> &EpisodeView<'s> {
+    pub fn episode(&self) -> &EpisodeView {
         &self.episode
     }
 

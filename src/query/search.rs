@@ -1,8 +1,10 @@
 //! The steps with the nearest observations.
 
+use std::sync::Arc;
+
 use super::batch::{Query, sealed::Runnable};
 use super::filter::{Filter, Predicate};
-use super::nearest::{Found, Mix, Nearest};
+use super::nearest::{Found, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
 use super::rank::selection::Selections;
@@ -14,17 +16,17 @@ use crate::error::Result;
 /// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Search<'s, 'q> {
+pub struct Search<'s> {
     source: Source<'s>,
     selections: &'s Selections,
     recall: Recall,
-    observation: Probe<'q>,
+    observation: Probe<'s>,
     limit: usize,
-    filter: Option<&'q Filter>,
+    filter: Option<&'s Filter>,
 }
 
-impl<'s, 'q> Search<'s, 'q> {
-    pub(crate) fn new(source: Source<'s>, selections: &'s Selections, observation: Probe<'q>) -> Self {
+impl<'s> Search<'s> {
+    pub(crate) fn new(source: Source<'s>, selections: &'s Selections, observation: Probe<'s>) -> Self {
         Self { source, selections, recall: Recall::default(), observation, limit: 10, filter: None }
     }
 
@@ -36,22 +38,22 @@ impl<'s, 'q> Search<'s, 'q> {
     recall_methods!(StepHit, "0.95");
 
     /// Considers only the steps that pass `filter`, which takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
 
     /// The best steps first. Ties go to the lower episode id, then the earlier step.
-    pub fn run(&self) -> Result<Vec<StepHit<'s>>> {
+    pub fn run(&self) -> Result<Vec<StepHit>> {
         self.run_alone()
     }
 }
 
-impl<'s> Query<'s> for Search<'s, '_> {
-    type Hit = StepHit<'s>;
+impl Query for Search<'_> {
+    type Hit = StepHit;
 }
 
-impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
-    fn source(&self) -> Source<'s> {
+impl<'s> Runnable<StepHit> for Search<'s> {
+    fn source(&self) -> Source<'_> {
         self.source
     }
 
@@ -59,48 +61,38 @@ impl<'s> Runnable<'s, StepHit<'s>> for Search<'s, '_> {
         self.observation.text().into_iter()
     }
 
-    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit<'s>>> {
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
-        let (&Self { selections, recall, limit, .. }, predicate) =
-            (self, &Predicate::new(self.filter, catalog)?);
-        let nearest = Nearest {
-            catalog,
-            selections,
-            query,
-            predicate,
-            mix: Mix::COSINE,
-            recall,
-            limit,
-            preference: None,
-        };
+        let predicate = &Predicate::new(self.filter, catalog)?;
+        let nearest = Nearest::by_cosine(catalog, self.selections, query, predicate, self.recall, self.limit);
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
         nearest.steps(plan)?.into_iter().map(hit).collect()
     }
 }
 
 /// A step that a [`Search`] or [`Matches`](crate::Matches) query found.
-#[derive(Clone, Copy, Debug)]
-pub struct StepHit<'s> {
-    pub(super) episode: EpisodeView<'s>,
-    pub(super) step: StepView<'s>,
-    pub(super) score: f32,
+#[derive(Clone, Debug)]
+pub struct StepHit {
+    pub(crate) episode: EpisodeView,
+    pub(crate) step: StepView,
+    pub(crate) score: f32,
 }
 
-impl<'s> StepHit<'s> {
-    pub(super) fn new(catalog: &'s Catalog, head: Record<'s>, rank: Rank) -> Result<Self> {
+impl StepHit {
+    pub(super) fn new(catalog: &Arc<Catalog>, head: Record, rank: Rank) -> Result<Self> {
         let episode = EpisodeView::new(catalog, head)?;
-        let step = episode.found_steps(rank.position..rank.position + 1, rank.position)?[0];
+        let step = episode.found_steps(rank.position..rank.position + 1, rank.position)?.swap_remove(0);
         Ok(Self { episode, step, score: rank.score })
     }
 
     /// The episode that the step is in.
-    pub fn episode(&self) -> &EpisodeView<'s> {
+    pub fn episode(&self) -> &EpisodeView {
         &self.episode
     }
 
     /// The step.
-    pub fn step(&self) -> &StepView<'s> {
+    pub fn step(&self) -> &StepView {
         &self.step
     }
 

@@ -2,7 +2,7 @@
 
 use super::batch::{Query, sealed::Runnable};
 use super::filter::{Filter, Predicate};
-use super::nearest::{Admitted, Found, Mix, Nearest};
+use super::nearest::{Admitted, Found, Nearest};
 use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
 use super::rank::selection::Selections;
@@ -14,17 +14,17 @@ use crate::error::Result;
 /// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Similar<'s, 'q> {
+pub struct Similar<'s> {
     source: Source<'s>,
     selections: &'s Selections,
     recall: Recall,
-    task: Probe<'q>,
+    task: Probe<'s>,
     limit: usize,
-    filter: Option<&'q Filter>,
+    filter: Option<&'s Filter>,
 }
 
-impl<'s, 'q> Similar<'s, 'q> {
-    pub(crate) fn new(source: Source<'s>, selections: &'s Selections, task: Probe<'q>) -> Self {
+impl<'s> Similar<'s> {
+    pub(crate) fn new(source: Source<'s>, selections: &'s Selections, task: Probe<'s>) -> Self {
         Self { source, selections, recall: Recall::default(), task, limit: 5, filter: None }
     }
 
@@ -36,22 +36,22 @@ impl<'s, 'q> Similar<'s, 'q> {
     recall_methods!(EpisodeHit, "0.95");
 
     /// Considers only the episodes that pass `filter`, which takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
 
     /// The best episodes first. Ties go to the lower id.
-    pub fn run(&self) -> Result<Vec<EpisodeHit<'s>>> {
+    pub fn run(&self) -> Result<Vec<EpisodeHit>> {
         self.run_alone()
     }
 }
 
-impl<'s> Query<'s> for Similar<'s, '_> {
-    type Hit = EpisodeHit<'s>;
+impl Query for Similar<'_> {
+    type Hit = EpisodeHit;
 }
 
-impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
-    fn source(&self) -> Source<'s> {
+impl<'s> Runnable<EpisodeHit> for Similar<'s> {
+    fn source(&self) -> Source<'_> {
         self.source
     }
 
@@ -59,21 +59,11 @@ impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
         self.task.text().into_iter()
     }
 
-    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<EpisodeHit<'s>>> {
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<EpisodeHit>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
-        let (&Self { selections, recall, limit, .. }, predicate) =
-            (self, &Predicate::new(self.filter, catalog)?);
-        let nearest = Nearest {
-            catalog,
-            selections,
-            query,
-            predicate,
-            mix: Mix::COSINE,
-            recall,
-            limit,
-            preference: None,
-        };
+        let predicate = &Predicate::new(self.filter, catalog)?;
+        let nearest = Nearest::by_cosine(catalog, self.selections, query, predicate, self.recall, self.limit);
         let admitted = |head| Admitted { head, position: 0, recency: 0.0 };
         let found = nearest
             .episodes(plan, |head| Ok(predicate.passes_some_step(catalog, head)?.then(|| admitted(head))))?;
@@ -85,15 +75,15 @@ impl<'s> Runnable<'s, EpisodeHit<'s>> for Similar<'s, '_> {
 }
 
 /// An episode that a [`Similar`] query found.
-#[derive(Clone, Copy, Debug)]
-pub struct EpisodeHit<'s> {
-    episode: EpisodeView<'s>,
-    score: f32,
+#[derive(Clone, Debug)]
+pub struct EpisodeHit {
+    pub(crate) episode: EpisodeView,
+    pub(crate) score: f32,
 }
 
-impl<'s> EpisodeHit<'s> {
+impl EpisodeHit {
     /// The episode, whose [`steps`](EpisodeView::steps) are its whole trajectory.
-    pub fn episode(&self) -> &EpisodeView<'s> {
+    pub fn episode(&self) -> &EpisodeView {
         &self.episode
     }
 

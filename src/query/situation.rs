@@ -120,18 +120,23 @@ impl Recency {
 /// How much each facet of a [`Situation`] counts. The weights of the facets that a query gives are
 /// scaled to sum to 1, and a facet of weight 0 is ignored.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "request",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
 #[must_use]
 pub struct Weights {
     task: f32,
     observation: f32,
-    actions: f32,
+    history: f32,
     state: f32,
     recency: f32,
 }
 
 impl Default for Weights {
     fn default() -> Self {
-        Self { task: 0.30, observation: 0.35, actions: 0.35, state: 0.35, recency: 0.10 }
+        Self { task: 0.30, observation: 0.35, history: 0.35, state: 0.35, recency: 0.10 }
     }
 }
 
@@ -152,8 +157,8 @@ impl Weights {
     }
 
     /// The weight of the recent actions together: 0.35 by default.
-    pub fn history(self, actions: f32) -> Self {
-        Self { actions, ..self }
+    pub fn history(self, history: f32) -> Self {
+        Self { history, ..self }
     }
 
     /// The weight of the state: 0.35 by default.
@@ -171,7 +176,7 @@ impl Weights {
         Facets {
             task: situation.task.filter(|_| self.task != 0.0),
             observation: situation.observation.filter(|_| self.observation != 0.0),
-            actions: situation.actions.map(|action| action.filter(|_| self.actions != 0.0)),
+            actions: situation.actions.map(|action| action.filter(|_| self.history != 0.0)),
             state: situation.state.filter(|_| self.state != 0.0),
             recency: situation.recency.filter(|_| self.recency != 0.0),
         }
@@ -179,7 +184,7 @@ impl Weights {
 
     /// Validates the weights, and normalises them over the facets that a pruned `situation` gives.
     pub(super) fn shares(&self, situation: &Facets) -> Result<Shares> {
-        let all = [self.task, self.observation, self.actions, self.state, self.recency];
+        let all = [self.task, self.observation, self.history, self.state, self.recency];
         if !all.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {
             return Err(Error::invalid("the weights", "each must be a finite number, zero or more"));
         }

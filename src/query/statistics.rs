@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::filter::Filter;
 use super::rank::preference::{LOWEST, counted_outcome};
@@ -10,6 +10,7 @@ use super::view::EpisodeView;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::kernel::dot;
+use crate::mutex::hold;
 
 /// How many steps are sampled to estimate the typical cosine between the file's texts.
 const SAMPLED_STEPS: usize = 12;
@@ -38,11 +39,7 @@ impl Statistics {
             for (ordinal, segment) in catalog.segments.iter().enumerate().rev() {
                 for (index, row) in segment.records.all()?.iter().enumerate() {
                     let outcome = counted_outcome(row, 1.0);
-                    if outcome > best
-                        && catalog
-                            .head_of(segment.record(ordinal, index)?)?
-                            .is_some_and(|head| head.ordinal == ordinal)
-                    {
+                    if outcome > best && catalog.is_head(segment.record(ordinal, index)?)? {
                         best = outcome;
                     }
                 }
@@ -59,7 +56,7 @@ impl Statistics {
     /// The median cosine between sampled texts that share no word, and at least 0. It is the baseline for
     /// unrelated texts, which some embedders put at 0 and others at 0.8. In a memory of one subject, the
     /// other pairs would make that subject look unrelated to itself.
-    pub(super) fn median_cosine(&self, catalog: &Catalog) -> Result<f32> {
+    pub(super) fn median_cosine(&self, catalog: &Arc<Catalog>) -> Result<f32> {
         cached(&self.median_cosine, || {
             let (mut distinct, mut cosines) = (Vec::<Sampled>::new(), Vec::new());
             for new in sample(catalog)? {
@@ -81,7 +78,7 @@ impl Statistics {
         let count = |filter: Filter| filter.failed(true).select(catalog).map(|heads| heads.len());
         // Cache the count without the excluded ids, since the queries of a batch often differ only in those.
         let shared = filter.without_exclusions();
-        let mut last = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = hold(&self.failed);
         let all = match &*last {
             _ if shared == Filter::new() => catalog.totals.failed_episodes as usize,
             Some((counted, all)) if *counted == shared => *all,
@@ -92,21 +89,21 @@ impl Statistics {
     }
 }
 
-struct Sampled<'a> {
-    vector: Cow<'a, [f32]>,
+struct Sampled {
+    vector: Vec<f32>,
     words: HashSet<String>,
 }
 
-impl<'a> Sampled<'a> {
-    fn new(vector: Option<Cow<'a, [f32]>>, text: Option<&str>) -> Option<Self> {
+impl Sampled {
+    fn new(vector: Option<Cow<[f32]>>, text: Option<&str>) -> Option<Self> {
         let words = text.unwrap_or_default().split(|char: char| !char.is_alphanumeric());
         let words = words.filter(|word| !word.is_empty()).take(SAMPLED_WORDS).map(str::to_lowercase);
-        Some(Self { vector: vector?, words: words.collect() })
+        Some(Self { vector: vector?.into_owned(), words: words.collect() })
     }
 }
 
 /// Vectors from all over the file. They depend on its episodes, and not on the commits that stored them.
-fn sample(catalog: &Catalog) -> Result<Vec<Sampled<'_>>> {
+fn sample(catalog: &Arc<Catalog>) -> Result<Vec<Sampled>> {
     let (heads, mut sampled) = (catalog.heads()?, Vec::new());
     for draw in 0..SAMPLED_STEPS {
         let Some(&head) = heads.get(draw * heads.len() / SAMPLED_STEPS) else { break };

@@ -1,54 +1,76 @@
-//! Stored episodes and steps, borrowed from a snapshot.
+//! Stored episodes and steps, read in place.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::catalog::{Catalog, Dictionary, Record, Segment};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, GoalId, ObjectId, VectorId};
-use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, UNFINISHED};
-use crate::types::{Episode, Input, State, Step, Value, is_failure};
+use crate::format::segment::{
+    BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED,
+};
+use crate::types::{Episode, Input, Provenance, State, Step, Value, is_failure};
 
-/// A stored episode. Its texts point into the file.
+/// A stored episode, as of the commit that it was found in. It keeps that commit's part of the file mapped,
+/// and its texts point into it.
 ///
 /// The methods that return a `Result` read more of the file, and fail if that part is damaged.
-#[derive(Clone, Copy)]
-pub struct EpisodeView<'s> {
-    catalog: &'s Catalog,
-    head: Record<'s>,
-    task: Option<&'s str>,
+#[derive(Clone)]
+pub struct EpisodeView {
+    catalog: Arc<Catalog>,
+    ordinal: usize,
+    index: usize,
+    row: RecordRow,
 }
 
-impl<'s> EpisodeView<'s> {
-    pub(crate) fn new(catalog: &'s Catalog, head: Record<'s>) -> Result<Self> {
-        Ok(Self { catalog, head, task: catalog.dictionary.text(head.row.task)? })
+impl EpisodeView {
+    pub(crate) fn new(catalog: &Arc<Catalog>, head: Record) -> Result<Self> {
+        catalog.dictionary.text(head.row.task)?;
+        Ok(Self { catalog: catalog.clone(), ordinal: head.ordinal, index: head.index, row: *head.row })
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub(crate) fn head(&self) -> Record<'_> {
+        let (&Self { ordinal, index, .. }, row) = (self, &self.row);
+        let segment = &*self.catalog.segments[ordinal];
+        Record {
+            segment,
+            ordinal,
+            index,
+            row,
+            id: segment.ids.text_again(row.id_start.into(), row.id_length),
+        }
     }
 
     /// Its id.
-    pub fn id(&self) -> &'s str {
-        self.head.id
+    pub fn id(&self) -> &str {
+        self.head().id
     }
 
     /// What the agent was asked to do.
-    pub fn task(&self) -> Option<&'s str> {
-        self.task
+    pub fn task(&self) -> Option<&str> {
+        self.catalog.dictionary.text_again(self.row.task)
     }
 
     /// The unit vector that the task is compared by, embedded or supplied.
-    pub fn task_vector(&self) -> Result<Option<Cow<'s, [f32]>>> {
-        read_vector(&self.catalog.dictionary, self.head.segment.tasks.vector_at(self.head.index)?)
+    pub fn task_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
+        read_vector(&self.catalog.dictionary, self.head().segment.tasks.vector_at(self.index)?)
     }
 
     /// The goal that it began with. A [step](StepView::goal) may have replaced it.
     pub fn goal(&self) -> Result<Option<State>> {
-        read_goal(&self.catalog.dictionary, self.head.goal()?)
+        read_goal(&self.catalog.dictionary, self.head().goal()?)
     }
 
     /// How well it went.
     pub fn outcome(&self) -> Option<f64> {
-        self.head.outcome()
+        self.head().outcome()
     }
 
     /// Whether the outcome is set, and zero or less.
@@ -58,21 +80,21 @@ impl<'s> EpisodeView<'s> {
 
     /// When it began, in seconds since the Unix epoch.
     pub fn start_time(&self) -> Option<f64> {
-        self.head.start_time()
+        self.head().start_time()
     }
 
     /// False while it still takes steps.
     pub fn is_finished(&self) -> bool {
-        !self.head.has_flag(UNFINISHED)
+        !self.head().has_flag(UNFINISHED)
     }
 
     /// How many steps it has.
     pub fn step_count(&self) -> usize {
-        self.head.positions().end
+        self.head().positions().end
     }
 
     /// Its metadata, by key.
-    pub fn metadata(&self) -> Result<BTreeMap<&'s str, Value>> {
+    pub fn metadata(&self) -> Result<BTreeMap<&str, Value>> {
         let text = |id| self.catalog.dictionary.text(id).map(Option::unwrap_or_default);
         let read = |row: &MetadataRow| {
             let value = match (row.kind, u32::try_from(row.value), read_number(row)) {
@@ -80,34 +102,34 @@ impl<'s> EpisodeView<'s> {
                 (INTEGER_VALUE, ..) => Value::Integer(row.value.cast_signed()),
                 (FLOAT_VALUE, _, Some(number)) if number.is_finite() => Value::Float(number),
                 (BOOL_VALUE, Ok(bit @ (0 | 1)), _) => Value::Bool(bit == 1),
-                _ => return Err(self.head.segment.metadata.corrupt("a value is of no known kind")),
+                _ => return Err(self.head().segment.metadata.corrupt("a value is of no known kind")),
             };
             Ok((text(row.key)?, value))
         };
-        self.head.metadata()?.iter().map(read).collect()
+        self.head().metadata()?.iter().map(read).collect()
     }
 
     /// Its whole trajectory.
-    pub fn steps(&self) -> Result<Vec<StepView<'s>>> {
+    pub fn steps(&self) -> Result<Vec<StepView>> {
         self.steps_in(0..usize::MAX)
     }
 
     /// Those of its steps whose positions are in `range`.
-    pub fn steps_in(&self, range: Range<usize>) -> Result<Vec<StepView<'s>>> {
-        let mut steps = Vec::with_capacity(range.len().min(self.head.rows().len()));
-        for extent in self.catalog.extents(self.head, range.start)? {
+    pub fn steps_in(&self, range: Range<usize>) -> Result<Vec<StepView>> {
+        let mut steps = Vec::with_capacity(range.len().min(self.head().rows().len()));
+        for extent in self.catalog.extents(self.head(), range.start)? {
             for position in range.start.max(extent.positions().start)..range.end.min(extent.positions().end) {
-                steps.push(StepView::new(&self.catalog.dictionary, &extent, position)?);
+                steps.push(StepView::new(&self.catalog, &extent, position)?);
             }
         }
         Ok(steps)
     }
 
     /// The steps in `range`. A query has found the step at `first`, so its absence is reported as corruption.
-    pub(super) fn found_steps(&self, range: Range<usize>, first: usize) -> Result<Vec<StepView<'s>>> {
+    pub(crate) fn found_steps(&self, range: Range<usize>, first: usize) -> Result<Vec<StepView>> {
         let steps = self.steps_in(range)?;
         if !steps.iter().any(|step| step.position == first) {
-            return Err(self.head.segment.records.corrupt("an episode has a step past its end"));
+            return Err(self.head().segment.records.corrupt("an episode has a step past its end"));
         }
         Ok(steps)
     }
@@ -115,63 +137,70 @@ impl<'s> EpisodeView<'s> {
     /// An owned copy, as it was written: supplied vectors come with it, and embeddings do not. A step has
     /// a goal only where the goal changes.
     pub fn to_episode(&self) -> Result<Episode> {
-        let task_vector = self.head.segment.tasks.vector_at(self.head.index)?;
-        let mut in_force = self.head.goal()?;
+        let task_vector = self.head().segment.tasks.vector_at(self.index)?;
+        let mut in_force = self.head().goal()?;
         let to_step = |step: StepView| step.to_step(std::mem::replace(&mut in_force, step.goal));
         Ok(Episode {
             id: self.id().to_owned(),
-            task: read_input(&self.catalog.dictionary, self.task, task_vector)?,
+            task: read_input(&self.catalog.dictionary, self.task(), task_vector)?,
             outcome: self.outcome(),
             start_time: self.start_time(),
             metadata: self.metadata()?.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
             steps: self.steps()?.into_iter().map(to_step).collect::<Result<_>>()?,
             goal: self.goal()?,
             unfinished: !self.is_finished(),
+            provenance: Provenance {
+                model: self.catalog.embedder.clone(),
+                is_rounded: self.catalog.dictionary.is_reduced,
+            },
         })
     }
 }
 
-impl fmt::Debug for EpisodeView<'_> {
+impl fmt::Debug for EpisodeView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut view = f.debug_struct("EpisodeView");
-        view.field("id", &self.id()).field("task", &self.task).field("outcome", &self.outcome());
+        view.field("id", &self.id()).field("task", &self.task()).field("outcome", &self.outcome());
         view.field("step_count", &self.step_count()).finish_non_exhaustive()
     }
 }
 
-/// A stored step: what was seen, and then what was done. Its texts point into the file.
-#[derive(Clone, Copy)]
-pub struct StepView<'s> {
-    dictionary: &'s Dictionary,
-    segment: &'s Segment,
+/// A stored step: what was seen, and then what was done. Like an [`EpisodeView`], it keeps its commit.
+#[derive(Clone)]
+pub struct StepView {
+    catalog: Arc<Catalog>,
+    ordinal: usize,
     row: usize,
     position: usize,
-    observation: Option<&'s str>,
-    action: Option<&'s str>,
-    thought: Option<&'s str>,
+    texts: StepRow,
     time: Option<f64>,
     reward: Option<f64>,
     progress: Option<f64>,
     goal: GoalId,
 }
 
-impl<'s> StepView<'s> {
-    fn new(dictionary: &'s Dictionary, extent: &Record<'s>, position: usize) -> Result<Self> {
+impl StepView {
+    fn new(catalog: &Arc<Catalog>, extent: &Record, position: usize) -> Result<Self> {
         let (segment, row) = (extent.segment, extent.row_of(position));
-        let texts = segment.steps.get(row)?;
+        let texts = *segment.steps.get(row)?;
+        for text in [texts.observation, texts.action, texts.thought] {
+            catalog.dictionary.text(text)?;
+        }
         Ok(Self {
-            dictionary,
-            segment,
+            catalog: catalog.clone(),
+            ordinal: extent.ordinal,
             row,
             position,
-            observation: dictionary.text(texts.observation)?,
-            action: dictionary.text(texts.action)?,
-            thought: dictionary.text(texts.thought)?,
+            texts,
             time: segment.times.get(row)?,
             reward: segment.rewards.get(row)?,
             progress: segment.progress.get(row)?,
             goal: extent.goal_at(row)?,
         })
+    }
+
+    fn segment(&self) -> &Segment {
+        &self.catalog.segments[self.ordinal]
     }
 
     /// Its place in the episode, from 0.
@@ -180,28 +209,28 @@ impl<'s> StepView<'s> {
     }
 
     /// What was seen before acting.
-    pub fn observation(&self) -> Option<&'s str> {
-        self.observation
+    pub fn observation(&self) -> Option<&str> {
+        self.catalog.dictionary.text_again(self.texts.observation)
     }
 
     /// The unit vector that the observation is compared by, embedded or supplied.
-    pub fn observation_vector(&self) -> Result<Option<Cow<'s, [f32]>>> {
-        read_vector(self.dictionary, self.segment.observations.vector_at(self.row)?)
+    pub fn observation_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
+        read_vector(&self.catalog.dictionary, self.segment().observations.vector_at(self.row)?)
     }
 
     /// What was done.
-    pub fn action(&self) -> Option<&'s str> {
-        self.action
+    pub fn action(&self) -> Option<&str> {
+        self.catalog.dictionary.text_again(self.texts.action)
     }
 
     /// The unit vector that the action is compared by, embedded or supplied.
-    pub fn action_vector(&self) -> Result<Option<Cow<'s, [f32]>>> {
-        read_vector(self.dictionary, self.segment.actions.vector_at(self.row)?)
+    pub fn action_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
+        read_vector(&self.catalog.dictionary, self.segment().actions.vector_at(self.row)?)
     }
 
     /// The reasoning behind the action.
-    pub fn thought(&self) -> Option<&'s str> {
-        self.thought
+    pub fn thought(&self) -> Option<&str> {
+        self.catalog.dictionary.text_again(self.texts.thought)
     }
 
     /// When it happened, in seconds since the Unix epoch.
@@ -226,27 +255,31 @@ impl<'s> StepView<'s> {
 
     /// The world at this step, before the action.
     pub fn state(&self) -> Result<Option<State>> {
-        self.stored_state()?.map(|objects| read_state(self.dictionary, objects)).transpose()
+        self.stored_state()?.map(|objects| read_state(&self.catalog.dictionary, objects)).transpose()
     }
 
     /// The goal in force: the last that a step up to this one gave, or else the episode's.
     pub fn goal(&self) -> Result<Option<State>> {
-        read_goal(self.dictionary, self.goal)
+        read_goal(&self.catalog.dictionary, self.goal)
     }
 
-    pub(super) fn stored_state(&self) -> Result<Option<&'s [ObjectId]>> {
-        self.segment.state_at(self.row)
+    pub(super) fn stored_state(&self) -> Result<Option<&[ObjectId]>> {
+        self.segment().state_at(self.row)
     }
 
-    fn to_step(self, goal_before: GoalId) -> Result<Step> {
+    fn to_step(&self, goal_before: GoalId) -> Result<Step> {
         Ok(Step {
             observation: read_input(
-                self.dictionary,
-                self.observation,
-                self.segment.observations.vector_at(self.row)?,
+                &self.catalog.dictionary,
+                self.observation(),
+                self.segment().observations.vector_at(self.row)?,
             )?,
-            action: read_input(self.dictionary, self.action, self.segment.actions.vector_at(self.row)?)?,
-            thought: self.thought.map(str::to_owned),
+            action: read_input(
+                &self.catalog.dictionary,
+                self.action(),
+                self.segment().actions.vector_at(self.row)?,
+            )?,
+            thought: self.thought().map(str::to_owned),
             time: self.time,
             reward: self.reward,
             progress: self.progress,
@@ -256,11 +289,11 @@ impl<'s> StepView<'s> {
     }
 }
 
-impl fmt::Debug for StepView<'_> {
+impl fmt::Debug for StepView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut view = f.debug_struct("StepView");
-        view.field("position", &self.position).field("observation", &self.observation);
-        view.field("action", &self.action).finish_non_exhaustive()
+        view.field("position", &self.position).field("observation", &self.observation());
+        view.field("action", &self.action()).finish_non_exhaustive()
     }
 }
 

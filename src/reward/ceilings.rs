@@ -10,9 +10,9 @@ use super::phrases::Phrased;
 use super::routing::Router;
 use super::rule::mean;
 use super::tracker::{Tracker, Wanted};
-use crate::catalog::States;
 use crate::catalog::codes::{HIGHEST, RoundedQuery, possible};
 use crate::catalog::ivf::{IvfQuery, Route};
+use crate::catalog::{Catalog, States};
 use crate::error::Result;
 use crate::format::dictionary::ABSENT;
 use crate::format::states::BLOCK_STEPS;
@@ -101,7 +101,12 @@ fn rank_of(ceiling: f32) -> u32 {
 }
 
 impl Frontier {
-    fn new(states: &States, route: Option<&Route>, router: &Router, wanted: &Phrased) -> Result<Self> {
+    fn new(
+        states: &States,
+        route: Option<&Route>,
+        router: &Router<&Catalog>,
+        wanted: &Phrased,
+    ) -> Result<Self> {
         let marks = vec![0.0; states.ends.len().div_ceil(BLOCK_STEPS)];
         if wanted[0].vector == ABSENT {
             return Ok(Self { queue: BinaryHeap::new(), marks, lists_probed: 0, codes_scanned: 0 });
@@ -132,7 +137,7 @@ impl Frontier {
         &mut self,
         states: &States,
         route: Option<&Route>,
-        router: &mut Router,
+        router: &mut Router<&Catalog>,
         wanted: &Phrased,
         budget: usize,
     ) -> Result<f32> {

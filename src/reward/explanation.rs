@@ -1,13 +1,17 @@
 //! Why a state got its reward.
 
+use std::sync::Arc;
+
 use super::phrases::Phrased;
 use super::routing::{Route, Router, attributes, reward};
 use super::rule::NEARLY_ONE;
+use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::types::{Object, State};
 
 /// A reward, with the part of the state that each part of the goal was routed to.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "request", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Explanation {
     /// The mean of the objects' scores.
@@ -18,6 +22,7 @@ pub struct Explanation {
 
 /// How one object of the goal fared.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "request", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ObjectRoute {
     /// Its name in the goal.
@@ -57,16 +62,25 @@ impl Explanation {
     /// threshold of 1 nothing that is unmet is missed, and a lower one is no test of completion.
     pub fn unmet(&self, threshold: f32) -> Vec<&ObjectRoute> {
         let mut unmet: Vec<_> =
-            self.objects.iter().filter(|route| route.score < threshold * NEARLY_ONE).collect();
+            self.objects.iter().filter(|route| !Self::is_met(route.score, threshold)).collect();
         unmet.sort_by(|a, b| a.score.total_cmp(&b.score));
         unmet
+    }
+
+    /// Whether an object's `score` reaches `threshold`, allowing for rounding.
+    pub fn is_met(score: f32, threshold: f32) -> bool {
+        score >= threshold * NEARLY_ONE
     }
 }
 
 /// A caller's state, and its objects with each phrase replaced by a vector id.
 pub(super) type Numbered<'a> = (&'a State, &'a [Box<Phrased>]);
 
-pub(super) fn explain(router: &mut Router, goal: Numbered, state: Numbered) -> Result<Explanation> {
+pub(super) fn explain(
+    router: &mut Router<Arc<Catalog>>,
+    goal: Numbered,
+    state: Numbered,
+) -> Result<Explanation> {
     let routes = router.route(goal.1, state.1)?;
     let explain_object = |((object, phrased), route): ((&Object, &Phrased), &Route)| {
         let found = route.slot.map(|slot| (&state.0.objects[slot], &*state.1[slot]));

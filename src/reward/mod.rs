@@ -14,6 +14,7 @@ mod tracker;
 
 pub(crate) use ceilings::BlockCeilings;
 pub use explanation::{AttributeRoute, Explanation, ObjectRoute};
+pub(crate) use rule::NEARLY_ONE;
 pub use rule::Rule;
 pub use scorer::{Candidate, Scorer};
 pub(crate) use tracker::Tracker;

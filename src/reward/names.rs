@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use super::phrases::Phrases;
-use crate::catalog::Dictionary;
+use crate::catalog::{Catalog, Dictionary};
 use crate::error::Result;
 use crate::format::dictionary::{OBJECTS, ObjectId, VectorId};
 
@@ -59,7 +59,7 @@ impl Names {
     }
 
     #[inline]
-    pub fn similarity(&mut self, wanted: Name, found: Name, phrases: &mut Phrases) -> Result<f32> {
+    pub fn similarity(&mut self, wanted: Name, found: Name, phrases: &mut Phrases<&Catalog>) -> Result<f32> {
         match self.table.get(wanted as usize).and_then(|row| row.get(found as usize)) {
             Some(&known) if !known.is_nan() => Ok(known),
             _ => self.compare(wanted as usize, found as usize, phrases),
@@ -67,7 +67,7 @@ impl Names {
     }
 
     #[inline(never)]
-    fn compare(&mut self, wanted: usize, found: usize, phrases: &mut Phrases) -> Result<f32> {
+    fn compare(&mut self, wanted: usize, found: usize, phrases: &mut Phrases<&Catalog>) -> Result<f32> {
         let similarity = phrases.similarity(self.vectors[wanted], self.vectors[found])?;
         let size = self.vectors.len().min(MOST_TABLED);
         if wanted.max(found) < size {

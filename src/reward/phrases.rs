@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::memo::Memo;
@@ -17,8 +18,9 @@ use crate::{kernel, limits};
 /// An object as the dictionary stores it: its name, then each key and its value.
 pub(super) type Phrased = [Content];
 
-pub(super) struct Phrases<'s> {
-    pub catalog: &'s Catalog,
+/// `C` borrows the catalog for a query, and owns it for a [`Scorer`](super::Scorer).
+pub(super) struct Phrases<C> {
+    pub catalog: C,
     /// The phrases that are not in the file, with their vectors. Their ids start after the file's last vector
     /// id.
     outside: Vec<(Box<str>, Arc<[f32]>)>,
@@ -30,8 +32,8 @@ pub(super) struct Phrases<'s> {
     pub comparisons: usize,
 }
 
-impl<'s> Phrases<'s> {
-    pub fn new(catalog: &'s Catalog) -> Self {
+impl<C: Deref<Target = Catalog>> Phrases<C> {
+    pub fn new(catalog: C) -> Self {
         let first_outside = catalog.dictionary.next_id(VECTORS);
         Self {
             catalog,

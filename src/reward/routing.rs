@@ -1,8 +1,11 @@
 //! The rule itself: routing each part of a goal to a part of a state.
 
+use std::ops::Deref;
+
 use super::assignment::assign;
 use super::phrases::{Phrased, Phrases};
 use super::rule::{Rule, mean};
+use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::format::states::Content;
 
@@ -33,12 +36,12 @@ pub(super) fn reward(routes: impl ExactSizeIterator<Item = Route>) -> f32 {
     mean(routes.fold(0.0, |total, route| total + route.score), objects)
 }
 
-pub(super) struct Router<'s> {
-    pub phrases: Phrases<'s>,
+pub(super) struct Router<C> {
+    pub phrases: Phrases<C>,
     pub rule: Rule,
 }
 
-impl Router<'_> {
+impl<C: Deref<Target = Catalog>> Router<C> {
     /// The similarity of the two objects' names. Its magnitude is an upper bound on the pair's score.
     #[inline]
     pub fn names(&mut self, wanted: &Phrased, object: &Phrased) -> Result<f32> {

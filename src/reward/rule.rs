@@ -1,12 +1,13 @@
 //! The options of the reward rule, and its arithmetic.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use crate::error::Result;
 use crate::limits;
 
 /// A similarity or a reward this close to 1 differs from it only by rounding.
-pub(super) const NEARLY_ONE: f32 = 1.0 - 1e-6;
+pub(crate) const NEARLY_ONE: f32 = 1.0 - 1e-6;
 
 /// How a state is scored against a goal. The default is StateFactory's rule, in which texts are
 /// compared by the cosine of their embeddings, and an empty one scores 0:
@@ -17,6 +18,11 @@ pub(super) const NEARLY_ONE: f32 = 1.0 - 1e-6;
 ///    routed to the object of the state that scores best, and never gets less than 0.
 /// 3. The reward is the mean over the goal's objects, from 0 to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(
+    feature = "request",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default, deny_unknown_fields)
+)]
 #[must_use]
 pub struct Rule {
     pub(super) one_to_one: bool,
@@ -68,6 +74,13 @@ impl Rule {
     pub(super) fn check_goal(self, objects: usize) -> Result<()> {
         let limit = if self.one_to_one { limits::ASSIGNED_OBJECTS } else { limits::OBJECTS };
         limits::check("the goal", objects, "objects", limit)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairing = if self.one_to_one { ", one to one" } else { "" };
+        write!(f, "the {} rule{pairing}", if self.strict { "strict" } else { "default" })
     }
 }
 

@@ -1,14 +1,15 @@
 //! Scoring states that are given on the spot, as a planner's are.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::explanation::{Explanation, explain};
 use super::phrases::{Phrased, Phrases};
 use super::routing::{Router, reward};
 use super::rule::Rule;
-use crate::catalog::Source;
+use crate::catalog::{Catalog, Source};
 use crate::error::Result;
-use crate::types::State;
+use crate::types::{CachedEmbedder, State};
 
 /// Past this many phrases the scorer forgets them all, which bounds its memory. The database's embedding
 /// cache may still have them.
@@ -18,10 +19,10 @@ const MOST_PHRASES: usize = 1 << 13;
 ///
 /// It remembers the phrases that it has compared, so keep it for as long as the goal lasts.
 #[must_use]
-pub struct Scorer<'s> {
-    source: Source<'s>,
+pub struct Scorer {
+    embedder: Option<Arc<CachedEmbedder>>,
     goal: State,
-    router: Router<'s>,
+    router: Router<Arc<Catalog>>,
     /// The goal's objects as vector ids, once its phrases have been embedded.
     wanted: Option<Vec<Box<Phrased>>>,
 }
@@ -38,10 +39,10 @@ pub struct Candidate<A> {
     pub gain: f32,
 }
 
-impl<'s> Scorer<'s> {
-    pub(crate) fn new(source: Source<'s>, goal: State) -> Self {
-        let router = Router { phrases: Phrases::new(source.catalog), rule: Rule::default() };
-        Self { source, goal, router, wanted: None }
+impl Scorer {
+    pub(crate) fn new(source: Source, goal: State) -> Self {
+        let router = Router { phrases: Phrases::new(source.catalog.clone()), rule: Rule::default() };
+        Self { embedder: source.embedder.cloned(), goal, router, wanted: None }
     }
 
     /// Scores by `rule` in place of the default.
@@ -104,12 +105,13 @@ impl<'s> Scorer<'s> {
         states.iter().try_for_each(|state| state.check_limits("the state"))?;
         let phrases = &mut self.router.phrases;
         if phrases.len() > MOST_PHRASES {
-            (*phrases, self.wanted) = (Phrases::new(self.source.catalog), None);
+            (*phrases, self.wanted) = (Phrases::new(phrases.catalog.clone()), None);
         }
         let goal = self.wanted.is_none().then_some(&self.goal);
         goal.iter().try_for_each(|goal| goal.check_limits("the goal"))?;
         let texts = states.iter().copied().chain(goal).flat_map(State::phrases);
-        let embeddings = self.source.embed(texts.filter(|text| !phrases.knows(text)))?;
+        let source = Source { catalog: &phrases.catalog, embedder: self.embedder.as_ref() };
+        let embeddings = source.embed(texts.filter(|text| !phrases.knows(text)))?;
         if let Some(goal) = goal {
             self.wanted = Some(phrases.number(goal, &embeddings)?);
         }
@@ -117,7 +119,7 @@ impl<'s> Scorer<'s> {
     }
 }
 
-impl fmt::Debug for Scorer<'_> {
+impl fmt::Debug for Scorer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scorer")
             .field("goal", &self.goal)

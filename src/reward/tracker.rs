@@ -14,7 +14,7 @@ use crate::format::states::Content;
 use crate::types::{State, embedder_required};
 
 pub(crate) struct Tracker<'s> {
-    pub(super) router: Router<'s>,
+    pub(super) router: Router<&'s Catalog>,
     pub(super) goal: Vec<Wanted>,
     /// Objects of earlier goals, kept to reuse their allocations.
     spare: Vec<Wanted>,
@@ -203,7 +203,7 @@ impl Wanted {
     /// Finds the best match: scores the pair with the highest ceiling, and repeats until the highest is an
     /// exact score.
     #[inline]
-    fn choose(&mut self, router: &mut Router, state: &[ObjectId]) -> Result<()> {
+    fn choose(&mut self, router: &mut Router<&Catalog>, state: &[ObjectId]) -> Result<()> {
         self.is_stale = false;
         loop {
             // Floats that are not negative sort as their bits do.

@@ -118,4 +118,9 @@ impl Column<u8> {
     pub fn text(&self, start: impl Into<u64>, length: u32) -> Result<&str> {
         str::from_utf8(self.run(start, length)?).map_err(|_| self.corrupt("a text is not UTF-8"))
     }
+
+    /// A text that has been read and checked before. Its bytes never change, so this cannot fail.
+    pub fn text_again(&self, start: u64, length: u32) -> &str {
+        self.unchecked_run(start, length).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    }
 }

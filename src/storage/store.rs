@@ -15,7 +15,7 @@ const LOCK_POLL: Duration = Duration::from_micros(500);
 
 pub(crate) struct Store {
     pub(super) place: Arc<dyn Place>,
-    writable: bool,
+    pub writable: bool,
     poisoned: AtomicBool,
 }
 

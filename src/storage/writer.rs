@@ -1,10 +1,11 @@
 //! The commit protocol. `format-spec.md` argues it crash by crash.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::bytes_of;
 
-use super::medium::{Access, File};
+use super::medium::{Access, File, MemoryPlace};
 use super::store::Lock;
 use super::tail::Tail;
 use super::{Commit, Section, SectionWriter, Store, reserve};
@@ -33,6 +34,12 @@ enum Target {
 }
 
 impl Writer {
+    /// Begins the only commit of a file in memory.
+    pub fn in_memory() -> Result<Self> {
+        let store = Store::new(Arc::new(MemoryPlace::default()), true);
+        store.initialise(Duration::ZERO)?.ok_or(Error::Busy { timeout: Duration::ZERO })
+    }
+
     /// Begins the commit after `base`, which was read with `lock` held.
     pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
         limits::check("the database", base.sequence() as usize, "commits", usize::MAX - 1)?;

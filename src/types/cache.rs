@@ -1,10 +1,11 @@
 //! Remembering the embeddings of texts that are asked about, but are not in the file.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{EmbedError, Embedder, EmbedderId, embed_all};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::mutex::hold;
 
 /// What the map and the allocator add to an entry.
 const ENTRY_BYTES: usize = 96;
@@ -26,8 +27,9 @@ struct Cache {
 }
 
 impl CachedEmbedder {
-    pub fn new(embedder: Arc<dyn Embedder>, id: EmbedderId, bytes: usize) -> Self {
-        Self { embedder, id, cache: Mutex::new(Cache { generation_bytes: bytes / 2, ..Cache::default() }) }
+    pub fn new(embedder: Arc<dyn Embedder>, bytes: usize) -> Arc<Self> {
+        let cache = Mutex::new(Cache { generation_bytes: bytes / 2, ..Cache::default() });
+        Arc::new(Self { id: embedder.id(), embedder, cache })
     }
 
     /// The unit vectors of distinct `texts`. The embedder runs outside the lock, on those not remembered.
@@ -45,7 +47,7 @@ impl CachedEmbedder {
     }
 
     fn lock(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.cache)
     }
 }
 
@@ -55,11 +57,7 @@ impl Embedder for CachedEmbedder {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        match CachedEmbedder::embed(self, texts) {
-            Ok(vectors) => Ok(vectors.iter().map(|vector| vector.to_vec()).collect()),
-            Err(Error::Embedding { source }) => Err(source),
-            Err(other) => Err(other.into()),
-        }
+        Ok(CachedEmbedder::embed(self, texts)?.iter().map(|vector| vector.to_vec()).collect())
     }
 }
 

@@ -25,6 +25,13 @@ pub trait Embedder: Send + Sync {
         let _ = id;
         None
     }
+
+    /// Give a cosine if the id is no proof of which model this is, as with a server that answers to any name.
+    /// A database then has it embed a stored text again, and refuses it below that cosine with the stored
+    /// vector.
+    fn min_cosine(&self) -> Option<f64> {
+        None
+    }
 }
 
 macro_rules! embedder_behind {
@@ -40,6 +47,10 @@ macro_rules! embedder_behind {
 
             fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
                 E::variant(self, id)
+            }
+
+            fn min_cosine(&self) -> Option<f64> {
+                E::min_cosine(self)
             }
         }
     )*};
@@ -108,8 +119,9 @@ pub(crate) fn embedder_required(file: Option<&EmbedderId>) -> Error {
 
 /// Embeds `texts` as unit vectors, checking the count, dimension and values of what the embedder returns.
 pub(crate) fn embed_all(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    let vectors = embedder.embed(texts).map_err(Error::embedding)?;
+    // A model that is loaded on demand knows its dimension only now.
     let dimension = embedder.id().dimension;
-    let vectors = embedder.embed(texts).map_err(|source| Error::Embedding { source })?;
     if vectors.len() != texts.len() {
         let problem = format!("it returned {} vectors for {} texts", vectors.len(), texts.len());
         return Err(Error::Embedding { source: problem.into() });

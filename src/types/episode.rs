@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{State, Value};
+use super::{EmbedderId, State, Value};
 
 /// A task, observation or action: a text, a vector that stands in for its embedding, both or neither.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,6 +12,14 @@ pub struct Input {
     pub text: Option<String>,
     /// The vector that the caller supplied. An embedding is never here.
     pub vector: Option<Vec<f32>>,
+}
+
+#[cfg(feature = "llm")]
+impl Input {
+    /// Empty if it has no text.
+    pub(crate) fn as_text(&self) -> &str {
+        self.text.as_deref().unwrap_or_default()
+    }
 }
 
 /// An unset outcome is not a failure.
@@ -53,6 +61,22 @@ pub struct Episode {
     pub steps: Vec<Step>,
     /// Whether it can take more steps.
     pub unfinished: bool,
+    pub(crate) provenance: Provenance,
+}
+
+/// What a copy of a stored episode knows of the file that its supplied vectors came from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Provenance {
+    pub model: Option<EmbedderId>,
+    /// Whether that file is a reduced copy.
+    pub is_rounded: bool,
+}
+
+/// It is no part of an episode's content.
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Episode {
@@ -67,6 +91,7 @@ impl Episode {
             goal: None,
             steps: Vec::new(),
             unfinished: false,
+            provenance: Provenance::default(),
         }
     }
 
@@ -130,8 +155,7 @@ impl Episode {
 
     /// Whether its caller has supplied any vector.
     pub(crate) fn has_vectors(&self) -> bool {
-        let inputs = self.steps.iter().flat_map(|step| [&step.observation, &step.action]);
-        std::iter::once(&self.task).chain(inputs).any(|input| input.vector.is_some())
+        self.task.vector.is_some() || self.steps.iter().any(Step::has_vectors)
     }
 }
 
@@ -162,6 +186,10 @@ pub struct Step {
 }
 
 impl Step {
+    pub(crate) fn has_vectors(&self) -> bool {
+        self.observation.vector.is_some() || self.action.vector.is_some()
+    }
+
     /// A step with nothing in it yet.
     pub fn new() -> Self {
         Self::default()

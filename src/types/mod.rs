@@ -13,13 +13,17 @@ pub(crate) use cache::CachedEmbedder;
 pub use change::Change;
 pub use embedder::{EmbedError, Embedder, EmbedderId};
 pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
-pub(crate) use episode::is_failure;
 pub use episode::{Episode, Input, Step};
+pub(crate) use episode::{Provenance, is_failure};
 pub use state::{Object, State};
+#[cfg(feature = "import")]
+pub(crate) use time::MOST_SECONDS;
 pub(crate) use time::{check_time, is_in_finer_units, now};
 pub use value::Value;
 
 /// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.
 /// Exports rely on that, so it is as fixed as the file format.
-#[cfg(any(feature = "embed", feature = "import"))]
 pub(crate) const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+/// Stands before the name of a model that is on a server.
+pub(crate) const SERVER_PREFIX: &str = "server:";

@@ -6,9 +6,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::error::{Error, Result};
 
-/// Read as seconds, times in this range are after the year 5000, so they must be in a finer unit such as
-/// milliseconds.
-const FINER_UNITS: Range<f64> = 1e11..1e20;
+/// This many seconds are after the year 5000.
+pub(crate) const MOST_SECONDS: f64 = 1e11;
+/// Times in this range must be in a finer unit, such as milliseconds.
+const FINER_UNITS: Range<f64> = MOST_SECONDS..1e20;
 
 pub(crate) fn now() -> Option<f64> {
     SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|elapsed| elapsed.as_secs_f64())

@@ -20,7 +20,7 @@ pub(crate) fn reduce(source: &Catalog, writer: Writer) -> Result<Version> {
 }
 
 fn copy(source: &Catalog, mut changes: Changes, indexing: Indexing) -> Result<Version> {
-    Copier::copy_all(source, &mut changes)?;
+    Copier::rewrite(source, &mut changes)?;
     Ok(changes.commit(indexing)?.0)
 }
 

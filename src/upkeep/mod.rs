@@ -1,7 +1,6 @@
 //! Work on a whole file: compacting it, verifying it, and saving what is left of it.
 
 pub(crate) mod compact;
-pub(crate) mod embedder_check;
 mod index_rules;
 mod invariants;
 mod replay;

@@ -34,6 +34,8 @@ pub struct Salvage {
     pub repaired: Vec<u64>,
     /// Losses that cannot be put down to a named episode, described for people.
     pub other_losses: Vec<String>,
+    /// Why the file's model could not be [found](crate::OpenOptions::models) to compute damaged embeddings again.
+    pub missing_model: Option<Error>,
 }
 
 impl Salvage {

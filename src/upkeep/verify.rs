@@ -1,6 +1,7 @@
 //! Checking every byte of a file, and finding which episodes the damage affects.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::invariants;
 use crate::catalog::{Catalog, Record};
@@ -31,13 +32,14 @@ impl Verification {
 pub(crate) fn verify(version: &Version) -> Result<Verification> {
     // Reopen the commit, so that no cached check or cached bytes can hide damage on the disk.
     let reopened = version.commit.reopen();
-    let (catalog, commit) =
-        match reopened.and_then(|commit| Ok((Catalog::open(&commit, &Catalog::default())?, commit))) {
-            Err(error @ Error::Corrupt { .. }) => {
-                return Ok(Verification { damage: vec![error], ..Default::default() });
-            }
-            reopened => reopened?,
-        };
+    let (catalog, commit) = match reopened
+        .and_then(|commit| Ok((Arc::new(Catalog::open(&commit, &Catalog::default())?), commit)))
+    {
+        Err(error @ Error::Corrupt { .. }) => {
+            return Ok(Verification { damage: vec![error], ..Default::default() });
+        }
+        reopened => reopened?,
+    };
     let mut damage = first_pages(&commit)?;
     let live: Vec<Error> =
         commit.sections.iter().chain([&commit.record]).flat_map(|section| section.damage()).collect();
@@ -61,7 +63,7 @@ pub(crate) fn verify(version: &Version) -> Result<Verification> {
     Ok(Verification { damage, hurt_episodes })
 }
 
-fn read_whole(catalog: &Catalog, head: Record) -> Result<()> {
+fn read_whole(catalog: &Arc<Catalog>, head: Record) -> Result<()> {
     let episode = EpisodeView::new(catalog, head)?;
     episode.metadata()?;
     episode.task_vector()?;

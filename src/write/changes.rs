@@ -33,7 +33,7 @@ pub(crate) struct Changes {
     /// need erasing.
     has_dropped_content: bool,
     pub(super) interner: Interner,
-    pub(super) embedder: Option<Arc<dyn Embedder>>,
+    pub embedder: Option<Arc<dyn Embedder>>,
     pub(super) writer: Writer,
 }
 
@@ -130,8 +130,23 @@ impl Changes {
         Ok(())
     }
 
+    /// Gives episode `id`, which has just been put, the serial number that it has in the file being rewritten.
+    pub(super) fn keep_serial(&mut self, id: &str, serial: u64) {
+        self.drafts.get_mut(id).into_iter().for_each(|draft| draft.serial = serial);
+        self.skip_serials(serial.saturating_add(1));
+    }
+
+    /// Gives out no serial number below `next` from now on.
+    pub(super) fn skip_serials(&mut self, next: u64) {
+        self.catalog.totals.next_serial = self.catalog.totals.next_serial.max(next);
+    }
+
     /// Stores `episode`, in place of any with its id.
     pub fn store(&mut self, mut episode: Episode) -> Result<()> {
+        // Rounded vectors would pass for exact ones.
+        if episode.provenance.is_rounded && episode.has_vectors() {
+            return Err(Error::Reduced);
+        }
         let dimension = self.validate(|validator| validator.episode(&mut episode))?;
         self.embed_if_due()?;
         self.catalog.dictionary.dimension = dimension;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::changes::Changes;
 use super::draft::{Draft, NO_RESCUE};
-use crate::catalog::{Catalog, Dictionary};
+use crate::catalog::{Catalog, Dictionary, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{
     ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, Table, TextId, VECTORS, VectorId,
@@ -49,18 +49,32 @@ impl<'a> Copier<'a> {
         Self { is_salvage: true, ..self }
     }
 
-    /// Copies every episode of `source`, or none of them.
-    pub fn copy_all(source: &Catalog, target: &mut Changes) -> Result<()> {
+    /// Copies every episode of `source`, or none of them, and returns their heads.
+    pub fn copy_all<'s>(source: &'s Catalog, target: &mut Changes) -> Result<Vec<Record<'s>>> {
         source.check_writable()?;
         if !source.has_origin() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         source.sections().iter().for_each(|section| section.forget_checks());
         let heads = source.heads()?;
+        Copier::copy_some(source, &heads, target).map(|()| heads)
+    }
+
+    /// Copies `source` into a new file. Its episodes keep their serial numbers, so that cursors hold.
+    pub fn rewrite(source: &Catalog, target: &mut Changes) -> Result<()> {
+        Copier::copy_all(source, target)?
+            .iter()
+            .for_each(|head| target.keep_serial(head.id, head.row.serial));
+        target.skip_serials(source.totals.next_serial);
+        Ok(())
+    }
+
+    /// Copies the episodes of `heads`, or none of them.
+    pub fn copy_some(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
         heads.iter().try_for_each(|head| target.check_unused(head.id))?;
         let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
         let mut drafts = Vec::with_capacity(heads.len());
-        for head in &heads {
+        for head in heads {
             drafts.push(Box::new(copier.translate(Draft::assemble(
                 head,
                 &source.extents(*head, 0)?,

@@ -57,7 +57,7 @@ pub struct Hit {
     pub score: f32,
 }
 
-impl From<&episodb::StepHit<'_>> for Hit {
+impl From<&episodb::StepHit> for Hit {
     fn from(found: &episodb::StepHit) -> Self {
         Self { id: found.episode().id().to_owned(), position: found.step().position(), score: found.score() }
     }

@@ -122,7 +122,12 @@ impl Disk {
     ///
     /// It does not erase, so that dropping it leaves the file as the last call did.
     pub fn database(&self) -> Result<Database> {
-        Ok(unstable::open_or_create(Arc::new(self.clone()))?.with_erasing(false))
+        self.database_with(&Database::options().erasing(false))
+    }
+
+    /// A new handle with other options.
+    pub fn database_with(&self, options: &episodb::OpenOptions) -> Result<Database> {
+        unstable::open_or_create(options, Arc::new(self.clone()))
     }
 
     /// Salvages the file, and returns the report and the new file.

@@ -19,17 +19,17 @@ pub(crate) struct Aim<'a> {
 impl Aim<'_> {
     /// Checks the gains of the `pool` that `query` chooses its `limit` from, and returns it, in the order
     /// that it has without a goal.
-    pub fn whole_pool<'s>(
+    pub fn whole_pool(
         &self,
-        query: Continuations<'s, '_>,
+        query: Continuations,
         limit: usize,
         pool: usize,
         model: &Model,
         context: &dyn Debug,
-    ) -> episodb::Result<Vec<Continuation<'s>>> {
+    ) -> episodb::Result<Vec<Continuation>> {
         let (chosen, mut all) = (query.run()?, query.limit(pool).run()?);
         self.check(&all, model, context);
-        let brief = |hit: &Continuation<'s>| (hit.episode().id(), hit.step().position(), hit.gain());
+        let brief = |hit: &Continuation| (hit.episode().cursor(), hit.step().position(), hit.gain());
         assert!(chosen.iter().map(brief).eq(all.iter().take(limit).map(brief)), "{context:?}");
         let place = |found: &Continuation| {
             let (hit, merit) = self.placed(found, model);

@@ -7,8 +7,7 @@ use crate::{Dice, Model, Operation, Question, StateQuestion, World};
 
 /// Panics unless `snapshot` holds exactly `model`. An error is a fault in the storage.
 pub fn check_contents(snapshot: &Snapshot, model: &Model) -> episodb::Result<()> {
-    let stored =
-        snapshot.episodes()?.iter().map(|episode| episode.to_episode()).collect::<Result<Vec<_>, _>>()?;
+    let stored = snapshot.episodes().map(|episode| episode?.to_episode()).collect::<Result<Vec<_>, _>>()?;
     assert_eq!(stored, model.episodes());
     for episode in &model.0 {
         assert_eq!(snapshot.episode(&episode.id)?.map(|found| found.step_count()), Some(episode.steps.len()));

@@ -49,7 +49,7 @@ fn attach(database: Database) -> Database {
 }
 
 fn episodes(snapshot: &Snapshot) -> Result<Vec<Episode>> {
-    snapshot.episodes()?.iter().map(|episode| episode.to_episode()).collect()
+    snapshot.episodes().map(|episode| episode?.to_episode()).collect()
 }
 
 fn reopen_sound(bytes: Vec<u8>) -> Snapshot {
@@ -78,7 +78,7 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
     results.push(snapshot.suggestions(&Situation::new().task("go").after(["go"])).run().map(drop));
     results.extend(["a", "b", "c", "d"].map(|id| snapshot.episode(id).map(drop)));
     for (filter, limit) in filters.iter().zip([1000, 1, 2]) {
-        results.push(snapshot.episodes_where(filter).map(drop));
+        results.push(snapshot.episodes_where(filter).try_for_each(|episode| episode.map(drop)));
         results.push(snapshot.search(&red).filter(filter).limit(limit).run().map(drop));
         results.push(snapshot.search(&blue).filter(filter).limit(limit).recall(0.9).run().map(drop));
         results.push(snapshot.continuations(&full).filter(filter).limit(limit).recall(0.9).run().map(drop));

@@ -111,9 +111,11 @@ impl Question {
 
         let selected: Vec<&ModelEpisode> =
             model.0.iter().filter(|episode| conditions.selects(episode)).collect();
-        let listed: Vec<&str> =
-            snapshot.episodes_where(&filter)?.iter().map(|episode| episode.id()).collect();
-        assert_eq!(listed, selected.iter().map(|episode| &episode.id).collect::<Vec<_>>(), "{conditions:?}");
+        let listed: Vec<String> = snapshot
+            .episodes_where(&filter)
+            .map(|episode| Ok(episode?.id().into()))
+            .collect::<episodb::Result<_>>()?;
+        assert_eq!(listed, selected.iter().map(|episode| &*episode.id).collect::<Vec<_>>(), "{conditions:?}");
 
         let found = snapshot.similar(probe(&self.task)).limit(self.limit).filter(&filter).run()?;
         let hits: Vec<Hit> = found.iter().map(|found| hit(found.episode().id(), 0, found.score())).collect();

@@ -2,6 +2,7 @@
 //! reference, broken files and a mock hub.
 
 mod broken_files;
+mod choosing;
 mod computation;
 mod hub;
 mod minilm;

@@ -118,7 +118,8 @@ fn a_file_made_without_the_prompt_goes_on_without_it() {
             transaction.commit().unwrap();
         }
         let snapshot = memory.snapshot().unwrap();
-        let stored = snapshot.episode("second").unwrap().unwrap().task_vector().unwrap().unwrap();
+        let stored =
+            snapshot.episode("second").unwrap().unwrap().task_vector().unwrap().unwrap().into_owned();
         assert!(distance(&stored, &embed(&maker.load(), "a s")) < 1e-6);
         assert_eq!(snapshot.info().embedder, Some(maker.load().id()));
     }

@@ -35,7 +35,13 @@ pub fn parquet(database: &Database) -> Vec<u8> {
 }
 
 pub fn episodes(database: &Database) -> Vec<Episode> {
-    database.snapshot().unwrap().episodes().unwrap().iter().map(|view| view.to_episode().unwrap()).collect()
+    database
+        .snapshot()
+        .unwrap()
+        .episodes()
+        .map(Result::unwrap)
+        .map(|view| view.to_episode().unwrap())
+        .collect()
 }
 
 pub fn refusal(file: impl AsRef<[u8]>) -> String {
@@ -82,13 +88,13 @@ pub fn store(import: &Import, database: &Database) -> Result<Summary, ImportErro
 }
 
 pub fn ids(database: &Database) -> Vec<String> {
-    database.snapshot().unwrap().episodes().unwrap().iter().map(|view| view.id().to_owned()).collect()
+    database.snapshot().unwrap().episodes().map(Result::unwrap).map(|view| view.id().to_owned()).collect()
 }
 
 /// Each episode as `task = outcome`, and then each of its steps as `observation | thought | action`.
 pub fn story(database: &Database) -> Vec<String> {
     let mut lines = Vec::new();
-    for episode in database.snapshot().unwrap().episodes().unwrap() {
+    for episode in database.snapshot().unwrap().episodes().map(Result::unwrap) {
         let outcome = episode.outcome().map_or(String::new(), |outcome| format!(" = {outcome}"));
         lines.push(format!("{}{outcome}", episode.task().unwrap_or("-")));
         for step in episode.steps().unwrap() {

@@ -12,6 +12,7 @@ mod preambles;
 mod react;
 mod react_logs;
 mod replies;
+mod requests;
 mod reward_prediction;
 mod states;
 mod table_groups;

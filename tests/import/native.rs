@@ -1,6 +1,7 @@
 use std::io::{self, Read};
 
-use episodb::import::{ImportError, QueryInput, read_queries};
+use episodb::import::ImportError;
+use episodb::request::read_requests;
 use episodb::{Database, Episode, Step, Value};
 use episodb_testkit::{
     Dice, Model, Question, WordEmbedder, World, check_contents, commit_random, seeded_bytes,
@@ -181,7 +182,7 @@ fn deep_nesting_is_refused_without_recursion() {
 #[test]
 fn an_endless_record_is_refused_at_the_limit() {
     let endless = b"{}\n{\"task\":".chain(io::repeat(b' '));
-    let error = read_queries("f", endless, |_, _| Ok::<(), ImportError>(())).unwrap_err();
+    let error = read_requests("f", endless, |_| Ok::<(), ImportError>(())).unwrap_err();
     assert_eq!(error.to_string(), "f, line 2: the record is over the limit of 512 MiB");
 }
 
@@ -228,24 +229,6 @@ fn the_rounded_vectors_of_a_reduced_copy_do_not_pass_for_exact() {
     for file in [exported(&texts).into_bytes(), parquet(&texts)] {
         assert_eq!(episodes(&imported(file)), [Episode::new("e").step(Step::new().action("go"))]);
     }
-}
-
-#[test]
-fn query_lines_take_texts_or_vectors() {
-    let file = r#"{"id": 7, "task": "t", "observation": "o", "vector": [1, 2], "history": ["a", [3]],
-                   "exclude": ["e", 5], "admissible": ["a"], "metadata": {"expected": "a"}}
-                  {"observaton": "o"}"#;
-    let mut lines = Vec::new();
-    let error = read_queries("q", file.as_bytes(), |_, line| {
-        lines.push(line);
-        Ok::<(), ImportError>(())
-    });
-    assert!(error.unwrap_err().to_string().starts_with(r#"q, line 3: unknown field "observaton""#));
-    let [line] = &lines[..] else { panic!("{lines:?}") };
-    assert_eq!((line.id.as_deref(), &line.task), (Some("7"), &Some(QueryInput::Text("t".into()))));
-    assert_eq!(line.observation, Some(QueryInput::Vector(vec![1.0, 2.0])));
-    assert_eq!(line.history, [QueryInput::Text("a".into()), QueryInput::Vector(vec![3.0])]);
-    assert_eq!(line.exclude, ["e", "5"]);
 }
 
 fn any_episode() -> impl Strategy<Value = Episode> {

@@ -3,7 +3,7 @@
 use crate::common::{episodes, exported, imported, notes, parquet, refusal};
 
 fn outcome(file: &str) -> Option<f64> {
-    imported(file).snapshot().unwrap().episodes().unwrap()[0].outcome()
+    imported(file).snapshot().unwrap().episodes().next().unwrap().unwrap().outcome()
 }
 
 fn record(fields: &str) -> String {

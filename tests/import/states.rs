@@ -1,4 +1,4 @@
-use episodb::import::{ImportError, read_queries, read_state};
+use episodb::import::read_state;
 use episodb::{Episode, Object, State, Step};
 
 use crate::common::{episodes, exported, imported, utf16};
@@ -83,17 +83,6 @@ fn a_state_file_may_have_a_byte_order_mark() {
     for bytes in ["\u{feff}\"thé\"\r\n".into(), utf16("\"thé\"", u16::to_le_bytes)] {
         assert_eq!(read_state("f", &bytes[..]).unwrap().objects(), [Object::sentence("thé")]);
     }
-}
-
-#[test]
-fn a_query_may_have_a_state_and_a_goal() {
-    let mut found = Vec::new();
-    read_queries("q", &br#"{"state":["a"],"goal":[]} {"state":null}"#[..], |_, line| {
-        found.push((line.state, line.goal));
-        Ok::<(), ImportError>(())
-    })
-    .unwrap();
-    assert_eq!(found, [(Some(read(r#""a""#)), Some(State::new())), (None, None)]);
 }
 
 #[test]

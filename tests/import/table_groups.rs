@@ -7,7 +7,7 @@ use crate::common::{ids, imported, notes, run};
 
 fn lengths(file: &str) -> Vec<usize> {
     let snapshot = imported(file).snapshot().unwrap();
-    snapshot.episodes().unwrap().iter().map(|episode| episode.steps().unwrap().len()).collect()
+    snapshot.episodes().map(Result::unwrap).map(|episode| episode.steps().unwrap().len()).collect()
 }
 
 #[test]

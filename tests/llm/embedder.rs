@@ -77,7 +77,7 @@ fn another_model_under_the_same_name_is_found_out() {
     transaction.commit().unwrap();
     noisy.check_against(&memory.snapshot().unwrap()).unwrap();
     let error = other.check_against(&memory.snapshot().unwrap()).unwrap_err();
-    assert!(error.to_string().contains("is not the model that the database was made with"), "{error}");
+    assert!(error.to_string().contains("has a cosine of 0.000 with the stored one"), "{error}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use episodb::llm::{ChatFactorizer, Factorizer, LlmError, Scene, forget_states, lacks_states};
+use episodb::llm::{ChatFactorizer, Factorizer, LlmError, Scene};
 use episodb::{Episode, Object, State, Step};
 use serde_json::json;
 
@@ -130,14 +130,11 @@ fn each_step_is_paired_with_the_action_before_it() {
         Step::new(),
     ];
     let episode = |steps| Episode::new("e").task("mug is clean").outcome(1.0).steps(steps);
-    assert!(lacks_states(&episode(steps.clone())));
     let filled = factorizer(&mock).fill_in(episode(steps.clone())).unwrap();
 
     let ([blind, first, second, silent], both) = (steps.clone(), state("mug is dirty, tap is on"));
     let first = first.state(state("mug is dirty")).goal(state("mug is clean"));
     assert_eq!(filled, episode([blind, first, second.state(both.clone()), silent.state(both)]));
-    assert!(!lacks_states(&filled));
-    assert_eq!(forget_states(filled), episode(steps));
     let extractions = mock.take_requests().into_iter().filter(|request| request.kind() == Kind::Extract);
     assert!(extractions.map(|request| request.facts()["action"].clone()).eq(["look", "open tap", "wait"]));
 }
@@ -157,15 +154,6 @@ fn given_states_and_goals_are_kept_and_built_on() {
         third.state(state("cup is wet, tap is off")),
     ]);
     assert_eq!(factorizer(&Mock::new(sensible)).fill_in(given).unwrap(), expected);
-}
-
-#[test]
-fn what_no_text_can_bring_back_is_not_forgotten() {
-    let wordless = Step::new().observation_vector([1.0]).state(state("mug is wet"));
-    let taskless = Episode::new("e").goal(state("mug is dry")).step(wordless.clone());
-    assert_eq!(forget_states(taskless.clone().task("dry it")), taskless.clone().task("dry it"));
-    let described = taskless.clone().step(seeing("mug is dry").state(state("mug is dry")));
-    assert_eq!(forget_states(described), taskless.step(seeing("mug is dry")));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod factorizer;
 mod keys;
 mod mock;
 mod requests;
+mod whole_database;
 
 use std::time::Duration;
 

@@ -26,12 +26,18 @@ pub fn holds(path: &Path, text: &str) -> bool {
 }
 
 pub fn episodes(snapshot: &Snapshot) -> Result<Vec<Episode>> {
-    snapshot.episodes()?.iter().map(|episode| episode.to_episode()).collect()
+    snapshot.episodes().map(|episode| episode?.to_episode()).collect()
 }
 
 /// The ids in the newest commit.
 pub fn ids(database: &Database) -> Vec<String> {
-    database.snapshot().unwrap().episodes().unwrap().iter().map(|episode| episode.id().to_owned()).collect()
+    database
+        .snapshot()
+        .unwrap()
+        .episodes()
+        .map(Result::unwrap)
+        .map(|episode| episode.id().to_owned())
+        .collect()
 }
 
 pub fn episode(id: &str) -> Episode {

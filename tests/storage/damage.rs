@@ -81,7 +81,10 @@ fn a_flipped_byte_gives_the_right_answer_or_an_error_and_verify_finds_it() {
             .filter(|id| !succeeds(read_whole(&snapshot, id)))
             .collect();
         let in_dictionary = section.is_some_and(|section| section.kind == "dict.1");
-        if !verification.hurt_episodes.is_empty() || in_dictionary || snapshot.episodes().is_ok() {
+        if !verification.hurt_episodes.is_empty()
+            || in_dictionary
+            || snapshot.episodes().all(|episode| episode.is_ok())
+        {
             // No call reads the vectors of an episode's phrases, whose loss hurts it too.
             let may_lack_phrases = |id: &str| {
                 let episode = model.find(id);

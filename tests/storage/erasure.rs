@@ -107,7 +107,7 @@ fn a_change_that_only_adds_costs_no_rewrite() {
 #[test]
 fn a_handle_that_opts_out_leaves_the_bytes_and_so_does_the_next() {
     let (_folder, path) = scratch();
-    let database = Database::create(&path).unwrap().with_erasing(false);
+    let database = Database::options().erasing(false).create(&path).unwrap();
     store(&database, episode("secret")).unwrap();
     delete(&database, "secret").unwrap();
     database.close().unwrap();
@@ -137,7 +137,7 @@ fn closing_again_tries_again() {
     let database = Database::create(&path).unwrap().with_busy_timeout(Duration::ZERO);
     store(&database, episode("secret")).unwrap();
     delete(&database, "secret").unwrap();
-    let other = Database::open(&path).unwrap().with_erasing(false).write().unwrap();
+    let other = Database::options().erasing(false).open(&path).unwrap().write().unwrap();
     assert!((0..2).all(|_| database.clone().close().is_err()));
     drop(other);
     database.clone().close().unwrap();
@@ -149,14 +149,14 @@ fn a_kill_at_any_call_leaves_the_episode_or_an_erasure_that_is_due() {
     let has_secret = |disk: &Disk| disk.contents().windows(6).any(|found| found == b"secret");
     for calls in 0.. {
         let disk = Disk::empty();
-        let database = disk.database().unwrap().with_erasing(true);
+        let database = disk.database_with(&Database::options()).unwrap();
         store(&database, episode("secret")).unwrap();
         disk.fail_after(calls, Fault::Kill);
         let _ = database.delete_all().and_then(|_| database.close());
         let was_killed = disk.is_killed();
         disk.heal();
 
-        let next = disk.database().unwrap().with_erasing(true);
+        let next = disk.database_with(&Database::options()).unwrap();
         store(&next, episode("later")).unwrap();
         let is_live = ids(&next).len() == 2;
         drop(next);

@@ -12,9 +12,10 @@ use episodb_testkit::WordEmbedder;
 use crate::common::{episode, file_names, ids, scratch, store};
 
 /// A handle whose check says to stop once, at its call number `stop`, as a signal does.
-fn stopping_at(database: &Database, stop: usize) -> Database {
+fn stopping_at(path: &Path, stop: usize) -> Database {
     let calls = AtomicUsize::new(0);
-    database.clone().with_interrupt(move || calls.fetch_add(1, Ordering::Relaxed) == stop)
+    let options = Database::options().embedder(WordEmbedder(3)).busy_timeout(Duration::MAX);
+    options.interrupt(move || calls.fetch_add(1, Ordering::Relaxed) == stop).open(path).unwrap()
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn work_that_is_stopped_at_any_check_changes_nothing() {
         (0..7).for_each(|number| store(&database, episode(&number.to_string())).unwrap());
         let before = fs::read(&path).unwrap();
         let stopped = (0..).take_while(|&stop| {
-            let outcome = work(&stopping_at(&database, stop), &folder.path().join("copy"));
+            let outcome = work(&stopping_at(&path, stop), &folder.path().join("copy"));
             if outcome.is_err() {
                 assert!(matches!(outcome, Err(Error::Interrupted)), "{outcome:?}");
                 assert!(fs::read(&path).unwrap() == before && file_names(folder.path()) == ["memory.epdb"]);
@@ -46,9 +47,9 @@ fn work_that_is_stopped_at_any_check_changes_nothing() {
 
 #[test]
 fn a_wait_for_the_lock_can_be_stopped() {
-    let database = Database::in_memory().unwrap().with_busy_timeout(Duration::MAX);
-    let _held = database.write().unwrap();
-    assert!(matches!(stopping_at(&database, 3).write(), Err(Error::Interrupted)));
+    let (_folder, path) = scratch();
+    let _held = Database::create(&path).unwrap().write().unwrap();
+    assert!(matches!(stopping_at(&path, 3).write(), Err(Error::Interrupted)));
 }
 
 struct Counting(Arc<AtomicUsize>);
@@ -67,27 +68,30 @@ impl episodb::Embedder for Counting {
 #[test]
 fn embedding_stops_soon_after_it_is_asked_to() {
     let embedded = Arc::new(AtomicUsize::new(0));
-    let database = Database::in_memory().unwrap().with_embedder(Counting(embedded.clone())).unwrap();
+    let options = Database::options().embedder(Counting(embedded.clone()));
     let seen = embedded.clone();
     let steps = (0..8000).map(|number| episodb::Step::new().observation(format!("room {number}")));
-    let watched = database.clone().with_interrupt(move || seen.load(Ordering::Relaxed) >= 100);
+    let watched = options.interrupt(move || seen.load(Ordering::Relaxed) >= 100).in_memory().unwrap();
     assert!(matches!(store(&watched, Episode::new("long").steps(steps)), Err(Error::Interrupted)));
-    assert!(embedded.load(Ordering::Relaxed) < 200 && ids(&database).is_empty());
+    assert!(embedded.load(Ordering::Relaxed) < 200 && ids(&watched).is_empty());
 }
 
 #[test]
 fn a_database_that_is_being_filled_has_no_name_yet() {
     let (folder, path) = scratch();
-    let fill = |database: Database, outcome: Result<()>| {
-        store(&database, episode("first").task("secret"))?;
-        store(&database, episode("first"))?;
+    let fill = |database: &Database, outcome: Result<()>| {
+        store(database, episode("first").task("secret"))?;
+        store(database, episode("first"))?;
         assert!(!path.exists());
         outcome
     };
-    Database::create_with(&path, |database| fill(database, Err(Error::Interrupted))).unwrap_err();
+    Database::options()
+        .change_or_create(&path, |database| fill(database, Err(Error::Interrupted)))
+        .unwrap_err();
     assert!(file_names(folder.path()).is_empty());
-    let stale =
-        Database::create_with(&path, |database| fill(database.clone(), Ok(())).map(|()| database)).unwrap();
+    let stale = Database::options()
+        .change_or_create(&path, |database| fill(database, Ok(())).map(|()| database.clone()))
+        .unwrap();
     assert!(matches!(stale.write(), Err(Error::Moved)));
     assert_eq!(ids(&Database::open(&path).unwrap()), ["first"]);
     assert!(file_names(folder.path()) == ["memory.epdb"] && !crate::common::holds(&path, "secret"));

@@ -26,7 +26,7 @@ fn a_file_of_over_four_gibibytes_is_written_erased_from_and_salvaged() {
     for database in [path, saved].map(|path| Database::open_read_only(path).unwrap()) {
         let snapshot = database.snapshot().unwrap();
         assert!(snapshot.info().file_bytes > 1 << 32 && snapshot.info().dead_bytes == 0);
-        let stored = snapshot.episodes().unwrap().into_iter().map(|episode| episode.to_episode().unwrap());
+        let stored = snapshot.episodes().map(Result::unwrap).map(|episode| episode.to_episode().unwrap());
         assert!(stored.eq((1..EPISODES).map(bulky)));
         assert_sound(&database);
     }

@@ -56,6 +56,7 @@ fn a_compaction_does_not_overwrite_a_file_that_has_taken_the_name() {
         }
         false
     };
-    assert!(matches!(database.with_interrupt(meanwhile).compact(), Err(Error::Moved)));
+    let watched = Database::options().interrupt(meanwhile).open(&path).unwrap();
+    assert!(matches!(watched.compact(), Err(Error::Moved)));
     assert_eq!(ids(&Database::open(&path).unwrap()), ["restored"]);
 }

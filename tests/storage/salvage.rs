@@ -37,7 +37,7 @@ fn check_salvage(specimen: &Specimen, damaged: Vec<u8>, intact: usize) -> Salvag
     }
 
     let right = model.episodes();
-    for written in snapshot.episodes().unwrap() {
+    for written in snapshot.episodes().map(Result::unwrap) {
         let is_right = right.contains(&written.to_episode().unwrap());
         let has_gap = report.incomplete.iter().any(|hurt| hurt.id == written.id());
         assert_eq!(written.metadata().unwrap().contains_key("incomplete"), has_gap, "{context}");
@@ -187,7 +187,9 @@ fn embeddings_are_computed_again_by_the_right_embedder_only() {
     let (report, saved) = salvage(damaged, Some(embedder));
     assert!(report.is_complete());
     let snapshots = [saved, database].map(|database| database.snapshot().unwrap());
-    let vectors = snapshots.each_ref().map(|at| at.episode("green").unwrap().unwrap().task_vector().unwrap());
+    let vectors = snapshots
+        .each_ref()
+        .map(|at| at.episode("green").unwrap().unwrap().task_vector().unwrap().map(|it| it.to_vec()));
     assert_eq!(vectors[0], vectors[1]);
 }
 
@@ -253,7 +255,7 @@ fn only_the_episodes_that_a_bad_block_of_records_could_name_are_doubted() {
     let records = Layout::of(&bytes).live("segm.1")[1].column("records").unwrap().data.start;
     let (report, saved) = salvage(garbled(&bytes, records + 5000), None);
     let snapshot = saved.snapshot().unwrap();
-    let stale = snapshot.episodes_where(&Filter::new().failed(true)).unwrap();
+    let stale = snapshot.episodes_where(&Filter::new().failed(true)).collect::<Result<Vec<_>, _>>().unwrap();
     assert_eq!(report.doubtful, stale.iter().map(|episode| episode.id()).collect::<Vec<_>>());
     assert_eq!((report.recovered, report.doubtful.len()), (300, 58));
 }

@@ -75,7 +75,7 @@ fn hard_links_stay_one_database() {
     assert!(matches!(delete(&database, "large"), Err(Error::CannotErase { .. })));
     assert_eq!(ids(&database), ["large"]);
     // This leaves enough dead space for a compaction.
-    delete(&database.clone().with_erasing(false), "large").unwrap();
+    delete(&Database::options().erasing(false).open(&path).unwrap(), "large").unwrap();
     store(&database, episode("later")).unwrap();
     database.clone().close().unwrap();
     assert_eq!(ids(&Database::open(&other_name).unwrap()), ["later"]);

@@ -121,7 +121,7 @@ fn a_bad_query_is_refused() {
             "the query: 16777217 bytes is over",
         ),
         (
-            message(snapshot.episodes_where(&Filter::new().outcome(f64::NAN..))),
+            message(snapshot.episodes_where(&Filter::new().outcome(f64::NAN..)).next().unwrap()),
             "the filter: a range ends at NaN",
         ),
         (

@@ -5,10 +5,12 @@ mod bad_states;
 mod changes;
 mod deleting;
 mod embedding;
+mod evaluating;
 mod golden;
 mod histories;
 mod index;
 mod layers;
+mod listing;
 mod opening;
 mod prompt;
 mod query_cache;
@@ -30,7 +32,7 @@ fn store(database: &Database, episodes: impl IntoIterator<Item = Episode>) {
 
 fn contents(database: &Database) -> Vec<Episode> {
     let snapshot = database.snapshot().unwrap();
-    snapshot.episodes().unwrap().iter().map(|episode| episode.to_episode().unwrap()).collect()
+    snapshot.episodes().map(|episode| episode.unwrap().to_episode().unwrap()).collect()
 }
 
 fn message<T>(result: episodb::Result<T>) -> String {

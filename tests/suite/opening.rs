@@ -39,7 +39,7 @@ fn bytes_open_at_every_alignment_and_are_read_in_place_when_aligned() {
         let database = Database::from_bytes(image).unwrap();
         assert_eq!(contents(&database), [sample()]);
         let snapshot = database.snapshot().unwrap();
-        let hit = snapshot.search(&[3.0, 4.0]).run().unwrap()[0];
+        let hit = snapshot.search(&[3.0, 4.0]).run().unwrap().remove(0);
         assert!((hit.score() - 1.0).abs() < 1e-6);
         let in_place = image.as_ptr_range().contains(&hit.episode().task().unwrap().as_ptr());
         assert_eq!(in_place, image.as_ptr().addr().is_multiple_of(8));

@@ -42,6 +42,7 @@ fn a_new_phrase_is_embedded_once_for_every_clone_and_snapshot_of_a_read_only_fil
 #[test]
 fn the_cache_keeps_what_is_in_use_and_no_more_than_its_bytes() {
     let (database, spy) = spied();
+    store(&database, [Episode::new("e")]);
     let (database, text) = (database.with_cache_bytes(20_000), |number: usize| format!("{number:01000}"));
     for number in 0..100 {
         assert!(embeds(&database, &spy, &text(number)));
@@ -57,6 +58,7 @@ fn the_cache_keeps_what_is_in_use_and_no_more_than_its_bytes() {
 #[test]
 fn what_does_not_fit_is_embedded_each_time_and_pushes_nothing_out() {
     let (database, spy) = spied();
+    store(&database, [Episode::new("e")]);
     let (none, small) = (database.clone().with_cache_bytes(0), database.with_cache_bytes(1000));
     assert!(embeds(&none, &spy, "mug") && embeds(&none, &spy, "mug") && embeds(&small, &spy, "mug"));
     assert!((0..3).all(|_| embeds(&small, &spy, &"x".repeat(1000))));
@@ -66,6 +68,7 @@ fn what_does_not_fit_is_embedded_each_time_and_pushes_nothing_out() {
 #[test]
 fn a_scorer_outlives_a_passing_failure_of_the_embedder() {
     let (database, spy) = spied();
+    store(&database, [Episode::new("e")]);
     let snapshot = database.snapshot().unwrap();
     let mut scorer = snapshot.scorer(&mug("sink"));
     for state in [mug("sink"), mug("sink").object(Object::new("door"))] {

@@ -280,7 +280,7 @@ fn failed_episodes_are_counted_without_reading_their_texts() {
     let place = bytes.windows(8).position(|window| window == b"2 unread").unwrap();
     bytes[place + 10_000] ^= 1;
     let snapshot = Database::from_bytes(bytes).unwrap().snapshot().unwrap();
-    assert!(snapshot.episodes().is_err());
+    assert!(snapshot.episodes().any(|episode| episode.is_err()));
 
     let even = Filter::new().metadata("lot", 0);
     let cases = [

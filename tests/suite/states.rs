@@ -148,7 +148,7 @@ fn states_and_goals_of_over_a_hundred_objects_score_as_the_judge_says() {
     for (curve, expected) in snapshot.rewards().goal(&goal).run().unwrap().iter().zip(&expected) {
         assert!((f64::from(curve.rewards()[15]) - expected).abs() < 1e-5);
     }
-    let best = snapshot.matches(&goal).limit(1).run().unwrap()[0];
+    let best = snapshot.matches(&goal).limit(1).run().unwrap().remove(0);
     assert!((f64::from(best.score()) - expected.into_iter().fold(0.0, f64::max)).abs() < 1e-5);
 }
 
@@ -164,7 +164,10 @@ fn rewards_split_over_threads_come_in_the_order_of_the_episodes() {
     let [alone, split] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let curves = pool.install(|| snapshot.rewards().progress(true).run()).unwrap();
-        curves.iter().map(|curve| (curve.episode().id(), curve.rewards().to_vec())).collect::<Vec<_>>()
+        curves
+            .iter()
+            .map(|curve| (curve.episode().id().to_owned(), curve.rewards().to_vec()))
+            .collect::<Vec<_>>()
     });
     assert_eq!((alone.len(), &alone), (2500, &split));
 }

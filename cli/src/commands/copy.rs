@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use episodb::Database;
 use serde_json::json;
 
+use crate::input;
 use crate::terminal::{Output, count, progress};
 
 /// Write a consistent, compacted copy of a database, even while it is being changed
@@ -18,7 +18,7 @@ pub struct Copy {
 
 impl Copy {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let snapshot = Database::open_read_only(&self.db)?.snapshot()?;
+        let snapshot = input::snapshot(&self.db)?;
         progress::during("Copying", || snapshot.copy_to(&self.dest))?;
         let episodes = snapshot.info().episodes;
         out.summary(format_args!("Copied {}.", count(episodes, "episode")), &json!({"episodes": episodes}))

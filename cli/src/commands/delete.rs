@@ -1,11 +1,11 @@
 use anyhow::{Context, Result};
 use clap::Args;
-use episodb::{Database, Error, Filter};
+use episodb::{Database, ErrorKind, Filter};
 use serde_json::json;
 
 use crate::filter::FilterArgs;
-use crate::terminal::{Output, count, note, progress};
-use crate::writer::{WriterArgs, change_and_close};
+use crate::terminal::{Output, count, progress};
+use crate::writer::WriterArgs;
 
 /// Delete episodes by id or by filter, and erase them from the file
 ///
@@ -26,7 +26,9 @@ pub struct Delete {
 
 impl Delete {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let deleted = change_and_close(self.database.open()?, |database| self.delete(&database))?;
+        let database = self.database.open()?;
+        let deleted =
+            progress::during("Deleting", || database.close_after(|database| self.delete(database)))?;
         out.summary(
             format_args!("Deleted {}.", count(deleted as u64, "episode")),
             &json!({"deleted": deleted}),
@@ -36,16 +38,14 @@ impl Delete {
     fn delete(&self, database: &Database) -> Result<usize> {
         let filter =
             if self.ids.is_empty() { self.filter.to_filter() } else { Filter::new().episodes(&self.ids) };
-        let delete = || if self.all { database.delete_all() } else { database.delete_where(&filter) };
-        let deleted = match progress::during("Deleting", delete) {
-            refused @ Err(Error::NoSuchEpisode { .. } | Error::Invalid { .. }) => {
-                refused.context("nothing was deleted")?
+        let deleted = match if self.all { database.delete_all() } else { database.delete_where(&filter) } {
+            Err(refusal) if matches!(refusal.kind(), ErrorKind::NoSuchEpisode | ErrorKind::Input) => {
+                Err(refusal).context("nothing was deleted")?
             }
             deleted => deleted?,
         };
-        let kept = database.snapshot()?.episodes_where(&filter)?.len() as u64;
-        if kept > 0 {
-            note(format_args!("note: kept {} with later steps", count(kept, "matching episode")))?;
+        if let kept @ 1.. = database.snapshot()?.episodes_where(&filter).count() as u64 {
+            progress::remark(format_args!("note: kept {} with later steps", count(kept, "matching episode")));
         }
         Ok(deleted)
     }

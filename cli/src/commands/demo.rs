@@ -18,79 +18,42 @@ const STATES: [(&str, &str); 3] = [
     ("goal.json", r#"{"kettle": {"temperature": "very hot"}}"#),
 ];
 
-struct Scene {
-    title: &'static str,
-    command: &'static str,
-    options: &'static [&'static str],
-}
-
-const SCENES: [Scene; 8] = [
-    Scene {
-        title: "An agent is stuck. What did others do next, with such a task and such a sight?",
-        command: "next",
-        options: &[
-            "--task",
-            "print the slides for the meeting",
-            "--observation",
-            "The printer blinks: a sheet is stuck inside.",
-            "-k",
-            "2",
-        ],
-    },
-    Scene {
-        title: "Nobody has used this machine. What should the agent do, by analogy?",
-        command: "suggest",
-        options: &[
-            "--task",
-            "print the slides",
-            "--observation",
-            "The printer shows: paper jam in drawer 5.",
-            "-k",
-            "1",
-        ],
-    },
-    Scene {
-        title: "Before it starts on a task: how were the most similar ones done?",
-        command: "similar",
-        options: &["--task", "brew me a hot drink", "-k", "2"],
-    },
-    Scene {
-        title: "Has anyone seen this before? The words need not be the same.",
-        command: "search",
-        options: &["--observation", "the server ran out of storage", "-k", "2"],
-    },
-    Scene {
-        title: "The same memory for a language model's prompt, failures included, in 700 bytes.",
-        command: "next",
-        options: &[
-            "--task",
-            "get the tests passing",
-            "--history",
-            "run the tests",
-            "--observation",
-            "FAILED test_total: expected 12.50, got 12.49",
-            "-k",
-            "2",
-            "--include-failed",
-            "--prompt",
-            "700",
-        ],
-    },
-    Scene {
-        title: "Some episodes hold world states. How close did each step come to the goal?",
-        command: "reward",
-        options: &["--episode", "tea", "--progress"],
-    },
-    Scene {
-        title: "When was the world like this, and why does that count as a match?",
-        command: "match",
-        options: &["--state", "wanted.json", "-k", "1", "--explain"],
-    },
-    Scene {
-        title: "No episode set out just to boil water. Which actions lead there all the same?",
-        command: "next",
-        options: &["--state", "now.json", "--goal", "goal.json", "-k", "1", "--horizon", "3"],
-    },
+/// Each is a title, and a command without its database.
+const SCENES: [(&str, &str); 8] = [
+    (
+        "An agent is stuck. What did others do next, with such a task and such a sight?",
+        "next --task 'print the slides for the meeting' \
+         --observation 'The printer blinks: a sheet is stuck inside.' -k 2",
+    ),
+    (
+        "Nobody has used this machine. What should the agent do, by analogy?",
+        "suggest --task 'print the slides' --observation 'The printer shows: paper jam in drawer 5.' -k 1",
+    ),
+    (
+        "Before it starts on a task: how were the most similar ones done?",
+        "similar --task 'brew me a hot drink' -k 2",
+    ),
+    (
+        "Has anyone seen this before? The words need not be the same.",
+        "search --observation 'the server ran out of storage' -k 2",
+    ),
+    (
+        "The same memory for a language model's prompt, failures included, in 700 bytes.",
+        "next --task 'get the tests passing' --history 'run the tests' \
+         --observation 'FAILED test_total: expected 12.50, got 12.49' -k 2 --include-failed --prompt 700",
+    ),
+    (
+        "Some episodes hold world states. How close did each step come to the goal?",
+        "reward --episode tea --progress",
+    ),
+    (
+        "When was the world like this, and why does that count as a match?",
+        "match --state wanted.json -k 1 --explain",
+    ),
+    (
+        "No episode set out just to boil water. Which actions lead there all the same?",
+        "next --state now.json --goal goal.json -k 1 --horizon 3",
+    ),
 ];
 
 /// Build a small database from a bundled sample, and show the queries at work
@@ -114,10 +77,11 @@ impl Demo {
             "Store some household, office and coding episodes. The model is downloaded the first time.";
         write_title(out, title)?;
         self.play(out, "import", db, vec![sample.into()])?;
-        for Scene { title, command, options } in SCENES {
+        for (title, typed) in SCENES {
             write_title(out, title)?;
-            let words =
-                options.iter().map(|option| prepare(out, folder.path(), option)).collect::<Result<_>>()?;
+            let (command, options) = typed.split_once(' ').unwrap_or_default();
+            let words = shlex::Shlex::new(options).map(|word| prepare(out, folder.path(), &word));
+            let words = words.collect::<Result<_>>()?;
             self.play(out, command, db, words)?;
         }
         if self.db.is_none() && !out.json {

@@ -1,13 +1,17 @@
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
-use episodb::Database;
+use clap::Args;
+use episodb::Snapshot;
 use episodb::import::{ExportFormat, export, export_parquet, export_to};
+use indicatif::HumanBytes;
+use serde_json::json;
 
 use crate::filter::FilterArgs;
-use crate::terminal::Output;
+use crate::input;
+use crate::names::one_of;
+use crate::terminal::{Output, count, progress};
 
 /// Write episodes as native JSON Lines or as Parquet, which `import` turns into the same database
 #[derive(Args)]
@@ -20,39 +24,35 @@ pub struct Export {
     /// Write to this new file, and not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// [default: parquet if FILE ends in .parquet, and otherwise jsonl]
-    #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    /// An episode a line, or a step a row [default: parquet if FILE ends in .parquet, and otherwise jsonl]
+    #[arg(long, value_parser = one_of!(ExportFormat))]
+    format: Option<ExportFormat>,
     #[command(flatten)]
     filter: FilterArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    /// One episode a line
-    #[value(alias = "native")]
-    Jsonl,
-    /// One step a row
-    Parquet,
-}
-
 impl Export {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (snapshot, filter) = (Database::open_read_only(&self.db)?.snapshot()?, self.filter.to_filter());
-        if let Some(path) = &self.reduced {
-            return super::reduce::reduce(&snapshot, path, out);
-        }
-        let format = self.format.map(|format| match format {
-            Format::Jsonl => ExportFormat::JsonLines,
-            Format::Parquet => ExportFormat::Parquet,
-        });
-        Ok(match (&self.output, format) {
-            (Some(path), _) => export_to(&snapshot, &filter, path, format),
-            (None, Some(ExportFormat::Parquet)) => {
+        let (snapshot, filter) = (input::snapshot(&self.db)?, self.filter.to_filter());
+        Ok(match (&self.reduced, &self.output, self.format) {
+            (Some(path), ..) => return reduce(&snapshot, path, out),
+            (_, Some(path), format) => export_to(&snapshot, &filter, path, format),
+            (.., Some(ExportFormat::Parquet)) => {
                 ensure!(!io::stdout().is_terminal(), "Parquet is not for a terminal: give --output FILE");
                 export_parquet(&snapshot, &filter, out)
             }
-            (None, _) => export(&snapshot, &filter, out),
+            _ => export(&snapshot, &filter, out),
         }?)
     }
+}
+
+fn reduce(snapshot: &Snapshot, path: &Path, out: &mut Output) -> Result<()> {
+    progress::during("Reducing", || snapshot.copy_reduced_to(path))?;
+    let (before, after) = (snapshot.info(), input::snapshot(path)?.info());
+    let (episodes, [from, to]) =
+        (count(after.episodes, "episode"), [before.file_bytes, after.file_bytes].map(HumanBytes));
+    out.summary(
+        format_args!("Wrote {episodes} to a read-only file of {to}, from one of {from}."),
+        &json!({"episodes": after.episodes, "bytes_before": before.file_bytes, "bytes_after": after.file_bytes}),
+    )
 }

@@ -4,20 +4,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use episodb::embed::DEFAULT_MODEL;
-use episodb::import::{Import as Files, Summary};
-use episodb::{Database, EmbedError, Embedder, EmbedderId, Info, Snapshot};
+use episodb::import::{Field, Format, Import as Files, OnConflict, Summary};
+use episodb::request::Episode;
+use episodb::{Database, OpenOptions};
 use indicatif::ProgressBar;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::show::write_episode;
-use crate::model::{self, Model, ModelArgs};
-use crate::reading::ReadingArgs;
-use crate::terminal::{Output, count, escape, note, progress};
+use crate::model::ModelArgs;
+use crate::names::one_of;
+use crate::terminal::{Output, count, escape, progress};
 use crate::writer::WriterArgs;
 
-/// About a second's embedding.
-const TEXTS_BETWEEN_UPDATES: usize = 256;
 /// The most that a dry run shows of its episode.
 const STEPS_SHOWN: usize = 10_000;
 
@@ -41,9 +39,62 @@ pub struct Import {
     reading: ReadingArgs,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+struct ReadingArgs {
+    /// The layout, if it is not to be recognised; chat is also called openai, anthropic or sharegpt
+    #[arg(long, value_name = "LAYOUT", value_parser = one_of!(Format))]
+    format: Option<Format>,
+    #[arg(long = "field", value_name = "FIELD=NAME", value_parser = field, help = format!(
+        "What the files call a field, such as action=command or task=info.goal. The fields are {}", Vec::from_iter(Field::ALL.iter().map(|field| field.name())).join(", ")
+    ))]
+    fields: Vec<(Field, String)>,
+    /// Go on past bad records, and count them
+    #[arg(long)]
+    skip_invalid: bool,
+    /// What to do with an episode whose id is taken by a different one
+    #[arg(long, value_name = "WHAT", default_value = "fail", value_parser = one_of!(OnConflict))]
+    on_conflict: OnConflict,
+}
+
+fn field(text: &str) -> Result<(Field, String)> {
+    let (field, name) =
+        text.split_once('=').filter(|(_, name)| !name.is_empty()).context("expected FIELD=NAME")?;
+    Ok((field.parse()?, name.trim().to_owned()))
+}
+
 impl Import {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let mut files = self.reading.to_import();
+        let files = self.read(out)?;
+        if self.dry_run {
+            return self.preview(&files, out);
+        }
+        let bar = progress::items("Importing", files.episodes());
+        let (summary, episodes) = self.options(&bar).change_or_create(&self.database.path, |database| {
+            if let Some(model) = database.snapshot()?.info().embedder.filter(|_| self.no_model) {
+                bail!("--no-model cannot be used here: the database embeds its texts with {model}");
+            }
+            Ok((files.run(database, |_| bar.inc(1))?, database.snapshot()?.info().episodes))
+        })?;
+        drop(bar);
+        summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
+        if summary.model.is_none() && summary.episodes > 0 {
+            out.note("the database has no model, so texts are only stored, and queries need vectors")?;
+        }
+        let (path, episodes) = (self.database.path.to_string_lossy(), count(episodes, "episode"));
+        let (size, exceptions) = (size(&summary), exceptions(&summary));
+        out.summary(
+            format_args!("Imported {size} into {}, which now has {episodes}.{exceptions}", escape(&path)),
+            &summary,
+        )
+    }
+
+    fn read(&self, out: &mut Output) -> Result<Files> {
+        let ReadingArgs { format, ref fields, skip_invalid, on_conflict } = self.reading;
+        let files = format
+            .into_iter()
+            .fold(Files::new().skip_invalid(skip_invalid).on_conflict(on_conflict), Files::format);
+        let mut files = fields.iter().fold(files, |files, (field, name)| files.field(*field, name));
         for path in &self.files {
             let before = files.episodes();
             if path == "-" {
@@ -52,93 +103,50 @@ impl Import {
                 progress::during("Reading", || files.add_file(path))?;
             }
             if files.episodes() == before {
-                note(format_args!("note: {} holds no episodes", escape(&path.to_string_lossy())))?;
+                out.note(format_args!("{} holds no episodes", escape(&path.to_string_lossy())))?;
             }
         }
-        if self.dry_run {
-            return self.preview(&files, out);
-        }
-        let (summary, info) = self.database.create_or_change(|database| self.store(&files, database))?;
-        write_notes(&summary)?;
-        if info.embedder.is_none() && summary.episodes > 0 {
-            note("note: the database has no model, so texts are only stored, and queries need vectors")?;
-        }
-        let sentence = format!(
-            "Imported {} into {}, which now has {}.{}",
-            size(&summary),
-            escape(&self.database.path.to_string_lossy()),
-            count(info.episodes, "episode"),
-            exceptions(&summary),
-        );
-        let mut json = counts(&summary);
-        json["model"] = json!(info.embedder.as_ref().map(EmbedderId::name));
-        out.summary(sentence, &json)
+        Ok(files)
+    }
+
+    /// The bar shows how many texts have been embedded, which is where an import spends its time.
+    fn options(&self, bar: &ProgressBar) -> OpenOptions {
+        let (shown, total) = (bar.downgrade(), AtomicU64::new(0));
+        let report = move |texts: usize| {
+            let total = total.fetch_add(texts as u64, Ordering::Relaxed) + texts as u64;
+            shown.upgrade().inspect(|bar| bar.set_message(format!("{} embedded", count(total, "text"))));
+        };
+        let models =
+            if bar.is_hidden() { self.model.models() } else { self.model.models().on_embedded(report) };
+        if self.no_model { self.database.options() } else { self.database.options().models(models) }
     }
 
     fn preview(&self, files: &Files, out: &mut Output) -> Result<()> {
-        let (path, scratch) = (&self.database.path, Database::in_memory()?);
-        let database = if path.exists() { Database::open_read_only(path)? } else { scratch.clone() };
+        let path = &self.database.path;
+        let database = if path.exists() { Database::open_read_only(path) } else { Database::in_memory() }?;
         let mut summary = files.preview(&database.snapshot()?)?;
-        write_notes(&summary)?;
-        // Stored in memory, the episode can be shown as `show` would.
-        let mut transaction = scratch.write()?;
-        let mut first = summary.first_episode.take();
-        if let Some(first) = first.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {
+        summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
+        if let Some(first) = summary.first_episode.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {
             first.steps.truncate(STEPS_SHOWN);
-            note(format_args!("note: only the first {} are shown", count(STEPS_SHOWN as u64, "step")))?;
+            out.note(format_args!("only the first {} are shown", count(STEPS_SHOWN as u64, "step")))?;
         }
-        first
-            .map_or(Ok(()), |first| transaction.insert(first))
-            .context("the first episode cannot be stored")?;
-        transaction.commit()?;
-        let snapshot = scratch.snapshot()?;
-        let first = snapshot.episodes()?.pop();
+        let first = summary.first_episode.take().map(Episode::from);
         if out.json {
-            let mut json = counts(&summary);
-            json["first_episode"] = json!(first.as_ref().map(crate::json::Episode::whole).transpose()?);
+            let mut json = json!(summary);
+            json.as_object_mut().map(|fields| fields.remove("model"));
+            json["first_episode"] = json!(first);
             return out.json_line(&json);
         }
         if let Some(first) = first {
             write_episode(out, &first)?;
-            writeln!(out, "\nLayout: {}.", formats(&summary).join(", "))?;
+            writeln!(
+                out,
+                "\nLayout: {}.",
+                Vec::from_iter(summary.formats.iter().map(|it| it.name())).join(", ")
+            )?;
         }
         Ok(writeln!(out, "Would import {}.{} Nothing was changed.", size(&summary), exceptions(&summary))?)
     }
-
-    fn store(&self, files: &Files, database: Database) -> Result<(Summary, Info)> {
-        let model = self.choose_model(files, &database.snapshot()?)?;
-        let bar = progress::items("Importing", files.episodes());
-        let watched = model.map(|model| Watched { model, bar: bar.clone(), texts: AtomicU64::new(0) });
-        let database = model::attach(database, watched)?;
-        let mut transaction = database.write()?;
-        let summary = files.store_with_progress(&mut transaction, |_| bar.inc(1))?;
-        transaction.commit()?;
-        Ok((summary, database.snapshot()?.info()))
-    }
-
-    fn choose_model(&self, files: &Files, snapshot: &Snapshot) -> Result<Option<Model>> {
-        let database = snapshot.info();
-        if self.no_model {
-            let Some(recorded) = database.embedder else { return Ok(None) };
-            bail!("--no-model cannot be used here: the database embeds its texts with {recorded}");
-        }
-        if !database.is_new() {
-            return self.model.for_database(snapshot);
-        }
-        let wanted = || files.embedder().map(|name| name.filter(|_| files.episodes() > 0));
-        // The environment stands in for the default model, and does not overrule what the files ask for.
-        let model = match self.model.preferred() {
-            Some(preferred) if self.model.model.is_some() || wanted()? == Some(DEFAULT_MODEL) => {
-                Some(model::load(&preferred)?)
-            }
-            preferred => wanted()?.map(|name| model::load_named(name, preferred.as_deref())).transpose()?,
-        };
-        Ok(model.map(Model::loaded))
-    }
-}
-
-fn write_notes(summary: &Summary) -> io::Result<()> {
-    summary.notes.iter().try_for_each(|text| note(format_args!("note: {}", escape(text))))
 }
 
 fn size(summary: &Summary) -> String {
@@ -156,49 +164,4 @@ fn exceptions(summary: &Summary) -> String {
     ];
     let happened = exceptions.into_iter().filter(|&(_, number, ..)| number > 0);
     happened.map(|(verb, number, noun, why)| format!(" {verb} {}{why}.", count(number, noun))).collect()
-}
-
-fn formats(summary: &Summary) -> Vec<&'static str> {
-    summary.formats.iter().map(|format| format.name()).collect()
-}
-
-fn counts(summary: &Summary) -> Value {
-    json!({
-        "episodes": summary.episodes,
-        "steps": summary.steps,
-        "already_present": summary.already_present,
-        "conflicting": summary.conflicting,
-        "invalid": summary.invalid,
-        "renamed": summary.renamed,
-        "replaced": summary.replaced,
-        "formats": formats(summary),
-    })
-}
-
-/// Shows how many texts have been embedded, which is where an import spends its time.
-struct Watched {
-    model: Model,
-    bar: ProgressBar,
-    texts: AtomicU64,
-}
-
-impl Embedder for Watched {
-    fn id(&self) -> EmbedderId {
-        self.model.id()
-    }
-
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        if self.bar.is_hidden() {
-            return self.model.embed(texts);
-        }
-        // Loading may draw a bar of its own.
-        self.bar.suspend(|| self.model.get())?;
-        let mut vectors = Vec::with_capacity(texts.len());
-        for chunk in texts.chunks(TEXTS_BETWEEN_UPDATES) {
-            vectors.extend(self.model.embed(chunk)?);
-            let done = self.texts.fetch_add(chunk.len() as u64, Ordering::Relaxed) + chunk.len() as u64;
-            self.bar.set_message(format!("{} embedded", count(done, "text")));
-        }
-        Ok(vectors)
-    }
 }

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use episodb::{Database, EmbedderId};
+use episodb::EmbedderId;
 use indicatif::{HumanBytes, HumanCount};
-use serde_json::json;
 
+use crate::input;
 use crate::terminal::{Output, count, escape};
 
 /// Print a database's counts, model and size
@@ -17,59 +17,29 @@ pub struct Info {
 
 impl Info {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let info = Database::open_read_only(&self.db)?.snapshot()?.info();
-        let model = info.embedder.as_ref().map(EmbedderId::name);
+        let info = input::snapshot(&self.db)?.info();
         if out.json {
-            return out.json_line(&json!({
-                "episodes": info.episodes,
-                "failed_episodes": info.failed_episodes,
-                "steps": info.steps,
-                "texts": info.texts,
-                "vectors": info.vectors,
-                "objects": info.objects,
-                "dimension": info.dimension,
-                "model": model,
-                "model_fingerprint": info.embedder.as_ref().map(EmbedderId::fingerprint),
-                "indexed_vectors": info.indexed_vectors,
-                "reduced": info.is_reduced,
-                "segments": info.segments,
-                "file_bytes": info.file_bytes,
-                "dead_bytes": info.dead_bytes,
-                "erasure_due": info.is_erasure_due,
-            }));
+            return out.json_line(&info);
         }
-        out.table(|table| {
-            writeln!(
-                table,
-                "Episodes\t{} ({} failed)",
-                HumanCount(info.episodes),
-                HumanCount(info.failed_episodes)
-            )?;
-            writeln!(table, "Steps\t{}", HumanCount(info.steps))?;
-            writeln!(table, "Distinct texts\t{}", HumanCount(info.texts))?;
-            writeln!(table, "Distinct vectors\t{}", HumanCount(info.vectors))?;
-            writeln!(table, "Distinct objects\t{}", HumanCount(info.objects))?;
-            writeln!(
-                table,
-                "Dimension\t{}",
-                info.dimension.map_or("none yet".into(), |size| size.to_string())
-            )?;
-            writeln!(table, "Model\t{}", escape(model.unwrap_or("none")))?;
-            match info.indexed_vectors {
-                0 => writeln!(table, "Index\tnone")?,
-                indexed => writeln!(table, "Index\t{}", count(indexed, "vector"))?,
-            }
-            if info.is_reduced {
-                writeln!(table, "Reduced\tyes: read-only, with approximate vectors")?;
-            }
-            if info.is_erasure_due {
-                writeln!(
-                    table,
-                    "Erasure\tdue: deleted text is still in the file, until its writer closes or `compact`"
-                )?;
-            }
-            writeln!(table, "File size\t{}", HumanBytes(info.file_bytes))?;
-            Ok(writeln!(table, "Dead space\t{}", HumanBytes(info.dead_bytes))?)
-        })
+        let model = info.embedder.as_ref().map(EmbedderId::name);
+        let [episodes, failed] = [info.episodes, info.failed_episodes].map(HumanCount);
+        let erasure = "due: deleted text is still in the file, until its writer closes or `compact`";
+        let index = Some(info.indexed_vectors).filter(|&vectors| vectors > 0);
+        let rows = [
+            ("Episodes", Some(format!("{episodes} ({failed} failed)"))),
+            ("Steps", Some(HumanCount(info.steps).to_string())),
+            ("Distinct texts", Some(HumanCount(info.texts).to_string())),
+            ("Distinct vectors", Some(HumanCount(info.vectors).to_string())),
+            ("Distinct objects", Some(HumanCount(info.objects).to_string())),
+            ("Dimension", Some(info.dimension.map_or("none yet".into(), |size| size.to_string()))),
+            ("Model", Some(escape(model.unwrap_or("none")).into())),
+            ("Index", Some(index.map_or("none".into(), |vectors| count(vectors, "vector")))),
+            ("Reduced", info.is_reduced.then(|| "yes: read-only, with approximate vectors".into())),
+            ("Erasure", info.is_erasure_due.then(|| erasure.into())),
+            ("File size", Some(HumanBytes(info.file_bytes).to_string())),
+            ("Dead space", Some(HumanBytes(info.dead_bytes).to_string())),
+        ];
+        let lines = rows.into_iter().filter_map(|(name, value)| Some(format!("{name}\t{}\n", value?)));
+        out.table(|table| Ok(table.write_all(String::from_iter(lines).as_bytes())?))
     }
 }

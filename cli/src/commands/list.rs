@@ -2,11 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use episodb::Database;
+use episodb::request::Episode;
 
 use crate::filter::FilterArgs;
-use crate::json;
+use crate::input;
 use crate::terminal::{Output, brief, escape};
+
+/// The lines that are aligned together, and so are read before any of them is shown.
+const TABLE_LINES: usize = 1000;
 
 /// List episodes, in the order in which they were added
 #[derive(Args)]
@@ -19,20 +22,21 @@ pub struct List {
 
 impl List {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let snapshot = Database::open_read_only(&self.db)?.snapshot()?;
-        let episodes = snapshot.episodes_where(&self.filter.to_filter())?;
+        let mut episodes = input::snapshot(&self.db)?.episodes_where(&self.filter.to_filter());
         if out.json {
-            return episodes
-                .iter()
-                .try_for_each(|episode| out.json_line(&json::Episode::without_steps(episode)?));
+            return episodes.try_for_each(|episode| out.json_line(&Episode::summary(&episode?)?));
         }
         out.table(|table| {
             writeln!(table, "EPISODE\tSTEPS\tOUTCOME\tTASK")?;
-            for episode in episodes {
+            for (line, episode) in (1..).zip(episodes) {
+                let episode = episode?;
                 let (id, task) = (escape(episode.id()), brief(episode.task().unwrap_or("-")));
                 let unfinished = if episode.is_finished() { "" } else { "+" };
                 let outcome = episode.outcome().map_or("-".into(), |outcome| outcome.to_string());
                 writeln!(table, "{id}\t{}{unfinished}\t{outcome}\t{task}", episode.step_count())?;
+                if line % TABLE_LINES == 0 {
+                    table.flush()?;
+                }
             }
             Ok(())
         })

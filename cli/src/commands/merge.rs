@@ -5,7 +5,8 @@ use clap::Args;
 use episodb::{Database, Transaction};
 use serde_json::json;
 
-use crate::terminal::{Output, count, note, progress};
+use crate::input;
+use crate::terminal::{Output, count, progress};
 use crate::writer::WriterArgs;
 
 /// Add the episodes of other databases, all or none, creating this one if need be
@@ -20,7 +21,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let merge = |database: Database| {
+        let merge = |database: &Database| {
             let (mut transaction, mut episodes) = (database.write()?, 0);
             for path in &self.others {
                 episodes += add(&mut transaction, path)
@@ -31,10 +32,11 @@ impl Merge {
         };
         let permissions = || self.database.path.metadata().ok().map(|file| file.permissions());
         let before = permissions();
-        let episodes =
-            self.database.create_or_change(|database| progress::during("Merging", || merge(database)))?;
+        let episodes = progress::during("Merging", || {
+            self.database.options().change_or_create(&self.database.path, merge)
+        })?;
         if before.is_some() && before != permissions() {
-            note("note: the database is now as private as those that were merged into it")?;
+            out.note("the database is now as private as those that were merged into it")?;
         }
         out.summary(format_args!("Merged {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
     }
@@ -42,7 +44,7 @@ impl Merge {
 
 /// Returns how many episodes there were.
 fn add(transaction: &mut Transaction, path: &Path) -> Result<u64> {
-    let other = Database::open_read_only(path)?.snapshot()?;
+    let other = input::snapshot(path)?;
     transaction.merge(&other)?;
     Ok(other.info().episodes)
 }

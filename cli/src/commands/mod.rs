@@ -16,7 +16,6 @@ mod matches;
 mod merge;
 mod model;
 mod next;
-mod reduce;
 mod report;
 mod reward;
 mod salvage;
@@ -44,8 +43,25 @@ pub struct Cli {
     pub command: Command,
 }
 
-#[derive(Subcommand)]
-pub enum Command {
+/// Declares the commands, in the order of the help, and runs whichever was given.
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $name:ident($arguments:ty),)*) => {
+        #[derive(Subcommand)]
+        pub enum Command {
+            $($(#[$attribute])* $name($arguments),)*
+        }
+
+        impl Command {
+            pub fn run(self, out: &mut Output) -> Result<()> {
+                match self {
+                    $(Self::$name(command) => command.run(out),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
     Demo(demo::Demo),
     Import(import::Import),
     Export(export::Export),
@@ -90,35 +106,4 @@ fn allow_leading_hyphens(command: clap::Command) -> clap::Command {
             false => arg,
         }
     })
-}
-
-impl Command {
-    pub fn run(self, out: &mut Output) -> Result<()> {
-        match self {
-            Self::Demo(command) => command.run(out),
-            Self::Import(command) => command.run(out),
-            Self::Export(command) => command.run(out),
-            Self::Info(command) => command.run(out),
-            Self::List(command) => command.run(out),
-            Self::Show(command) => command.run(out),
-            Self::Report(command) => command.run(out),
-            Self::Next(command) => command.run(out),
-            Self::Suggest(command) => command.run(out),
-            Self::Similar(command) => command.run(out),
-            Self::Search(command) => command.run(out),
-            Self::Match(command) => command.run(out),
-            Self::Reward(command) => command.run(out),
-            Self::Eval(command) => command.run(out),
-            Self::Factorize(command) => command.run(out),
-            Self::Delete(command) => command.run(out),
-            Self::Merge(command) => command.run(out),
-            Self::Copy(command) => command.run(out),
-            Self::Compact(command) => command.run(out),
-            Self::Index(command) => command.run(out),
-            Self::Verify(command) => command.run(out),
-            Self::Salvage(command) => command.run(out),
-            Self::Model(command) => command.run(out),
-            Self::Completions(command) => command.run(out),
-        }
-    }
 }

@@ -5,8 +5,7 @@ use clap::Subcommand;
 use episodb::embed::DEFAULT_MODEL;
 use serde_json::json;
 
-use crate::model::hub;
-use crate::terminal::{Output, escape};
+use crate::terminal::{Output, escape, progress};
 
 /// Manage embedding models
 #[derive(Subcommand)]
@@ -24,7 +23,7 @@ pub enum Model {
 impl Model {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let Self::Fetch { dir, model } = self;
-        let id = hub().fetch(&model, &dir)?;
+        let id = progress::models().hub().fetch(&model, &dir)?;
         out.summary(
             format_args!("Fetched {} into {}.", id.name(), escape(&dir.to_string_lossy())),
             &json!({"model": id.name(), "fingerprint": id.fingerprint(), "dimension": id.dimension()}),

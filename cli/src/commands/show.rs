@@ -1,14 +1,14 @@
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use episodb::{Database, EpisodeView};
+use episodb::import::format_time;
+use episodb::request::{Episode, Step};
 
-use crate::json;
-use crate::numbers::show_time;
-use crate::states::{Moment, for_each_moment, write_changes, write_state};
-use crate::terminal::{Output, escape, heading, label};
+use crate::input;
+use crate::states::{write_changes, write_objects};
+use crate::terminal::{Output, escape, heading, write_field};
 
 /// Print whole episodes, step by step
 #[derive(Args)]
@@ -22,47 +22,41 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let snapshot = Database::open_read_only(&self.db)?.snapshot()?;
-        let find = |id: &String| snapshot.episode(id)?.with_context(|| format!("there is no episode {id:?}"));
-        for (index, episode) in self.ids.iter().map(find).collect::<Result<Vec<_>>>()?.iter().enumerate() {
-            if out.json {
-                out.json_line(&json::Episode::whole(episode)?)?;
-            } else {
-                write!(out, "{}", if index == 0 { "" } else { "\n" })?;
-                write_episode(out, episode)?;
-            }
+        let snapshot = input::snapshot(&self.db)?;
+        let episodes = self.ids.iter().map(|id| snapshot.require(id)).collect::<Result<Vec<_>, _>>()?;
+        for (index, episode) in episodes.iter().enumerate() {
+            write!(out, "{}", if index == 0 || out.json { "" } else { "\n" })?;
+            out.show(&episode.to_episode()?.into(), write_episode)?;
         }
         Ok(())
     }
 }
 
-pub(super) fn write_episode(out: &mut Output, episode: &EpisodeView) -> Result<()> {
-    let number = |number: Option<f64>| number.map(|number| number.to_string());
-    let unfinished = if episode.is_finished() { "" } else { " (unfinished)" };
-    writeln!(out, "{}{unfinished}", heading(format_args!("Episode {}", escape(episode.id()))))?;
-    write_field(out, "task", episode.task())?;
-    write_field(out, "outcome", number(episode.outcome()))?;
-    write_field(out, "began", episode.start_time().map(show_time))?;
-    for (key, value) in episode.metadata()? {
-        write_field(out, "metadata", Some(format!("{key} = {value}")))?;
+pub(super) fn write_episode(out: &mut Output, episode: &Episode) -> Result<()> {
+    let unfinished = if episode.unfinished { " (unfinished)" } else { "" };
+    writeln!(out, "{}{unfinished}", heading(format_args!("Episode {}", escape(&episode.episode))))?;
+    write_field(out, "task", episode.task.as_deref().map(escape))?;
+    write_field(out, "outcome", episode.outcome)?;
+    write_field(out, "began", episode.start_time.map(format_time))?;
+    for (key, value) in &episode.metadata {
+        write_field(out, "metadata", Some(escape(&format!("{key} = {value}"))))?;
     }
-    episode.goal()?.map_or(Ok(()), |goal| write_state(out, "goal", &goal))?;
-    for_each_moment(episode, |Moment { step, state, changes, new_goal }| {
-        writeln!(out, "\n{}", heading(format_args!("Step {}", step.position())))?;
-        write_field(out, "time", step.time().map(show_time))?;
-        write_field(out, "saw", step.observation().or(step.observation_vector()?.and(Some("(a vector)"))))?;
-        match changes {
-            Some(changes) => write_changes(out, "changed", &changes)?,
-            None => state.map_or(Ok(()), |state| write_state(out, "state", state))?,
-        }
-        new_goal.map_or(Ok(()), |goal| write_state(out, "new goal", goal))?;
-        write_field(out, "reward", number(step.reward()))?;
-        write_field(out, "progress", number(step.progress()))?;
-        write_field(out, "thought", step.thought())?;
-        Ok(write_field(out, "did", step.action().or(step.action_vector()?.and(Some("(a vector)"))))?)
-    })
+    episode.goal.iter().try_for_each(|goal| write_objects(out, "goal", goal.objects()))?;
+    episode.steps.iter().flatten().try_for_each(|step| write_step(out, step))
 }
 
-fn write_field(out: &mut Output, name: &str, text: Option<impl AsRef<str>>) -> io::Result<()> {
-    text.map_or(Ok(()), |text| writeln!(out, "{}{}", label(name), escape(text.as_ref())))
+fn write_step(out: &mut Output, step: &Step) -> Result<()> {
+    let [seen, done] = step.has_vectors.map(|has| has.then_some("(a vector)"));
+    writeln!(out, "\n{}", heading(format_args!("Step {}", step.step)))?;
+    write_field(out, "time", step.time.map(format_time))?;
+    write_field(out, "saw", step.observation.as_deref().or(seen).map(escape))?;
+    match &step.changes {
+        Some(changes) => write_changes(out, "changed", changes)?,
+        None => step.state.iter().try_for_each(|state| write_objects(out, "state", state.objects()))?,
+    }
+    step.goal.iter().try_for_each(|goal| write_objects(out, "new goal", goal.objects()))?;
+    write_field(out, "reward", step.reward)?;
+    write_field(out, "progress", step.progress)?;
+    write_field(out, "thought", step.thought.as_deref().map(escape))?;
+    Ok(write_field(out, "did", step.action.as_deref().or(done).map(escape))?)
 }

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use episodb::{Database, Error, Verification};
-use serde_json::json;
+use episodb::{Database, Verification};
 
 use crate::terminal::{Output, escape, progress};
 
@@ -17,19 +16,11 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let verify = || Database::open_read_only(&self.db)?.snapshot()?.verify();
-        let verification = match progress::during("Verifying", verify) {
-            Err(cause @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
-                let mut unopened = Verification::default();
-                unopened.damage.push(cause);
-                unopened
-            }
-            verification => verification?,
-        };
+        let found = progress::during("Verifying", || Database::verify(&self.db))?;
         // The verdict outranks a closed pipe.
-        let reported = report(out, &verification);
+        let reported = out.show(&found, report);
         ensure!(
-            verification.is_sound(),
+            found.is_sound(),
             "{} is damaged; `episodb salvage DB DEST` saves what is intact",
             self.db.display()
         );
@@ -37,13 +28,10 @@ impl Verify {
     }
 }
 
-fn report(out: &mut Output, verification: &Verification) -> Result<()> {
-    let (sound, hurt) = (verification.is_sound(), &verification.hurt_episodes);
-    let damage: Vec<_> = verification.damage.iter().map(Error::to_string).collect();
-    if out.json || sound {
-        return out
-            .summary("No damage found.", &json!({"sound": sound, "damage": damage, "hurt_episodes": hurt}));
+fn report(out: &mut Output, found: &Verification) -> Result<()> {
+    if found.is_sound() {
+        writeln!(out, "No damage found.")?;
     }
-    damage.iter().try_for_each(|damage| writeln!(out, "damage: {}", escape(damage)))?;
-    Ok(hurt.iter().try_for_each(|id| writeln!(out, "hurt episode: {}", escape(id)))?)
+    found.damage.iter().try_for_each(|damage| writeln!(out, "damage: {}", escape(&damage.to_string())))?;
+    Ok(found.hurt_episodes.iter().try_for_each(|id| writeln!(out, "hurt episode: {}", escape(id)))?)
 }

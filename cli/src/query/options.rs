@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use episodb::Weights;
-use episodb::import::QueryInput;
+use episodb::request::TextOrVector;
 
 use crate::filter::FilterArgs;
 use crate::model::ModelArgs;
@@ -17,12 +17,12 @@ pub struct QueryArgs {
     /// The database file
     #[arg(value_name = "DB")]
     pub path: PathBuf,
-    /// Answer each query of this JSON Lines file, or of standard input for -
+    /// Answer each query of this JSON Lines file or, for -, each line of standard input as it comes
     #[arg(long, value_name = "FILE", group = "question")]
     pub queries: Option<PathBuf>,
     /// The share of the true best hits to find, where an index saves time [default: 0.95, or 1 for match]
     #[arg(long, value_name = "R", value_parser = numbers::recall, conflicts_with = "exact")]
-    recall: Option<f32>,
+    pub recall: Option<f32>,
     /// Say how the hits were found
     #[arg(long)]
     pub plan: bool,
@@ -34,18 +34,11 @@ pub struct QueryArgs {
     pub filter: FilterArgs,
 }
 
-impl QueryArgs {
-    /// None leaves it to the query.
-    pub fn recall(&self) -> Option<f32> {
-        self.recall.or(self.engine.exact.then_some(1.0))
-    }
-}
-
 #[derive(Args)]
 pub struct EngineArgs {
     /// Find the true best hits, and use no index. Rewards and evaluations are always exact
     #[arg(long)]
-    exact: bool,
+    pub exact: bool,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroU16>,
@@ -87,6 +80,6 @@ impl WeightArgs {
 }
 
 /// A facet that has one flag for its text and another for its vector.
-pub fn input(text: &Option<String>, vector: &Option<QueryInput>) -> Option<QueryInput> {
-    vector.clone().or_else(|| text.clone().map(QueryInput::Text))
+pub fn text_or_vector(text: &Option<String>, vector: &Option<TextOrVector>) -> Option<TextOrVector> {
+    vector.clone().or_else(|| text.as_deref().map(Into::into))
 }

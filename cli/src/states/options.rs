@@ -1,14 +1,9 @@
-//! The options that name a state, or a rule to score it by.
+//! The options of the reward rule.
 
-use std::fmt;
-use std::path::Path;
-
-use anyhow::Result;
 use clap::Args;
-use episodb::{Rule, State};
+use episodb::Rule;
 
 use crate::filter::FilterArgs;
-use crate::input;
 use crate::model::ModelArgs;
 use crate::query::EngineArgs;
 
@@ -40,16 +35,4 @@ impl RuleArgs {
     pub fn to_rule(&self) -> Rule {
         Rule::new().one_to_one(self.one_to_one).strict(self.strict)
     }
-}
-
-impl fmt::Display for RuleArgs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairing = if self.one_to_one { ", one to one" } else { "" };
-        write!(f, "the {} rule{pairing}", if self.strict { "strict" } else { "default" })
-    }
-}
-
-pub fn read_state(path: &Path) -> Result<State> {
-    let (name, reader) = input::open(path)?;
-    Ok(episodb::import::read_state(&name, reader)?)
 }

@@ -6,5 +6,6 @@ pub mod progress;
 mod text;
 
 pub use chart::{bar, sparkline};
+pub use episodb::text::escape;
 pub use output::{Output, note};
-pub use text::{brief, count, escape, escape_but_lines, heading, label};
+pub use text::{brief, count, heading, label, write_field, write_lines};

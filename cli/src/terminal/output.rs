@@ -4,10 +4,9 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use anyhow::Result;
+use episodb::text::is_unprintable;
 use serde::Serialize;
 use tabwriter::TabWriter;
-
-use super::text::{is_unprintable, replace_chars};
 
 /// Standard output, for people or as JSON Lines.
 pub struct Output {
@@ -23,13 +22,31 @@ impl Output {
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
         // JSON lets some of these stand unescaped, but this may be a terminal too.
         let line = serde_json::to_string(value)?;
-        let line = replace_chars(&line, is_unprintable, |char| format!("\\u{:04x}", u32::from(char)));
-        Ok(writeln!(self, "{line}")?)
+        let mut written = 0;
+        for (at, char) in line.char_indices().filter(|&(_, char)| is_unprintable(char)) {
+            write!(self, "{}\\u{:04x}", &line[written..at], u32::from(char))?;
+            written = at + char.len_utf8();
+        }
+        Ok(writeln!(self, "{}", &line[written..])?)
     }
 
     /// A result that is one sentence for people.
     pub fn summary(&mut self, sentence: impl Display, json: &impl Serialize) -> Result<()> {
         if self.json { self.json_line(json) } else { Ok(writeln!(self, "{sentence}")?) }
+    }
+
+    /// A line of JSON, or else what `write` makes of `value`.
+    pub fn show<T: Serialize>(
+        &mut self,
+        value: &T,
+        write: impl FnOnce(&mut Self, &T) -> Result<()>,
+    ) -> Result<()> {
+        if self.json { self.json_line(value) } else { write(self, value) }
+    }
+
+    /// A note that follows what has been written so far.
+    pub fn note(&mut self, text: impl Display) -> io::Result<()> {
+        self.flush().and_then(|()| note(format_args!("note: {text}")))
     }
 
     /// Aligns the tab-separated cells that `fill` writes.

@@ -1,18 +1,23 @@
 //! Progress on standard error. A bar shows only on a terminal, and is cleared when dropped.
 
+use std::fmt::Display;
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use console::Term;
+use episodb::Models;
 use episodb::llm::Wait;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::note;
 
 const TICK: Duration = Duration::from_millis(100);
 
+/// A download may begin in the middle of other work.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
 fn start(name: &'static str, length: Option<u64>, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates are fixed, and valid");
-    let bar = ProgressBar::no_length().with_style(style).with_prefix(name);
+    let bar = BARS.add(ProgressBar::no_length().with_style(style).with_prefix(name));
     length.inspect(|&length| bar.set_length(length));
     if !bar.is_hidden() {
         bar.enable_steady_tick(TICK);
@@ -24,22 +29,32 @@ pub fn items(name: &'static str, length: u64) -> ProgressBar {
     start(name, Some(length), "{spinner} {prefix} {bar:30} {human_pos}/{human_len} {elapsed} {msg}")
 }
 
-pub fn bytes(name: &'static str, length: Option<u64>) -> ProgressBar {
-    start(name, length, "{spinner} {prefix} {bar:30} {bytes}/{total_bytes} {msg}")
-}
-
 /// Shows a spinner while `work` runs.
 pub fn during<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     let _spinner = start(name, None, "{spinner} {prefix} {elapsed}");
     work()
 }
 
-/// Says why nothing moves, on a terminal or not. A bar that was on the line draws itself again below.
+/// Writes a line above the bars. The work is worth going on with even if it cannot be shown.
+pub fn remark(line: impl Display) {
+    let _ = BARS.suspend(|| note(line));
+}
+
+/// Says why nothing moves, on a terminal or not.
 pub fn waiting(wait: Wait) {
-    let terminal = Term::stderr();
-    // The request is worth its retry even if this cannot be shown.
-    if terminal.is_term() {
-        let _ = terminal.clear_line();
-    }
-    let _ = note(format_args!("note: {wait}"));
+    remark(format_args!("note: {wait}"));
+}
+
+/// The environment's models, with a bar for each file that is downloaded.
+pub fn models() -> Models {
+    let shown = Mutex::new(None);
+    Models::from_env().on_wait(waiting).on_download(move |download| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let template = "{spinner} {prefix} {bar:30} {bytes}/{total_bytes} {msg}";
+        let bar = shown.take().filter(|_| download.received > 0);
+        let bar =
+            bar.unwrap_or_else(|| start("Downloading", download.total, template).with_message(download.file));
+        bar.set_position(download.received);
+        *shown = (Some(download.received) != download.total).then_some(bar);
+    })
 }

@@ -2,36 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::io::{self, Write};
 
 use console::style;
+use episodb::text::escape;
 use indicatif::HumanCount;
 
 /// How much of a text is shown where there are many.
 const BRIEF_CHARS: usize = 200;
-
-/// Whether a terminal would obey `char` rather than show it: controls, line breaks and bidirectional marks.
-pub(super) fn is_unprintable(char: char) -> bool {
-    char.is_control()
-        || matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-pub(super) fn replace_chars(text: &str, which: fn(char) -> bool, with: fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(which) {
-        return text.into();
-    }
-    text.chars().map(|char| if which(char) { with(char) } else { char.into() }).collect()
-}
-
-/// The whole of `text`, on one line.
-pub fn escape(text: &str) -> Cow<'_, str> {
-    replace_chars(text, is_unprintable, |char| char.escape_default().collect())
-}
-
-/// The whole of `text`, with its line breaks and tabs.
-pub fn escape_but_lines(text: &str) -> Cow<'_, str> {
-    let is_hidden = |char| is_unprintable(char) && !matches!(char, '\n' | '\t');
-    replace_chars(text, is_hidden, |char| char.escape_default().collect())
-}
 
 /// The start of `text`, on one line.
 pub fn brief(text: &str) -> Cow<'_, str> {
@@ -53,4 +31,19 @@ pub fn heading(text: impl Display) -> impl Display {
 /// The indented name of a line, padded so that what follows is aligned.
 pub fn label(name: &str) -> impl Display {
     style(format!("   {name:<9}")).dim()
+}
+
+/// A line of `text` under `name`, if there is a text.
+pub fn write_field(out: &mut impl Write, name: &str, text: Option<impl Display>) -> io::Result<()> {
+    text.map_or(Ok(()), |text| writeln!(out, "{}{text}", label(name)))
+}
+
+/// A line for each of `lines`, the first of them under `name`.
+pub fn write_lines(
+    out: &mut impl Write,
+    name: &str,
+    lines: impl IntoIterator<Item: Display>,
+) -> io::Result<()> {
+    let mut names = [name].into_iter();
+    lines.into_iter().try_for_each(|line| write_field(out, names.next().unwrap_or_default(), Some(line)))
 }

@@ -123,7 +123,8 @@ fn salvage_embeds_damaged_vectors_again() {
     sandbox.write("in", format!(r#"{{"id":"tour","steps":[{}]}}"#, steps.join(",")));
     sandbox.ok("episodb import db in");
     let snapshot = Database::from_bytes(sandbox.read("db")).unwrap().snapshot().unwrap();
-    let vector = snapshot.episodes().unwrap()[0].steps().unwrap()[6].observation_vector().unwrap().unwrap();
+    let steps = snapshot.episodes().next().unwrap().unwrap().steps().unwrap();
+    let vector = steps[6].observation_vector().unwrap().unwrap();
     let start: Vec<u8> = vector[..4].iter().flat_map(|number| number.to_le_bytes()).collect();
     let mut bytes = sandbox.read("db");
     let offset = bytes.windows(start.len()).position(|window| window == start).unwrap();

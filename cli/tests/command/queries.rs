@@ -1,3 +1,6 @@
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::sandbox::{Sandbox, hit_ids, many_episodes};
@@ -40,7 +43,7 @@ fn next_is_readable() {
    then     → open  gate 22
 ";
     assert_eq!(stdout, expected);
-    assert_eq!(stderr, "note: 1 failed episode left out; --include-failed considers them\n");
+    assert_eq!(stderr, "note: 1 failed episode left out; --include-failed considers it\n");
 }
 
 #[test]
@@ -195,4 +198,23 @@ fn a_hit_says_how_its_episode_ended() {
         let shown = sandbox.ok(&format!("episodb {command} --vector 1,0"));
         assert!(shown.contains("outcome 0.1") && shown.contains("unfinished"), "{shown}");
     }
+}
+
+#[test]
+fn a_program_can_hold_the_command_open_and_sees_what_is_committed_meanwhile() {
+    let sandbox = Sandbox::with_walks();
+    let mut command = sandbox.shell("exec episodb search db --queries - --json -k 1");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut answers) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut ask = |line: &str| {
+        writeln!(input, "{line}").unwrap();
+        hit_ids(&serde_json::from_str(&answers.next().unwrap().unwrap()).unwrap())
+    };
+    assert_eq!(ask(r#"{"vector": [1, 0]}"#), "east");
+    assert_eq!(ask(r#"{"vector": [1, 0], "k": 2, "filter": {"excluding": ["east"]}}"#), "north lost");
+    sandbox.ok("episodb delete db east");
+    assert_eq!(ask(r#"{"vector": [1, 0]}"#), "north");
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }

@@ -39,7 +39,7 @@ fn chores() -> Sandbox {
 #[test]
 fn a_report_replaces_only_an_earlier_report() {
     let sandbox = Sandbox::with_walks();
-    assert_eq!(sandbox.ok("episodb report db"), "Wrote db.html with 3 episodes\n");
+    assert_eq!(sandbox.ok("episodb report db"), "Wrote db.html with 3 episodes.\n");
     assert_eq!(sandbox.ok("episodb report db -o -").as_bytes(), sandbox.read("db.html"));
     let summary = sandbox.json("episodb report db --not-failed --max-episodes 1");
     assert_eq!(summary, json!({"report": "db.html", "episodes": 1, "left_out": 1}));

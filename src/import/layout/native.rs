@@ -1,7 +1,8 @@
 //! episodb's own layout, which holds all that a database does.
 
 use super::Layout;
-use crate::import::entry::{Context, Entry, Id, ROUNDED};
+use crate::export::names::ROUNDED;
+use crate::import::entry::{Context, Entry, Id};
 use crate::import::json::{Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
@@ -52,7 +53,6 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
     record.allow_only(EPISODE_FIELDS)?;
     let metadata = record.get("metadata", |metadata| metadata.object()?.metadata(&[], Json::scalar))?;
     let episode = Episode {
-        id: String::new(),
         goal: record.get("goal", state)?,
         task: input(record, "task", "task_vector")?,
         outcome: record.get("outcome", outcome)?,
@@ -60,6 +60,7 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
         metadata: metadata.unwrap_or_default(),
         unfinished: record.get("unfinished", Json::boolean)?.unwrap_or(false),
         steps: record.require("steps", |steps| steps.list(step))?,
+        ..Episode::new("")
     };
     let id = record.get("id", Json::id)?.map(Id::unique);
     let is_rounded = record.get(ROUNDED, Json::boolean)?.unwrap_or(false);

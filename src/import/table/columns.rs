@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::export::names::EPISODE_GOAL;
 use crate::import::entry::Context;
 use crate::import::json::{Fault, Json, Object, Parsed, same_name};
 use crate::import::options::{Field, Options};
@@ -21,9 +22,6 @@ pub(in crate::import) const TASKS: &[&str] =
 const CONVERSATIONS: &[&str] = &["conversation_id", "session_id", "thread_id"];
 /// Names of what an action gave, in a table that has no other observations.
 const RESULTS: &[&str] = &["result", "output", "tool_result", "tool_output", "feedback"];
-
-/// The column that only episodb's own export has, in which `state` and `goal` are factorized.
-pub(in crate::import) const EPISODE_GOAL: &str = "episode_goal";
 
 /// The usual names of each field, best first.
 fn usual_names(field: Field) -> &'static [&'static [&'static str]] {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{Columns, EPISODE_GOAL};
+use super::columns::Columns;
 use super::row::{Row, exported_time, sort, steps, vector};
+use crate::export::names::{EPISODE_GOAL, ROUNDED};
 use crate::import::dialogue::{self, Turn, messages};
-use crate::import::entry::{Context, Entry, Id, ROUNDED};
+use crate::import::entry::{Context, Entry, Id};
 use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed, cell};
 use crate::import::options::Field;
 use crate::import::state::state;

@@ -44,8 +44,6 @@ pub(in crate::query) struct Mix {
 }
 
 impl Mix {
-    pub const COSINE: Self = Self { cosine: 1.0, recency: 0.0 };
-
     fn score(self, cosine: f32, recency: f32) -> f32 {
         self.cosine * cosine + self.recency * recency
     }
@@ -65,7 +63,20 @@ pub(in crate::query) struct Nearest<'s, 'q> {
 
 type Hits<'s> = Vec<Ranked<'s, Found<'s>>>;
 
-impl<'s> Nearest<'s, '_> {
+impl<'s, 'q> Nearest<'s, 'q> {
+    /// Ranks by the cosine alone.
+    pub fn by_cosine(
+        catalog: &'s Catalog,
+        selections: &'s Selections,
+        query: &'q [f32],
+        predicate: &'q Predicate<'q>,
+        recall: Recall,
+        limit: usize,
+    ) -> Self {
+        let mix = Mix { cosine: 1.0, recency: 0.0 };
+        Self { catalog, selections, query, predicate, mix, recall, limit, preference: None }
+    }
+
     /// The steps with the nearest observations.
     pub fn steps(&self, plan: &mut Plan) -> Result<Hits<'s>> {
         let admit = |ordinal, row| self.admit_step(ordinal, row, |_, _| Ok(Some(0.0)));

@@ -4,11 +4,12 @@
 //! many fail, it gives up, builds the bitmaps, and runs again.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::catalog::{Catalog, Facet, Segment};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
+use crate::mutex::hold;
 use crate::query::filter::{Filter, Predicate};
 use crate::query::plan::Plan;
 
@@ -152,7 +153,7 @@ impl Selections {
     }
 
     fn find(&self, predicate: &Predicate) -> Option<Arc<Selection>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = hold(&self.0);
         let is_same = |kept: &Kept| {
             kept.drops_failed == predicate.drops_failed && kept.filter.as_ref() == predicate.filter
         };
@@ -163,7 +164,7 @@ impl Selections {
 
     fn keep(&self, predicate: &Predicate, selection: Selection) -> Arc<Selection> {
         let (selection, filter) = (Arc::new(selection), predicate.filter.cloned());
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = hold(&self.0);
         all.insert(0, Kept { filter, drops_failed: predicate.drops_failed, selection: selection.clone() });
         all.truncate(MOST_KEPT);
         selection

@@ -21,22 +21,22 @@ use crate::types::State;
 /// Episodes that went worse, or are unfinished, cannot outvote a better one in a situation as like yours.
 #[derive(Clone, Debug)]
 #[must_use = "a query does nothing until it is run"]
-pub struct Suggestions<'s, 'q> {
-    voters: Continuations<'s, 'q>,
-    situation: Situation<'q>,
-    admissible: Option<Vec<&'q str>>,
+pub struct Suggestions<'s> {
+    voters: Continuations<'s>,
+    situation: Situation<'s>,
+    admissible: Option<Vec<&'s str>>,
     limit: usize,
     horizon: usize,
 }
 
-impl<'s, 'q> Suggestions<'s, 'q> {
-    pub(crate) fn new(continuations: Continuations<'s, 'q>, situation: Situation<'q>) -> Self {
+impl<'s> Suggestions<'s> {
+    pub(crate) fn new(continuations: Continuations<'s>, situation: Situation<'s>) -> Self {
         let voters = continuations.limit(40).horizon(1).preceding(0);
         Self { voters, situation, admissible: None, limit: 3, horizon: 5 }
     }
 
     /// Suggests only these actions. A vote goes to the one most like its own action, or to none.
-    pub fn admissible<A: AsRef<str> + ?Sized + 'q>(self, actions: impl IntoIterator<Item = &'q A>) -> Self {
+    pub fn admissible<A: AsRef<str> + ?Sized + 's>(self, actions: impl IntoIterator<Item = &'s A>) -> Self {
         Self { admissible: Some(actions.into_iter().map(A::as_ref).collect()), ..self }
     }
 
@@ -67,13 +67,13 @@ impl<'s, 'q> Suggestions<'s, 'q> {
     }
 
     /// Lets only the steps that pass `filter` vote. It takes the place of any earlier one.
-    pub fn filter(self, filter: &'q Filter) -> Self {
+    pub fn filter(self, filter: &'s Filter) -> Self {
         Self { voters: self.voters.filter(filter), ..self }
     }
 
     /// Weighs each episode's vote by the reward that its continuation [gains](Continuations::toward) toward
     /// `goal` within the horizon. Only the step that matched votes.
-    pub fn toward(self, goal: &'q State) -> Self {
+    pub fn toward(self, goal: &'s State) -> Self {
         Self { voters: self.voters.toward(goal), ..self }
     }
 
@@ -94,12 +94,12 @@ impl<'s, 'q> Suggestions<'s, 'q> {
 
     /// The actions with the most votes, best first. There are none if no remembered situation is at all
     /// like this one, or no remembered action like an admissible one.
-    pub fn run(&self) -> Result<Vec<Suggestion<'s>>> {
+    pub fn run(&self) -> Result<Vec<Suggestion>> {
         self.run_alone()
     }
 
     /// Like [`run`](Self::run), and also says how the voters were found.
-    pub fn run_with_plan(&self) -> Result<(Vec<Suggestion<'s>>, Plan)> {
+    pub fn run_with_plan(&self) -> Result<(Vec<Suggestion>, Plan)> {
         self.run_planned()
     }
 
@@ -109,12 +109,12 @@ impl<'s, 'q> Suggestions<'s, 'q> {
     }
 }
 
-impl<'s> Query<'s> for Suggestions<'s, '_> {
-    type Hit = Suggestion<'s>;
+impl Query for Suggestions<'_> {
+    type Hit = Suggestion;
 }
 
-impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
-    fn source(&self) -> Source<'s> {
+impl<'s> Runnable<Suggestion> for Suggestions<'s> {
+    fn source(&self) -> Source<'_> {
         self.voters.source()
     }
 
@@ -129,11 +129,12 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
         self.voters.texts()
     }
 
-    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Suggestion<'s>>> {
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Suggestion>> {
         let query = self.voters.clone();
         let query = if query.goal.is_some() { query.horizon(self.horizon) } else { query };
-        let voters =
-            query.answer(embeddings, plan)?.into_iter().map(Voter::new).collect::<Result<Vec<_>>>()?;
+        let hits = query.answer(embeddings, plan)?;
+        let steps = hits.iter().map(Voter::read_steps).collect::<Result<Vec<_>>>()?;
+        let voters: Vec<_> = hits.iter().zip(&steps).map(|(hit, steps)| Voter::new(hit, steps)).collect();
         let (vectors, shares, predicate) = (query.vectors(embeddings)?, query.shares()?, query.predicate()?);
         let only_matches = query.goal.is_some() || !self.situation.facets.has_more_than_task();
         let eligible = |voter: &Voter| {
@@ -150,7 +151,7 @@ impl<'s> Runnable<'s, Suggestion<'s>> for Suggestions<'s, '_> {
         let scores = voters.iter().map(eligible).collect::<Result<Vec<_>>>()?;
         let present = Present::new(&self.situation, self.admissible.as_deref());
         let usual = query.statistics.median_cosine(self.source().catalog)?;
-        let relevances: Vec<f32> = voters.iter().map(|voter| relevance(&voter.hit, shares, usual)).collect();
+        let relevances: Vec<f32> = voters.iter().map(|voter| relevance(voter.hit, shares, usual)).collect();
         Ok(Suggestion::best(vote(&present, &voters, &scores, self.horizon), &voters, &relevances, self.limit))
     }
 }

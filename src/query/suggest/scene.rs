@@ -41,21 +41,23 @@ impl<'t> Present<'t> {
 
 /// A remembered episode, around the step that matched.
 pub(super) struct Voter<'s> {
-    pub hit: Continuation<'s>,
+    pub hit: &'s Continuation,
     pub task: Vec<Term<'s>>,
-    pub steps: Vec<StepView<'s>>,
+    pub steps: &'s [StepView],
     /// One for each step, and empty where it has none.
     pub actions: Vec<Action<'s>>,
     pub observations: Vec<Vec<Term<'s>>>,
 }
 
 impl<'s> Voter<'s> {
-    pub fn new(hit: Continuation<'s>) -> Result<Self> {
+    /// The steps that the episode of `hit` votes with.
+    pub fn read_steps(hit: &Continuation) -> Result<Vec<StepView>> {
         let matched = hit.step().position();
-        let steps = hit
-            .episode()
-            .steps_in(matched.saturating_sub(KEPT_ACTIONS)..matched.saturating_add(STEPS_AHEAD))?;
-        Ok(Self {
+        hit.episode().steps_in(matched.saturating_sub(KEPT_ACTIONS)..matched.saturating_add(STEPS_AHEAD))
+    }
+
+    pub fn new(hit: &'s Continuation, steps: &'s [StepView]) -> Self {
+        Self {
             task: terms(hit.episode().task().unwrap_or_default(), TASK_TERMS),
             actions: steps.iter().map(|step| Action::new(step.action().unwrap_or_default())).collect(),
             observations: steps
@@ -64,7 +66,7 @@ impl<'s> Voter<'s> {
                 .collect(),
             steps,
             hit,
-        })
+        }
     }
 
     pub fn acts_on(&self, term: &Term) -> bool {

@@ -6,18 +6,18 @@ use crate::query::StepHit;
 
 /// An action to take, and the remembered steps that speak for it.
 #[derive(Clone, Debug)]
-pub struct Suggestion<'s> {
-    action: String,
-    score: f32,
-    evidence: Vec<StepHit<'s>>,
+pub struct Suggestion {
+    pub(crate) action: String,
+    pub(crate) score: f32,
+    pub(crate) evidence: Vec<StepHit>,
 }
 
-impl<'s> Suggestion<'s> {
+impl Suggestion {
     /// The best `limit` of the actions that `groups` vote for. Each is worded as its strongest vote is.
     /// `relevances` has a number for each voter.
     pub(super) fn best(
         mut groups: Vec<Vec<Vote>>,
-        voters: &[Voter<'s>],
+        voters: &[Voter],
         relevances: &[f32],
         limit: usize,
     ) -> Vec<Self> {
@@ -35,8 +35,8 @@ impl<'s> Suggestion<'s> {
         let evidence = |vote: &Vote| {
             let voter = &voters[vote.voter];
             StepHit {
-                episode: *voter.hit.episode(),
-                step: voter.steps[vote.step],
+                episode: voter.hit.episode().clone(),
+                step: voter.steps[vote.step].clone(),
                 score: weight(vote) * scale,
             }
         };
@@ -65,7 +65,7 @@ impl<'s> Suggestion<'s> {
 
     /// The steps that voted for it, strongest first. Each has its action as it was remembered, and its part of
     /// the score.
-    pub fn evidence(&self) -> &[StepHit<'s>] {
+    pub fn evidence(&self) -> &[StepHit] {
         &self.evidence
     }
 }

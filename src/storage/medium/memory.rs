@@ -1,10 +1,11 @@
 //! A database file that lives and dies with the process.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{File, Place, copy_out};
 use crate::error::Result;
+use crate::mutex::hold;
 
 #[derive(Default)]
 pub(crate) struct MemoryPlace {
@@ -17,10 +18,6 @@ struct MemoryFile {
     contents: Mutex<Vec<u8>>,
     locked: AtomicBool,
     replaced: AtomicBool,
-}
-
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Place for MemoryPlace {

@@ -8,9 +8,11 @@ mod memory;
 use std::sync::Arc;
 
 pub use bytes::Bytes;
+#[cfg(feature = "import")]
+pub(crate) use disk::NewFile;
 #[cfg(feature = "hub")]
 pub(crate) use disk::PARTIAL_PREFIX;
-pub use disk::{Access, NewFile, after_fork, remove_partial_files};
+pub use disk::{Access, after_fork, remove_partial_files};
 pub(crate) use disk::{DiskPlace, NewPlace, follow_links};
 pub(crate) use image::Image;
 pub(crate) use memory::MemoryPlace;

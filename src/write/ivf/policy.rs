@@ -27,6 +27,10 @@ pub(crate) enum Indexing {
 }
 
 impl Indexing {
+    pub fn automatic(is_on: bool) -> Self {
+        if is_on { Self::WhenDue } else { Self::Off }
+    }
+
     /// A file that has indexes keeps them when it is rewritten, even if they were built before they were due.
     pub fn for_copy_of(self, source: &Catalog) -> Self {
         if source.indexes.is_empty() { self } else { Self::Now }

@@ -21,7 +21,7 @@ fn check(database: Database, is_reduced: bool) {
     assert!(snapshot.verify().unwrap().is_sound());
     assert_eq!(snapshot.episode("tea").unwrap().unwrap().metadata().unwrap()["cups"], Value::Integer(-2));
     assert_eq!(snapshot.similar("make green tea").run().unwrap()[0].episode().id(), "tea");
-    let hit = snapshot.search(&axis(69)).run().unwrap()[0];
+    let hit = snapshot.search(&axis(69)).run().unwrap().remove(0);
     assert_eq!((hit.episode().id(), hit.score()), ("crème 机器人", 1.0));
     assert_eq!(snapshot.info().is_reduced, is_reduced);
     check_indexes(&snapshot);
@@ -35,7 +35,7 @@ fn check(database: Database, is_reduced: bool) {
     assert_eq!(hits[0].actions().collect::<Vec<_>>(), ["open door 9", "open door 10", "open door 11"]);
     let tea = snapshot.rewards().run().unwrap().remove(0);
     assert!(matches!(tea.rewards(), [0.0, ..0.5, 1.0]), "{tea:?}");
-    let hit = snapshot.matches(&State::new().object(Object::new("door 5"))).run().unwrap()[0];
+    let hit = snapshot.matches(&State::new().object(Object::new("door 5"))).run().unwrap().remove(0);
     assert_eq!((hit.episode().id(), hit.step().position(), hit.score()), ("walk", 5, 1.0));
 }
 

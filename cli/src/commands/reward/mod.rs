@@ -7,12 +7,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use episodb::embed::DEFAULT_MODEL;
+use episodb::request::Request;
 use episodb::{Database, Snapshot};
 
 use crate::filter::FilterArgs;
-use crate::model::{self, Model};
-use crate::states::{ScoringArgs, read_state};
+use crate::states::ScoringArgs;
 use crate::terminal::Output;
 use crate::{input, numbers};
 
@@ -55,20 +54,28 @@ pub struct Reward {
 impl Reward {
     pub fn run(self, out: &mut Output) -> Result<()> {
         self.common.engine.start()?;
-        let goal = self.goal.as_deref().map(read_state).transpose()?;
-        if self.state.is_empty() && self.queries.is_none() {
-            return stored::score(&self, &self.open()?, goal.as_ref(), out);
-        }
-        given::score(&self, goal.as_ref(), out)
+        let typed = Request {
+            goal: input::state_if_given(&self.goal)?,
+            from: input::state_if_given(&self.from)?,
+            k: self.k,
+            progress: Some(self.progress),
+            explain: Some(self.explain),
+            met_at: Some(self.met_at),
+            rule: Some(self.common.rule.to_rule()),
+            filter: Some(self.common.filter.to_filter()),
+            ..Request::default()
+        };
+        let score =
+            if self.state.is_empty() && self.queries.is_none() { stored::score } else { given::score };
+        score(&self, &typed, out)
     }
 
     fn open(&self) -> Result<Snapshot> {
-        if let Some(path) = &self.db {
-            return input::open_database(path, &self.common.model);
-        }
-        let preferred = self.common.model.preferred();
-        let model =
-            preferred.map_or_else(|| model::load_recorded(DEFAULT_MODEL), |name| model::load(&name))?;
-        Ok(Database::in_memory()?.with_embedder(Model::loaded(model))?.snapshot()?)
+        let options = Database::options().models(self.common.model.models());
+        Ok(self
+            .db
+            .as_ref()
+            .map_or_else(|| options.in_memory(), |path| options.open_read_only(path))?
+            .snapshot()?)
     }
 }

@@ -10,7 +10,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use serde_json::Value;
 
-use crate::import::checksum;
+use crate::export::checksum;
 use crate::import::error::{ImportError, Place};
 use crate::import::json::Json;
 use crate::import::partition::Partition;

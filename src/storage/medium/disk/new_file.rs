@@ -6,11 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::{self, Path, PathBuf};
 use std::process;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::file::failed;
 use super::{Access, system};
 use crate::error::{Error, Result};
+use crate::mutex::hold;
 
 pub(crate) const PARTIAL_PREFIX: &str = ".episodb-partial-";
 /// The most symbolic links to follow, which is Linux's own limit.
@@ -20,7 +21,7 @@ const MOST_LINKS: usize = 40;
 static PARTIAL_FILES: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
 
 fn partial_files() -> MutexGuard<'static, Vec<(u32, PathBuf)>> {
-    PARTIAL_FILES.lock().unwrap_or_else(PoisonError::into_inner)
+    hold(&PARTIAL_FILES)
 }
 
 /// Removes the unfinished files of this process, for a program that is about to exit on a signal.

@@ -1,11 +1,12 @@
 //! The `Place` of a database being created, which gets its name only once it is complete.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::file::{DiskFile, Paths, failed};
 use super::{Access, NewFile, system};
 use crate::error::{Error, Result};
+use crate::mutex::hold;
 use crate::storage::medium::{File, Place};
 
 pub(crate) struct NewPlace {
@@ -33,7 +34,7 @@ impl NewPlace {
     }
 
     fn files(&self) -> MutexGuard<'_, Files> {
-        self.files.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.files)
     }
 
     fn handle(&self, file: &NewFile, write: bool) -> Result<Arc<dyn File>> {

@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fs, io};
 
 use super::file::{DiskFile, Paths, failed, failed_to_open};
 use super::{Access, NewFile, system};
 use crate::error::{Error, Result};
+use crate::mutex::hold;
 use crate::storage::medium::{File, Place};
 
 /// File systems take names of 255 bytes, and a replacement's is nine longer than the file's.
@@ -37,7 +38,7 @@ impl DiskPlace {
     }
 
     fn replacement(&self) -> MutexGuard<'_, Option<NewFile>> {
-        self.replacement.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.replacement)
     }
 
     fn paths(&self, present: Arc<Path>) -> Paths {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::windows::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use file_guard::{FileGuard, Lock};
 use windows_permissions::constants::SeObjectType::SE_FILE_OBJECT;
@@ -17,6 +17,7 @@ use windows_permissions::wrappers::{
 
 use super::Access;
 use crate::format::header::FIRST_SECTION;
+use crate::mutex::hold;
 
 /// Windows locks block reads too, so the writer locks a byte far past the end of any file.
 const LOCKED_BYTE: usize = 0xFFFF_FFFF_FFFF_FFFE;
@@ -131,7 +132,7 @@ impl Handle {
     }
 
     fn set_lock(&self, guard: Option<FileGuard<Arc<File>>>) {
-        *self.lock.lock().unwrap_or_else(PoisonError::into_inner) = guard;
+        *hold(&self.lock) = guard;
     }
 }
 

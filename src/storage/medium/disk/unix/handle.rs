@@ -4,10 +4,12 @@ use std::fs::{self, File, TryLockError};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{io, process};
 
 use rustix::io::Errno;
+
+use crate::mutex::hold;
 
 /// The process, and the descriptor of the handle that a lock was taken for.
 type Holder = (u32, RawFd);
@@ -17,7 +19,7 @@ type Holder = (u32, RawFd);
 static LOCKS: Mutex<Vec<(Holder, File)>> = Mutex::new(Vec::new());
 
 fn locks() -> MutexGuard<'static, Vec<(Holder, File)>> {
-    LOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+    hold(&LOCKS)
 }
 
 pub fn close_inherited_locks() {

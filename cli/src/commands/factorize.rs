@@ -1,0 +1,68 @@
+use anyhow::{Context, Result, ensure};
+use clap::{Args, value_parser};
+use episodb::Database;
+use episodb::factorize::{Factorize as Options, Failure, Summary};
+use episodb::llm::ChatFactorizer;
+
+use crate::filter::FilterArgs;
+use crate::llm::LlmArgs;
+use crate::model::ModelArgs;
+use crate::terminal::{Output, count, escape, progress};
+use crate::writer::WriterArgs;
+
+/// Derive states and goals from the episodes' text with a language model. Run it again to resume
+#[derive(Args)]
+pub struct Factorize {
+    #[command(flatten)]
+    database: WriterArgs,
+    /// How many episodes to work on at a time
+    #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Replace the states and goals that episodes have, but for those already redone under this label
+    /// [default: the language model's name]
+    #[arg(long, value_name = "LABEL", num_args = 0..=1, require_equals = true)]
+    redo: Option<Option<String>>,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    llm: LlmArgs,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Factorize {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let database = self.database.options().models(self.model.models()).open(&self.database.path)?;
+        database.close_after(|database| self.factorize(database, out))
+    }
+
+    fn factorize(&self, database: &Database, out: &mut Output) -> Result<()> {
+        let factorizer = ChatFactorizer::new(self.llm.client()?);
+        let redo = self.redo.clone().map(|label| label.map_or_else(|| self.llm.model(), Ok)).transpose()?;
+        let options = Options { filter: self.filter.to_filter(), redo, jobs: self.jobs.into() };
+        let (bar, mut told) = (progress::items("Factorizing", 0), 0);
+        let summary = options.run(database, factorizer, move |so_far| {
+            for Failure { episode, cause, .. } in &so_far.failed[told..] {
+                progress::remark(format_args!("episode {} failed: {}", escape(episode), escape(cause)));
+            }
+            told = so_far.failed.len();
+            bar.set_position(so_far.factorized + told as u64);
+            bar.set_length(bar.position() + so_far.remaining);
+        })?;
+        let Summary { skipped, remaining, .. } = summary;
+        let (done, failed) = (count(summary.factorized, "episode"), summary.failed.len() as u64);
+        out.summary(
+            format_args!(
+                "Factorized {done}; {skipped} needed nothing, {failed} failed, {remaining} not reached."
+            ),
+            &summary,
+        )?;
+        summary.stopped_by.map_or(Ok(()), Err).context("stopped early (the same command resumes)")?;
+        ensure!(
+            failed == 0,
+            "{} failed, and stayed as before; the same command tries again",
+            count(failed, "episode")
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Opening a database.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Database;
+use super::shared::{Settings, Shared};
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
+use crate::models::{Choice, Function, Models};
+use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
+use crate::storage::{Commit, Store};
+use crate::types::{EmbedError, Embedder};
+use crate::upkeep::{Salvage, compact};
+use crate::write::Indexing;
+
+/// How a database is opened, from [`Database::options`].
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let memory = episodb::Database::options().busy_timeout(Duration::from_secs(60)).indexing(false).in_memory()?;
+/// # Ok::<(), episodb::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct OpenOptions {
+    choice: Choice,
+    settings: Settings,
+}
+
+impl OpenOptions {
+    /// Embeds texts with `embedder`, in transactions and in queries.
+    ///
+    /// The first commit with episodes settles where a file's vectors come from: this embedder, or,
+    /// without one, the callers, in which case texts are only stored. Any other embedder is refused
+    /// from then on, with [`Error::EmbedderMismatch`].
+    pub fn embedder(self, embedder: impl Embedder + 'static) -> Self {
+        Self { choice: Choice::Given(Arc::new(embedder)), ..self }
+    }
+
+    /// Embeds texts with the file's own model, or with the one that a new file's first episodes call for.
+    pub fn models(self, models: Models) -> Self {
+        Self { choice: Choice::Found(models), ..self }
+    }
+
+    /// Embeds texts with a function that has no id, and so must show one.
+    ///
+    /// An existing file accepts it if it embeds a stored text to a cosine of 0.99 with the stored vector. A
+    /// new file records `name`, and a fingerprint of what it gives for four fixed texts.
+    pub fn embedding_function(
+        self,
+        name: impl Into<String>,
+        embed: impl Fn(&[&str]) -> Result<Vec<Vec<f32>>, EmbedError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { choice: Choice::Function(Function::new(name.into(), Arc::new(embed))), ..self }
+    }
+
+    /// How much memory goes to remembering the embeddings of queries' texts that are not in the file.
+    /// The default is 32 MiB, which the handle shares with its clones and snapshots.
+    pub fn cache_bytes(mut self, cache_bytes: usize) -> Self {
+        self.settings.cache_bytes = cache_bytes;
+        self
+    }
+
+    /// Whether commits build the indexes that are due, as they do by default. Turn that off to load much data
+    /// in many commits, and call [`index`](Database::index) at the end.
+    pub fn indexing(mut self, indexing: bool) -> Self {
+        self.settings.indexing = Indexing::automatic(indexing);
+        self
+    }
+
+    /// Whether what is deleted or replaced is erased from the file's bytes, as it is by default.
+    ///
+    /// That is one [compaction](Database::compact), at [`close`](Database::close) or when the last clone is
+    /// dropped. Turn it off if many short-lived handles each delete a little, and compact when it suits you.
+    pub fn erasing(mut self, erasing: bool) -> Self {
+        self.settings.erasing = erasing;
+        self
+    }
+
+    /// How long a write waits for another writer before [`Error::Busy`]. The default is five seconds.
+    pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
+        self.settings.busy_timeout = busy_timeout;
+        self
+    }
+
+    /// Lets `should_stop` end a transaction, a wait for the lock, a compaction, a copy, an export, an
+    /// evaluation or a report with [`Error::Interrupted`], so that it changes nothing.
+    ///
+    /// It is called on the caller's thread: for each episode, batch of texts and megabyte written, and just
+    /// before a commit. The training of an index is not cut short.
+    pub fn interrupt(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.settings.interrupt = Interrupt::new(should_stop);
+        self
+    }
+
+    /// As [`Database::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
+        self.in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), true))
+    }
+
+    /// As [`Database::open_read_only`].
+    pub fn open_read_only(&self, path: impl AsRef<Path>) -> Result<Database> {
+        self.in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), false))
+    }
+
+    /// As [`Database::create`].
+    pub fn create(&self, path: impl AsRef<Path>) -> Result<Database> {
+        let place = NewPlace::new(path.as_ref(), Access::ANYONE)?;
+        Self::default().on(place.clone())?;
+        place.publish()?;
+        self.open(path)
+    }
+
+    /// As [`Database::open_or_create`].
+    pub fn open_or_create(&self, path: impl AsRef<Path>) -> Result<Database> {
+        match self.create(follow_links(path.as_ref())) {
+            Err(Error::AlreadyExists { .. }) => self.on(Arc::new(DiskPlace::find(path.as_ref())?)),
+            created => created,
+        }
+    }
+
+    /// As [`Database::in_memory`].
+    pub fn in_memory(&self) -> Result<Database> {
+        self.clone().erasing(false).on(Arc::new(MemoryPlace::default()))
+    }
+
+    /// As [`Database::from_bytes`].
+    pub fn from_bytes(&self, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Database> {
+        let file: Arc<dyn File> = Arc::new(Image::new(bytes.into()));
+        self.at_commit(None, Store::read(&file)?)
+    }
+
+    /// Runs `change` on the database at `path`, and [closes](Database::close) it. If there is none, it comes to
+    /// exist only once `change` has succeeded. Should another process create it meanwhile, `change` runs again.
+    pub fn change_or_create<T, E: From<Error>>(
+        &self,
+        path: impl AsRef<Path>,
+        mut change: impl FnMut(&Database) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let unless_taken = |error| if let Error::AlreadyExists { .. } = error { Ok(()) } else { Err(error) };
+        match NewPlace::new(path.as_ref(), Access::ANYONE) {
+            Ok(place) => {
+                let changed = self.on(place.clone())?.close_after(&mut change)?;
+                let Err(error) = place.publish() else { return Ok(changed) };
+                unless_taken(error)?;
+            }
+            Err(error) => unless_taken(error)?,
+        }
+        self.open_or_create(path)?.close_after(change)
+    }
+
+    /// As [`Database::salvage`], with these options' embedder. It goes on without a model that it cannot find.
+    pub fn salvage(&self, damaged: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
+        let opened = Database::open_read_only(&damaged).and_then(|database| database.snapshot());
+        let catalog = opened.map_or_else(|_| Arc::default(), |snapshot| snapshot.catalog().clone());
+        let attached = self.choice.clone().attach(&catalog, 0)?;
+        let loaded = match attached.undecided(&catalog) {
+            Some(automatic) => Ok(automatic.guess()?),
+            None => attached.load(&catalog),
+        };
+        let embedder = loaded.as_ref().ok().cloned().flatten();
+        Ok(Salvage { missing_model: loaded.err(), ..Database::salvage(damaged, destination, embedder)? })
+    }
+
+    /// Opens or creates the database in `place`.
+    pub(crate) fn on(&self, place: Arc<dyn Place>) -> Result<Database> {
+        let store = Store::new(place, true);
+        let Some(writer) = store.initialise(Settings::default().busy_timeout)? else {
+            return self.in_store(store);
+        };
+        self.at_commit(Some(store), compact::rewrite(&Catalog::default(), writer, Indexing::Off)?.commit)
+    }
+
+    fn in_store(&self, store: Arc<Store>) -> Result<Database> {
+        let commit = store.open()?;
+        self.at_commit(Some(store), commit)
+    }
+
+    fn at_commit(&self, store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Database> {
+        let shared = Arc::new(Shared::new(store, commit)?);
+        let attached = self.choice.clone().attach(&shared.known().catalog, self.settings.cache_bytes)?;
+        Ok(Database { shared, attached, settings: self.settings.clone() })
+    }
+}
+
+impl fmt::Debug for OpenOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OpenOptions").finish_non_exhaustive()
+    }
+}

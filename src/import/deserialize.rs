@@ -1,0 +1,88 @@
+//! Reading serde types from JSON as trajectory files are read: in any encoding, and with places in errors.
+
+use std::io::Read;
+
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
+use serde_json::value::RawValue;
+
+use super::error::{ImportError, Place};
+use super::json::{Json, Kind, Parsed};
+use super::records::{Envelopes, Record, walk};
+use super::state::state;
+use super::text::Meter;
+use crate::{State, Value};
+
+/// serde's messages quote a wrong value whole.
+const MESSAGE_BYTES: usize = 600;
+
+/// Calls `visit` with each object of `source`: those at the top level, or in an array.
+pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
+    file: &str,
+    source: &mut dyn Read,
+    visit: &mut dyn FnMut(&Place, T) -> Result<(), E>,
+) -> Result<(), E> {
+    let no_envelopes = Envelopes { lists: &[], is_record: |_| false, open_ended: &[] };
+    walk(file, source, &Meter::default(), &no_envelopes, &mut |place, record| {
+        let object = match record {
+            Record::Object(object) => object,
+            Record::Other(value) => Err(value.is_not("an object")),
+        };
+        let json = object.map_err(|fault| ImportError::invalid(place, fault))?.to_json();
+        visit(place, parse(&json).map_err(|problem| ImportError::invalid(place, problem))?)
+    })
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        // The position is one in the record as it was put together again.
+        let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+        let message = error.to_string().replace(&position, "");
+        message[..message.floor_char_boundary(MESSAGE_BYTES)].to_owned()
+    })
+}
+
+/// Implements `Deserialize`, for JSON alone, with one of the importers' readers.
+macro_rules! read_with {
+    ($($type:ty: $read:expr,)*) => {$(
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let read: fn(Json) -> Parsed<Self> = $read;
+                read(Json(&Box::<RawValue>::deserialize(deserializer)?)).map_err(D::Error::custom)
+            }
+        }
+    )*};
+}
+
+/// A text, or a whole number as its digits.
+pub(crate) struct Id(pub String);
+
+/// Unix time, or a date.
+pub(crate) struct Time(pub f64);
+
+/// What a query compares: a [`Probe`](crate::Probe) that owns its content.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum TextOrVector {
+    /// A text to embed.
+    Text(String),
+    /// A ready vector.
+    Vector(Vec<f32>),
+}
+
+/// One metadata value, or a list of them.
+pub(crate) struct Values(pub Vec<Value>);
+
+read_with! {
+    State: state,
+    Id: |json| json.id().map(Id),
+    Time: |json| json.time().map(Time),
+    TextOrVector: |json| match json.kind() {
+        Kind::List => json.list(Json::number).map(TextOrVector::Vector),
+        _ => json.text().map(TextOrVector::Text),
+    },
+    Values: |json| match json.kind() {
+        Kind::List => json.list(Json::scalar).map(Values),
+        _ => json.scalar().map(|value| Values(vec![value])),
+    },
+}

@@ -1,0 +1,134 @@
+//! The embedder that a caller asks for, and the one that a handle then has.
+
+use std::sync::{Arc, OnceLock};
+
+use super::function::Function;
+use super::identity::{Sample, fit};
+use super::loader::Models;
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::types::{CachedEmbedder, Embedder, EmbedderId};
+
+#[derive(Clone, Default)]
+pub(crate) enum Choice {
+    /// Callers supply the vectors.
+    #[default]
+    None,
+    Given(Arc<dyn Embedder>),
+    Function(Function),
+    Found(Models),
+}
+
+impl Choice {
+    /// Loads and checks a model that the caller has named or given. Any other waits until it is needed.
+    pub fn attach(self, file: &Arc<Catalog>, cache_bytes: usize) -> Result<Attached> {
+        let embedder: Arc<dyn Embedder> = match (self, &file.embedder) {
+            (Self::None, _) => return Ok(Attached::Fixed(None)),
+            (Self::Given(embedder), _) => embedder,
+            (Self::Function(function), Some(id)) if Sample::of(file).is_some() => {
+                Arc::new(function.claiming(id.clone()))
+            }
+            (Self::Function(function), _) => Arc::new(function.fingerprinted()?),
+            (Self::Found(models), recorded) => match &models.named {
+                Some(named) => models.load_named(named, recorded.as_ref())?,
+                None => return Ok(Attached::automatic(models, cache_bytes)),
+            },
+        };
+        check_id(&embedder.id())?;
+        Ok(Attached::Fixed(Some(CachedEmbedder::new(fit(embedder, file)?, cache_bytes))))
+    }
+}
+
+fn check_id(id: &EmbedderId) -> Result<()> {
+    if id.dimension() == 0 {
+        return Err(Error::invalid("the embedder", "its dimension is zero"));
+    }
+    limits::check("the embedder", id.dimension(), "dimensions", limits::DIMENSION)?;
+    limits::check("the embedder's id", id.name().len() + id.fingerprint().len(), "bytes", limits::TEXT_BYTES)
+}
+
+#[derive(Clone)]
+pub(crate) enum Attached {
+    Fixed(Option<Arc<CachedEmbedder>>),
+    /// The file's own model. A new file has none yet, and any handle or process may be the one to choose it.
+    Automatic(Arc<Automatic>),
+}
+
+pub(crate) struct Automatic {
+    models: Models,
+    cache_bytes: usize,
+    own: OnceLock<Arc<CachedEmbedder>>,
+    /// Lets a new file score states.
+    default: Arc<CachedEmbedder>,
+}
+
+impl Attached {
+    fn automatic(models: Models, cache_bytes: usize) -> Self {
+        let default = CachedEmbedder::new(models.lazy_default(), cache_bytes);
+        Self::Automatic(Arc::new(Automatic { models, cache_bytes, own: OnceLock::new(), default }))
+    }
+
+    pub fn with_cache_bytes(&self, bytes: usize) -> Self {
+        match self {
+            Self::Fixed(old) => {
+                Self::Fixed(old.as_ref().map(|old| CachedEmbedder::new(old.embedder.clone(), bytes)))
+            }
+            Self::Automatic(old) => Self::automatic(old.models.clone(), bytes),
+        }
+    }
+
+    /// What embeds the texts that are stored in `file`.
+    pub fn for_writing(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {
+        let Automatic { models, cache_bytes, own, .. } = match self {
+            Self::Fixed(embedder) => return embedder.clone(),
+            Self::Automatic(automatic) => &**automatic,
+        };
+        let id = file.embedder.as_ref()?;
+        Some(own.get_or_init(|| CachedEmbedder::new(models.lazy(id, Some(file)), *cache_bytes)).clone())
+    }
+
+    pub fn for_queries(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {
+        self.undecided(file).map(|automatic| automatic.default.clone()).or_else(|| self.for_writing(file))
+    }
+
+    /// What will choose the model, if `file` is new and that is left to its first episodes.
+    pub fn undecided(&self, file: &Catalog) -> Option<&Arc<Automatic>> {
+        if let (Self::Automatic(automatic), false) = (self, file.has_origin()) {
+            Some(automatic)
+        } else {
+            None
+        }
+    }
+
+    /// Like [`for_writing`](Self::for_writing), but a model that cannot be loaded fails here and now.
+    pub fn load(&self, file: &Arc<Catalog>) -> Result<Option<Arc<dyn Embedder>>> {
+        match (self, &file.embedder) {
+            (Self::Automatic(automatic), Some(id)) => {
+                automatic.models.load_recorded(id, Sample::of(file)).map(Some)
+            }
+            _ => Ok(self.for_writing(file).map(|cached| cached.embedder.clone())),
+        }
+    }
+}
+
+impl Automatic {
+    /// The model for first episodes that call for `name`.
+    pub fn load(&self, name: &str) -> Result<Arc<dyn Embedder>> {
+        self.models.load_for_new_file(name).and_then(|model| check_id(&model.id()).map(|()| model))
+    }
+
+    #[cfg(feature = "import")]
+    pub fn name_for(&self, name: &str) -> String {
+        self.models.name_for_new_file(name)
+    }
+
+    /// The model for first episodes whose vectors come from the model `id`, by way of the file `source`.
+    pub fn inherit(&self, id: &EmbedderId, source: Option<&Arc<Catalog>>) -> Arc<dyn Embedder> {
+        self.models.lazy(id, source)
+    }
+
+    pub fn guess(&self) -> Result<Option<Arc<dyn Embedder>>> {
+        self.models.guess()
+    }
+}

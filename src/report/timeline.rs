@@ -1,0 +1,171 @@
+//! An episode's steps, each with what changed in its world and how it was scored.
+
+use serde::Serialize;
+
+use super::texts::{Few, Text, Texts};
+use crate::error::Result;
+use crate::{
+    AttributeRoute, Change, EpisodeView, Object, ObjectRoute, Rule, Scorer, Snapshot, State, StepView,
+};
+
+#[derive(Default, Serialize)]
+pub struct Moment {
+    at: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seen: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thought: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    action: Option<Text>,
+    /// The environment's reward.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paid: Option<f64>,
+    /// The progress label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<f64>,
+    /// Where it is not that of the last step shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<Few<Thing>>,
+    /// Since the last state shown, or else from nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<Few<Difference>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reward: Option<f32>,
+    /// One for each object of the goal: null where it is the same as at the last reward.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routes: Option<Few<Option<Route>>>,
+}
+
+#[derive(Serialize)]
+struct Thing {
+    name: Text,
+    attributes: Few<[Text; 2]>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Difference {
+    Appeared(Thing),
+    Vanished(Thing),
+    Changed { name: Text, key: Text, before: Option<Text>, after: Option<Text> },
+}
+
+#[derive(Serialize)]
+struct Route {
+    name: Text,
+    found: Option<Text>,
+    names: f32,
+    score: f32,
+    attributes: Few<Branch>,
+}
+
+#[derive(Serialize)]
+struct Branch {
+    wanted: [Text; 2],
+    found: Option<[Text; 2]>,
+    keys: f32,
+    score: f32,
+}
+
+pub struct Timeline<'s, 't> {
+    snapshot: &'s Snapshot,
+    /// None in a file without a model, whose states cannot be scored.
+    rule: Option<Rule>,
+    texts: &'t mut Texts,
+    state: State,
+    goal: Option<State>,
+    scorer: Option<Scorer>,
+    routes: Vec<ObjectRoute>,
+}
+
+impl<'s, 't> Timeline<'s, 't> {
+    pub fn new(snapshot: &'s Snapshot, rule: Option<Rule>, texts: &'t mut Texts) -> Self {
+        Self { snapshot, rule, texts, state: State::new(), goal: None, scorer: None, routes: Vec::new() }
+    }
+
+    /// At most `most` steps. How an episode ends matters, so a quarter of them are its last.
+    pub fn moments(mut self, episode: &EpisodeView, most: usize) -> Result<Vec<Moment>> {
+        let (length, last) = (episode.step_count(), most / 4);
+        let first = length.min(most - last);
+        let mut moments = Vec::new();
+        for range in [0..first, first.max(length.saturating_sub(last))..length] {
+            for step in episode.steps_in(range)? {
+                if self.texts.is_full() {
+                    break;
+                }
+                moments.push(self.moment(&step)?);
+            }
+        }
+        Ok(moments)
+    }
+
+    fn moment(&mut self, step: &StepView) -> Result<Moment> {
+        let texts = &mut *self.texts;
+        let mut moment = Moment {
+            at: step.position(),
+            seen: texts.passage(step.observation()),
+            thought: texts.passage(step.thought()),
+            action: texts.passage(step.action()),
+            paid: step.reward(),
+            label: step.progress(),
+            ..Moment::default()
+        };
+        if let Some(goal) = step.goal()?.filter(|goal| Some(goal) != self.goal.as_ref()) {
+            moment.goal = Some(Few::of(goal.objects(), |object| Thing::new(object, texts)));
+            self.scorer = self.rule.map(|rule| self.snapshot.scorer(&goal).rule(rule));
+            self.goal = Some(goal);
+        }
+        let Some(state) = step.state()? else { return Ok(moment) };
+        moment.changes =
+            Some(Few::of(state.changes_since(&self.state), |change| Difference::new(change, texts)));
+        if let Some(scorer) = &mut self.scorer {
+            let explanation = scorer.explain(&state)?;
+            moment.reward = Some(explanation.reward);
+            moment.routes = Some(Few::of(explanation.objects.iter().enumerate(), |(index, route)| {
+                (self.routes.get(index) != Some(route)).then(|| Route::new(route, texts))
+            }));
+            self.routes = explanation.objects;
+        }
+        self.state = state;
+        Ok(moment)
+    }
+}
+
+impl Thing {
+    fn new(object: &Object, texts: &mut Texts) -> Self {
+        let attributes =
+            Few::of(object.attributes(), |(key, value)| [key, value].map(|text| texts.phrase(text)));
+        Self { name: texts.phrase(object.name()), attributes }
+    }
+}
+
+impl Difference {
+    fn new(change: Change, texts: &mut Texts) -> Self {
+        match change {
+            Change::Appeared(object) => Self::Appeared(Thing::new(object, texts)),
+            Change::Vanished(object) => Self::Vanished(Thing::new(object, texts)),
+            Change::Attribute { object, key, before, after, .. } => {
+                let [before, after] = [before, after].map(|value| value.map(|value| texts.phrase(value)));
+                Self::Changed { name: texts.phrase(object), key: texts.phrase(key), before, after }
+            }
+        }
+    }
+}
+
+impl Route {
+    fn new(route: &ObjectRoute, texts: &mut Texts) -> Self {
+        let branch = |route: &AttributeRoute| Branch {
+            wanted: [&route.key, &route.value].map(|text| texts.phrase(text)),
+            found: route.found.as_ref().map(|(key, value)| [key, value].map(|text| texts.phrase(text))),
+            keys: route.key_similarity,
+            score: route.score,
+        };
+        Self {
+            attributes: Few::of(&route.attributes, branch),
+            name: texts.phrase(&route.name),
+            found: route.found.as_deref().map(|name| texts.phrase(name)),
+            names: route.name_similarity,
+            score: route.score,
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What a query found, copied out of the file.
+
+use serde::Serialize;
+
+use super::episode::Step;
+use super::explained::Explained;
+use super::fields::{Kind, Request};
+use super::found::{Findings, Found};
+use crate::error::Result;
+use crate::{
+    Continuation, EpisodeView, FacetScores, Gain, Plan, Snapshot, StepHit, StepView, Suggestion,
+    render_prompt,
+};
+
+/// How many of a suggestion's votes are shown, unless a request says.
+const EVIDENCE: usize = 3;
+
+/// The answer to one [`Request`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The request's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// How the results were found, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    /// From `next` and `suggest`: how many episodes were left out only because they failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_left_out: Option<usize>,
+    /// What was found, best first.
+    #[serde(flatten)]
+    pub results: Results,
+    /// The continuations for a language model, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+}
+
+/// The results of an [`Answer`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Results {
+    /// From every query but `suggest`.
+    Hits(Vec<Hit>),
+    /// From `suggest`.
+    Actions(Vec<Action>),
+}
+
+/// A place in a stored episode.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The episode's id.
+    pub episode: String,
+    /// How well it matches.
+    pub score: f32,
+    /// The episode's task.
+    pub task: Option<String>,
+    /// The episode's outcome.
+    pub outcome: Option<f64>,
+    /// Whether the episode still takes steps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
+    /// Whether the outcome is set, and zero or less.
+    #[serde(skip)]
+    pub failed: bool,
+    /// How many steps the episode has.
+    #[serde(skip)]
+    pub step_count: usize,
+    /// What depends on the kind of query.
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+/// The part of a [`Hit`] that depends on the kind of query.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are the methods of the library's hits")]
+pub enum Details {
+    /// From `next`: a [`Continuation`].
+    #[non_exhaustive]
+    Continuation {
+        step: usize,
+        actions: Vec<String>,
+        facets: FacetScores,
+        #[serde(flatten)]
+        gain: Option<Gain>,
+        preceding: Vec<Step>,
+        steps: Vec<Step>,
+    },
+    /// From `similar`: the whole episode.
+    #[non_exhaustive]
+    Trajectory { actions: Vec<String>, steps: Vec<Step> },
+    /// From `search` and a suggestion's evidence or, with its state, from `match`.
+    #[non_exhaustive]
+    Step {
+        #[serde(flatten)]
+        step: Step,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        explanation: Option<Explained>,
+    },
+}
+
+/// A [`Suggestion`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// What to do.
+    pub action: String,
+    /// Its share of the votes.
+    pub score: f32,
+    /// How many steps voted for it.
+    pub votes: usize,
+    /// The strongest of them.
+    pub evidence: Vec<Hit>,
+}
+
+impl Answer {
+    pub(super) fn new(
+        snapshot: &Snapshot,
+        kind: Kind,
+        request: &Request,
+        Findings { found, plan }: Findings,
+        failed_left_out: Option<usize>,
+    ) -> Result<Self> {
+        let (mut hits, mut actions, mut continuations) = (Vec::new(), Vec::new(), Vec::new());
+        let explains = kind == Kind::Match && request.explain == Some(true);
+        let wanted = explains.then(|| request.wanted()).transpose()?;
+        let mut scorer = wanted.map(|wanted| snapshot.scorer(wanted).rule(request.rule.unwrap_or_default()));
+        for found in found {
+            match found.item(request.evidence.unwrap_or(EVIDENCE))? {
+                Item::Hit(hit) => hits.push(*hit),
+                Item::Action(action) => actions.push(action),
+            }
+            if let Found::Continuation(continuation) = found {
+                continuations.push(continuation);
+            }
+        }
+        for Hit { details, .. } in &mut hits {
+            if let (Some(scorer), Details::Step { step: Step { state: Some(state), .. }, explanation }) =
+                (&mut scorer, details)
+            {
+                *explanation = Some(Explained::new(scorer.explain(state)?, request.met_at));
+            }
+        }
+        Ok(Self {
+            id: request.id.clone(),
+            plan: request.plan.and_then(|is_wanted| is_wanted.then_some(plan)),
+            failed_left_out,
+            results: if kind == Kind::Suggest { Results::Actions(actions) } else { Results::Hits(hits) },
+            prompt: request
+                .prompt
+                .filter(|_| kind == Kind::Next)
+                .map(|budget| render_prompt(&continuations, budget)),
+        })
+    }
+}
+
+/// One of the results of an [`Answer`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Item {
+    /// From every query but `suggest`.
+    Hit(Box<Hit>),
+    /// From `suggest`.
+    Action(Action),
+}
+
+impl Found {
+    /// Copies out all that an answer shows of it.
+    pub fn to_item(&self) -> Result<Item> {
+        self.item(EVIDENCE)
+    }
+
+    fn item(&self, evidence: usize) -> Result<Item> {
+        Ok(Item::Hit(Box::new(match self {
+            Self::Suggestion(suggestion) => return Ok(Item::Action(Action::new(suggestion, evidence))),
+            Self::Continuation(hit) => Hit::of_continuation(hit),
+            Self::Episode(hit) => {
+                let steps = hit.episode().steps()?;
+                let actions = steps.iter().filter_map(StepView::action).filter(|action| !action.is_empty());
+                let details =
+                    Details::Trajectory { actions: actions.map(Into::into).collect(), steps: copy(&steps) };
+                Hit::new(hit.episode(), hit.score(), details)
+            }
+            Self::Step(hit) => Hit::of_step(hit, hit.step().into()),
+            Self::Match(hit) => Hit::of_step(
+                hit,
+                Step { state: Some(hit.step().state()?.unwrap_or_default()), ..hit.step().into() },
+            ),
+        })))
+    }
+}
+
+impl Hit {
+    fn new(episode: &EpisodeView, score: f32, details: Details) -> Self {
+        Self {
+            episode: episode.id().into(),
+            score,
+            task: episode.task().map(Into::into),
+            outcome: episode.outcome(),
+            unfinished: !episode.is_finished(),
+            failed: episode.failed(),
+            step_count: episode.step_count(),
+            details,
+        }
+    }
+
+    fn of_step(hit: &StepHit, step: Step) -> Self {
+        Self::new(hit.episode(), hit.score(), Details::Step { step, explanation: None })
+    }
+
+    fn of_continuation(hit: &Continuation) -> Self {
+        let details = Details::Continuation {
+            step: hit.step().position(),
+            actions: hit.actions().map(Into::into).collect(),
+            facets: hit.facets(),
+            gain: hit.gain(),
+            preceding: copy(hit.preceding()),
+            steps: copy(hit.steps()),
+        };
+        Self::new(hit.episode(), hit.score(), details)
+    }
+}
+
+impl Action {
+    fn new(suggestion: &Suggestion, shown: usize) -> Self {
+        let votes = suggestion.evidence();
+        let evidence = votes.iter().take(shown).map(|vote| Hit::of_step(vote, vote.step().into())).collect();
+        Self { action: suggestion.action().into(), score: suggestion.score(), votes: votes.len(), evidence }
+    }
+}
+
+fn copy(steps: &[StepView]) -> Vec<Step> {
+    steps.iter().map(Step::from).collect()
+}

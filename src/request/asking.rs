@@ -1,0 +1,189 @@
+//! Running requests.
+
+use super::answer::Answer;
+use super::fields::{Kind, Request, lacks};
+use super::found::{Findings, Found};
+use crate::catalog::{Embeddings, Source};
+use crate::error::Result;
+use crate::query::{Runnable, answer_in_order};
+use crate::{
+    Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation, Snapshot,
+    Suggestions,
+};
+
+impl Snapshot {
+    /// Runs a request, and copies out all that its answer shows.
+    pub fn answer(&self, kind: Kind, request: &Request) -> Result<Answer> {
+        let filter = request.whole_filter();
+        let query = AnyQuery::new(self, kind, request, request.situation(), filter.as_deref())?;
+        Answer::new(self, kind, request, query.find()?, query.failed_left_out()?)
+    }
+
+    /// Like [`answer`](Self::answer) for each request, as a [batch](crate::run_batch). The results end with the
+    /// first error.
+    pub fn answer_all(&self, kind: Kind, requests: &[Request]) -> Vec<Result<Answer>> {
+        self.run_all(kind, requests, |request, query, found| {
+            Answer::new(self, kind, request, found, query.failed_left_out()?)
+        })
+    }
+
+    /// Runs a request.
+    pub fn find(&self, kind: Kind, request: &Request) -> Result<Findings> {
+        AnyQuery::new(self, kind, request, request.situation(), request.whole_filter().as_deref())?.find()
+    }
+
+    /// Like [`find`](Self::find) for each request, as a [batch](crate::run_batch).
+    pub fn find_all(&self, kind: Kind, requests: &[Request]) -> Result<Vec<Findings>> {
+        self.run_all(kind, requests, |_, _, found| Ok(found)).into_iter().collect()
+    }
+
+    fn run_all<T>(
+        &self,
+        kind: Kind,
+        requests: &[Request],
+        finish: impl Fn(&Request, &AnyQuery, Findings) -> Result<T>,
+    ) -> Vec<Result<T>> {
+        let filters: Vec<_> = requests.iter().map(Request::whole_filter).collect();
+        let mut queries = Vec::with_capacity(requests.len());
+        let refusal = requests.iter().zip(&filters).try_for_each(|(request, filter)| {
+            AnyQuery::new(self, kind, request, request.situation(), filter.as_deref())
+                .map(|query| queries.push(query))
+        });
+        let mut results = Vec::with_capacity(requests.len());
+        for ((request, query), found) in requests.iter().zip(&queries).zip(answer_in_order(&queries)) {
+            results.push(found.and_then(|(found, plan)| finish(request, query, Findings { found, plan })));
+            if results.last().is_some_and(Result::is_err) {
+                return results;
+            }
+        }
+        results.extend(refusal.err().map(Err));
+        results
+    }
+}
+
+impl Recorder {
+    /// Runs a request for `next` or `suggest` about the present [situation](Self::situation), in place of its own.
+    pub fn find(&self, kind: Kind, request: &Request) -> Result<Findings> {
+        AnyQuery::new(self.memory(), kind, request, self.situation(), request.whole_filter().as_deref())?
+            .find()
+    }
+}
+
+#[expect(clippy::large_enum_variant, reason = "a batch holds only one kind")]
+enum AnyQuery<'q> {
+    Next(Continuations<'q>),
+    Suggest(Suggestions<'q>),
+    Similar(Similar<'q>),
+    Search(Search<'q>),
+    Match(Matches<'q>),
+}
+
+/// Calls each of a builder's methods for which there is a value.
+macro_rules! set {
+    ($query:expr, { $($method:ident: $value:expr),* $(,)? }) => {{
+        let query = $query;
+        $(let query = if let Some(value) = $value { query.$method(value) } else { query };)*
+        query
+    }};
+}
+
+/// Evaluates `$body` for whichever kind of query it is.
+macro_rules! with {
+    ($any:expr, |$query:ident| $body:expr) => {
+        match $any {
+            AnyQuery::Next($query) => $body,
+            AnyQuery::Suggest($query) => $body,
+            AnyQuery::Similar($query) => $body,
+            AnyQuery::Search($query) => $body,
+            AnyQuery::Match($query) => $body,
+        }
+    };
+}
+
+impl<'q> AnyQuery<'q> {
+    fn new(
+        snapshot: &'q Snapshot,
+        kind: Kind,
+        request: &'q Request,
+        situation: Situation<'q>,
+        filter: Option<&'q Filter>,
+    ) -> Result<Self> {
+        let &Request { k, horizon, preceding, pool, voters, include_failed, weights, rule, .. } = request;
+        let recall = request.exact.and_then(|exact| exact.then_some(1.0)).or(request.recall);
+        macro_rules! common {
+            ($query:expr) => {
+                set!($query, { limit: k, recall: recall, filter: filter })
+            };
+        }
+        macro_rules! ranked {
+            ($method:ident) => {
+                set!(common!(snapshot.$method(&request.with_recency(situation)?)), {
+                    horizon: horizon, include_failed: include_failed, weights: weights, rule: rule, toward: &request.goal,
+                })
+            };
+        }
+        Ok(match kind {
+            Kind::Next => Self::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
+            Kind::Suggest => {
+                Self::Suggest(set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }))
+            }
+            Kind::Similar => {
+                let task =
+                    request.task().or(request.observation().filter(|it| matches!(it, Probe::Vector(_))));
+                Self::Similar(common!(
+                    snapshot.similar(task.ok_or_else(|| lacks("\"task\" or \"task_vector\""))?)
+                ))
+            }
+            Kind::Search => {
+                let observation =
+                    request.observation().ok_or_else(|| lacks("\"observation\" or \"vector\""))?;
+                Self::Search(common!(snapshot.search(observation)))
+            }
+            Kind::Match => Self::Match(set!(common!(snapshot.matches(request.wanted()?)), { rule: rule })),
+        })
+    }
+
+    fn find(&self) -> Result<Findings> {
+        self.run_planned().map(|(found, plan)| Findings { found, plan })
+    }
+
+    /// None for a query that does not leave failed episodes out.
+    fn failed_left_out(&self) -> Result<Option<usize>> {
+        match self {
+            Self::Next(query) => query.failed_left_out().map(Some),
+            Self::Suggest(query) => query.failed_left_out().map(Some),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Query for AnyQuery<'_> {
+    type Hit = Found;
+}
+
+impl Runnable<Found> for AnyQuery<'_> {
+    fn source(&self) -> Source<'_> {
+        with!(self, |query| query.source())
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        with!(self, |query| query.check_limits())
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        with!(self, |query| Vec::from_iter(query.texts())).into_iter()
+    }
+
+    fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Found>> {
+        fn all<Hit>(hits: Result<Vec<Hit>>, found: fn(Hit) -> Found) -> Result<Vec<Found>> {
+            Ok(hits?.into_iter().map(found).collect())
+        }
+        match self {
+            Self::Next(query) => all(query.answer(embeddings, plan), Found::Continuation),
+            Self::Suggest(query) => all(query.answer(embeddings, plan), Found::Suggestion),
+            Self::Similar(query) => all(query.answer(embeddings, plan), Found::Episode),
+            Self::Search(query) => all(query.answer(embeddings, plan), Found::Step),
+            Self::Match(query) => all(query.answer(embeddings, plan), Found::Match),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Results as bytes, which another process can read without the database.
+//!
+//! The bytes are a line of JSON that says what the result is, and then a database of the episodes that it refers
+//! to. So a result that is read back has every method of the original, vectors included.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::found::Found;
+use crate::catalog::Catalog;
+use crate::error::{Error, Result};
+use crate::storage::Writer;
+use crate::write::{Changes, Copier, Indexing};
+use crate::{
+    Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, Suggestion,
+};
+
+#[derive(Serialize, Deserialize)]
+enum Saved {
+    Continuation {
+        at: Mark,
+        penalty: f32,
+        /// As bits, since they may be infinite.
+        outcomes: [u64; 2],
+        facets: FacetScores,
+        gain: Option<Gain>,
+        preceding: usize,
+        following: usize,
+        horizon: usize,
+    },
+    Suggestion {
+        action: String,
+        score: f32,
+        evidence: Vec<Mark>,
+    },
+    Episode {
+        episode: String,
+        score: f32,
+    },
+    Step(Mark),
+    Match(Mark),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    episode: String,
+    position: usize,
+    score: f32,
+}
+
+impl Found {
+    /// The result and the whole of its episodes, for [`from_bytes`](Self::from_bytes) of this release.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut episodes = BTreeMap::new();
+        let mut mark = |episode: &EpisodeView, position, score| {
+            episodes.insert(episode.cursor(), episode.clone());
+            Mark { episode: episode.id().into(), position, score }
+        };
+        let mut mark_step = |hit: &StepHit| mark(&hit.episode, hit.step.position(), hit.score);
+        let saved = match self {
+            Self::Continuation(hit) => Saved::Continuation {
+                at: mark(&hit.episode, hit.step().position(), hit.score),
+                penalty: hit.penalty,
+                outcomes: [hit.counted_outcome, hit.full_outcome].map(f64::to_bits),
+                facets: hit.facets,
+                gain: hit.gain,
+                preceding: hit.matched,
+                following: hit.window.len() - hit.matched,
+                horizon: hit.horizon,
+            },
+            Self::Suggestion(Suggestion { action, score, evidence }) => Saved::Suggestion {
+                action: action.clone(),
+                score: *score,
+                evidence: evidence.iter().map(mark_step).collect(),
+            },
+            Self::Episode(hit) => {
+                Saved::Episode { episode: mark(&hit.episode, 0, hit.score).episode, score: hit.score }
+            }
+            Self::Step(hit) => Saved::Step(mark_step(hit)),
+            Self::Match(hit) => Saved::Match(mark_step(hit)),
+        };
+        let line = serde_json::to_vec(&saved).map_err(|cause| Error::Write { source: cause.into() })?;
+        Ok([line, vec![b'\n'], database_of(&Vec::from_iter(episodes.into_values()))?].concat())
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut parts = bytes.splitn(2, |&byte| byte == b'\n');
+        let saved = serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|_| unreadable())?;
+        let snapshot = Database::from_bytes(parts.next().unwrap_or_default().to_vec())?.snapshot()?;
+        Ok(match saved {
+            Saved::Continuation { at, penalty, outcomes, facets, gain, preceding, following, horizon } => {
+                let episode = snapshot.require(&at.episode)?;
+                let first = at.position.checked_sub(preceding).ok_or_else(unreadable)?;
+                let window =
+                    episode.found_steps(first..at.position.saturating_add(following), at.position)?;
+                let ([counted_outcome, full_outcome], score, matched) =
+                    (outcomes.map(f64::from_bits), at.score, preceding);
+                window.get(matched).ok_or_else(unreadable)?;
+                Self::Continuation(Continuation {
+                    episode,
+                    score,
+                    penalty,
+                    counted_outcome,
+                    full_outcome,
+                    facets,
+                    gain,
+                    window,
+                    matched,
+                    horizon,
+                })
+            }
+            Saved::Suggestion { action, score, evidence } => {
+                let evidence =
+                    evidence.into_iter().map(|mark| mark.find(&snapshot)).collect::<Result<_>>()?;
+                Self::Suggestion(Suggestion { action, score, evidence })
+            }
+            Saved::Episode { episode, score } => {
+                Self::Episode(EpisodeHit { episode: snapshot.require(&episode)?, score })
+            }
+            Saved::Step(mark) => Self::Step(mark.find(&snapshot)?),
+            Saved::Match(mark) => Self::Match(mark.find(&snapshot)?),
+        })
+    }
+}
+
+impl EpisodeView {
+    /// A database of this episode alone, embeddings included, for [`Database::from_bytes`].
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        database_of(std::slice::from_ref(self))
+    }
+}
+
+impl Mark {
+    fn find(self, snapshot: &Snapshot) -> Result<StepHit> {
+        let episode = snapshot.require(&self.episode)?;
+        let step =
+            episode.steps_in(self.position..self.position.saturating_add(1))?.pop().ok_or_else(unreadable)?;
+        Ok(StepHit { episode, step, score: self.score })
+    }
+}
+
+fn unreadable() -> Error {
+    Error::invalid("the bytes", "they are no result that this release wrote")
+}
+
+/// The episodes are those of one commit.
+fn database_of(episodes: &[EpisodeView]) -> Result<Vec<u8>> {
+    let source = episodes.first().ok_or_else(unreadable)?.catalog();
+    // Rounded vectors must not come to pass for exact ones.
+    let empty = if source.dictionary.is_reduced { Catalog::reduced() } else { Catalog::default() };
+    let mut changes = Changes::new(Writer::in_memory()?, empty, None)?;
+    Copier::copy_some(source, &Vec::from_iter(episodes.iter().map(EpisodeView::head)), &mut changes)?;
+    let commit = changes.commit(Indexing::Off)?.0.commit;
+    let mut bytes = vec![0; commit.end() as usize];
+    commit.file.read_at(0, &mut bytes).map(|_| bytes)
+}

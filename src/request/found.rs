@@ -1,0 +1,29 @@
+//! The results of any kind of query.
+
+use crate::{Continuation, EpisodeHit, Plan, StepHit, Suggestion};
+
+/// What a request found, with nothing copied out of the file yet.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Findings {
+    /// The best first.
+    pub found: Vec<Found>,
+    /// How they were found.
+    pub plan: Plan,
+}
+
+/// One result of any kind of query. It still reads from the commit that it was found in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Found {
+    /// From `next`.
+    Continuation(Continuation),
+    /// From `suggest`.
+    Suggestion(Suggestion),
+    /// From `similar`.
+    Episode(EpisodeHit),
+    /// From `search`, or a suggestion's evidence.
+    Step(StepHit),
+    /// From `match`.
+    Match(StepHit),
+}
