@@ -46,10 +46,8 @@ impl LlmArgs {
     pub fn client(&self) -> Result<Client> {
         let url = setting(&self.url, "EPISODB_LLM_URL")
             .context("name a server with --url or EPISODB_LLM_URL, such as http://localhost:11434/v1")?;
-        let client = Client::new(&url, &self.model()?)?.key_from_env(KEY_VARIABLE)?.on_wait(|wait| {
-            progress::waiting(wait);
-            Ok(())
-        });
+        let client =
+            Client::new(&url, &self.model()?)?.key_from_env(KEY_VARIABLE)?.on_wait(progress::waiting);
         let client = self.retries.into_iter().fold(client, Client::retries);
         Ok(client.timeout(self.timeout).max_tokens(self.max_tokens).temperature(self.temperature))
     }

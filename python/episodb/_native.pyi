@@ -59,6 +59,7 @@ class _Common(TypedDict, total=False):
     filter: Filter | None
     recall: float
     exact: bool
+    exclude: Iterable[str]
     on_plan: Callable[[results.Plan], object]
 
 class _Situation(TypedDict, total=False):

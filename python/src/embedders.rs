@@ -14,7 +14,7 @@ use crate::bytecode::run;
 use crate::calls::{call, call_back};
 use crate::convert::{FilePath, Many, Object, array, from_python, numbers};
 use crate::errors::{OrRaise, exception};
-use crate::llm::Client;
+use crate::llm::{Client, log};
 
 /// About a second's embedding, after which Ctrl-C is heard.
 const TEXTS_BETWEEN_SIGNALS: usize = 256;
@@ -30,7 +30,7 @@ impl Model {
     #[pyo3(signature = (name_or_folder=None))]
     fn new(py: Python, name_or_folder: Option<FilePath>) -> PyResult<Self> {
         let name = name_or_folder.map_or_else(|| DEFAULT_MODEL.into(), |given| given.0);
-        call(py, || Models::default().load(name).map(Self).or_raise())
+        call(py, || Models::default().on_wait(log).load(name).map(Self).or_raise())
     }
 
     #[staticmethod]
@@ -99,7 +99,7 @@ pub struct Choice(pub OpenOptions);
 impl Choice {
     /// The file's own model, or the one that a new file's first episodes call for.
     pub fn automatic() -> Self {
-        Self(Database::options().models(Models::from_env()))
+        Self(Database::options().models(Models::from_env().on_wait(log)))
     }
 }
 

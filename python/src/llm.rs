@@ -28,7 +28,7 @@ impl Client {
         let seconds = |seconds: Option<f64>| seconds.map(Duration::try_from_secs_f64).transpose().or_raise();
         let client = llm::Client::new(url, model)
             .or_raise()?
-            .on_wait(|wait| Ok(log(wait)?))
+            .on_wait(log)
             .maybe(seconds(given.take("timeout")?)?, llm::Client::timeout)
             .maybe(given.take("retries")?, llm::Client::retries)
             .maybe(seconds(given.take("backoff")?)?, llm::Client::backoff)
@@ -79,11 +79,11 @@ impl Client {
 
 /// Python shows a warning on standard error, unless the program handles its logging itself. It may be called
 /// from one of the library's own threads.
-pub fn log(wait: Wait) -> PyResult<()> {
+pub fn log(wait: Wait) -> Result<(), episodb::EmbedError> {
     let warn = |py: Python| {
         py.check_signals()?;
         let logger = run_named(py, ("logging", "getLogger"), ("episodb",), None)?;
         run(&logger.getattr("warning")?, (wait.to_string(),), None).map(drop)
     };
-    Python::try_attach(warn).unwrap_or_else(|| Err(exiting()))
+    Ok(Python::try_attach(warn).unwrap_or_else(|| Err(exiting()))?)
 }

@@ -23,7 +23,7 @@ macro_rules! group {
     };
 }
 
-group!(COMMON: k, recall, exact; filter);
+group!(COMMON: k, recall, exact, exclude = |Many(ids)| ids; filter);
 group!(
     SITUATION: task = |Input(task)| task,
     observation = |Input(seen)| seen,

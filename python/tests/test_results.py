@@ -66,6 +66,7 @@ def test_episodes_come_in_pages_that_survive_a_compaction():
     memory.compact()
     assert [episode.id for episode in page + memory.episodes(after=page[-1].cursor, limit=2)] == list("edcb")
     assert next(iter(memory)).id == "c"
+    assert pickle.loads(pickle.dumps(memory.episodes()[2])).cursor == memory.episodes()[2].cursor
 
 
 def test_nothing_is_shown_as_rust_would(memory):

@@ -24,8 +24,9 @@ impl Staging {
         Ok(Box::new(Self { models: models.clone(), changes }))
     }
 
+    /// Nothing is embedded yet, so a failing embedder cannot lose the changes.
     pub fn move_to(self, file: &mut Changes) -> Result<()> {
         let mut staged = Episodes::new(self.changes.commit(Indexing::Off)?.0.catalog, Filter::new());
-        staged.try_for_each(|episode| file.store(episode?.to_episode()?))
+        staged.try_for_each(|episode| file.store_again(episode?.to_episode()?))
     }
 }

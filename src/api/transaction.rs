@@ -152,7 +152,10 @@ impl Transaction {
         if let Some(embedder) = self.changes()?.embedder.clone() {
             fit(embedder, source)?;
         }
-        if source.has_origin() {
+        if let Some(staging) = self.staging.as_ref().filter(|_| source.has_origin()) {
+            // A merge that is refused must not choose the model.
+            source.check_writable()?;
+            source.heads()?.iter().try_for_each(|head| staging.changes.check_unused(head.id))?;
             self.decide(|models| {
                 Ok::<_, Error>(source.embedder.as_ref().map(|id| models.inherit(id, Some(source))))
             })?;

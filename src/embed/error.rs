@@ -14,6 +14,11 @@ pub enum ModelError {
     #[non_exhaustive]
     Io { path: PathBuf, cause: io::Error },
 
+    /// The caller's `on_wait` chose not to wait for the hub.
+    #[error("the download was cancelled")]
+    #[non_exhaustive]
+    Cancelled { source: crate::EmbedError },
+
     /// One of the model's files is absent.
     #[error(
         "{place} has no {file}; supply a whole sentence-transformers model, such as the folder that \

@@ -10,6 +10,7 @@ use super::json::{Json, Kind, Parsed};
 use super::records::{Envelopes, Record, walk};
 use super::state::state;
 use super::text::Meter;
+use super::time::parse_time;
 use crate::{State, Value};
 
 /// serde's messages quote a wrong value whole.
@@ -76,7 +77,10 @@ pub(crate) struct Values(pub Vec<Value>);
 read_with! {
     State: state,
     Id: |json| json.id().map(Id),
-    Time: |json| json.time().map(Time),
+    Time: |json| match json.is_integer() {
+        true => parse_time(json.source()).map(Time).map_err(|error| json.is_not(error.expected())),
+        false => json.time().map(Time),
+    },
     TextOrVector: |json| match json.kind() {
         Kind::List => json.list(Json::number).map(TextOrVector::Vector),
         _ => json.text().map(TextOrVector::Text),

@@ -12,6 +12,7 @@ use super::options::{Field, Format, OnConflict, Options};
 use super::source::no_copy;
 use super::summary::{Pass, Summary};
 use crate::export::names::{NO_MODEL, implied_embedder};
+use crate::write::Validator;
 use crate::{Database, EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
@@ -123,6 +124,7 @@ impl Import {
 
     /// A [`preview`](Self::preview) of [`run`](Self::run), which names the model that it would use too.
     pub fn dry_run(&self, database: &Database) -> Result<Summary, ImportError> {
+        self.wanted_model()?;
         Ok(Summary {
             model: database.model_name(|| self.wanted_model())?,
             ..self.preview(&database.snapshot()?)?
@@ -159,7 +161,7 @@ impl Import {
         Ok(Summary { model, ..self.pass(&transaction.before()?, Some(transaction), &mut on_episode)? })
     }
 
-    /// What [`store`](Self::store) would do to `database`, short of checking vectors and limits.
+    /// What [`store`](Self::store) would do to `database`.
     pub fn preview(&self, database: &Snapshot) -> Result<Summary, ImportError> {
         self.pass(database, None, &mut |_| {})
     }
@@ -179,6 +181,7 @@ impl Import {
         let mut pass = Pass {
             ids,
             transaction,
+            validator: Validator::new(before.catalog(), true),
             on_episode,
             skip_invalid,
             summary: Summary::default(),

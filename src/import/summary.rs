@@ -7,6 +7,7 @@ use super::error::{ImportError, Place};
 use super::identity::{Ids, Print, Verdict};
 use super::options::Format;
 use super::reader::Sink;
+use crate::write::Validator;
 use crate::{Episode, Transaction};
 
 /// How many skipped records, and how many other notes, are spelled out.
@@ -44,6 +45,8 @@ pub(super) struct Pass<'a> {
     pub ids: Ids<'a>,
     /// A preview has none.
     pub transaction: Option<&'a mut Transaction>,
+    /// Makes the checks of storing, in a preview.
+    pub validator: Validator<'a>,
     pub on_episode: &'a mut dyn FnMut(&Summary),
     pub skip_invalid: bool,
     pub summary: Summary,
@@ -84,7 +87,10 @@ impl Pass<'_> {
         let to_store = match &mut self.transaction {
             Some(transaction) => Some((transaction, episode)),
             None => {
-                summary.first_episode.get_or_insert(episode);
+                summary.first_episode.get_or_insert_with(|| episode.clone());
+                let mut validator = self.validator.clone();
+                validator.episode(&mut episode).map_err(|error| ImportError::storing(place, error))?;
+                self.validator = validator;
                 None
             }
         };

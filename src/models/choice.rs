@@ -1,6 +1,6 @@
 //! The embedder that a caller asks for, and the one that a handle then has.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::function::Function;
 use super::identity::{Sample, fit};
@@ -8,7 +8,8 @@ use super::loader::Models;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::types::{CachedEmbedder, Embedder, EmbedderId};
+use crate::mutex::hold;
+use crate::types::{CachedEmbedder, Embedder, EmbedderId, SERVER_PREFIX};
 
 #[derive(Clone, Default)]
 pub(crate) enum Choice {
@@ -59,6 +60,9 @@ pub(crate) struct Automatic {
     models: Models,
     cache_bytes: usize,
     own: OnceLock<Arc<CachedEmbedder>>,
+    /// The commits in use, oldest first. The model is checked against the newest when it loads, so that no text
+    /// is sent to a server after it was deleted.
+    commits: Arc<Mutex<Vec<Weak<Catalog>>>>,
     /// Lets a new file score states.
     default: Arc<CachedEmbedder>,
 }
@@ -66,7 +70,8 @@ pub(crate) struct Automatic {
 impl Attached {
     fn automatic(models: Models, cache_bytes: usize) -> Self {
         let default = CachedEmbedder::new(models.lazy_default(), cache_bytes);
-        Self::Automatic(Arc::new(Automatic { models, cache_bytes, own: OnceLock::new(), default }))
+        let (own, commits) = Default::default();
+        Self::Automatic(Arc::new(Automatic { models, cache_bytes, own, commits, default }))
     }
 
     pub fn with_cache_bytes(&self, bytes: usize) -> Self {
@@ -80,12 +85,24 @@ impl Attached {
 
     /// What embeds the texts that are stored in `file`.
     pub fn for_writing(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {
-        let Automatic { models, cache_bytes, own, .. } = match self {
+        let Automatic { models, cache_bytes, own, commits, .. } = match self {
             Self::Fixed(embedder) => return embedder.clone(),
             Self::Automatic(automatic) => &**automatic,
         };
         let id = file.embedder.as_ref()?;
-        Some(own.get_or_init(|| CachedEmbedder::new(models.lazy(id, Some(file)), *cache_bytes)).clone())
+        if id.name().starts_with(SERVER_PREFIX) {
+            let (mut commits, file) = (hold(commits), Arc::downgrade(file));
+            commits.retain(|known| known.strong_count() > 0 && !known.ptr_eq(&file));
+            commits.push(file);
+        }
+        let lazy = || {
+            let commits = commits.clone();
+            models.lazy(id, move || {
+                let newest = hold(&commits).iter().rev().find_map(Weak::upgrade);
+                Sample::of(&newest?)
+            })
+        };
+        Some(own.get_or_init(|| CachedEmbedder::new(lazy(), *cache_bytes)).clone())
     }
 
     pub fn for_queries(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {
@@ -105,7 +122,7 @@ impl Attached {
     pub fn load(&self, file: &Arc<Catalog>) -> Result<Option<Arc<dyn Embedder>>> {
         match (self, &file.embedder) {
             (Self::Automatic(automatic), Some(id)) => {
-                automatic.models.load_recorded(id, Sample::of(file)).map(Some)
+                automatic.models.load_recorded(id, || Sample::of(file)).map(Some)
             }
             _ => Ok(self.for_writing(file).map(|cached| cached.embedder.clone())),
         }
@@ -125,7 +142,8 @@ impl Automatic {
 
     /// The model for first episodes whose vectors come from the model `id`, by way of the file `source`.
     pub fn inherit(&self, id: &EmbedderId, source: Option<&Arc<Catalog>>) -> Arc<dyn Embedder> {
-        self.models.lazy(id, source)
+        let source = source.cloned();
+        self.models.lazy(id, move || Sample::of(source.as_ref()?))
     }
 
     pub fn guess(&self) -> Result<Option<Arc<dyn Embedder>>> {

@@ -40,7 +40,6 @@ pub(super) fn fit_to(
 }
 
 /// A text that a file's model has embedded, and the embedding.
-#[derive(Clone)]
 pub(super) struct Sample {
     text: String,
     vector: Vec<f32>,

@@ -8,7 +8,6 @@ use std::{env, fmt};
 use super::identity::{Sample, fit_to};
 use super::lazy::Lazy;
 use super::reporting::Reporting;
-use crate::catalog::Catalog;
 #[cfg(feature = "embed")]
 use crate::embed::SentenceModel;
 #[cfg(feature = "hub")]
@@ -21,7 +20,7 @@ use crate::llm::{Client, ServerEmbedder};
 use crate::mutex::hold;
 use crate::types::{DEFAULT_MODEL, EmbedError, Embedder, EmbedderId, SERVER_PREFIX};
 
-type Report<T> = Option<Arc<dyn Fn(T) + Send + Sync>>;
+type Report<T, Reply = ()> = Option<Arc<dyn Fn(T) -> Reply + Send + Sync>>;
 
 /// Finds the model that a database needs, for [`OpenOptions::models`](crate::OpenOptions::models).
 ///
@@ -56,7 +55,7 @@ pub struct Models {
     #[cfg(feature = "hub")]
     on_download: Report<Progress>,
     #[cfg(any(feature = "hub", feature = "llm"))]
-    on_wait: Report<Wait>,
+    on_wait: Report<Wait, Result<(), EmbedError>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -88,16 +87,24 @@ impl Models {
         Self { on_download: Some(Arc::new(report)), ..self }
     }
 
-    /// Calls `report` before each wait to try a request again.
+    /// Calls `report` before each wait to try a request again. If it fails, so does the request.
     #[cfg(any(feature = "hub", feature = "llm"))]
-    pub fn on_wait(self, report: impl Fn(Wait) + Send + Sync + 'static) -> Self {
+    pub fn on_wait(self, report: impl Fn(Wait) -> Result<(), EmbedError> + Send + Sync + 'static) -> Self {
         Self { on_wait: Some(Arc::new(report)), ..self }
     }
 
     /// The hub of the environment, which reports as these models do.
     #[cfg(feature = "hub")]
     pub fn hub(&self) -> Hub {
-        Hub::from_env().on_progress(reporter(&self.on_download)).on_wait(reporter(&self.on_wait))
+        let report = self.on_download.clone();
+        let on_progress = move |progress| report.iter().zip([progress]).for_each(|(report, it)| report(it));
+        Hub::from_env().on_progress(on_progress).on_wait(self.wait_reporter())
+    }
+
+    #[cfg(any(feature = "hub", feature = "llm"))]
+    fn wait_reporter(&self) -> impl Fn(Wait) -> Result<(), EmbedError> + Send + Sync + 'static {
+        let report = self.on_wait.clone();
+        move |wait| report.as_ref().map_or(Ok(()), |report| report(wait))
     }
 
     /// Loads a folder, `owner/name` or `owner/name@revision` from Hugging Face, or `server:NAME`.
@@ -138,19 +145,26 @@ impl Models {
     }
 
     /// The model that a file records.
-    pub(super) fn load_recorded(&self, id: &EmbedderId, sample: Option<Sample>) -> Result<Arc<dyn Embedder>> {
+    pub(super) fn load_recorded(
+        &self,
+        id: &EmbedderId,
+        sample: impl FnOnce() -> Option<Sample>,
+    ) -> Result<Arc<dyn Embedder>> {
         let model = match &self.preferred {
             Some(preferred) => self.load_named(preferred, Some(id))?,
             None => self.load_by_name(id.name(), Some(id))?,
         };
-        fit_to(model, id, || sample)
+        fit_to(model, id, sample)
     }
 
-    /// The same, put off until a text needs it. The file is not kept open for that.
-    pub(super) fn lazy(&self, id: &EmbedderId, file: Option<&Arc<Catalog>>) -> Arc<dyn Embedder> {
-        let sample = file.filter(|_| id.name().starts_with(SERVER_PREFIX)).and_then(Sample::of);
+    /// The same, put off until a text needs it.
+    pub(super) fn lazy(
+        &self,
+        id: &EmbedderId,
+        sample: impl Fn() -> Option<Sample> + Send + Sync + 'static,
+    ) -> Arc<dyn Embedder> {
         let (models, recorded) = (self.clone(), id.clone());
-        Arc::new(Lazy::new(id.clone(), move || models.load_recorded(&recorded, sample.clone())))
+        Arc::new(Lazy::new(id.clone(), move || models.load_recorded(&recorded, &sample)))
     }
 
     /// The model for texts alone, put off likewise. Its id is not known yet, so no file may record it.
@@ -210,11 +224,8 @@ impl Models {
         let connect = || -> Result<_, EmbedError> {
             let url = env::var("EPISODB_EMBED_URL").ok().filter(|url| !url.is_empty());
             let url = url.ok_or("set EPISODB_EMBED_URL, such as to http://localhost:11434/v1")?;
-            let report = reporter(&self.on_wait);
-            let client = Client::new(&url, name)?.key_from_env("EPISODB_EMBED_KEY")?.on_wait(move |wait| {
-                report(wait);
-                Ok(())
-            });
+            let client =
+                Client::new(&url, name)?.key_from_env("EPISODB_EMBED_KEY")?.on_wait(self.wait_reporter());
             Ok(Arc::new(ServerEmbedder::connect_for(client, recorded)?) as _)
         };
         connect()
@@ -243,12 +254,6 @@ fn is_invalid_name(cause: &EmbedError) -> bool {
 #[cfg(not(feature = "hub"))]
 fn is_invalid_name(_: &EmbedError) -> bool {
     false
-}
-
-#[cfg(any(feature = "hub", feature = "llm"))]
-fn reporter<T: 'static>(report: &Report<T>) -> impl Fn(T) + Send + Sync + 'static {
-    let report = report.clone();
-    move |event| report.iter().zip([event]).for_each(|(report, event)| report(event))
 }
 
 impl fmt::Debug for Models {

@@ -140,7 +140,7 @@ impl EpisodeView {
         let task_vector = self.head().segment.tasks.vector_at(self.index)?;
         let mut in_force = self.head().goal()?;
         let to_step = |step: StepView| step.to_step(std::mem::replace(&mut in_force, step.goal));
-        Ok(Episode {
+        let mut episode = Episode {
             id: self.id().to_owned(),
             task: read_input(&self.catalog.dictionary, self.task(), task_vector)?,
             outcome: self.outcome(),
@@ -149,11 +149,10 @@ impl EpisodeView {
             steps: self.steps()?.into_iter().map(to_step).collect::<Result<_>>()?,
             goal: self.goal()?,
             unfinished: !self.is_finished(),
-            provenance: Provenance {
-                model: self.catalog.embedder.clone(),
-                is_rounded: self.catalog.dictionary.is_reduced,
-            },
-        })
+            provenance: Provenance { model: self.catalog.embedder.clone(), is_rounded: false },
+        };
+        episode.provenance.is_rounded = self.catalog.dictionary.is_reduced && episode.has_vectors();
+        Ok(episode)
     }
 }
 

@@ -68,7 +68,7 @@ pub struct Episode {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Provenance {
     pub model: Option<EmbedderId>,
-    /// Whether that file is a reduced copy.
+    /// Whether that file, a reduced copy, has rounded them.
     pub is_rounded: bool,
 }
 

@@ -154,6 +154,13 @@ impl Changes {
         self.put(&episode.id, draft)
     }
 
+    /// Stores an episode that has been stored before, and leaves its texts pending.
+    pub fn store_again(&mut self, mut episode: Episode) -> Result<()> {
+        self.catalog.dictionary.dimension = self.validate(|validator| validator.episode(&mut episode))?;
+        let draft = self.intake().episode(&episode)?;
+        self.put(&episode.id, draft)
+    }
+
     pub fn append(&mut self, id: &str, mut step: Step) -> Result<()> {
         let (unfinished, position) = self.inspect(id, |draft| (draft.unfinished, draft.len()))?;
         if !unfinished {

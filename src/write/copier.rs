@@ -69,8 +69,16 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
+    /// Copies some of its episodes likewise.
+    #[cfg(feature = "request")]
+    pub fn extract(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
+        Copier::copy_some(source, heads, target)?;
+        heads.iter().for_each(|head| target.keep_serial(head.id, head.row.serial));
+        Ok(())
+    }
+
     /// Copies the episodes of `heads`, or none of them.
-    pub fn copy_some(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
+    fn copy_some(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
         heads.iter().try_for_each(|head| target.check_unused(head.id))?;
         let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
         let mut drafts = Vec::with_capacity(heads.len());

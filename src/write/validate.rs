@@ -9,6 +9,7 @@ use crate::limits;
 use crate::types::{EmbedderId, Episode, Input, State, Step, Value, check_time, embedder_required, vector};
 
 /// Checks input, and scales its vectors to unit length.
+#[derive(Clone)]
 pub(crate) struct Validator<'a> {
     /// The first vector fixes it.
     pub dimension: Option<usize>,

@@ -52,3 +52,19 @@ fn a_new_file_is_asked_without_a_model_and_gets_none_if_a_vector_comes() {
     let info = memory.snapshot().unwrap().info();
     assert_eq!((info.episodes, info.embedder, info.dimension), (2, None, Some(2)));
 }
+
+#[test]
+fn a_merge_that_is_refused_chooses_no_model() {
+    let named =
+        Database::options().embedding_function("other", |texts| Ok(vec![vec![1.0, 0.5]; texts.len()]));
+    let source = named.in_memory().unwrap();
+    source.insert([Episode::new("e").task("tea")]).unwrap();
+
+    let memory = Database::options().models(Models::default()).in_memory().unwrap();
+    let mut transaction = memory.write().unwrap();
+    transaction.insert(Episode::new("e")).unwrap();
+    assert_eq!(transaction.merge(&source.snapshot().unwrap()).unwrap_err().kind(), ErrorKind::DuplicateId);
+    transaction.insert(Episode::new("vector").task_vector([1.0, 0.0, 0.0])).unwrap();
+    transaction.commit().unwrap();
+    assert_eq!(memory.snapshot().unwrap().info().embedder, None);
+}

@@ -296,7 +296,7 @@ fn a_rate_limit_is_announced_and_sat_out() {
     let mock = MockHub::serving(&Tiny::new());
     mock.fail(Fault::Once(429));
     let (sender, waits) = std::sync::mpsc::channel();
-    mock.client().on_wait(move |wait| sender.send(wait.status).unwrap()).load(NAME).unwrap();
+    mock.client().on_wait(move |wait| Ok(sender.send(wait.status)?)).load(NAME).unwrap();
     assert!(waits.try_iter().eq([Some(429)]));
 }
 

@@ -124,7 +124,7 @@ impl Import {
     fn preview(&self, files: &Files, out: &mut Output) -> Result<()> {
         let path = &self.database.path;
         let database = if path.exists() { Database::open_read_only(path) } else { Database::in_memory() }?;
-        let mut summary = files.preview(&database.snapshot()?)?;
+        let mut summary = files.dry_run(&database)?;
         summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
         if let Some(first) = summary.first_episode.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {
             first.steps.truncate(STEPS_SHOWN);

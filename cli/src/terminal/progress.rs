@@ -41,8 +41,9 @@ pub fn remark(line: impl Display) {
 }
 
 /// Says why nothing moves, on a terminal or not.
-pub fn waiting(wait: Wait) {
+pub fn waiting(wait: Wait) -> Result<(), episodb::EmbedError> {
     remark(format_args!("note: {wait}"));
+    Ok(())
 }
 
 /// The environment's models, with a bar for each file that is downloaded.

@@ -21,6 +21,8 @@ fn a_dry_run_shows_the_first_episode_without_a_model_or_a_file() {
         sandbox.json(&format!("{dry_run} --format csv"))["first_episode"]["steps"][1]["action"],
         "wait"
     );
+    sandbox.write("in", r#"{"steps":[{"vector":[0,1]}]} {"steps":[{"vector":[1,0,0]}]}"#);
+    sandbox.fails("episodb import db in --dry-run", "the vector has 3 numbers");
     assert_eq!(sandbox.files(), ["in"]);
     sandbox.run(2, "episodb import db in --field colour=x");
 }

@@ -116,3 +116,16 @@ fn a_proxy_that_cannot_be_used_is_named_and_not_repeated() {
     let stderr = sandbox.run(1, &format!("{settings} episodb similar db --task ooze")).1;
     assert!(stderr.contains("https_proxy is not the address") && !stderr.contains("hunter2"), "{stderr}");
 }
+
+#[test]
+fn a_text_that_was_deleted_is_not_sent_to_check_the_model() {
+    let mock = Mock::new(sensible);
+    let sandbox = imported(&mock);
+    mock.take_requests();
+    let ask = r#"echo '{"task": "visit zoo"}'; until [ -s answers ]; do sleep 0.05; done"#;
+    let then = r#"episodb delete db tea >&2; echo '{"task": "ooze"}'"#;
+    sandbox.run(0, &format!("{} ({ask}; {then}) | episodb similar db --queries - > answers", at(&mock)));
+    let requests = mock.take_requests();
+    let sent: Vec<_> = requests.iter().flat_map(|request| request.inputs()).collect();
+    assert!(sent.contains(&"visit zoo") && !sent.contains(&"make tea"), "{sent:?}");
+}

@@ -111,10 +111,8 @@ impl<'a> Client<'a> {
     }
 
     fn send(&self, method: &Method, url: &str) -> Result<Response<Body>, ModelError> {
-        let announce = |wait| {
-            (self.hub.on_wait)(wait);
-            Ok(())
-        };
+        let cancelled = |source| Failure { error: ModelError::Cancelled { source }, fault: None };
+        let announce = |wait| (self.hub.on_wait)(wait).map_err(cancelled);
         let send = |token| {
             let attempt = || self.attempt(method, url, token);
             self.retries.run(attempt, |failure| failure.fault, announce).map_err(|failure| failure.error)

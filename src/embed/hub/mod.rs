@@ -18,6 +18,7 @@ use super::files::{OPTIONAL_FILES, REQUIRED_FILES, WEIGHTS};
 use super::identity::Origin;
 use super::{DEFAULT_MODEL, ModelError, ModelFiles, SentenceModel};
 use crate::http::Wait;
+use crate::types::EmbedError;
 use crate::{Embedder, EmbedderId};
 
 impl SentenceModel {
@@ -60,7 +61,7 @@ pub struct Hub {
     cache: Option<PathBuf>,
     offline: bool,
     report: Box<dyn Fn(Progress) + Send + Sync>,
-    on_wait: Box<dyn Fn(Wait) + Send + Sync>,
+    on_wait: Box<dyn Fn(Wait) -> Result<(), EmbedError> + Send + Sync>,
 }
 
 impl Hub {
@@ -74,7 +75,7 @@ impl Hub {
             cache: environment::cache(),
             offline: environment::is_offline(),
             report: Box::new(drop),
-            on_wait: Box::new(drop),
+            on_wait: Box::new(|_| Ok(())),
         }
     }
 
@@ -98,8 +99,8 @@ impl Hub {
         Self { report: Box::new(report), ..self }
     }
 
-    /// Calls `report` before each wait to try a request again, as after a rate limit.
-    pub fn on_wait(self, report: impl Fn(Wait) + Send + Sync + 'static) -> Self {
+    /// Calls `report` before each wait to try a request again, as after a rate limit. If it fails, so does the request.
+    pub fn on_wait(self, report: impl Fn(Wait) -> Result<(), EmbedError> + Send + Sync + 'static) -> Self {
         Self { on_wait: Box::new(report), ..self }
     }
 

@@ -43,11 +43,10 @@ pub fn score(args: &Reward, typed: &Request, out: &mut Output) -> Result<()> {
             Ok(())
         })?;
     }
-    let scored = match args.from {
-        Some(_) => args.open()?.rank(given, typed)?,
-        None => args.open()?.score_all(&filled(given)).into_iter().collect::<Result<_, _>>()?,
-    };
-    scored.into_iter().try_for_each(|scored| show(out, scored))
+    match args.from {
+        Some(_) => args.open()?.rank(given, typed)?.into_iter().try_for_each(|scored| show(out, scored)),
+        None => args.open()?.score_all(&filled(given)).into_iter().try_for_each(|scored| show(out, scored?)),
+    }
 }
 
 fn write_scored(out: &mut Output, scored: &Scored, is_named: bool) -> Result<()> {
