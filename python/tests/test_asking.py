@@ -60,7 +60,7 @@ def test_any_array_of_numbers_is_a_vector():
 
 
 def test_mistakes_in_a_call_are_named(memory):
-    with pytest.raises(TypeError, match="unexpected keyword obsevation; there are task, observation"):
+    with pytest.raises(TypeError, match="unexpected keyword obsevation; there are .*task, observation"):
         memory.continuations(task="x", obsevation="y")
     with pytest.raises(TypeError, match="not one string"):
         memory.suggest(task="x", history="fill kettle")

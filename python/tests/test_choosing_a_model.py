@@ -107,7 +107,7 @@ def test_a_merge_brings_any_model_and_an_import_asks_for_it(memory, tmp_path):
         merged.info().embedder == memory.info().embedder and merged.similar(TEA.task)[0].episode.id == "tea"
     )
     memory.export(tmp_path / "out.jsonl")
-    with pytest.raises(errors.EmbedderError, match='need the model "a Python callable"'):
+    with pytest.raises(errors.EmbedderError, match='the model "a Python callable" is not from'):
         Database().import_files(tmp_path / "out.jsonl")
 
 

@@ -73,7 +73,7 @@ def test_a_child_leaves_its_parents_transaction_alone(memory, path):
     transaction.insert(Episode("large", steps=[Step(thought=str(number) * 500_000) for number in range(9)]))
 
     def meddle():
-        with pytest.raises(RuntimeError, match="belongs to the process"):
+        with pytest.raises(errors.InputError, match="belongs to the process"):
             transaction.commit()
         transaction.rollback()
         with pytest.raises(errors.BusyError):

@@ -93,7 +93,7 @@ def test_files_go_out_and_come_back(memory, path, tmp_path):
     (tmp_path / "odd.json").write_text(json.dumps([{"run": 1, "saw": "fog", "did": "wait"}]))
     memory.import_files(tmp_path / "odd.json", fields={"id": "run", "observation": "saw", "action": "did"})
     assert memory["1"].steps[0].action == "wait"
-    with pytest.raises(errors.InputError, match="none of native"):
+    with pytest.raises(errors.InputError, match="expected one of native"):
         memory.import_files(tmp_path / "odd.json", format="yaml")
 
 
