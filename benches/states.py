@@ -17,6 +17,7 @@ from state_data import States
 
 ROUNDS = 3
 QUERIES = 24
+RULES = ("default", "paper")
 # A table of every pair of objects is tried up to this size.
 MOST_PAIRS = 10**7
 
@@ -55,10 +56,14 @@ def rewards(data: States, vectors: Floats, folder: Path) -> None:
             raise SystemExit(f"episodb and numpy ({peer.__name__}) give different rewards")
         return elapsed
 
-    timers = [partial(seconds, peer) for peer in peers]
-    times = in_turns(lambda: engine("rewards", folder)["median_us"] / 1e6, *timers, rounds=ROUNDS)
-    ours, *theirs = (len(data.states) / elapsed / 1e6 for elapsed in times)
-    print(f"  rewards: {ours:.2f} million states a second")
+    def own_seconds(rule: str) -> float:
+        return float(engine("rewards", folder, rule)["median_us"] / 1e6)
+
+    # The paper's rule goes last, and leaves the rewards that numpy's are held against.
+    timers = [partial(own_seconds, rule) for rule in RULES] + [partial(seconds, peer) for peer in peers]
+    times = in_turns(*timers, rounds=ROUNDS)
+    default, ours, *theirs = (len(data.states) / elapsed / 1e6 for elapsed in times)
+    print(f"  rewards: {default:.2f} million states a second, and {ours:.2f} by the paper's rule")
     for peer, rate in zip(peers, theirs, strict=True):
         print(f"    numpy, {peer.__name__.replace('_', ' ')}: {rate:.3f} million; {ours / rate:.1f}x as fast")
 
@@ -72,12 +77,13 @@ def matches(data: States, folder: Path) -> None:
     }
     for kind, queries in kinds.items():
         (folder / "queries.json").write_text(json.dumps(queries))
-        matching, scoring = np.array(engine("match", folder)).T / 1e3
-        print(
-            f"  top-10 match of {kind}: {np.median(matching):.1f} ms;"
-            f" scoring all {np.median(scoring):.0f} ms;"
-            f" {np.median(scoring / matching):.1f}x as fast, and {min(scoring / matching):.1f}x at worst"
-        )
+        for rule in RULES:
+            matching, scoring = np.array(engine("match", folder, rule)).T / 1e3
+            print(
+                f"  top-10 match of {kind}, {rule} rule: {np.median(matching):.1f} ms;"
+                f" scoring all {np.median(scoring):.0f} ms;"
+                f" {np.median(scoring / matching):.1f}x as fast, and {min(scoring / matching):.1f}x at worst"
+            )
 
 
 def candidates(folder: Path) -> None:

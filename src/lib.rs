@@ -128,9 +128,11 @@ pub use query::{
     Matches, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView,
     Suggestion, Suggestions, Weights, render_prompt, run_batch,
 };
-pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer};
+pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer, Shortfall};
 pub use storage::medium::{after_fork, remove_partial_files};
-pub use types::{Change, EmbedError, Embedder, EmbedderId, Episode, Input, Object, State, Step, Value};
+pub use types::{
+    Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,
+};
 pub use upkeep::{LostEpisode, Salvage, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]

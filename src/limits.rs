@@ -20,8 +20,12 @@ pub const METADATA_KEYS: usize = 1024;
 pub const OBJECTS: usize = 10_000;
 /// Attributes of an object.
 pub const ATTRIBUTES: usize = 1000;
-/// Objects in a goal that is scored [one to one](crate::Rule::one_to_one).
-pub const ASSIGNED_OBJECTS: usize = 256;
+/// JSON values in an object of a state, and in a whole goal.
+pub const VALUES: usize = 100_000;
+/// Lists and maps that a value of an object may lie within.
+pub const DEPTH: usize = 64;
+/// Objects in a goal that is scored one to one, as it is by default, and items or fields in one of its lists or maps.
+pub const ASSIGNED_OBJECTS: usize = 1000;
 /// Hits asked of a query.
 pub const HITS: usize = 1_000_000;
 /// Admissible actions given to a [suggestion](crate::Suggestions) query.

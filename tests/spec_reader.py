@@ -20,7 +20,7 @@ FACETS = ("tsk", "obs", "act")
 FACET_COLUMNS = [
     f"{f}.{c}" for f in (*FACETS, "nam") for c in ("keys", "vecs", "from", "rows", "q4", "q4s", "q4a")
 ]
-STATE_COLUMNS = ["ep.goal", "goal", "sta.ends", "sta.objs", "obj.ids", "obj.from", "obj.blks"]
+STATE_COLUMNS = ["ep.goal", "goal", "sta.ends", "sta.objs", "obj.ids", "obj.from", "obj.blks", "obj.json"]
 INDEX_COLUMNS = ["blocks", "keys", "lists", "centres", "scales", "radii", "efforts"]
 TABLES = ("txt", "vec", "obj", "gol")
 KNOWN = {
@@ -43,7 +43,9 @@ UNFINISHED, DELETED = 1, 2
 NO_STATE = 1 << 31
 GOLDEN = 0x9E3779B97F4A7C15
 
-State = list[dict[str, Any]]
+NULL, FALSE, TRUE, NUMBER, LIST, MAP, FIELD, ITEM = range(8)
+
+State = list[Any]
 
 
 class Refused(Exception):
@@ -133,13 +135,36 @@ class Dictionary:
         is_reduced = any("int8" in section.columns for section in sections)
         self.vectors = {n: read_vector(data, is_reduced) for n, data, _ in entries(sections, "vec")}
         self.supplied = {n: self.vectors[n] for n, _, source in entries(sections, "vec") if source == 0}
-        self.objects: dict[int, dict[str, Any]] = {}
+        self.objects: dict[int, Any] = {}
         for n, data, _ in entries(sections, "obj"):
-            name, *rest = (self.texts[text] for (text,) in struct.iter_unpack("<I4x", data))
-            self.objects[n] = {"object": {name: [{k: v} for k, v in zip(rest[::2], rest[1::2], strict=True)]}}
+            self.objects[n] = self.read_object(list(struct.iter_unpack("<II", data)))
         self.goals: dict[int, State | None] = {0: None, 1: []}
         for n, data, _ in entries(sections, "gol"):
             self.goals[n] = [self.objects[member] for (member,) in struct.iter_unpack("<I", data)]
+
+    def read_object(self, records: list[tuple[int, int]]) -> Any:
+        """In the full shape, but that a list's item is bare, and so is a value that is no map under its name."""
+        name, (last_text, last) = self.texts[records[0][0]], records[-1]
+        if last_text != 0:
+            rest = [self.texts[text] for text, _ in records[1:]]
+            return {"object": {name: [{k: v} for k, v in zip(rest[::2], rest[1::2], strict=True)]}}
+        value = self.read_value(iter(records[last >> 4 : -1]))
+        if last & 15 == ITEM:
+            return value
+        return {"object": {name: [{k: v} for k, v in value.items()] if isinstance(value, dict) else value}}
+
+    def read_value(self, records: Iterator[tuple[int, int]]) -> Any:
+        text, mark = next(records)
+        kind, count = mark & 15, mark >> 4
+        if text != 0:
+            return self.texts[text]
+        if kind == NUMBER:
+            return json.loads(self.read_value(records))
+        if kind == LIST:
+            return [self.read_value(records) for _ in range(count)]
+        if kind == MAP:
+            return {self.read_value(records): self.read_value(records) for _ in range(count)}
+        return {NULL: None, FALSE: False, TRUE: True}[kind]
 
 
 def sign(n: int) -> int:

@@ -22,7 +22,7 @@ def axis(index: int) -> list[float]:
     return [float(i == index) for i in range(70)]
 
 
-def thing(name: str, *attributes: dict[str, str]) -> dict[str, Any]:
+def thing(name: str, *attributes: dict[str, Any]) -> dict[str, Any]:
     return {"object": {name: list(attributes)}}
 
 
@@ -121,6 +121,17 @@ class SpecReader(unittest.TestCase):
     def test_lists_the_reduced_episodes(self) -> None:
         self.assertIn(b"int8\0\0\0\0", REDUCED)
         self.assert_lists_the_episodes(REDUCED)
+
+    def test_reads_typed_values(self) -> None:
+        episode = json.loads(read((HERE / "golden" / "v1-typed.epdb").read_bytes()).stdout)
+        lines = [{"sku": "A1", "gift": True}, []]
+        states = [
+            [thing("order", {"amount": 2.5}, {"lines": lines}, {"coupon": None})],
+            [{"object": {"paid": False}}, thing("order", {"amount": 12345678901234567890123}), {"object": {"note": "250"}}],
+            [{"sku": "A1"}, thing("It is late.", {"description": "It is late."}), 7],
+        ]
+        self.assertEqual(canonical([step["state"] for step in episode["steps"]]), canonical(states))
+        self.assertEqual(episode["goal"], [thing("order", {"amount": {"$lt": 3}})])
 
     def test_checks_the_indexes_of_each_golden_file(self) -> None:
         for file, facet in product((GOLDEN, REDUCED), ("tsk", "obs", "act", "nam")):

@@ -14,6 +14,8 @@ mod states;
 
 use std::path::Path;
 
+use episodb::Rule;
+
 type Outcome<T = serde_json::Value> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Outcome<()> {
@@ -27,8 +29,8 @@ fn main() -> Outcome<()> {
         ["commits", folder] => commits::run(Path::new(folder))?,
         ["ageing", folder, distinct] => ageing::run(Path::new(folder), distinct.parse()?)?,
         ["states", folder] => states::load(Path::new(folder))?,
-        ["rewards", folder] => states::rewards(Path::new(folder))?,
-        ["match", folder] => states::matches(Path::new(folder))?,
+        ["rewards", folder, rule] => states::rewards(Path::new(folder), Rule::new().paper(rule == "paper"))?,
+        ["match", folder, rule] => states::matches(Path::new(folder), Rule::new().paper(rule == "paper"))?,
         ["candidates", folder] => states::candidates(Path::new(folder))?,
         _ => serde_json::json!("run benches/run.py, which prepares the data for this program"),
     };

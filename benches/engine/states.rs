@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use episodb::embed::SentenceModel;
-use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Object, Snapshot, State, Step};
+use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Object, Rule, Snapshot, State, Step};
 use serde_json::json;
 
 use crate::Outcome;
@@ -92,23 +92,25 @@ fn cold(folder: &Path) -> Outcome<Snapshot> {
 }
 
 /// Scores every state against its goal, and leaves the rewards in `rewards.f32`.
-pub fn rewards(folder: &Path) -> Outcome {
+pub fn rewards(folder: &Path, rule: Rule) -> Outcome {
     let snapshots: Vec<Snapshot> = (0..3).map(|_| cold(folder)).collect::<Outcome<_>>()?;
-    let median_us = median_micros(&snapshots, |snapshot| Ok(snapshot.rewards().run()?))?;
-    let curves = snapshots[0].rewards().run()?;
+    let median_us = median_micros(&snapshots, |snapshot| Ok(snapshot.rewards().rule(rule).run()?))?;
+    let curves = snapshots[0].rewards().rule(rule).run()?;
     let bytes = curves.iter().flat_map(|curve| curve.rewards()).flat_map(|reward| reward.to_le_bytes());
     std::fs::write(folder.join("rewards.f32"), bytes.collect::<Vec<u8>>())?;
     Ok(json!({"median_us": median_us}))
 }
 
 /// The best steps for each query, by matching and by scoring every state. The two must be the same.
-pub fn matches(folder: &Path) -> Outcome {
+pub fn matches(folder: &Path, rule: Rule) -> Outcome {
     let (stock, mut times) = (Stock::read(folder)?, Vec::new());
     for query in read::<Vec<Vec<usize>>>(folder, "queries.json")? {
         let (wanted, [pruned, scanned]) = (stock.state(&query), [cold(folder)?, cold(folder)?]);
         let (mut hits, mut curves) = (Vec::new(), Vec::new());
-        let matching = micros(|| Ok(pruned.matches(&wanted).limit(HITS).run().map(|found| hits = found)?))?;
-        let scoring = micros(|| Ok(scanned.rewards().goal(&wanted).run().map(|found| curves = found)?))?;
+        let matching =
+            micros(|| Ok(pruned.matches(&wanted).rule(rule).limit(HITS).run().map(|found| hits = found)?))?;
+        let scoring =
+            micros(|| Ok(scanned.rewards().rule(rule).goal(&wanted).run().map(|found| curves = found)?))?;
         times.push([matching, scoring]);
 
         let mut all = Vec::new();

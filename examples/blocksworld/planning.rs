@@ -15,7 +15,8 @@ pub fn compare(snapshot: &Snapshot) -> Verdict {
     println!("Tasks solved of {TASKS}, within {EXPANSIONS} expansions each:");
     let blind = solved(snapshot, None)?;
     println!("{blind:>5} with no heuristic");
-    for (name, rule) in [("default", Rule::new()), ("strict", Rule::new().strict(true))] {
+    let rule = Rule::new();
+    for (name, rule) in [("default", rule), ("paper's", rule.paper(true)), ("strict", rule.strict(true))] {
         let guided = solved(snapshot, Some(rule))?;
         println!("{guided:>5} with the {name} reward");
         if guided <= blind {

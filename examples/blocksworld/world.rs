@@ -108,7 +108,7 @@ impl Task {
         }
     }
 
-    /// The reward cannot say this: it is a similarity, and an unsolved world can be very like a solved one.
+    /// The simulator judges, so that every heuristic is held to one test.
     pub fn is_solved(&self, world: &World) -> bool {
         self.wanted.iter().all(|&(block, place)| world.0[block] == place)
     }

@@ -1,11 +1,14 @@
-//! Any bytes as a trajectory file, as a state and as a file of queries.
+//! Any bytes as a trajectory file, as a state, as a tool's result and as a file of queries.
 #![no_main]
 
-use episodb::import::{ImportError, read_state};
+use episodb::import::{ImportError, ToolResults, read_state};
 use episodb::request::read_requests;
+use episodb::{Database, State};
 use episodb_fuzz::{fixtures, import_twice, seed_corpus};
+use episodb_testkit::WordEmbedder;
 
-const OTHERS: [&str; 3] = [
+const OTHERS: [&str; 4] = [
+    r#"{"n": {"$gte": "2026-01-31T09:30+01:00"}, "k": [{"a": "$1,250.5 isn't due Jan 3rd, 2026"}, 1e3]}"#,
     r#"[{"object": {"mug": [{"place": "sink"}, "It is wet."]}}, {"door": {"open": true}}, "It is dark."]"#,
     r#"{"id": 1, "task": "t", "vector": [1, 0], "history": ["a", [0, 1]], "state": "s", "exclude": ["e"]}"#,
     r#"{"k": 2, "rule": {"strict": true}, "filter": {"time": ["2026-01-31", null], "metadata": {"a": [1, "b"]}}}"#,
@@ -16,7 +19,13 @@ libfuzzer_sys::fuzz_target!(
     |bytes: &[u8]| {
         import_twice(bytes, false);
         import_twice(bytes, true);
-        let _ = read_state("input", bytes);
+        if let Ok(state) = read_state("input", bytes) {
+            let memory = Database::in_memory().and_then(|memory| memory.with_embedder(WordEmbedder(8))).unwrap();
+            let halved = state.objects().iter().skip(1).cloned().collect();
+            let mut scorer = memory.snapshot().unwrap().scorer(&state);
+            let _ = [&state, &halved].map(|state| scorer.explain(state));
+        }
+        let _ = ToolResults::fold(&State::new(), r#"get_order {"id": 1}"#, &String::from_utf8_lossy(bytes));
         let _ = read_requests("input", bytes, |_| Ok::<_, ImportError>(()));
     }
 );

@@ -122,6 +122,7 @@ class _Importing(TypedDict, total=False):
     fields: dict[str, str]
     on_conflict: Literal["fail", "keep", "replace", "rename"]
     skip_invalid: bool
+    states_from_results: bool
     dry_run: bool
 
 class _Serving(TypedDict, total=False):
@@ -174,7 +175,7 @@ class Weights:
 class Rule:
     """How a state is scored against a goal."""
 
-    def __new__(cls, *, one_to_one: bool = False, strict: bool = False) -> Self: ...
+    def __new__(cls, *, paper: bool = False, one_to_one: bool = False, strict: bool = False) -> Self: ...
 
 @final
 class Client:
@@ -290,6 +291,9 @@ class Hit(Found):
     def step(self) -> StepView | None: ...
     @property
     def score(self) -> float: ...
+    @property
+    def met(self) -> bool | None:
+        """For a match by the default rule, whether the state has all that was asked for."""
 
 @final
 class Continuation(Found):
@@ -334,6 +338,8 @@ class Scorer:
     """Scores states against one goal."""
 
     def reward(self, state: State) -> float: ...
+    def met(self, state: State) -> bool | None:
+        """Whether `state` meets the goal. The paper's rule cannot tell."""
     def rewards(self, states: Iterable[State]) -> _Floats: ...
     def progress(self, first: State, state: State) -> float: ...
     def rank(self, present: State, candidates: Iterable[tuple[Any, State]]) -> list[results.Candidate]:
@@ -476,14 +482,17 @@ class Database(Queries):
     def insert(self, *episodes: Episode | EpisodeView) -> None:
         """Stores them in one transaction."""
     def record(
-        self, task: str | None = None, *, id: str | None = None, **fields: Unpack[_EpisodeFields]
+        self, task: str | None = None, *, id: str | None = None, states_from_results: bool = False, **fields: Unpack[_EpisodeFields]
     ) -> Recorder:
         """Begins to play an episode. Its id is by default a random one."""
     def import_files(self, *paths: _Path, **options: Unpack[_Importing]) -> results.ImportSummary: ...
-    def factorize(self, id: str, client: Client) -> bool:
-        """Derives and stores the states that an episode lacks, and returns whether it lacked any."""
+    def factorize(self, id: str, client: Client | None) -> bool:
+        """Derives and stores the states that an episode lacks, and returns whether it lacked any.
+
+        With None for a client, they come from the JSON that tools returned.
+        """
     def factorize_all(
-        self, client: Client, *, filter: Filter | None = None, redo: str | None = None, jobs: int | None = None
+        self, client: Client | None, *, filter: Filter | None = None, redo: str | None = None, jobs: int | None = None
     ) -> results.FactorizeSummary:
         """The same for each episode, `jobs` (4) at a time. If it raises, what is done is kept, and it can resume."""
     def delete_where(self, filter: Filter) -> int:

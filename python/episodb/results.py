@@ -87,6 +87,7 @@ class Gain:
     gain: float
     reward: float
     actions: int = field(metadata=_by(itemgetter("actions_to_gain")))
+    met: bool | None = field(metadata=_by(lambda found: found.get("met")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,7 @@ class RewardCurve:
     episode: "EpisodeView"
     positions: list[int]
     rewards: NDArray[np.float32]
+    met: list[bool] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +107,7 @@ class Candidate:
     action: Any
     reward: float
     gain: float
+    met: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,10 +134,22 @@ class ObjectRoute:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shortfall:
+    """A part of the goal that is not met. `found_path` is None if there was nothing to compare it with."""
+
+    path: str
+    wanted: Any
+    found: Any
+    found_path: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """How a reward came about."""
+    """How a reward came about. The paper's rule cannot tell whether the goal is met, and lists nothing as left."""
 
     reward: float
+    met: bool | None
+    left: list[Shortfall] = field(metadata=_each(Shortfall, "left"))
     objects: list[ObjectRoute] = field(metadata=_each(ObjectRoute, "objects"))
 
     def unmet(self, threshold: float) -> list[ObjectRoute]:

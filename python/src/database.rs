@@ -48,9 +48,11 @@ impl Database {
     }
 }
 
-fn factorize(this: &Bound<Database>, client: &Client, job: &Factorize) -> PyResult<Summary> {
-    let mut summary =
-        with_handle(this, |handle| job.run(&handle, ChatFactorizer::new(client.client.clone()), |_| {}))?;
+fn factorize(this: &Bound<Database>, client: Option<&Client>, job: &Factorize) -> PyResult<Summary> {
+    let mut summary = with_handle(this, |handle| match client {
+        Some(client) => job.run(&handle, ChatFactorizer::new(client.client.clone()), |_| {}),
+        None => job.run(&handle, episodb::import::ToolResults, |_| {}),
+    })?;
     summary.stopped_by.take().map_or(Ok(summary), Err).or_raise()
 }
 
@@ -117,11 +119,12 @@ impl Database {
         with_handle(this, |handle| handle.insert(episodes.0.into_iter().map(|NewEpisode(episode)| episode)))
     }
 
-    #[pyo3(signature = (task=None, *, id=None, **fields))]
+    #[pyo3(signature = (task=None, *, id=None, states_from_results=false, **fields))]
     fn record(
         this: &Bound<Self>,
         task: Option<String>,
         id: Option<String>,
+        states_from_results: bool,
         fields: Option<&Dict>,
     ) -> PyResult<Recorder> {
         let py = this.py();
@@ -129,7 +132,7 @@ impl Database {
         let id = id.map_or_else(|| random().map(|number| format!("{number:032x}")), Ok)?;
         let NewEpisode(episode) =
             run_named(py, ("episodb.episodes", "Episode"), (&id, task), fields)?.extract()?;
-        with_handle(this, |handle| Recorder::begin(handle, episode))
+        with_handle(this, |handle| Recorder::begin(handle, episode, states_from_results))
     }
 
     #[pyo3(signature = (*paths, **options))]
@@ -137,7 +140,7 @@ impl Database {
         crate::files::import(this.py(), &*handle(this)?, &paths.0, Keywords::new(options))
     }
 
-    fn factorize(this: &Bound<Self>, id: &str, client: &Client) -> PyResult<bool> {
+    fn factorize(this: &Bound<Self>, id: &str, client: Option<&Client>) -> PyResult<bool> {
         let job = Factorize { filter: episodb::Filter::new().episodes([id]), ..Factorize::default() };
         let summary = factorize(this, client, &job)?;
         let Some(failure) = summary.failed.first() else { return Ok(summary.factorized > 0) };
@@ -147,7 +150,7 @@ impl Database {
     #[pyo3(signature = (client, *, filter=None, redo=None, jobs=None))]
     fn factorize_all(
         this: &Bound<Self>,
-        client: &Client,
+        client: Option<&Client>,
         filter: Option<&Filter>,
         redo: Option<String>,
         jobs: Option<usize>,

@@ -16,6 +16,7 @@ pub fn import(py: Python, database: &Database, paths: &[FilePath], mut given: Ke
     let mut import = Import::new()
         .maybe(given.take("format")?, |import, Named(format)| import.format(format))
         .maybe(given.take("on_conflict")?, |import, Named(choice)| import.on_conflict(choice))
+        .maybe(given.take("states_from_results")?, Import::states_from_results)
         .maybe(given.take("skip_invalid")?, Import::skip_invalid);
     for (field, name) in given.take::<BTreeMap<String, String>>("fields")?.unwrap_or_default() {
         import = import.field(field.parse().or_raise()?, name);

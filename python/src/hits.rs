@@ -42,18 +42,18 @@ pub fn objects(py: Python, found: Vec<Found>) -> PyResult<Vec<Object>> {
 
 fn object(py: Python, found: Found) -> PyResult<Object> {
     let base = PyClassInitializer::from(Base(found.clone()));
-    let (episode, step, score) = match found {
+    let (episode, step, score, met) = match found {
         Found::Continuation(hit) => {
             return Ok(Py::new(py, base.add_subclass(Continuation(hit)))?.into_any());
         }
         Found::Suggestion(best) => return Ok(Py::new(py, base.add_subclass(Suggestion(best)))?.into_any()),
-        Found::Episode(hit) => (hit.episode().clone(), None, hit.score()),
+        Found::Episode(hit) => (hit.episode().clone(), None, hit.score(), None),
         Found::Step(hit) | Found::Match(hit) => {
-            (hit.episode().clone(), Some(hit.step().clone()), hit.score())
+            (hit.episode().clone(), Some(hit.step().clone()), hit.score(), hit.met())
         }
         _ => return Err(EpisodbError::new_err("this kind of result has no class")),
     };
-    Ok(Py::new(py, base.add_subclass(Hit { episode, step, score }))?.into_any())
+    Ok(Py::new(py, base.add_subclass(Hit { episode, step, score, met }))?.into_any())
 }
 
 #[pyclass(frozen, extends = Base, module = "episodb")]
@@ -61,6 +61,7 @@ pub struct Hit {
     episode: episodb::EpisodeView,
     step: Option<episodb::StepView>,
     score: f32,
+    met: Option<bool>,
 }
 
 properties! {
@@ -68,6 +69,7 @@ properties! {
         episode: EpisodeView = EpisodeView(hit.episode.clone()),
         step: Option<StepView> = hit.step.as_ref().map(|step| StepView::new(&hit.episode, step)),
         score: f64 = float(hit.score),
+        met: Option<bool> = hit.met,
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {

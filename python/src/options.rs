@@ -99,9 +99,9 @@ pub struct Rule(pub episodb::Rule);
 #[pymethods]
 impl Rule {
     #[new]
-    #[pyo3(signature = (*, one_to_one=false, strict=false))]
-    fn new(one_to_one: bool, strict: bool) -> Self {
-        Self(episodb::Rule::new().one_to_one(one_to_one).strict(strict))
+    #[pyo3(signature = (*, paper=false, one_to_one=false, strict=false))]
+    fn new(paper: bool, one_to_one: bool, strict: bool) -> Self {
+        Self(episodb::Rule::new().paper(paper).one_to_one(one_to_one).strict(strict))
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {

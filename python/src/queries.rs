@@ -27,6 +27,7 @@ struct Curve {
     episode: EpisodeView,
     positions: Vec<usize>,
     rewards: Object,
+    met: Option<Vec<bool>>,
 }
 
 #[derive(Clone)]
@@ -173,7 +174,16 @@ impl Queries {
         let convert = |curve: &episodb::RewardCurve| {
             let (episode, positions) =
                 (EpisodeView(curve.episode().clone()), Vec::from_iter(curve.positions()));
-            result_of(py, "RewardCurve", Curve { episode, positions, rewards: array(py, curve.rewards())? })
+            result_of(
+                py,
+                "RewardCurve",
+                Curve {
+                    episode,
+                    positions,
+                    rewards: array(py, curve.rewards())?,
+                    met: curve.met().map(Vec::from),
+                },
+            )
         };
         curves.iter().map(convert).collect()
     }

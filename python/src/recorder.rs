@@ -1,6 +1,7 @@
 //! Playing an episode from memory.
 
 use episodb::Episode;
+use episodb::import::ToolResults;
 use episodb::request::Kind;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -23,8 +24,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn begin(handle: Handle, episode: Episode) -> episodb::Result<Self> {
+    pub fn begin(handle: Handle, episode: Episode, derives_states: bool) -> episodb::Result<Self> {
         let recorder = handle.record(episode)?;
+        let recorder = if derives_states { recorder.states_from(ToolResults::fold) } else { recorder };
         Ok(Self { unplayed: recorder.episode().clone(), open: Some((recorder, handle)) })
     }
 

@@ -11,6 +11,7 @@ struct Candidate<'a> {
     action: &'a Object,
     reward: f64,
     gain: f64,
+    met: Option<bool>,
 }
 
 #[pyclass(module = "episodb")]
@@ -20,6 +21,10 @@ pub struct Scorer(pub episodb::Scorer);
 impl Scorer {
     fn reward(&mut self, py: Python, state: World) -> PyResult<f64> {
         call(py, || self.0.reward(&state.0).map(float).or_raise())
+    }
+
+    fn met(&mut self, py: Python, state: World) -> PyResult<Option<bool>> {
+        call(py, || self.0.met(&state.0).or_raise())
     }
 
     fn rewards(&mut self, py: Python, states: Many<World>) -> PyResult<Object> {
@@ -37,8 +42,8 @@ impl Scorer {
         candidates: Many<(Object, World)>,
     ) -> PyResult<Vec<Object>> {
         let pairs = candidates.0.iter().map(|(action, state)| (action, &state.0));
-        let convert = |episodb::Candidate { action, reward, gain, .. }| {
-            result_of(py, "Candidate", Candidate { action, reward: float(reward), gain: float(gain) })
+        let convert = |episodb::Candidate { action, reward, gain, met, .. }| {
+            result_of(py, "Candidate", Candidate { action, reward: float(reward), gain: float(gain), met })
         };
         call(py, || self.0.rank(&present.0, pairs).or_raise())?.into_iter().map(convert).collect()
     }

@@ -6,7 +6,7 @@ use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
-use crate::types::{Episode, Input, Step, Value, now};
+use crate::types::{Episode, Input, State, Step, Value, now};
 use crate::write::{Validator, validate_metadata};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about
@@ -36,7 +36,10 @@ pub struct Recorder {
     episode: Episode,
     /// The database's dimension or, if it has none yet, that of the episode's first vector.
     dimension: Option<usize>,
+    fold: Option<Fold>,
 }
+
+type Fold = fn(&State, &str, &str) -> State;
 
 impl Recorder {
     pub(super) fn new(database: Database, mut episode: Episode) -> Result<Self> {
@@ -49,7 +52,13 @@ impl Recorder {
         let known = embedder.map(|embedder| embedder.id.dimension()).or(memory.info().dimension);
         let mut validator = validator(&database, &memory, known);
         let dimension = validator.episode(&mut episode).map(|()| validator.dimension)?;
-        Ok(Self { database, memory, episode, dimension })
+        Ok(Self { database, memory, episode, dimension, fold: None })
+    }
+
+    /// Gives each new step that has no state the one that `fold` makes of the state before, the last action and the
+    /// observation. With the feature `import`, `import::ToolResults::fold` derives them from tools' JSON.
+    pub fn states_from(self, fold: fn(&State, &str, &str) -> State) -> Self {
+        Self { fold: Some(fold), ..self }
     }
 
     /// Begins a step with what the agent sees.
@@ -156,6 +165,11 @@ impl Recorder {
         let Episode { id, steps, .. } = &mut self.episode;
         limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
         step.time = step.time.or_else(now);
+        if let Some(fold) = self.fold.filter(|_| step.state.is_none()) {
+            let state = steps[..position].iter().rev().find_map(|step| step.state.as_ref());
+            let action = steps[..position].last().map_or("", |step| step.action.as_text());
+            step.state = Some(fold(state.unwrap_or(&State::new()), action, step.observation.as_text()));
+        }
         let mut validator = validator(&self.database, &self.memory, self.dimension);
         self.dimension = validator.step(id, position, &mut step).map(|()| validator.dimension)?;
         steps.truncate(position);

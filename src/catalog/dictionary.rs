@@ -10,12 +10,13 @@ use crate::format::dictionary::{
     ABSENT, EMPTY_GOAL, EMPTY_TEXT, Entry, FIRST_IDS, GOALS, GoalId, HEAP, Identity, Lookup, OBJECTS,
     ObjectId, TABLES, TEXTS, Table, TextId, VECTORS, VectorId,
 };
+use crate::format::object::StoredObject;
 use crate::format::states::Content;
 use crate::kernel::precise_dot;
 use crate::limits;
 use crate::storage::{Column, Section};
-use crate::types::Object;
 use crate::types::vector::UNIT_TOLERANCE;
+use crate::types::{Object, Typed};
 
 /// One dictionary section.
 pub(crate) struct DictionaryRun {
@@ -219,34 +220,43 @@ impl Dictionary {
         self.run_of(VECTORS, id)?.source(id)
     }
 
-    /// The name of object `id`, then each key and its value.
     #[inline]
-    pub fn object(&self, id: ObjectId) -> Result<&[Content]> {
-        self.rows(OBJECTS, id, |count| count % 2 == 1 && count / 2 <= limits::ATTRIBUTES)
+    pub fn object(&self, id: ObjectId) -> Result<StoredObject<'_>> {
+        StoredObject::new(self.rows(OBJECTS, id, |_| true)?).ok_or_else(|| self.malformed(id))
+    }
+
+    #[cold]
+    pub fn malformed(&self, id: ObjectId) -> Error {
+        let corrupt = |run: &DictionaryRun| run.heap.corrupt(format_args!("object {id} is malformed"));
+        self.run_of(OBJECTS, id).map_or_else(|error| error, corrupt)
     }
 
     /// Object `id`, as it was written.
     pub fn read_object(&self, id: ObjectId) -> Result<Object> {
-        let text = |phrase: &Content| self.text(phrase.text).map(Option::unwrap_or_default);
-        let phrases = self.object(id)?;
-        let mut attributes = phrases[1..].as_chunks().0.iter();
-        attributes.try_fold(Object::new(text(&phrases[0])?), |object, [key, value]| {
-            Ok(object.attribute(text(key)?, text(value)?))
-        })
+        let (stored, text) = (self.object(id)?, |id| self.text(id).map(Option::unwrap_or_default));
+        let mut object = stored
+            .attributes()
+            .iter()
+            .try_fold(Object::new(text(stored.name().text)?), |object, [key, value]| {
+                Ok::<_, Error>(object.attribute(text(key.text)?, text(value.text)?))
+            })?;
+        if stored.is_typed() {
+            let value = stored.value().ok_or_else(|| self.malformed(id))?.read(&text)?;
+            value.check_limits("").map_err(|_| self.malformed(id))?;
+            object.typed = Some(Typed::new(value, stored.is_item()));
+        }
+        Ok(object)
     }
 
-    /// Object `id`, checked to be one that a caller could have written.
-    pub fn valid_object(&self, id: ObjectId) -> Result<&[Content]> {
-        let phrases = self.object(id)?;
-        for &Content { text, vector } in phrases {
-            if text == ABSENT || vector != ABSENT && self.source(vector)? == ABSENT {
-                return Err(self
-                    .run_of(OBJECTS, id)?
-                    .heap
-                    .corrupt("a phrase lacks its text or its embedding"));
-            }
+    /// Object `id`, checked to be one that a caller could have written, but for its texts.
+    pub fn valid_object(&self, id: ObjectId) -> Result<StoredObject<'_>> {
+        let object = self.object(id)?;
+        let mut is_valid =
+            !object.phrases.iter().any(Content::is_mark) && (!object.is_typed() || object.value().is_some());
+        for phrase in object.records.iter().filter(|record| !record.is_mark()) {
+            is_valid &= phrase.vector == ABSENT || self.source(phrase.vector)? != ABSENT;
         }
-        Ok(phrases)
+        if is_valid { Ok(object) } else { Err(self.malformed(id)) }
     }
 
     /// The objects of goal `id`. An absent goal has none.

@@ -18,4 +18,4 @@ pub(crate) use record::Record;
 pub(crate) use segment::Segment;
 pub(crate) use source::Embedding;
 pub use source::{Embeddings, Source};
-pub(crate) use states::{Goals, States};
+pub(crate) use states::{Goals, States, Values};

@@ -1,6 +1,7 @@
 //! One segment's states and goals, and the index of where each object occurs.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Facet;
 use crate::error::Result;
@@ -11,6 +12,9 @@ use crate::format::states::{
 };
 use crate::storage::{Column, Section};
 
+/// The text ids of a key and a value, and the index of an object that has them.
+pub(crate) type Values = Arc<[[u32; 3]]>;
+
 pub(crate) struct States {
     pub ends: Column<u32>,
     pub objects: Column<ObjectId>,
@@ -19,6 +23,9 @@ pub(crate) struct States {
     pub blocks: Column<u32>,
     /// The vector of each distinct object's name.
     pub names: Facet,
+    /// Indexes that the default reward rule builds when it first needs them, and explains.
+    pub names_by_spelling: OnceLock<Vec<(u64, u32)>>,
+    pub values_by_name: Mutex<HashMap<Box<str>, Values>>,
 }
 
 impl States {
@@ -34,6 +41,8 @@ impl States {
             blocks: section.column(OBJECT_BLOCKS)?,
             names: Facet::open(section, NAMES, distinct.len())?,
             distinct,
+            names_by_spelling: OnceLock::new(),
+            values_by_name: Mutex::default(),
         })))
     }
 
@@ -58,6 +67,11 @@ impl States {
             start += state.len();
             (end & NO_STATE == 0).then_some(state)
         }))
+    }
+
+    /// The indexes of the distinct objects whose name has `key`.
+    pub fn objects_named(&self, key: u32) -> Result<&[u32]> {
+        self.names.rows.slice(self.names.rows_of(key as usize)?)
     }
 
     /// The blocks of steps in which the `index`-th distinct object occurs.

@@ -107,7 +107,7 @@ fn sentences(state: &State) -> State {
     state.objects().iter().flat_map(of_object).collect()
 }
 
-/// Joined, because of several sentences under one key only the first would be compared.
+/// Joined, because the paper's rule compares only the first of several sentences under one key.
 fn descriptions(state: &State) -> State {
     let describe = |object: &Object| {
         let values: Vec<_> = object.attributes().map(|(_, value)| value).collect();

@@ -1,4 +1,4 @@
-//! Deriving the states and goals of stored episodes with a language model.
+//! Deriving the states and goals of stored episodes with a language model, or with any other `Factorizer`.
 //!
 //! ```no_run
 //! use episodb::factorize::Factorize;

@@ -7,11 +7,18 @@ use crate::{Episode, EpisodeView, Step, Value};
 /// The metadata by which an interrupted redo knows what it has done.
 const REDO_KEY: &str = "episodb.redo";
 
+#[derive(Clone, Copy)]
+pub(super) struct Redo<'a> {
+    pub label: &'a str,
+    /// Whether the goals are replaced too.
+    pub goals: bool,
+}
+
 /// The episode to fill in, if there is anything to do.
-pub(super) fn starting_point(stored: &EpisodeView, redo: Option<&str>) -> Result<Option<Episode>> {
+pub(super) fn starting_point(stored: &EpisodeView, redo: Option<Redo>) -> Result<Option<Episode>> {
     let mut episode = stored.to_episode()?;
-    if let Some(label) = redo.map(Value::from).filter(|label| episode.metadata.get(REDO_KEY) != Some(label)) {
-        episode = forget_states(episode).metadata(REDO_KEY, label);
+    if let Some(redo) = redo.filter(|redo| episode.metadata.get(REDO_KEY) != Some(&Value::from(redo.label))) {
+        episode = forget_states(episode, redo.goals).metadata(REDO_KEY, redo.label);
     }
     Ok(Some(episode).filter(lacks_states))
 }
@@ -28,9 +35,9 @@ fn lacks_states(episode: &Episode) -> bool {
 /// Removes the states and goals that a factorizer can derive again from the episode's text.
 ///
 /// Goals stay if there is no task, and a state stays if its step has no text to go on.
-fn forget_states(mut episode: Episode) -> Episode {
+fn forget_states(mut episode: Episode, goals: bool) -> Episode {
     let have_text = have_text(&episode.steps);
-    if have_text.contains(&true) && !episode.task.as_text().trim().is_empty() {
+    if goals && have_text.contains(&true) && !episode.task.as_text().trim().is_empty() {
         episode.goal = None;
         episode.steps.iter_mut().for_each(|step| step.goal = None);
     }

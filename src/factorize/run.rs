@@ -1,6 +1,6 @@
 //! Factorizing many episodes, each in a commit of its own.
 
-use super::pending::starting_point;
+use super::pending::{Redo, starting_point};
 use super::saver::{Saved, Saver};
 use super::summary::{FactorizeError, Failure, Summary};
 use super::workers::{Outcome, Workers};
@@ -41,21 +41,23 @@ impl Factorize {
         }
         limits::check("the run", self.jobs, "jobs", limits::JOBS)?;
         let mut summary = Summary::default();
-        let ids = self.choose(database, &mut summary)?;
+        let redo = self.redo.as_deref().map(|label| Redo { label, goals: factorizer.derives_goals() });
+        let ids = self.choose(database, redo, &mut summary)?;
         if !ids.is_empty() {
-            summary.stopped_by =
-                self.work(database, ids, Workers::new(factorizer), &mut summary, &mut on_progress).err();
+            summary.stopped_by = self
+                .work(database, redo, ids, Workers::new(factorizer), &mut summary, &mut on_progress)
+                .err();
         }
         Ok(summary)
     }
 
-    fn choose(&self, database: &Database, summary: &mut Summary) -> Result<Vec<String>> {
+    fn choose(&self, database: &Database, redo: Option<Redo>, summary: &mut Summary) -> Result<Vec<String>> {
         let (snapshot, mut ids) = (database.snapshot()?, Vec::new());
         // A mistyped exclusion would spare nothing from a redo.
         self.filter.check_ids(snapshot.catalog())?;
         for episode in snapshot.episodes_where(&self.filter) {
             snapshot.interrupt().check()?;
-            match starting_point(&episode?, self.redo.as_deref())? {
+            match starting_point(&episode?, redo)? {
                 Some(episode) => ids.push(episode.id),
                 None => summary.skipped += 1,
             }
@@ -67,17 +69,18 @@ impl Factorize {
     fn work(
         &self,
         database: &Database,
+        redo: Option<Redo>,
         ids: Vec<String>,
         mut workers: Workers,
         summary: &mut Summary,
         on_progress: &mut dyn FnMut(&Summary),
     ) -> Result<(), FactorizeError> {
-        let (saver, mut waiting) = (Saver::new(database, self.redo.as_deref())?, ids.into_iter());
+        let (saver, mut waiting) = (Saver::new(database, redo)?, ids.into_iter());
         let interrupt = database.snapshot()?.interrupt().clone();
         on_progress(summary);
         while summary.remaining > 0 {
             let (episode, saved) = match (workers.busy < self.jobs).then(|| waiting.next()).flatten() {
-                Some(id) if self.begin(database, &id, &mut workers)? => continue,
+                Some(id) if begin(database, redo, &id, &mut workers)? => continue,
                 Some(id) => (id, Saved::Unneeded),
                 None => match workers.wait(&interrupt)? {
                     Outcome { before, after: Ok(after) } => (after.id.clone(), saver.save(&before, after)?),
@@ -96,11 +99,16 @@ impl Factorize {
         }
         Ok(())
     }
+}
 
-    /// False if another writer has deleted or factorized the episode since it was chosen.
-    fn begin(&self, database: &Database, id: &str, workers: &mut Workers) -> Result<bool, FactorizeError> {
-        let Some(stored) = database.snapshot()?.episode(id)? else { return Ok(false) };
-        let Some(episode) = starting_point(&stored, self.redo.as_deref())? else { return Ok(false) };
-        workers.start(stored.to_episode()?, episode).map(|()| true)
-    }
+/// False if another writer has deleted or factorized the episode since it was chosen.
+fn begin(
+    database: &Database,
+    redo: Option<Redo>,
+    id: &str,
+    workers: &mut Workers,
+) -> Result<bool, FactorizeError> {
+    let Some(stored) = database.snapshot()?.episode(id)? else { return Ok(false) };
+    let Some(episode) = starting_point(&stored, redo)? else { return Ok(false) };
+    workers.start(stored.to_episode()?, episode).map(|()| true)
 }

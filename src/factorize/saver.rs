@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pending::starting_point;
+use super::pending::{Redo, starting_point};
 use crate::error::Result;
 use crate::{Database, Embedder, Episode, ErrorKind, State};
 
@@ -14,13 +14,13 @@ pub(super) enum Saved {
 
 pub(super) struct Saver<'a> {
     database: &'a Database,
-    redo: Option<&'a str>,
+    redo: Option<Redo<'a>>,
     model: Option<Arc<dyn Embedder>>,
 }
 
 impl<'a> Saver<'a> {
     /// Loads the model, so that no reply is paid for that could not be stored.
-    pub fn new(database: &'a Database, redo: Option<&'a str>) -> Result<Self> {
+    pub fn new(database: &'a Database, redo: Option<Redo<'a>>) -> Result<Self> {
         Ok(Self { database, redo, model: database.load_model()? })
     }
 

@@ -6,6 +6,7 @@ use super::dictionary::TextId;
 use super::section::{Kind, Tag};
 use super::states::{
     EPISODE_GOALS, OBJECT_BLOCKS, OBJECT_IDS, OBJECT_STARTS, STATE_ENDS, STATE_OBJECTS, STEP_GOALS,
+    TYPED_OBJECTS,
 };
 
 pub(crate) const RECORDS: Tag = Tag::new("records");
@@ -64,6 +65,7 @@ macro_rules! facets {
             columns: &[
                 RECORDS, IDS, METADATA, STEPS, TIMES, REWARDS, PROGRESS, REVISIONS,
                 EPISODE_GOALS, STEP_GOALS, STATE_ENDS, STATE_OBJECTS, OBJECT_IDS, OBJECT_STARTS, OBJECT_BLOCKS,
+                TYPED_OBJECTS,
                 $($name.keys, $name.vectors, $name.starts, $name.rows, $name.codes, $name.scales, $name.angles),*
             ],
         };

@@ -5,8 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::dictionary::{TextId, VectorId};
 use super::section::Tag;
 
-/// A text, and the vector that it is compared by. An object is stored as one of these for its name, then one
-/// for each key and each value.
+/// A text, and the vector that it is compared by. An [object](super::object) is a series of these.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Content {
@@ -33,3 +32,5 @@ pub(crate) const OBJECT_BLOCKS: Tag = Tag::new("obj.blks");
 /// The object index lists blocks of this many steps, and not single steps, since objects seldom change from
 /// one step to the next.
 pub(crate) const BLOCK_STEPS: usize = 16;
+/// Marks a segment that has objects with typed values, so that a release that cannot read those refuses the file.
+pub(crate) const TYPED_OBJECTS: Tag = Tag::new("obj.json");

@@ -62,6 +62,12 @@ impl Import {
         self
     }
 
+    /// Whether to [derive](super::ToolResults) a state for each step that has none, from the tools' results.
+    pub fn states_from_results(mut self, derive: bool) -> Self {
+        self.options.states_from_results = derive;
+        self
+    }
+
     /// Checks the file at `path`, and adds it.
     ///
     /// Of a folder it adds the files that hold episodes, at any depth, and there must be one.
@@ -176,7 +182,7 @@ impl Import {
         transaction: Option<&'a mut Transaction>,
         on_episode: &'a mut dyn FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
-        let Options { on_conflict, skip_invalid, .. } = self.options;
+        let Options { on_conflict, skip_invalid, states_from_results, .. } = self.options;
         let ids = Ids::new(before, on_conflict.unwrap_or(OnConflict::Fail));
         let mut pass = Pass {
             ids,
@@ -184,6 +190,7 @@ impl Import {
             validator: Validator::new(before.catalog(), true),
             on_episode,
             skip_invalid,
+            states_from_results,
             summary: Summary::default(),
             notes: Vec::new(),
         };

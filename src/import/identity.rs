@@ -15,7 +15,10 @@ use crate::{Episode, Result, Snapshot, State, Step, Value};
 #[derive(Clone, Copy)]
 pub(super) struct Print {
     without_states: u128,
+    with_first_goal: u128,
     whole: u128,
+    /// The whole once states have been derived for it.
+    derived: Option<u128>,
 }
 
 impl Print {
@@ -43,18 +46,25 @@ impl Print {
 
         let mut goal = episode.goal.as_ref();
         bytes.state(0, goal);
+        let with_first_goal = bytes.0.finish_128();
         for (position, step) in episode.steps.iter().enumerate() {
             bytes.state(2 * position + 1, step.state.as_ref());
             let new_goal = step.goal.as_ref().filter(|&new| Some(new) != goal);
             bytes.state(2 * position + 2, new_goal);
             goal = new_goal.or(goal);
         }
-        Self { without_states, whole: bytes.0.finish_128() }
+        Self { without_states, with_first_goal, whole: bytes.0.finish_128(), derived: None }
+    }
+
+    /// Derived states are no part of an id, so that an episode is known again with or without them.
+    pub fn with_derived(self, episode: &Episode) -> Self {
+        Self { derived: Some(Self::of(episode).whole), ..self }
     }
 
     /// States may have been added to the `stored` episode since it was imported.
     fn is_in(self, stored: Self) -> bool {
-        self.whole == stored.whole || self.whole == stored.without_states
+        [stored.whole, stored.with_first_goal, stored.without_states].contains(&self.whole)
+            || self.derived == Some(stored.whole)
     }
 }
 

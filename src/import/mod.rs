@@ -28,6 +28,7 @@ mod options;
 mod source;
 mod text;
 mod time;
+mod tool_results;
 
 mod error;
 mod json;
@@ -65,6 +66,7 @@ pub use options::{Field, Format, OnConflict};
 pub use state::read_state;
 pub use summary::Summary;
 pub use time::{TimeError, format_time, parse_time};
+pub use tool_results::ToolResults;
 
 #[cfg(feature = "parquet")]
 pub use crate::export::export_parquet;

@@ -90,6 +90,7 @@ pub(super) struct Options {
     pub fields: BTreeMap<Field, String>,
     pub on_conflict: Option<OnConflict>,
     pub skip_invalid: bool,
+    pub states_from_results: bool,
 }
 
 impl Options {

@@ -1,23 +1,22 @@
-//! World states and goals as JSON: every shape that they are written in, and the full one.
+//! World states and goals as JSON: StateFactory's shapes, and any other.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 
-use serde::ser::{Serialize, Serializer};
+use serde::ser::{Error, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::error::ImportError;
-use super::json::{Fault, Json, Kind, Parsed, python};
+use super::json::{Json, Kind, Parsed};
 use super::records::read_value;
-use crate::{Object, State};
+use crate::types::SENTENCE_KEY;
+use crate::{JsonValue, Object, State};
 
 /// The field that holds an item's object in the full shape.
 const ITEM: &str = "object";
 /// StateFactory's names for a whole state.
 const WRAPPERS: [&str; 2] = ["CurState", "GoalState"];
-/// The key of a plain sentence under an object.
-const SENTENCE_KEY: &str = "state";
 
-/// Reads a file that holds one state or goal, in any of its shapes. Errors call the file `name`.
+/// Reads a file that holds one state or goal, which may be any JSON but `null`. Errors call the file `name`.
 ///
 /// ```
 /// use episodb::import::read_state;
@@ -32,95 +31,127 @@ pub fn read_state(name: &str, mut reader: impl Read) -> Result<State, ImportErro
 }
 
 pub(super) fn state(state: Json) -> Parsed<State> {
-    if state.kind() == Kind::Object {
-        let fields = state.fields()?;
-        if let Some((wrapper, inner)) = fields.iter().find(|(name, _)| WRAPPERS.contains(&name.as_str())) {
-            return alone(wrapper, &fields)
-                .and_then(|()| unwrapped(*inner).map_err(|fault| fault.in_field(wrapper)));
+    match only_field(state)? {
+        Some((wrapper, inner)) if WRAPPERS.contains(&wrapper.as_str()) => {
+            unwrapped(inner).map_err(|fault| fault.in_field(&wrapper))
         }
+        _ => unwrapped(state),
     }
-    unwrapped(state)
+}
+
+fn only_field(value: Json) -> Parsed<Option<(String, Json)>> {
+    let mut fields = if value.kind() == Kind::Object { value.fields()? } else { Vec::new() };
+    Ok(fields.pop().filter(|_| fields.is_empty()))
 }
 
 fn unwrapped(state: Json) -> Parsed<State> {
-    match state.kind() {
-        Kind::List => Ok(state.list(item)?.into_iter().flatten().collect()),
-        Kind::Object if state.is_hollow() => Ok(State::new()),
-        Kind::Object | Kind::Text => Ok(item(state)?.into_iter().collect()),
-        _ => Err(state.is_not("a state: a list of objects, a map of them, or a sentence")),
-    }
+    let objects = match state.kind() {
+        Kind::Null => return Err(state.is_not("a state")),
+        Kind::List => state.list(item)?.concat(),
+        Kind::Object => full_shape(state)?.map_or_else(|| named(state, Object::with_value), Ok)?,
+        _ => item(state)?,
+    };
+    Ok(objects.into_iter().collect())
 }
 
-/// An item with nothing in it is an object with no name, which counts in a goal and is never met.
+/// The objects of `{"object": …}`, if `item` is that.
+fn full_shape(item: Json) -> Parsed<Option<Vec<Object>>> {
+    let objects = match only_field(item)? {
+        Some((name, inner)) if name == ITEM && inner.kind() == Kind::Text => self::item(inner),
+        Some((name, inner)) if name == ITEM && inner.is_hollow() && inner.kind() == Kind::Object => {
+            Ok(vec![Object::new("")])
+        }
+        Some((name, inner)) if name == ITEM && inner.kind() == Kind::Object => named(inner, with_attributes),
+        _ => return Ok(None),
+    };
+    objects.map(Some).map_err(|fault| fault.in_field(ITEM))
+}
+
+/// An item of a list: one of StateFactory's shapes, or else a JSON value with no name.
 fn item(item: Json) -> Parsed<Vec<Object>> {
-    match item.kind() {
-        Kind::Text => Ok(vec![Object::sentence(item.text()?)]),
-        Kind::List => {
-            let words = item.list(python::printed)?;
-            let described = |object: Object, first| object.attribute("description", first);
-            Ok(vec![words.first().into_iter().fold(Object::new(words.join(" ")), described)])
+    if let Some(objects) = full_shape(item)? {
+        return Ok(objects);
+    }
+    Ok(match item.value()? {
+        JsonValue::Text(sentence) => vec![Object::sentence(sentence)],
+        JsonValue::List(words) if !words.is_empty() && words.iter().all(|word| word.as_text().is_some()) => {
+            let words: Vec<_> = words.iter().filter_map(JsonValue::as_text).collect();
+            vec![Object::new(words.join(" ")).attribute("description", words[0])]
         }
-        Kind::Object => {
-            let fields = item.fields()?;
-            let Some((_, inner)) = fields.iter().find(|(name, _)| name == ITEM) else { return named(fields) };
-            alone(ITEM, &fields)?;
-            match inner.kind() {
-                Kind::Text => self::item(*inner),
-                Kind::Object => inner.fields().and_then(named),
-                _ => Err(inner.is_not("a name with its attributes, or a sentence")),
-            }
-            .map_err(|fault| fault.in_field(ITEM))
+        JsonValue::Map(fields)
+            if !fields.is_empty() && !fields.iter().any(|(_, value)| value.is_scalar()) =>
+        {
+            fields.into_iter().map(|(name, value)| with_attributes(name, value)).collect()
         }
-        _ => Err(item.is_not("an object or a sentence")),
-    }
+        other => vec![Object::of(String::new(), other, true)],
+    })
 }
 
-fn alone(name: &str, fields: &[(String, Json)]) -> Parsed<()> {
-    let names: Vec<_> = fields.iter().map(|(name, _)| name).collect();
-    match names[..] {
-        [_] => Ok(()),
-        _ => Err(Fault::new(format!("{name:?} must be the only field here, but the fields are {names:?}"))),
-    }
-}
-
-fn named(fields: Vec<(String, Json)>) -> Parsed<Vec<Object>> {
-    if fields.is_empty() {
-        return Ok(vec![Object::new("")]);
-    }
-    let object = |(name, written): (String, Json)| {
-        let attributes = attributes(written).map_err(|fault| fault.in_field(&name))?;
-        Ok(Object { name, attributes })
+fn named(map: Json, object: fn(String, JsonValue) -> Object) -> Parsed<Vec<Object>> {
+    let read = |(name, written): (String, Json)| {
+        let value = written.value().map_err(|fault| fault.in_field(&name))?;
+        Ok(object(name, value))
     };
-    fields.into_iter().map(object).collect()
+    map.fields()?.into_iter().map(read).collect()
 }
 
-fn attributes(written: Json) -> Parsed<Vec<(String, String)>> {
-    match written.kind() {
-        Kind::List => Ok(written.list(entry)?.into_iter().flatten().collect()),
-        Kind::Null => Ok(Vec::new()),
-        Kind::Text if written.source() == r#""""# => Ok(Vec::new()),
-        _ => entry(written),
-    }
-}
-
-fn entry(entry: Json) -> Parsed<Vec<(String, String)>> {
-    let pair = |(key, value): (String, Json)| {
-        let value = python::printed(value).map_err(|fault| fault.in_field(&key))?;
-        Ok((key, value))
+/// In StateFactory's shapes, a list under a name holds its attributes and sentences.
+fn with_attributes(name: String, value: JsonValue) -> Object {
+    let entries = match value {
+        JsonValue::Null => Vec::new(),
+        JsonValue::Text(text) if text.is_empty() => Vec::new(),
+        JsonValue::List(entries) => entries,
+        other => vec![other],
     };
-    match entry.kind() {
-        Kind::Text => Ok(vec![(SENTENCE_KEY.to_owned(), entry.text()?)]),
-        Kind::Object => entry.fields()?.into_iter().map(pair).collect(),
-        _ => Err(entry.is_not("attributes: keys with their values, or a sentence")),
-    }
+    let fields = entries.into_iter().flat_map(|entry| match entry {
+        JsonValue::Map(fields) => fields,
+        other => vec![(SENTENCE_KEY.to_owned(), other)],
+    });
+    Object::with_value(name, JsonValue::Map(fields.collect()))
 }
 
-/// The full shape, `[{"object": {NAME: [{KEY: VALUE}, …]}}, …]`, which reads back as the same state.
+/// JSON that reads back as the same state. That is the full shape, `[{"object": {NAME: [{KEY: VALUE}, …]}}, …]`,
+/// unless an object is a value that is no map: then it is the plain JSON that the state was given as.
 impl Serialize for State {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.objects().iter().map(|object| {
-            let attributes: Vec<_> = object.attributes().map(|pair| BTreeMap::from([pair])).collect();
-            BTreeMap::from([(ITEM, BTreeMap::from([(object.name(), attributes)]))])
+        let objects = self.objects();
+        let is_item = |object: &Object| object.typed.as_ref().is_some_and(|typed| typed.is_item);
+        let is_no_map = |object: &Object| {
+            object.typed.as_ref().is_some_and(|typed| !matches!(typed.value, JsonValue::Map(_)))
+        };
+        let is_wrapper = |name| name == ITEM || WRAPPERS.contains(&name);
+        let is_plain = objects.iter().any(is_no_map)
+            && !objects.iter().any(is_item)
+            && !matches!(objects, [only] if is_wrapper(only.name()));
+        if is_plain {
+            return serializer.collect_map(objects.iter().map(|object| (object.name(), object.value())));
+        }
+        let single = |key: &str, value| JsonValue::from_iter([(key, value)]);
+        serializer.collect_seq(objects.iter().map(|object| {
+            let attributes = match object.value() {
+                value if is_item(object) => return value,
+                JsonValue::Map(fields) => {
+                    fields.into_iter().map(|(key, value)| single(&key, value)).collect()
+                }
+                other => vec![single(SENTENCE_KEY, other)],
+            };
+            single(ITEM, single(object.name(), attributes.into()))
         }))
+    }
+}
+
+/// JSON only, since that alone keeps a number's every digit.
+impl Serialize for JsonValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Bool(truth) => serializer.serialize_bool(*truth),
+            Self::Number(number) => {
+                serde_json::from_str::<&RawValue>(number).map_err(S::Error::custom)?.serialize(serializer)
+            }
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Map(fields) => serializer.collect_map(fields.iter().map(|(key, value)| (key, value))),
+        }
     }
 }

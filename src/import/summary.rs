@@ -7,6 +7,7 @@ use super::error::{ImportError, Place};
 use super::identity::{Ids, Print, Verdict};
 use super::options::Format;
 use super::reader::Sink;
+use super::tool_results::ToolResults;
 use crate::write::Validator;
 use crate::{Episode, Transaction};
 
@@ -49,6 +50,7 @@ pub(super) struct Pass<'a> {
     pub validator: Validator<'a>,
     pub on_episode: &'a mut dyn FnMut(&Summary),
     pub skip_invalid: bool,
+    pub states_from_results: bool,
     pub summary: Summary,
     /// Each note, with the first file that gave rise to it.
     pub notes: Vec<(String, String)>,
@@ -79,7 +81,11 @@ impl Pass<'_> {
             return Err(ImportError::invalid(place, problem));
         }
         ImportError::check_memory(place, self.ids.comparison_bytes(id.as_ref(), &episode)?)?;
-        let print = Print::of(&episode);
+        let mut print = Print::of(&episode);
+        if self.states_from_results {
+            ToolResults::fill_in(&mut episode);
+            print = print.with_derived(&episode);
+        }
         let (verdict, id) = self.ids.decide(id, print)?;
         episode.id.clone_from(&id);
         let (summary, steps) = (&mut self.summary, episode.steps.len() as u64);

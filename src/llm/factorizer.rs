@@ -12,6 +12,11 @@ pub trait Factorizer {
     /// Returns the state and the goal as they stand after the scene's observation.
     fn factorize(&self, scene: &Scene) -> Result<Factorization, Self::Error>;
 
+    /// Whether it finds goals too. If not, an episode that is done again keeps its own.
+    fn derives_goals(&self) -> bool {
+        true
+    }
+
     /// Gives a state, and the goal as then understood, to each step that lacks one and has a text to derive it
     /// from: an observation, or an action before it.
     ///

@@ -51,6 +51,9 @@ pub struct Gain {
     /// How many of the continuation's actions lead there.
     #[cfg_attr(feature = "request", serde(rename = "actions_to_gain"))]
     pub actions: usize,
+    /// Whether the goal is met there, unless the rule is the [paper's](crate::Rule::paper).
+    #[cfg_attr(feature = "request", serde(skip_serializing_if = "Option::is_none"))]
+    pub met: Option<bool>,
 }
 
 impl Continuation {

@@ -144,11 +144,11 @@ impl<'s> Runnable<StepHit> for Matches<'s> {
     }
 
     fn check_limits(&self) -> Result<()> {
-        self.wanted.check_limits("the query's state")
+        self.wanted.check_limits("the query's state").and_then(|()| self.rule.check_goal(self.wanted))
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
-        self.wanted.phrases()
+        self.rule.phrases(self.wanted)
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit>> {
@@ -161,6 +161,9 @@ impl<'s> Runnable<StepHit> for Matches<'s> {
         let catalog = self.source.catalog;
         let mut tracker = Tracker::toward(catalog, self.rule, self.wanted, embeddings)?;
         let ranked = self.rank(&mut tracker, &Predicate::new(self.filter, catalog)?, plan)?;
-        ranked.into_iter().map(|Ranked { rank, found }| StepHit::new(catalog, found, rank)).collect()
+        let hit = |Ranked { rank, found }| {
+            StepHit::new(catalog, found, rank).map(|hit| StepHit { met: self.rule.is_met(hit.score), ..hit })
+        };
+        ranked.into_iter().map(hit).collect()
     }
 }

@@ -289,12 +289,12 @@ impl<'s> Runnable<Continuation> for Continuations<'s> {
 
     fn check_limits(&self) -> Result<()> {
         self.situation.state.iter().try_for_each(|state| state.check_limits("the query's state"))?;
-        self.goal.iter().try_for_each(|goal| goal.check_limits("the goal"))
+        self.goal.iter().try_for_each(|goal| self.rule.check_goal(goal))
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
         let Facets { task, observation, actions, state, .. } = self.counted();
-        let phrases = state.into_iter().chain(self.goal).flat_map(State::phrases);
+        let phrases = state.into_iter().chain(self.goal).flat_map(|state| self.rule.phrases(state));
         [task, observation].into_iter().chain(actions).flatten().filter_map(Probe::text).chain(phrases)
     }
 

@@ -7,7 +7,7 @@ use super::view::EpisodeView;
 use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
-use crate::reward::{Rule, Tracker};
+use crate::reward::{Progress, Rule, Tracker};
 use crate::types::State;
 
 /// Fewer episodes than this are scored before other threads could be woken.
@@ -52,14 +52,14 @@ impl<'s> Rewards<'s> {
 
     /// A curve for each episode, in the order in which they were added. A state with no goal scores 0.
     pub fn run(&self) -> Result<Vec<RewardCurve>> {
-        self.goal.iter().try_for_each(|goal| goal.check_limits("the goal"))?;
+        self.goal.iter().try_for_each(|goal| self.rule.check_goal(goal))?;
         let catalog = self.source.catalog;
         let heads = self.filter.map_or_else(|| catalog.heads(), |filter| filter.select(catalog))?;
-        let embeddings = self.source.embed(self.goal.into_iter().flat_map(State::phrases))?;
+        let embeddings = self.source.embed(self.goal.into_iter().flat_map(|goal| self.rule.phrases(goal)))?;
         let predicate = Predicate::new(self.filter, catalog)?;
         let curves = |heads: &[Record<'s>]| -> Result<Vec<_>> {
-            let mut tracker = self.tracker(&embeddings)?;
-            heads.iter().map(|&head| self.curve(head, &predicate, &mut tracker)).collect()
+            let (mut tracker, mut progress) = (self.tracker(&embeddings)?, Progress::default());
+            heads.iter().map(|&head| self.curve(head, &predicate, &mut tracker, &mut progress)).collect()
         };
         if heads.len() < PARALLEL_EPISODES || rayon::current_num_threads() == 1 {
             return curves(&heads);
@@ -68,20 +68,26 @@ impl<'s> Rewards<'s> {
         Ok(shares.map(curves).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn tracker(&self, embeddings: &Embeddings) -> Result<Tracker<'s>> {
+    fn tracker(&self, embeddings: &Embeddings) -> Result<Tracker> {
         match self.goal {
             Some(goal) => Tracker::toward(self.source.catalog, self.rule, goal, embeddings),
             None => Tracker::new(self.source.catalog, self.rule),
         }
     }
 
-    fn curve(&self, head: Record<'s>, predicate: &Predicate, tracker: &mut Tracker) -> Result<RewardCurve> {
+    fn curve(
+        &self,
+        head: Record<'s>,
+        predicate: &Predicate,
+        tracker: &mut Tracker,
+        progress: &mut Progress,
+    ) -> Result<RewardCurve> {
         let catalog = self.source.catalog;
         let extents = if head.row.first_step > 0 { &catalog.extents(head, 0)?[..] } else { &[head] };
         let room = head.segment.states.as_ref().map_or(0, |_| head.rows().len());
         let (mut rewards, mut positions) = (Vec::with_capacity(room), Vec::with_capacity(room));
         let (mut first, mut in_force): (Option<&[ObjectId]>, _) = (None, None);
-        let (mut scores, mut first_scores) = (Vec::new(), Vec::new());
+        let mut met = Vec::new();
         for extent in extents {
             let Some(states) = &extent.segment.states else { continue };
             let own_goal = extent.goal()?;
@@ -97,19 +103,17 @@ impl<'s> Rewards<'s> {
                         tracker.aim_at(goal)?;
                     }
                     if self.progress {
-                        tracker.scores(first, &mut first_scores)?;
+                        progress.start(tracker, first, Some(head.row.serial))?;
                     }
                 }
-                rewards.push(if self.progress {
-                    tracker.scores(state, &mut scores)?;
-                    self.rule.progress(&scores, &first_scores)
-                } else {
-                    tracker.reward(state)?
-                });
+                let reward = tracker.reward(state)?;
+                met.extend(self.rule.is_met(reward));
+                rewards.push(if self.progress { progress.of(tracker, state)? } else { reward });
                 positions.push(extent.position_of(row) as u32);
             }
         }
-        Ok(RewardCurve { episode: EpisodeView::new(catalog, head)?, rewards, positions })
+        let met = self.rule.is_met(1.0).map(|_| met);
+        Ok(RewardCurve { episode: EpisodeView::new(catalog, head)?, rewards, met, positions })
     }
 }
 
@@ -118,6 +122,7 @@ impl<'s> Rewards<'s> {
 pub struct RewardCurve {
     episode: EpisodeView,
     rewards: Vec<f32>,
+    met: Option<Vec<bool>>,
     positions: Vec<u32>,
 }
 
@@ -130,6 +135,11 @@ impl RewardCurve {
     /// One number for each step that has a state, in order.
     pub fn rewards(&self) -> &[f32] {
         &self.rewards
+    }
+
+    /// Whether each of those states meets its goal, unless the rule is the [paper's](Rule::paper).
+    pub fn met(&self) -> Option<&[bool]> {
+        self.met.as_deref()
     }
 
     /// The positions of those steps in the episode.

@@ -77,13 +77,14 @@ pub struct StepHit {
     pub(crate) episode: EpisodeView,
     pub(crate) step: StepView,
     pub(crate) score: f32,
+    pub(crate) met: Option<bool>,
 }
 
 impl StepHit {
     pub(super) fn new(catalog: &Arc<Catalog>, head: Record, rank: Rank) -> Result<Self> {
         let episode = EpisodeView::new(catalog, head)?;
         let step = episode.found_steps(rank.position..rank.position + 1, rank.position)?.swap_remove(0);
-        Ok(Self { episode, step, score: rank.score })
+        Ok(Self { episode, step, score: rank.score, met: None })
     }
 
     /// The episode that the step is in.
@@ -100,5 +101,11 @@ impl StepHit {
     /// score.
     pub fn score(&self) -> f32 {
         self.score
+    }
+
+    /// For a match, whether the step's state has all that was asked for, unless the rule is the
+    /// [paper's](crate::Rule::paper).
+    pub fn met(&self) -> Option<bool> {
+        self.met
     }
 }

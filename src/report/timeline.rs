@@ -133,8 +133,7 @@ impl<'s, 't> Timeline<'s, 't> {
 
 impl Thing {
     fn new(object: &Object, texts: &mut Texts) -> Self {
-        let attributes =
-            Few::of(object.attributes(), |(key, value)| [key, value].map(|text| texts.phrase(text)));
+        let attributes = Few::of(object.leaves(), |(key, value)| [key, value].map(|text| texts.phrase(text)));
         Self { name: texts.phrase(object.name()), attributes }
     }
 }

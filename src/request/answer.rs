@@ -99,6 +99,8 @@ pub enum Details {
         #[serde(flatten)]
         step: Step,
         #[serde(skip_serializing_if = "Option::is_none")]
+        met: Option<bool>,
+        #[serde(skip_serializing_if = "Option::is_none")]
         explanation: Option<Explained>,
     },
 }
@@ -139,7 +141,7 @@ impl Answer {
             }
         }
         for Hit { details, .. } in &mut hits {
-            if let (Some(scorer), Details::Step { step: Step { state: Some(state), .. }, explanation }) =
+            if let (Some(scorer), Details::Step { step: Step { state: Some(state), .. }, explanation, .. }) =
                 (&mut scorer, details)
             {
                 *explanation = Some(Explained::new(scorer.explain(state)?, request.met_at));
@@ -210,7 +212,7 @@ impl Hit {
     }
 
     fn of_step(hit: &StepHit, step: Step) -> Self {
-        Self::new(hit.episode(), hit.score(), Details::Step { step, explanation: None })
+        Self::new(hit.episode(), hit.score(), Details::Step { step, met: hit.met(), explanation: None })
     }
 
     fn of_continuation(hit: &Continuation) -> Self {

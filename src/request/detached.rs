@@ -39,7 +39,7 @@ enum Saved {
         score: f32,
     },
     Step(Mark),
-    Match(Mark),
+    Match(Mark, Option<bool>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,7 +78,7 @@ impl Found {
                 Saved::Episode { episode: mark(&hit.episode, 0, hit.score).episode, score: hit.score }
             }
             Self::Step(hit) => Saved::Step(mark_step(hit)),
-            Self::Match(hit) => Saved::Match(mark_step(hit)),
+            Self::Match(hit) => Saved::Match(mark_step(hit), hit.met),
         };
         let line = serde_json::to_vec(&saved).map_err(|cause| Error::Write { source: cause.into() })?;
         Ok([line, vec![b'\n'], database_of(&Vec::from_iter(episodes.into_values()))?].concat())
@@ -120,7 +120,7 @@ impl Found {
                 Self::Episode(EpisodeHit { episode: snapshot.require(&episode)?, score })
             }
             Saved::Step(mark) => Self::Step(mark.find(&snapshot)?),
-            Saved::Match(mark) => Self::Match(mark.find(&snapshot)?),
+            Saved::Match(mark, met) => Self::Match(StepHit { met, ..mark.find(&snapshot)? }),
         })
     }
 }
@@ -137,7 +137,7 @@ impl Mark {
         let episode = snapshot.require(&self.episode)?;
         let step =
             episode.steps_in(self.position..self.position.saturating_add(1))?.pop().ok_or_else(unreadable)?;
-        Ok(StepHit { episode, step, score: self.score })
+        Ok(StepHit { episode, step, score: self.score, met: None })
     }
 }
 

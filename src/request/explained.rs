@@ -24,10 +24,14 @@ impl Explained {
 impl Serialize for Explained {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let unmet: Vec<_> = self.explanation.unmet(self.met_at).iter().map(|route| &route.name).collect();
-        let mut fields = serializer.serialize_struct("Explained", 3)?;
+        let mut fields = serializer.serialize_struct("Explained", 5)?;
         fields.serialize_field("reward", &self.explanation.reward)?;
         fields.serialize_field("objects", &self.explanation.objects)?;
         fields.serialize_field("unmet", &unmet)?;
+        if let Some(met) = self.explanation.met {
+            fields.serialize_field("met", &met)?;
+            fields.serialize_field("left", &self.explanation.left)?;
+        }
         fields.end()
     }
 }

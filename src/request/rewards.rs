@@ -15,6 +15,9 @@ pub struct Scored {
     pub id: Option<String>,
     /// From 0 to 1.
     pub reward: f32,
+    /// Whether the goal is met, unless the rule is the [paper's](crate::Rule::paper).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub met: Option<bool>,
     /// That less the reward of the request's `from`, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gain: Option<f32>,
@@ -34,6 +37,9 @@ pub struct Curve {
     pub episode: String,
     /// One number for each step that has a state.
     pub rewards: Vec<f32>,
+    /// Whether each of those meets its goal, unless the rule is the [paper's](crate::Rule::paper).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub met: Option<Vec<bool>>,
     /// The positions of those steps.
     pub positions: Vec<usize>,
     /// How each reward came about, if that was asked for.
@@ -128,6 +134,7 @@ impl Snapshot {
             results.push(Scored {
                 id: request.name(),
                 reward,
+                met: first.rule.unwrap_or_default().is_met(reward),
                 gain: present.map(|present| reward - present),
                 progress: from.map(|from| scorer.progress(from, state)).transpose()?,
                 explanation: explanation.map(|explanation| Explained::new(explanation, request.met_at)),
@@ -157,6 +164,7 @@ impl Curves<'_> {
         Ok(Curve {
             episode: curve.episode().id().into(),
             rewards: curve.rewards().into(),
+            met: curve.met().map(Into::into),
             positions: curve.positions().collect(),
             explanations: (*explain == Some(true))
                 .then(|| curve.positions().map(explain_step).collect::<Result<_>>())

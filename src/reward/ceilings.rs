@@ -6,18 +6,17 @@
 
 use std::collections::BinaryHeap;
 
-use super::phrases::Phrased;
-use super::routing::Router;
-use super::rule::mean;
-use super::tracker::{Tracker, Wanted};
+use super::pairs::{Pairs, Target};
+use super::sound::link;
+use super::tracker::Tracker;
+use crate::catalog::States;
 use crate::catalog::codes::{HIGHEST, RoundedQuery, possible};
 use crate::catalog::ivf::{IvfQuery, Route};
-use crate::catalog::{Catalog, States};
 use crate::error::Result;
 use crate::format::dictionary::ABSENT;
 use crate::format::states::BLOCK_STEPS;
 
-/// Goal objects past this many are assumed to score 1, which bounds the memory.
+/// Goal objects past this many are assumed to be met, which bounds the memory.
 const MOST_FOLLOWED: usize = 64;
 /// Comparing two names or two objects costs about as much as marking this many blocks.
 const COMPARISON_COST: usize = 50;
@@ -30,7 +29,6 @@ pub(crate) struct BlockCeilings<'s> {
     /// The IVF index of the objects' names. With it the ceilings are probable, not guaranteed.
     route: Option<Route<'s>>,
     frontiers: Vec<Frontier>,
-    goal_objects: usize,
 }
 
 /// The state of the best-first search for one object of the goal.
@@ -55,11 +53,11 @@ enum Node {
 }
 
 impl<'s> BlockCeilings<'s> {
-    pub fn new(states: &'s States, route: Option<Route<'s>>, tracker: &Tracker) -> Result<Self> {
-        let frontier =
-            |wanted: &Wanted| Frontier::new(states, route.as_ref(), &tracker.router, wanted.as_ref());
-        let frontiers = tracker.goal.iter().take(MOST_FOLLOWED).map(frontier).collect::<Result<_>>()?;
-        Ok(Self { states, route, frontiers, goal_objects: tracker.goal.len() })
+    pub fn new(states: &'s States, route: Option<Route<'s>>, tracker: &mut Tracker) -> Result<Self> {
+        let Tracker { pairs, goal, .. } = tracker;
+        let followed = goal.iter().take(MOST_FOLLOWED);
+        let frontiers = followed.map(|wanted| Frontier::new(states, route.as_ref(), pairs, &wanted.target));
+        Ok(Self { frontiers: frontiers.collect::<Result<_>>()?, states, route })
     }
 
     pub fn lists_probed(&self) -> usize {
@@ -75,60 +73,71 @@ impl<'s> BlockCeilings<'s> {
     pub fn lower(&mut self, tracker: &mut Tracker, effort: usize) -> Result<Vec<f32>> {
         let mut totals = vec![0.0; self.states.ends.len().div_ceil(BLOCK_STEPS)];
         let budget = effort.saturating_mul(totals.len() + LEAST_BUDGET);
-        for (frontier, wanted) in self.frontiers.iter_mut().zip(&tracker.goal) {
-            let next = frontier.advance(
-                self.states,
-                self.route.as_ref(),
-                &mut tracker.router,
-                wanted.as_ref(),
-                budget,
-            )?;
-            for (total, &mark) in totals.iter_mut().zip(&frontier.marks) {
-                *total += if mark > next { mark } else { next };
+        for (index, wanted) in tracker.goal.iter().enumerate() {
+            let target = &wanted.target;
+            // The record comes last, and stands in for all the objects before it.
+            let Some(frontier) = self.frontiers.get_mut(index).filter(|_| !target.is_absence()) else {
+                totals.iter_mut().for_each(|total| *total = tracker.parts.min(*total + target.parts));
+                continue;
+            };
+            let next =
+                frontier.advance(self.states, self.route.as_ref(), &mut tracker.pairs, target, budget)?;
+            let bounds = frontier.marks.iter().map(|&mark| if mark > next { mark } else { next });
+            match target.is_record {
+                true => totals.iter_mut().zip(bounds).for_each(|(total, bound)| *total = total.max(bound)),
+                false => totals.iter_mut().zip(bounds).for_each(|(total, bound)| *total += bound),
             }
         }
-        for _ in self.frontiers.len()..self.goal_objects {
-            totals.iter_mut().for_each(|total| *total += 1.0);
-        }
-        totals.iter_mut().for_each(|total| *total = mean(*total, self.goal_objects));
+        totals.iter_mut().for_each(|total| *total = tracker.pairs.rule.reward(*total, tracker.parts));
         Ok(totals)
     }
 }
 
-/// A heap key: the bits of `ceiling`, clamped to the 0 to 1 that a pair of objects can score.
-fn rank_of(ceiling: f32) -> u32 {
-    possible(ceiling).max(0.0).abs().to_bits()
+/// A heap key: the bits of the most that `target` can score against a name whose cosine is at most `ceiling`.
+fn rank_of(pairs: &Pairs, target: &Target, ceiling: f32) -> u32 {
+    let cosine = possible(ceiling).max(0.0).abs();
+    (if pairs.rule.is_sound() { link::name_weight(cosine) } else { cosine } * target.parts).to_bits()
 }
 
 impl Frontier {
-    fn new(
-        states: &States,
-        route: Option<&Route>,
-        router: &Router<&Catalog>,
-        wanted: &Phrased,
-    ) -> Result<Self> {
+    fn new(states: &States, route: Option<&Route>, pairs: &mut Pairs, target: &Target) -> Result<Self> {
         let marks = vec![0.0; states.ends.len().div_ceil(BLOCK_STEPS)];
-        if wanted[0].vector == ABSENT {
-            return Ok(Self { queue: BinaryHeap::new(), marks, lists_probed: 0, codes_scanned: 0 });
+        let sure_keys = match (pairs.rule.is_sound(), target.is_record) {
+            (false, _) => Vec::new(),
+            (true, true) => (0..states.names.vectors.len() as u32).collect(),
+            (true, false) => link::namesakes(&pairs.overlay, states, pairs.overlay.text(target.name.text)?)?,
+        };
+        let mut queue: Vec<_> =
+            sure_keys.into_iter().map(|key| (target.parts.to_bits(), Node::Name(key))).collect();
+        let (sure, rank) = (queue.len(), |ceiling| rank_of(pairs, target, ceiling));
+        if target.name.vector == ABSENT {
+            return Ok(Self { queue: queue.into(), marks, lists_probed: 0, codes_scanned: 0 });
         }
-        let name = &*router.phrases.vector(wanted[0].vector)?;
+        let name = &*pairs.overlay.vector(target.name.vector)?;
         if let Some(route) = route {
-            let ceilings = route.list_ceilings(&IvfQuery::new(name))?.into_iter().zip(0..);
-            let mut queue: BinaryHeap<_> =
-                ceilings.map(|(ceiling, list)| (rank_of(ceiling), Node::List(list))).collect();
-            let nearest: Vec<_> =
-                std::iter::from_fn(|| queue.pop()).take(route.effort.probes.ceil() as usize).collect();
-            queue.extend(nearest.into_iter().map(|(_, list)| (rank_of(HIGHEST), list)));
-            return Ok(Self { queue, marks, lists_probed: 0, codes_scanned: 0 });
+            let ceilings = route
+                .list_ceilings(&IvfQuery::new(name))?
+                .into_iter()
+                .map(|ceiling| possible(ceiling).max(0.0).abs());
+            let mut lists: BinaryHeap<_> =
+                ceilings.zip(0..).map(|(ceiling, list)| (ceiling.to_bits(), list)).collect();
+            let nearest = std::iter::from_fn(|| lists.pop()).take(route.effort.probes.ceil() as usize);
+            queue.extend(nearest.map(|(_, list)| (rank(HIGHEST), Node::List(list))));
+            queue
+                .extend(lists.into_iter().map(|(bits, list)| (rank(f32::from_bits(bits)), Node::List(list))));
+            return Ok(Self { queue: queue.into(), marks, lists_probed: 0, codes_scanned: 0 });
         }
-        // A negative name similarity times a negative value similarity is positive, so bound the cosine's
-        // magnitude.
-        let opposite: Vec<f32> = name.iter().map(|number| -number).collect();
-        let [above, below] = [name, &opposite].map(|query| states.names.ceilings(&RoundedQuery::new(query)));
-        let ceilings = above?.into_iter().zip(below?).map(|(above, below)| above.max(below).abs());
-        let queue = ceilings.zip(0..).skip(1).map(|(ceiling, key)| (ceiling.to_bits(), Node::CodedName(key)));
-        let queue: BinaryHeap<_> = queue.collect();
-        Ok(Self { codes_scanned: queue.len(), queue, marks, lists_probed: 0 })
+        let mut ceilings = states.names.ceilings(&RoundedQuery::new(name))?;
+        if !pairs.rule.is_sound() {
+            // There a negative name similarity times a negative value similarity is positive.
+            let opposite: Vec<f32> = name.iter().map(|number| -number).collect();
+            let below = states.names.ceilings(&RoundedQuery::new(&opposite))?;
+            ceilings.iter_mut().zip(below).for_each(|(above, below)| *above = above.max(below).abs());
+        }
+        queue.extend(
+            ceilings.into_iter().zip(0..).skip(1).map(|(ceiling, key)| (rank(ceiling), Node::CodedName(key))),
+        );
+        Ok(Self { codes_scanned: queue.len() - sure, queue: queue.into(), marks, lists_probed: 0 })
     }
 
     /// Searches until `budget` is spent, and returns an upper bound on the score of every object not yet
@@ -137,40 +146,47 @@ impl Frontier {
         &mut self,
         states: &States,
         route: Option<&Route>,
-        router: &mut Router<&Catalog>,
-        wanted: &Phrased,
+        pairs: &mut Pairs,
+        target: &Target,
         budget: usize,
     ) -> Result<f32> {
-        let (dictionary, names) = (&router.phrases.catalog.dictionary, &states.names);
         let mut spent = 0;
         while spent < budget
-            && let Some((bits, node)) = self.queue.pop()
+            && let Some((bits @ 1.., node)) = self.queue.pop()
         {
             match node {
                 Node::List(list) => {
-                    let (Some(route), name) = (route, router.phrases.vector(wanted[0].vector)?) else {
+                    let (Some(route), name) = (route, pairs.overlay.vector(target.name.vector)?) else {
                         continue;
                     };
                     let (keys, ceilings) = route.scan(&IvfQuery::new(&name), list as usize)?;
-                    self.queue.extend(
-                        ceilings.into_iter().map(rank_of).zip(keys.iter().copied().map(Node::CodedName)),
-                    );
+                    let ranks = ceilings.into_iter().map(|ceiling| rank_of(pairs, target, ceiling));
+                    self.queue.extend(ranks.zip(keys.iter().copied().map(Node::CodedName)));
                     spent += keys.len() + COMPARISON_COST;
                     self.lists_probed += 1;
                     self.codes_scanned += keys.len();
                 }
                 Node::CodedName(key) => {
-                    let likeness =
-                        router.phrases.similarity(wanted[0].vector, *names.vectors.get(key as usize)?)?;
-                    self.queue.push((likeness.abs().to_bits(), Node::Name(key)));
+                    // The objects of one key have one name.
+                    if let Some(&index) = states.objects_named(key)?.first() {
+                        let name = pairs.overlay.object(*states.distinct.get(index as usize)?)?.name();
+                        let link = pairs.link(target.name, name)?;
+                        // An equal name is in the queue already.
+                        let ceiling = (link::tier(link) == 0).then(|| link::weight(link) * target.parts);
+                        self.queue.extend(ceiling.map(|ceiling| (ceiling.to_bits(), Node::Name(key))));
+                    }
                     spent += COMPARISON_COST;
                 }
                 Node::Name(key) => {
-                    for &index in names.rows.slice(names.rows_of(key as usize)?)? {
-                        let object = dictionary.object(*states.distinct.get(index as usize)?)?;
-                        let likeness = router.names(wanted, object)?;
-                        self.queue
-                            .push((router.pair(wanted, object, likeness)?.to_bits(), Node::Object(index)));
+                    let mut known = None;
+                    for &index in states.objects_named(key)? {
+                        let id = *states.distinct.get(index as usize)?;
+                        let link = match known.filter(|_| key != 0) {
+                            _ if target.is_record => 1.0,
+                            Some(link) => link,
+                            None => *known.insert(pairs.link(target.name, pairs.overlay.object(id)?.name())?),
+                        };
+                        self.queue.push((pairs.score(target, id, link)?.to_bits(), Node::Object(index)));
                         spent += COMPARISON_COST;
                     }
                 }

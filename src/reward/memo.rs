@@ -1,4 +1,4 @@
-//! A bounded cache of the similarities of pairs of phrases.
+//! A bounded cache of the scores of pairs of ids.
 
 const FEWEST_SLOTS: usize = 1 << 8;
 const MOST_SLOTS: usize = 1 << 18;
@@ -10,18 +10,15 @@ struct Slot {
     similarity: f32,
 }
 
-/// A two-way set-associative cache that evicts the older entry. It starts small and grows, so that a small
+/// A two-way set-associative cache that evicts the older entry. It starts empty and grows, so that a small
 /// query allocates little.
+#[derive(Default)]
 pub(super) struct Memo {
     sets: Vec<[Slot; 2]>,
     insertions: usize,
 }
 
 impl Memo {
-    pub fn new() -> Self {
-        Self::with_slots(FEWEST_SLOTS)
-    }
-
     fn with_slots(slots: usize) -> Self {
         Self { sets: vec![Default::default(); slots / 2], insertions: 0 }
     }
@@ -34,13 +31,13 @@ impl Memo {
 
     #[inline]
     pub fn get(&self, pair: [u32; 2]) -> Option<f32> {
-        self.sets[self.place(pair)].iter().find(|slot| slot.pair == pair).map(|slot| slot.similarity)
+        self.sets.get(self.place(pair))?.iter().find(|slot| slot.pair == pair).map(|slot| slot.similarity)
     }
 
     pub fn insert(&mut self, pair: [u32; 2], similarity: f32) {
         let slots = 2 * self.sets.len();
         if self.insertions >= slots / 4 && slots < MOST_SLOTS {
-            let old = std::mem::replace(self, Self::with_slots(4 * slots));
+            let old = std::mem::replace(self, Self::with_slots(FEWEST_SLOTS.max(4 * slots)));
             let used = old.sets.into_iter().flatten().filter(|slot| slot.pair != [0, 0]);
             used.for_each(|slot| self.insert(slot.pair, slot.similarity));
         }

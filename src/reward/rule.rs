@@ -1,22 +1,20 @@
 //! The options of the reward rule, and its arithmetic.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use crate::error::Result;
 use crate::limits;
+use crate::types::{Object, State};
 
 /// A similarity or a reward this close to 1 differs from it only by rounding.
 pub(crate) const NEARLY_ONE: f32 = 1.0 - 1e-6;
 
-/// How a state is scored against a goal. The default is StateFactory's rule, in which texts are
-/// compared by the cosine of their embeddings, and an empty one scores 0:
+/// How a state is scored against a goal.
 ///
-/// 1. A goal attribute is routed to the object's attribute with the most similar key, the first of
-///    equals, and scores the similarity of the two values.
-/// 2. A goal object scores the similarity of the names times the mean of its attributes' scores. It is
-///    routed to the object of the state that scores best, and never gets less than 0.
-/// 3. The reward is the mean over the goal's objects, from 0 to 1.
+/// By default each value of the goal is a *part*, and is matched with one of its own in the state. Numbers,
+/// booleans, nulls, dates and identifiers are equal or not, however they are spelt. Similarity gives partial
+/// credit to prose, and to keys and names in other words. The reward is 1 only if the goal is met, and at most
+/// 0.5 if any part is wrong or missing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(
     feature = "request",
@@ -25,7 +23,8 @@ pub(crate) const NEARLY_ONE: f32 = 1.0 - 1e-6;
 )]
 #[must_use]
 pub struct Rule {
-    pub(super) one_to_one: bool,
+    paper: bool,
+    one_to_one: bool,
     pub(super) strict: bool,
 }
 
@@ -35,44 +34,75 @@ impl Rule {
         Self::default()
     }
 
-    /// Whether each object of the state serves at most one of the goal, so that one apple cannot
-    /// satisfy a goal of two. They are paired so that the reward is highest.
-    pub fn one_to_one(mut self, one_to_one: bool) -> Self {
-        self.one_to_one = one_to_one;
-        self
+    /// Whether to use StateFactory's rule, in which all texts are compared by the cosine of their embeddings,
+    /// and an empty one scores 0. It does not say whether a goal is met.
+    ///
+    /// 1. A goal attribute is routed to the object's attribute with the most similar key, the first of
+    ///    equals, and scores the similarity of the two values.
+    /// 2. A goal object scores the similarity of the names times the mean of its attributes' scores. It is
+    ///    routed to the object of the state that scores best, and never gets less than 0.
+    /// 3. The reward is the mean over the goal's objects, from 0 to 1.
+    pub fn paper(self, paper: bool) -> Self {
+        Self { paper, ..self }
     }
 
-    /// Whether a near miss earns little, and "red on blue" differs from "blue on red". Rewards then follow
-    /// the course of a task more closely, but a paraphrase of the goal earns much less than its own words.
+    /// Whether each object of the state serves at most one of the goal under the paper's rule, as it always
+    /// does by default. They are paired so that the reward is highest.
+    pub fn one_to_one(self, one_to_one: bool) -> Self {
+        Self { one_to_one, ..self }
+    }
+
+    /// Whether to use the variant of the paper's rule in which a near miss earns little, and "red on blue"
+    /// differs from "blue on red".
     ///
     /// Two values score 1 − ⁴√(1 − cosine), times the share of the pairs of words that keep their order,
     /// among the words that occur once in each. [Progress](crate::Scorer::progress) is measured for each
     /// object of the goal that the first state had not met, and averaged.
-    pub fn strict(mut self, strict: bool) -> Self {
-        self.strict = strict;
-        self
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
     }
 
-    /// The progress from the `first` scores of the goal's objects to the present `scores`.
-    pub(crate) fn progress(self, scores: &[f32], first: &[f32]) -> f32 {
-        if !self.strict {
-            let reward =
-                |scores: &[f32]| mean(scores.iter().fold(0.0, |total, score| total + score), scores.len());
-            return made_up(reward(scores), reward(first)).unwrap_or(0.0);
-        }
-        let mut both = [scores, first].map(Cow::Borrowed);
-        if self.one_to_one {
-            // Two like objects of the goal may swap matches between states. Sorting keeps that from counting
-            // as progress.
-            both.iter_mut().for_each(|scores| scores.to_mut().sort_by(f32::total_cmp));
-        }
-        let shares = both[0].iter().zip(&*both[1]).filter_map(|(&score, &first)| made_up(score, first));
-        let (total, unmet) = shares.fold((0.0, 0), |(total, count), share| (total + share, count + 1));
-        mean(total, unmet)
+    /// Whether it is the default, and not the paper's rule or its variant.
+    #[inline]
+    pub(super) fn is_sound(self) -> bool {
+        !self.paper && !self.strict
     }
 
-    pub(super) fn check_goal(self, objects: usize) -> Result<()> {
-        let limit = if self.one_to_one { limits::ASSIGNED_OBJECTS } else { limits::OBJECTS };
+    #[inline]
+    pub(super) fn is_one_to_one(self) -> bool {
+        self.one_to_one || self.is_sound()
+    }
+
+    /// Whether a state with this `reward` meets its goal, if the rule can tell.
+    pub(crate) fn is_met(self, reward: f32) -> Option<bool> {
+        self.is_sound().then_some(reward == 1.0)
+    }
+
+    /// The reward for a `total` score out of `parts`. If the total was summed in the goal's order from upper
+    /// bounds, this is an upper bound too, since rounding is monotonic.
+    #[inline]
+    pub(super) fn reward(self, total: f32, parts: f32) -> f32 {
+        let mean = total / parts.max(1.0);
+        // However many parts are right, half a part that is wrong halves the reward.
+        let lacking = if self.is_sound() { (2.0 * (parts - total)).min(1.0) } else { 0.0 };
+        mean / (1.0 + lacking * lacking)
+    }
+
+    /// The texts of `state` that must be embedded to score it.
+    pub(crate) fn phrases(self, state: &State) -> impl Iterator<Item = &str> {
+        state.objects().iter().flat_map(move |object| self.phrases_of(object))
+    }
+
+    pub(super) fn phrases_of(self, object: &Object) -> impl Iterator<Item = &str> {
+        let (count, inner) = match self.is_sound() && object.typed.is_some() {
+            true => (1, object.inner_phrases()),
+            false => (usize::MAX, Vec::new()),
+        };
+        object.phrases().map(|(_, compared)| compared).take(count).chain(inner)
+    }
+
+    pub(super) fn check_size(self, objects: usize) -> Result<()> {
+        let limit = if self.is_one_to_one() { limits::ASSIGNED_OBJECTS } else { limits::OBJECTS };
         limits::check("the goal", objects, "objects", limit)
     }
 }
@@ -80,19 +110,9 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let pairing = if self.one_to_one { ", one to one" } else { "" };
-        write!(f, "the {} rule{pairing}", if self.strict { "strict" } else { "default" })
+        match self.is_sound() {
+            true => f.write_str("the default rule"),
+            false => write!(f, "the {} rule{pairing}", if self.strict { "strict" } else { "paper's" }),
+        }
     }
-}
-
-/// The mean score of the goal's `objects`. If `total` was summed in the goal's order from upper bounds, this
-/// is an upper bound too, since rounding is monotonic.
-#[inline]
-pub(super) fn mean(total: f32, objects: usize) -> f32 {
-    total / objects.max(1) as f32
-}
-
-/// The share of the gap between `first` and 1 that `score` has closed. `None` if there was no gap.
-#[inline]
-fn made_up(score: f32, first: f32) -> Option<f32> {
-    (first < NEARLY_ONE).then(|| ((score - first) / (1.0 - first)).max(0.0))
 }

@@ -18,7 +18,7 @@ pub enum Change<'a> {
     Attribute {
         /// The object's name.
         object: &'a str,
-        /// The attribute's key.
+        /// The attribute's key, or the [path](Object::leaves) of a value inside it.
         key: &'a str,
         /// The earlier value, unless the attribute is new.
         before: Option<&'a str>,
@@ -57,12 +57,10 @@ impl State {
 
 fn changed_attributes<'a>(before: &'a Object, after: &'a Object) -> impl Iterator<Item = Change<'a>> {
     let value = |attribute: Option<&'a (String, String)>| attribute.map(|(_, value)| value.as_str());
-    differing(&before.attributes, &after.attributes, |(key, _)| key).into_iter().filter_map(
-        move |(old, new)| {
-            let (key, _) = new.or(old)?;
-            Some(Change::Attribute { object: after.name(), key, before: value(old), after: value(new) })
-        },
-    )
+    differing(before.leaves(), after.leaves(), |(key, _)| key).into_iter().filter_map(move |(old, new)| {
+        let (key, _) = new.or(old)?;
+        Some(Change::Attribute { object: after.name(), key, before: value(old), after: value(new) })
+    })
 }
 
 /// The items that have no equal on the other side, paired by name.

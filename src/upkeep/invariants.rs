@@ -42,10 +42,7 @@ fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Re
                 "an entry is empty or has a source",
             )?;
             if table.index == OBJECTS.index {
-                dictionary
-                    .valid_object(id)?
-                    .iter()
-                    .try_for_each(|phrase| dictionary.text(phrase.text).map(drop))?;
+                dictionary.valid_object(id).and_then(|_| dictionary.read_object(id)).map(drop)?;
             } else if table.index == GOALS.index {
                 dictionary.goal(id)?.iter().try_for_each(|&object| dictionary.object(object).map(drop))?;
             } else {
@@ -90,7 +87,7 @@ fn check_states(dictionary: &Dictionary, states: &States) -> Result<()> {
     let agrees = found == (&expected.objects, &expected.starts, &expected.blocks);
     require(agrees, &states.blocks, "it disagrees with the states")?;
     for (row, &id) in expected.objects.iter().enumerate() {
-        let agrees = states.names.vector_at(row)? == dictionary.object(id)?[0].vector;
+        let agrees = states.names.vector_at(row)? == dictionary.object(id)?.name().vector;
         require(agrees, &states.names.keys, "it disagrees with the objects")?;
     }
     check_facet(dictionary, &states.names)

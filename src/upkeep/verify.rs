@@ -78,7 +78,7 @@ fn read_whole(catalog: &Arc<Catalog>, head: Record) -> Result<()> {
         objects.extend(dictionary.goal(goal)?);
     }
     for id in objects {
-        for phrase in dictionary.object(id)? {
+        for phrase in dictionary.object(id)?.records.iter().filter(|record| !record.is_mark()) {
             dictionary.text(phrase.text)?;
             (phrase.vector != ABSENT).then(|| dictionary.vector(phrase.vector)).transpose()?;
         }

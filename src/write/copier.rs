@@ -178,11 +178,15 @@ impl<'a> Copier<'a> {
             {
                 return this.target.intake().object(&object);
             }
-            let Some(mut phrases) = this.readable(phrases)?.map(<[_]>::to_vec) else {
-                return this.lost_object();
-            };
-            phrases.iter_mut().try_for_each(|phrase| this.content(phrase))?;
-            this.target.interner.object(&mut this.target.writer.out, &phrases)
+            let Some(object) = this.readable(phrases)? else { return this.lost_object() };
+            // A placeholder is no number, so an object whose typed value is damaged keeps only its attributes.
+            let is_whole = !object.is_typed() || this.readable(this.source.read_object(id))?.is_some();
+            let mut records = if is_whole { object.records } else { object.phrases }.to_vec();
+            records
+                .iter_mut()
+                .filter(|record| !record.is_mark())
+                .try_for_each(|phrase| this.content(phrase))?;
+            this.target.interner.object(&mut this.target.writer.out, &records)
         })
     }
 

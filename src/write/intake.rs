@@ -4,6 +4,7 @@ use super::draft::{Draft, StepDraft};
 use super::interner::Interner;
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, EMPTY_TEXT, GoalId, ObjectId, TextId, VectorId};
+use crate::format::object::encode;
 use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, pack_number};
 use crate::format::states::{Content, NO_STATE};
 use crate::storage::SectionWriter;
@@ -86,13 +87,12 @@ impl Intake<'_> {
         if let Some(id) = self.interner.recent_objects.get(object) {
             return Ok(id);
         }
-        let phrases = object.phrases().map(|(written, compared)| {
+        let phrases = encode(object, |written, compared| {
             let text = self.interner.text(self.out, Some(written))?;
             let is_same = compared.len() == written.len() || !self.embeds;
             let source = if is_same { text } else { self.interner.text(self.out, Some(compared))? };
-            Ok(Content { text, vector: self.embedding(source, compared)? })
-        });
-        let phrases: Vec<Content> = phrases.collect::<Result<_>>()?;
+            self.embedding(source, compared).map(|vector| Content { text, vector })
+        })?;
         let id = self.interner.object(self.out, &phrases)?;
         self.interner.recent_objects.insert(object, id);
         Ok(id)

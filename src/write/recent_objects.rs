@@ -22,7 +22,8 @@ impl RecentObjects {
     }
 
     pub fn insert(&mut self, object: &Object, id: ObjectId) {
-        self.bytes += object.phrases().map(|(text, _)| PHRASE_BYTES + text.len()).sum::<usize>();
+        let phrases = object.phrases().map(|(text, _)| text).chain(object.inner_phrases());
+        self.bytes += phrases.map(|text| PHRASE_BYTES + text.len()).sum::<usize>();
         if self.bytes > MOST_BYTES {
             *self = Self::default();
         } else {

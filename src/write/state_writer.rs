@@ -8,7 +8,7 @@ use crate::format::dictionary::{ABSENT, ObjectId};
 use crate::format::segment::NAMES;
 use crate::format::states::{
     BLOCK_STEPS, EPISODE_GOALS, NO_STATE, OBJECT_BLOCKS, OBJECT_IDS, OBJECT_STARTS, STATE_ENDS,
-    STATE_OBJECTS, STEP_GOALS,
+    STATE_OBJECTS, STEP_GOALS, TYPED_OBJECTS,
 };
 use crate::limits;
 use crate::storage::SectionWriter;
@@ -20,6 +20,7 @@ pub(super) struct StateWriter<'d> {
     drafts: &'d Drafts,
     has_episode_goals: bool,
     has_step_goals: bool,
+    has_typed_objects: bool,
     index: Option<ObjectIndex>,
 }
 
@@ -29,13 +30,25 @@ impl<'d> StateWriter<'d> {
         limits::check("the database", objects, "objects in states", NO_STATE as usize - 1)?;
         let states = drafts.values().flat_map(|draft| draft.states()).map(Option::unwrap_or_default);
         let has_states = steps(drafts).any(|step| step.objects != NO_STATE);
+        let index = has_states.then(|| ObjectIndex::new(states, dictionary)).transpose()?;
+        let mut objects = index.as_ref().map_or(Vec::new(), |index| index.postings.objects.clone());
+        let mut goals: Vec<_> = steps(drafts)
+            .map(|step| step.goal)
+            .chain(drafts.values().map(|draft| draft.goal))
+            .filter(|&goal| goal != ABSENT)
+            .collect();
+        goals.dedup();
+        goals.into_iter().try_for_each(|goal| dictionary.goal(goal).map(|ids| objects.extend(ids)))?;
         Ok(Self {
             drafts,
+            has_typed_objects: objects
+                .into_iter()
+                .try_fold(false, |has, id| dictionary.object(id).map(|object| has || object.is_typed()))?,
             has_episode_goals: drafts.values().any(|draft| draft.goal != ABSENT),
             has_step_goals: drafts
                 .values()
                 .any(|draft| draft.steps.iter().any(|step| step.goal != draft.goal)),
-            index: has_states.then(|| ObjectIndex::new(states, dictionary)).transpose()?,
+            index,
         })
     }
 
@@ -47,6 +60,7 @@ impl<'d> StateWriter<'d> {
     pub fn columns(&self) -> usize {
         usize::from(self.has_episode_goals)
             + usize::from(self.has_step_goals)
+            + usize::from(self.has_typed_objects)
             + usize::from(self.index.is_some()) * STATE_COLUMNS
     }
 
@@ -56,6 +70,9 @@ impl<'d> StateWriter<'d> {
         }
         if self.has_step_goals {
             out.column(STEP_GOALS, &steps(self.drafts).map(|step| step.goal).collect::<Vec<_>>())?;
+        }
+        if self.has_typed_objects {
+            out.column(TYPED_OBJECTS, &[1u8])?;
         }
         if self.index.is_none() {
             return Ok(());
@@ -87,7 +104,7 @@ struct ObjectIndex {
 impl ObjectIndex {
     fn new<'a>(states: impl Iterator<Item = &'a [ObjectId]>, dictionary: &Dictionary) -> Result<Self> {
         let postings = Postings::of(states);
-        let names = postings.objects.iter().map(|&id| Ok(dictionary.object(id)?[0].vector));
+        let names = postings.objects.iter().map(|&id| Ok(dictionary.object(id)?.name().vector));
         Ok(Self { names: FacetWriter::new(NAMES, names.collect::<Result<_>>()?, []), postings })
     }
 }

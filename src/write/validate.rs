@@ -6,6 +6,7 @@ use std::fmt::Display;
 use crate::catalog::{Catalog, Dictionary};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::reward::check_conditions;
 use crate::types::{EmbedderId, Episode, Input, State, Step, Value, check_time, embedder_required, vector};
 
 /// Checks input, and scales its vectors to unit length.
@@ -63,7 +64,7 @@ impl<'a> Validator<'a> {
         number(episode.outcome, format_args!("{place}, outcome"))?;
         time(episode.start_time, format_args!("{place}, start time"))?;
         episode.metadata.iter().try_for_each(|(key, value)| metadata(id, key, value))?;
-        self.state(episode.goal.as_ref(), format_args!("{place}, goal"))?;
+        self.goal(episode.goal.as_ref(), format_args!("{place}, goal"))?;
         self.input(&mut episode.task, format_args!("{place}, task"))?;
         episode.steps.iter_mut().enumerate().try_for_each(|(position, step)| self.step(id, position, step))
     }
@@ -73,7 +74,7 @@ impl<'a> Validator<'a> {
         self.input(&mut step.observation, format_args!("{place}, observation"))?;
         self.input(&mut step.action, format_args!("{place}, action"))?;
         self.state(step.state.as_ref(), format_args!("{place}, state"))?;
-        self.state(step.goal.as_ref(), format_args!("{place}, goal"))?;
+        self.goal(step.goal.as_ref(), format_args!("{place}, goal"))?;
         text(step.thought.as_deref(), format_args!("{place}, thought"))?;
         time(step.time, format_args!("{place}, time"))?;
         number(step.reward, format_args!("{place}, reward"))?;
@@ -97,6 +98,11 @@ impl<'a> Validator<'a> {
     fn state(&self, state: Option<&State>, place: impl Display) -> Result<()> {
         state
             .map_or(Ok(()), |state| state.check_limits(place).and_then(|()| self.embeddable(state.phrases())))
+    }
+
+    fn goal(&self, goal: Option<&State>, place: impl Display) -> Result<()> {
+        self.state(goal, &place)?;
+        goal.map_or(Ok(()), |goal| check_conditions(goal, place))
     }
 
     fn embeddable<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The reward rule in f64, with every pair of phrases compared and every pairing tried.
+//! The paper's reward rule in f64, with every pair of phrases compared and every pairing tried.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -54,7 +54,7 @@ impl Judge {
 
     /// The library's name for the same rule.
     pub fn rule(&self) -> Rule {
-        Rule::new().one_to_one(self.one_to_one)
+        Rule::new().paper(true).one_to_one(self.one_to_one)
     }
 
     fn similarity(&self, a: &str, b: &str) -> f64 {

@@ -94,11 +94,13 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
 }
 
 fn mugs() -> State {
-    State::new().object(Object::new("mug").attribute("place", "to door")).object(Object::new("red mug"))
+    State::new()
+        .object(Object::new("mug").attribute("place", "to door"))
+        .object(Object::with_value("sugar", 1.5))
 }
 
 fn ask_about_states(snapshot: &Snapshot, filter: &Filter, limit: usize) -> [Result<()>; 6] {
-    let (goal, rule) = (mugs(), Rule::new().one_to_one(limit > 1));
+    let (goal, rule) = (mugs(), Rule::new().paper(limit == 2).one_to_one(limit > 1));
     let next = snapshot.continuations(&Situation::new().state(&goal)).rule(rule).filter(filter).limit(limit);
     [
         snapshot.matches(&goal).rule(rule).filter(filter).limit(limit).run().map(drop),

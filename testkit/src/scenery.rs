@@ -1,10 +1,10 @@
 //! The stock of objects that a world's states and goals are made of.
 
-use episodb::{Object, State};
+use episodb::{JsonValue, Object, State};
 
 use crate::Dice;
 
-const NAMES: [&str; 6] = ["mug", "red mug", "door", "mug red", "", "机器人"];
+const NAMES: [&str; 7] = ["mug", "red mug", "door", "mug red", "", "机器人", "Mug 2"];
 /// Some are the same once their prefixes are gone, some embed alike, and two are compared as empty.
 const KEYS: [&str; 10] = [
     "place",
@@ -19,6 +19,19 @@ const KEYS: [&str; 10] = [
     "",
 ];
 const VALUES: [&str; 8] = ["red", "blue", "to door", "door to", "go", "", "a\"b\n", "red blue"];
+
+fn json(dice: &mut Dice, depth: usize) -> JsonValue {
+    let condition = |operator, operand| JsonValue::from_iter([(operator, operand)]);
+    match dice.below(if depth == 0 { 6 } else { 9 }) {
+        0 | 1 => dice.pick(&VALUES).into(),
+        2 => JsonValue::Number(dice.pick(&["2", "2.0", "-0.5"]).into()),
+        3 => dice.pick(&[true.into(), false.into(), JsonValue::Null]),
+        4 => condition("$exists", dice.one_in(2).into()),
+        5 => condition("$gte", 1.into()),
+        6 => dice.several(4, |dice| json(dice, depth - 1)).into(),
+        _ => dice.several(3, |dice| (dice.pick(&KEYS), json(dice, depth - 1))).into_iter().collect(),
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scenery {
@@ -38,7 +51,12 @@ impl Scenery {
         let number = dice.below(self.names);
         let name = NAMES.get(number).map_or_else(|| format!("thing{number}"), |name| name.to_string());
         let attributes = (0..dice.pick(&[1, 0, 2, 1, 3])).map(|_| (dice.pick(&KEYS), dice.pick(&VALUES)));
-        attributes.fold(Object::new(name), |object, (key, value)| object.attribute(key, value))
+        let object = attributes.fold(Object::new(&name), |object, (key, value)| object.attribute(key, value));
+        match dice.below(8) {
+            6 => object.typed_attribute(dice.pick(&KEYS), json(dice, 2)),
+            7 => Object::with_value(dice.pick(&[&name, "place", "colour"]), json(dice, 2)),
+            _ => object,
+        }
     }
 
     /// A goal, which may be empty or ask for one thing twice.

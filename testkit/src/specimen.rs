@@ -1,6 +1,6 @@
 //! A small file with a bit of everything, and the story of how it came to be.
 
-use episodb::{Database, Object, State};
+use episodb::{Database, JsonValue, Object, State};
 
 use crate::model::{Content, ModelStep};
 use crate::{Dice, Disk, Layout, Model, ModelEpisode, Operation, World, seeded_bytes};
@@ -21,6 +21,11 @@ fn story(world: &World, dice: &mut Dice) -> Vec<Vec<Operation>> {
         });
     let goal = |key| Some(State::new().object(Object::new("mug").attribute(key, "to door")));
     (b.goal, b.steps[5].goal) = (goal("goal_place"), goal("colour"));
+    let load = JsonValue::from_iter([(
+        "sugar",
+        vec![1.5.into(), "to door".into(), JsonValue::Null, true.into()].into(),
+    )]);
+    b.steps[2].state = Some(State::new().object(Object::with_value("mug", load)));
     let brief = ModelEpisode { id: "brief".into(), ..world.episode(dice) };
     let mut append = |id: &str| Append(id.into(), world.step(dice));
     vec![

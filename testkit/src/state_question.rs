@@ -1,5 +1,7 @@
 //! The queries about states, asked of a snapshot and worked out by the judge.
 
+use std::collections::HashMap;
+
 use episodb::{Error, Explanation, Snapshot, State};
 
 use crate::answers::{self, Hit, Merit, Row, TOLERANCE, assert_close};
@@ -41,7 +43,54 @@ impl StateQuestion {
         let judge = Judge::new(embedder, self.one_to_one);
         self.check_matches(&judge, model, snapshot)?;
         self.check_rewards(&judge, model, snapshot)?;
-        self.check_scorer(&judge, snapshot)
+        self.check_scorer(&judge, snapshot)?;
+        self.check_default_rule(model, snapshot)
+    }
+
+    /// A new scorer prunes nothing by the file's index and remembers no earlier state, so the queries must agree
+    /// with it.
+    #[allow(clippy::mutable_key_type, reason = "a state only caches the paths of its values")]
+    fn check_default_rule(&self, model: &Model, snapshot: &Snapshot) -> episodb::Result<()> {
+        let (filter, mut rows) = (self.conditions.to_filter(), Vec::new());
+        let query = snapshot.rewards().goal(&self.goal).filter(&filter);
+        let (curves, progress) = (query.run()?, query.progress(true).run()?);
+        let mut known = HashMap::new();
+        for (curve, progress) in curves.iter().zip(&progress) {
+            let episode = model.find(curve.episode().id());
+            for (index, (position, state)) in self.states_of(episode).enumerate() {
+                if !known.contains_key(state) {
+                    known.insert(state, (known.len(), snapshot.scorer(&self.goal).explain(state)?));
+                }
+                let (number, explanation) = &known[state];
+                let (is_met, context) = (explanation.reward == 1.0, (state, explanation, self));
+                assert_close(curve.rewards()[index], explanation.reward.into(), &context);
+                assert_eq!(
+                    (curve.met().unwrap()[index], explanation.met),
+                    (is_met, Some(is_met)),
+                    "{context:?}"
+                );
+                assert!(self.goal.is_empty() || explanation.left.is_empty() == is_met, "{context:?}");
+                let progress = progress.rewards()[index];
+                assert!(
+                    (0.0..1.0).contains(&progress) || progress == 1.0 && is_met,
+                    "{progress} in {context:?}"
+                );
+                let (id, score, inputs) =
+                    (episode.id.clone(), explanation.reward.into(), vec![vec![*number as f64]]);
+                rows.push(Row { id, position, score, inputs, merit: Merit::default() });
+            }
+        }
+        if !self.goal.is_empty() {
+            let hits = snapshot.matches(&self.goal).limit(self.limit).filter(&filter).run()?;
+            answers::check(
+                &Vec::from_iter(hits.iter().map(Hit::from)),
+                &rows,
+                self.limit,
+                false,
+                &("by default", self),
+            );
+        }
+        Ok(())
     }
 
     fn states_of<'m>(&self, episode: &'m ModelEpisode) -> impl Iterator<Item = (usize, &'m State)> {

@@ -18,3 +18,4 @@ mod states;
 mod table_groups;
 mod tables;
 mod times;
+mod tool_results;

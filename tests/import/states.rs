@@ -1,5 +1,5 @@
 use episodb::import::read_state;
-use episodb::{Episode, Object, State, Step};
+use episodb::{Change, Episode, Object, State, Step};
 
 use crate::common::{episodes, exported, imported, utf16};
 
@@ -18,7 +18,7 @@ fn every_shape_is_read_in_its_written_order_and_written_back() {
         (r#"[{"object":{"mug":[{"place":"shelf"},{"goal_heat":"hot"}]}}]"#, vec![mug()]),
         (r#"[{"mug":[{"place":"shelf","goal_heat":"hot"}]}]"#, vec![mug()]),
         (r#"{"object":{"mug":{"place":"shelf","goal_heat":"hot"}}}"#, vec![mug()]),
-        (r#"{"mug":{"place":"shelf","goal_heat":"hot"},"cup":null}"#, vec![mug(), Object::new("cup")]),
+        (r#"{"mug":{"place":"shelf","goal_heat":"hot"},"cup":{}}"#, vec![mug(), Object::new("cup")]),
         (r#"[{"object":{"z":[],"a":"","z":{}}}]"#, ["z", "a", "z"].map(Object::new).into()),
         (
             r#"[{"object":{"mug":["hot","full"]}}]"#,
@@ -27,8 +27,8 @@ fn every_shape_is_read_in_its_written_order_and_written_back() {
         (r#"{"CurState":[{"object":{"mug":"hot"}}]}"#, vec![object("mug", &[("state", "hot")])]),
         (r#"{"GoalState":"It is hot."}"#, vec![Object::sentence("It is hot.")]),
         (r#"["a",{"object":"b"}]"#, vec![Object::sentence("a"), Object::sentence("b")]),
-        (r#"[["mug","on shelf",2]]"#, vec![object("mug on shelf 2", &[("description", "mug")])]),
-        (r#"[{"object":{}},{},[]]"#, vec![Object::new(""); 3]),
+        (r#"[["mug","on shelf"]]"#, vec![object("mug on shelf", &[("description", "mug")])]),
+        (r#"[{"object":{}}]"#, vec![Object::new("")]),
         (r#"[{"object":{"object":[{"":""}]}}]"#, vec![object("object", &[("", "")])]),
         ("[]", vec![]),
         ("{}", vec![]),
@@ -41,7 +41,7 @@ fn every_shape_is_read_in_its_written_order_and_written_back() {
 }
 
 #[test]
-fn other_values_become_the_text_that_python_prints() {
+fn the_papers_rule_gets_other_values_as_python_prints_them() {
     let cases = [
         ("20", "20"),
         ("1.50", "1.5"),
@@ -54,7 +54,10 @@ fn other_values_become_the_text_that_python_prints() {
         (r#"["tea","it's",{"hot":false}]"#, r#"['tea', "it's", {'hot': False}]"#),
     ];
     for (json, text) in cases {
-        assert_eq!(read(&format!(r#"{{"mug":{{"k":{json}}}}}"#)).objects(), [object("mug", &[("k", text)])]);
+        assert!(
+            read(&format!(r#"{{"mug":{{"k":{json}}}}}"#)).objects()[0].attributes().eq([("k", text)]),
+            "{json}"
+        );
     }
 }
 
@@ -65,12 +68,8 @@ fn a_malformed_state_is_refused_with_its_path() {
         ("null", "expected a state"),
         ("", "invalid JSON"),
         ("[] []", "invalid JSON"),
-        (r#"["a",null]"#, "[1]: expected an object or a sentence, found null"),
-        (r#"[{"object":[]}]"#, "[0].object: expected a name with its attributes"),
-        (r#"{"CurState":[{"object":{"mug":[{},3]}}]}"#, "CurState[0].object.mug[1]: expected attributes"),
-        (r#"[{"object":"mug","heat":"hot"}]"#, r#"[0]: "object" must be the only field"#),
-        (r#"{"CurState":[],"GoalState":[]}"#, r#""CurState" must be the only field"#),
-        (&deep, "mug.k[0][0][0][0][0][0][0][0][0]: the value is nested more than 8 deep"),
+        (r#"{"a":["\ud800"]}"#, "a[0]: expected text without unpaired surrogates"),
+        (&deep, &format!("mug.k{}: the value is nested more than 64 deep", "[0]".repeat(66))),
     ];
     for (json, cause) in cases {
         let message = read_state("f", json.as_bytes()).unwrap_err().to_string();
@@ -94,4 +93,36 @@ fn native_states_and_goals_are_stored_and_exported() {
     let expected = [Episode::new("e").goal(a).steps(steps)];
     assert_eq!(episodes(&database), expected);
     assert_eq!(episodes(&imported(exported(&database))), expected);
+}
+
+#[test]
+fn any_json_is_stored_and_comes_back_as_it_was() {
+    let deepest = format!(r#"{{"k":{}1{}}}"#, "[".repeat(64), "]".repeat(64));
+    let plain = [
+        r#"{"amount":250,"text":"250","price":2.50,"big":12345678901234567890123,"huge":1e999}"#,
+        r#"{"paid":true,"coupon":null,"note":"","tags":[],"user":{"name":"é\"\n","age":3},"empty":{}}"#,
+        r#"{"items":[{"sku":"A","qty":2},{"sku":"B","qty":5}],"grid":[[1,2],[3]],"words":["a","b"]}"#,
+        r#"{"object":"charge","id":"ch_1","CurState":1}"#,
+        r#"[{"id":1,"lines":[{"a":null}]},{"id":2},7,null,[1,"a"],{},[]]"#,
+        r#"[{"object":{"order":[{"amount":250},{"lines":[{"sku":"A"}]},{"amount":null}]}}]"#,
+        &deepest,
+    ];
+    for json in plain {
+        let database = imported(format!(r#"{{"id":"e","goal":{json},"steps":[{{"state":{json}}}]}}"#));
+        database.compact().unwrap();
+        let lines = exported(&database);
+        assert_eq!(lines.matches(json).count(), 2, "{lines}");
+        assert_eq!(episodes(&database)[0].goal, Some(read(json)));
+    }
+}
+
+#[test]
+fn a_change_is_given_by_its_path() {
+    let [before, after] = [140, 150]
+        .map(|price| read(&format!(r#"{{"trip":{{"legs":[{{"to":"BOS"}},{{"price":{price}}}]}}}}"#)));
+    let changes = after.changes_since(&before);
+    assert!(matches!(
+        changes[..],
+        [Change::Attribute { object: "trip", key: "legs[1].price", after: Some("150"), .. }]
+    ));
 }

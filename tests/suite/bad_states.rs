@@ -1,6 +1,6 @@
 //! States at their limits and past them, and states that cannot be scored.
 
-use episodb::{Database, Episode, Error, Object, Rule, Situation, State, Step, limits};
+use episodb::{Database, Episode, Error, JsonValue, Object, Rule, Situation, State, Step, limits};
 use episodb_testkit::WordEmbedder;
 
 use crate::spy::spied;
@@ -22,9 +22,19 @@ fn holding(state: &State) -> Episode {
 #[test]
 fn a_state_past_a_limit_is_refused_before_anything_is_embedded() {
     let wordy = State::new().object(Object::new("mug").attribute("x".repeat(limits::TEXT_BYTES + 1), "red"));
+    let typed = |value: JsonValue| State::new().object(Object::with_value("mug", value));
     let cases = [
         (crowd(limits::OBJECTS + 1), ": 10001 objects is over the limit of 10000"),
         (detailed(limits::ATTRIBUTES + 1), ", object 0: 1001 attributes is over the limit of 1000"),
+        (
+            typed((0..=limits::DEPTH).fold(JsonValue::Null, |inner, _| vec![inner].into())),
+            ", object 0: 65 levels of nesting is over the limit of 64",
+        ),
+        (
+            typed(vec![JsonValue::Null; limits::VALUES].into()),
+            ", object 0: 100001 values is over the limit of 100000",
+        ),
+        (typed(f64::NAN.into()), r#", object 0, "NaN": that is no number in JSON"#),
         (wordy, ", object 0: 16777217 bytes is over the limit of 16777216"),
     ];
     let ((database, spy), good) = (spied(), crowd(1));
@@ -63,23 +73,25 @@ fn a_state_at_the_limits_is_stored_whole_and_scored() {
         let snapshot = database.snapshot().unwrap();
         assert!(snapshot.verify().unwrap().is_sound());
         assert_eq!(snapshot.matches(&part).run().unwrap()[0].score(), 1.0);
-        assert!(snapshot.scorer(&state).reward(&part).unwrap() > 0.0);
+        assert!(snapshot.scorer(&state).rule(Rule::new().paper(true)).reward(&part).unwrap() > 0.0);
     }
 }
 
 #[test]
 fn one_to_one_has_a_limit_of_its_own() {
     let [most, too_many] = [0, 1].map(|more| crowd(limits::ASSIGNED_OBJECTS + more));
-    let (database, rule) = (spied().0, Rule::new().one_to_one(true));
+    let (database, rule) = (spied().0, Rule::new().paper(true).one_to_one(true));
     store(&database, [holding(&too_many)]);
     let snapshot = database.snapshot().unwrap();
-    assert_eq!(snapshot.scorer(&most).rule(rule).reward(&crowd(128)).unwrap(), 0.5);
+    assert_eq!(snapshot.scorer(&most).rule(rule).reward(&crowd(500)).unwrap(), 0.5);
     let refusals = [
         message(snapshot.scorer(&too_many).rule(rule).reward(&most)),
         message(snapshot.rewards().rule(rule).run()),
         message(snapshot.matches(&too_many).rule(rule).run()),
+        message(snapshot.matches(&too_many).run()),
     ];
-    assert_eq!(refusals, ["the goal: 257 objects is over the limit of 256"; 3]);
+    assert_eq!(refusals, ["the goal: 1001 objects is over the limit of 1000"; 4]);
+    assert_eq!(snapshot.scorer(&most).met(&too_many).unwrap(), Some(true));
 }
 
 #[test]

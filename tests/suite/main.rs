@@ -6,12 +6,15 @@ mod changes;
 mod deleting;
 mod embedding;
 mod evaluating;
+mod goals;
 mod golden;
 mod histories;
 mod index;
 mod layers;
 mod listing;
+mod met;
 mod opening;
+mod progress;
 mod prompt;
 mod query_cache;
 mod ranking;
@@ -21,13 +24,22 @@ mod states;
 mod strict;
 mod suggestions;
 
-use episodb::{Database, Episode};
+use episodb::{Database, Episode, State};
+use episodb_testkit::WordEmbedder;
 
 /// Commits `episodes` in one transaction.
 fn store(database: &Database, episodes: impl IntoIterator<Item = Episode>) {
     let mut transaction = database.write().unwrap();
     episodes.into_iter().for_each(|episode| transaction.insert(episode).unwrap());
     transaction.commit().unwrap();
+}
+
+fn with_words() -> Database {
+    Database::in_memory().unwrap().with_embedder(WordEmbedder(64)).unwrap()
+}
+
+fn state(json: impl ToString) -> State {
+    episodb::import::read_state("", json.to_string().as_bytes()).unwrap()
 }
 
 fn contents(database: &Database) -> Vec<Episode> {

@@ -66,9 +66,9 @@ fn a_key_is_compared_without_its_prefixes_in_any_order() {
 fn one_apple_leaves_half_of_a_goal_of_two_unmet() {
     let (snapshot, one) = (database().snapshot().unwrap(), at("apple", "bowl"));
     let two = one.clone().object(one.objects()[0].clone());
-    let loose = snapshot.scorer(&two).explain(&one).unwrap();
+    let loose = snapshot.scorer(&two).rule(Rule::new().paper(true)).explain(&one).unwrap();
     assert_eq!((loose.reward, loose.unmet(1.0).len()), (1.0, 0));
-    let strict = snapshot.scorer(&two).rule(Rule::new().one_to_one(true)).explain(&one).unwrap();
+    let strict = snapshot.scorer(&two).rule(Rule::new().paper(true).one_to_one(true)).explain(&one).unwrap();
     assert_eq!((strict.reward, strict.unmet(1.0)), (0.5, vec![&strict.objects[1]]));
 }
 
@@ -145,10 +145,12 @@ fn states_and_goals_of_over_a_hundred_objects_score_as_the_judge_says() {
     store(&database, states.iter().enumerate().map(episode));
     let (snapshot, judge) = (database.snapshot().unwrap(), Judge::new(EMBEDDER, false));
     let expected: Vec<f64> = states.iter().map(|state| judge.judge(&goal, state).reward).collect();
-    for (curve, expected) in snapshot.rewards().goal(&goal).run().unwrap().iter().zip(&expected) {
+    for (curve, expected) in
+        snapshot.rewards().rule(judge.rule()).goal(&goal).run().unwrap().iter().zip(&expected)
+    {
         assert!((f64::from(curve.rewards()[15]) - expected).abs() < 1e-5);
     }
-    let best = snapshot.matches(&goal).limit(1).run().unwrap().remove(0);
+    let best = snapshot.matches(&goal).rule(judge.rule()).limit(1).run().unwrap().remove(0);
     assert!((f64::from(best.score()) - expected.into_iter().fold(0.0, f64::max)).abs() < 1e-5);
 }
 
@@ -175,7 +177,8 @@ fn rewards_split_over_threads_come_in_the_order_of_the_episodes() {
 #[test]
 fn a_scorer_that_outgrows_its_memory_scores_the_same() {
     let (snapshot, goal) = (database().snapshot().unwrap(), things([1, 2]).collect());
-    let (mut scorer, judge) = (snapshot.scorer(&goal), Judge::new(EMBEDDER, false));
+    let judge = Judge::new(EMBEDDER, false);
+    let mut scorer = snapshot.scorer(&goal).rule(judge.rule());
     for first in (0..20_000).step_by(100) {
         let state = things(first..first + 100).collect();
         assert!((f64::from(scorer.reward(&state).unwrap()) - judge.judge(&goal, &state).reward).abs() < 1e-5);

@@ -33,7 +33,7 @@ fn the_order_of_words_counts() {
     let reward = |rule, wanted, found| {
         snapshot.scorer(&state(&[("tower", wanted)])).rule(rule).reward(&state(&[("tower", found)])).unwrap()
     };
-    assert_eq!(reward(Rule::new(), "red on blue", "blue on red"), 1.0);
+    assert_eq!(reward(Rule::new().paper(true), "red on blue", "blue on red"), 1.0);
     assert_eq!(reward(strict(), "red on blue", "blue on red"), 0.0);
     assert_eq!(reward(strict(), "red on blue", "red on blue"), 1.0);
     assert_near(reward(strict(), "α β γ δ", "β α γ δ"), 5.0 / 6.0);
@@ -46,7 +46,7 @@ fn the_order_of_words_counts() {
 fn a_near_miss_earns_little_and_is_explained() {
     let snapshot = empty();
     let (goal, near) = (state(&[("mug", "it is on the table")]), state(&[("mug", "it is on the shelf")]));
-    let cosine = snapshot.scorer(&goal).reward(&near).unwrap();
+    let cosine = snapshot.scorer(&goal).rule(Rule::new().paper(true)).reward(&near).unwrap();
     let explanation = snapshot.scorer(&goal).rule(strict()).explain(&near).unwrap();
     assert!(cosine > 0.7);
     assert_near(explanation.reward, 1.0 - (1.0 - cosine).powf(0.25));

@@ -2,7 +2,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use episodb::Database;
 use episodb::factorize::{Factorize as Options, Failure, Summary};
-use episodb::llm::ChatFactorizer;
+use episodb::import::ToolResults;
+use episodb::llm::{ChatFactorizer, Factorizer, LlmError};
 
 use crate::filter::FilterArgs;
 use crate::llm::LlmArgs;
@@ -15,6 +16,9 @@ use crate::writer::WriterArgs;
 pub struct Factorize {
     #[command(flatten)]
     database: WriterArgs,
+    /// Derive the states from the JSON that tools returned, with no language model
+    #[arg(long, conflicts_with_all = ["url", "llm"])]
+    states_from_results: bool,
     /// How many episodes to work on at a time
     #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=256))]
     jobs: u16,
@@ -33,12 +37,22 @@ pub struct Factorize {
 impl Factorize {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let database = self.database.options().models(self.model.models()).open(&self.database.path)?;
-        database.close_after(|database| self.factorize(database, out))
+        database.close_after(|database| match self.states_from_results {
+            true => self.factorize(database, ToolResults, "tool results".into(), out),
+            false => {
+                self.factorize(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out)
+            }
+        })
     }
 
-    fn factorize(&self, database: &Database, out: &mut Output) -> Result<()> {
-        let factorizer = ChatFactorizer::new(self.llm.client()?);
-        let redo = self.redo.clone().map(|label| label.map_or_else(|| self.llm.model(), Ok)).transpose()?;
+    fn factorize(
+        &self,
+        database: &Database,
+        factorizer: impl Factorizer<Error = LlmError> + Send + Sync + 'static,
+        name: String,
+        out: &mut Output,
+    ) -> Result<()> {
+        let redo = self.redo.clone().map(|label| label.unwrap_or(name));
         let options = Options { filter: self.filter.to_filter(), redo, jobs: self.jobs.into() };
         let (bar, mut told) = (progress::items("Factorizing", 0), 0);
         let summary = options.run(database, factorizer, move |so_far| {

@@ -52,6 +52,9 @@ struct ReadingArgs {
     /// Go on past bad records, and count them
     #[arg(long)]
     skip_invalid: bool,
+    /// Derive each step's state from the JSON that tools returned
+    #[arg(long)]
+    states_from_results: bool,
     /// What to do with an episode whose id is taken by a different one
     #[arg(long, value_name = "WHAT", default_value = "fail", value_parser = one_of!(OnConflict))]
     on_conflict: OnConflict,
@@ -90,10 +93,11 @@ impl Import {
     }
 
     fn read(&self, out: &mut Output) -> Result<Files> {
-        let ReadingArgs { format, ref fields, skip_invalid, on_conflict } = self.reading;
+        let ReadingArgs { format, ref fields, skip_invalid, on_conflict, states_from_results } = self.reading;
         let files = format
             .into_iter()
             .fold(Files::new().skip_invalid(skip_invalid).on_conflict(on_conflict), Files::format);
+        let files = files.states_from_results(states_from_results);
         let mut files = fields.iter().fold(files, |files, (field, name)| files.field(*field, name));
         for path in &self.files {
             let before = files.episodes();

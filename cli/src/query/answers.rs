@@ -1,13 +1,12 @@
 //! Answers as people read them.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::Result;
 use episodb::request::{Action, Answer, Details, Hit, Results};
 use episodb::{FacetScores, Gain, Plan};
 
-use crate::states::{write_explanation, write_objects};
+use crate::states::{write_explanation, write_found};
 use crate::terminal::{Output, brief, count, escape, heading, label, write_field, write_lines};
 
 /// Without `explains`, a match shows only the objects that its explanation found.
@@ -68,17 +67,10 @@ fn write_hit(out: &mut Output, rank: usize, hit: &Hit, explains: bool) -> Result
         }
         Details::Step { step, explanation, .. } => {
             write_heading(out, rank, hit, Some(step.step), "")?;
-            match step.state.as_ref().zip(explanation.as_ref()) {
+            match explanation {
                 None => write_field(out, "saw", step.observation.as_deref().map(brief))?,
-                Some((_, explained)) if explains => write_explanation(out, explained)?,
-                Some((state, explained)) => {
-                    let found = explained.explanation.objects.iter().filter_map(|route| route.found_index);
-                    write_objects(
-                        out,
-                        "has",
-                        BTreeSet::from_iter(found).into_iter().map(|at| &state.objects()[at]),
-                    )?;
-                }
+                Some(explained) if explains => write_explanation(out, explained)?,
+                Some(explained) => write_found(out, &explained.explanation)?,
             }
             write_field(out, "did", step.action.as_deref().map(brief))?;
         }

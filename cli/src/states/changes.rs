@@ -3,8 +3,8 @@
 use std::io;
 
 use console::style;
-use episodb::Object;
 use episodb::request::Change;
+use episodb::{Explanation, Object};
 
 use crate::terminal::{Output, escape, write_lines};
 
@@ -16,6 +16,18 @@ pub fn write_objects<'a>(
 ) -> io::Result<()> {
     let lines: Vec<_> = objects.into_iter().flat_map(describe).collect();
     write_lines(out, name, if lines.is_empty() { vec!["(no objects)".into()] } else { lines })
+}
+
+/// What the parts of a goal were routed to.
+pub fn write_found(out: &mut Output, explanation: &Explanation) -> io::Result<()> {
+    let found =
+        explanation.objects.iter().filter_map(|route| {
+            let attributes = route.attributes.iter().filter_map(|attribute| attribute.found.clone());
+            Some(attributes.fold(Object::new(route.found.as_ref()?), |object, (key, value)| {
+                object.attribute(key, value)
+            }))
+        });
+    write_objects(out, "has", &Vec::from_iter(found))
 }
 
 pub fn write_changes(out: &mut Output, name: &str, changes: &[Change]) -> io::Result<()> {
@@ -37,12 +49,13 @@ pub fn write_changes(out: &mut Output, name: &str, changes: &[Change]) -> io::Re
 }
 
 fn describe(object: &Object) -> Vec<String> {
-    if object.attributes().len() == 0 || *object == Object::sentence(object.name()) {
+    if object.leaves().is_empty() || *object == Object::sentence(object.name()) {
         return vec![escape(object.name()).into_owned()];
     }
-    object.attributes().map(|(key, value)| attribute(object.name(), key, value)).collect()
+    object.leaves().iter().map(|(key, value)| attribute(object.name(), key, value)).collect()
 }
 
 fn attribute(object: &str, key: &str, value: &str) -> String {
-    format!("{}, {}: {}", escape(object), escape(key), escape(value))
+    let comma = if object.is_empty() || key.is_empty() { "" } else { ", " };
+    format!("{}{comma}{}: {}", escape(object), escape(key), escape(value))
 }

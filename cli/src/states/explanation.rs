@@ -4,43 +4,43 @@ use std::io::{self, Write};
 
 use console::style;
 use episodb::request::Explained;
-use episodb::{AttributeRoute, Explanation};
+use episodb::{AttributeRoute, Explanation, Shortfall};
 
-use crate::terminal::{Output, brief, label};
+use crate::terminal::{Output, brief, write_lines};
 
-pub fn write_explanation(
-    out: &mut Output,
-    Explained { explanation, met_at, .. }: &Explained,
-) -> io::Result<()> {
+pub fn write_explanation(out: &mut Output, explained: &Explained) -> io::Result<()> {
+    let Explained { explanation, met_at, .. } = explained;
     for route in &explanation.objects {
         let mark =
             if Explanation::is_met(route.score, *met_at) { style('✓').green() } else { style('✗').red() };
         write!(out, "   {mark} {:.3}  {}", route.score, style(brief(&route.name)).bold())?;
         match &route.found {
             Some(found) if *found == route.name => writeln!(out)?,
+            Some(found) if route.name_similarity == 1.0 => writeln!(out, " → {}", brief(found))?,
             Some(found) => writeln!(out, " → {} (names {:.2})", brief(found), route.name_similarity)?,
             None => writeln!(out, " → no object")?,
         }
-        route.attributes.iter().try_for_each(|attribute| write_attribute(out, attribute))?;
+        write_lines(out, "", route.attributes.iter().flat_map(describe))?;
     }
     let names: Vec<_> = explanation.unmet(*met_at).into_iter().map(|route| brief(&route.name)).collect();
-    match names.is_empty() {
-        true if explanation.objects.is_empty() => writeln!(out, "   There is no goal to meet."),
-        true => Ok(()),
-        false => writeln!(out, "{}{}", label("unmet"), names.join(", ")),
-    }
+    write_lines(out, "unmet", (!names.is_empty()).then(|| names.join(", ")))?;
+    write_lines(out, "", explanation.objects.is_empty().then(|| "There is no goal to meet.".to_owned()))?;
+    let left = explanation.left.iter().map(|Shortfall { path, wanted, found, .. }| {
+        let found = found.as_ref().map_or("nothing".into(), ToString::to_string);
+        format!("{}: wants {}, has {}", brief(path), brief(&wanted.to_string()), brief(&found))
+    });
+    write_lines(out, "left", left)
 }
 
-fn write_attribute(out: &mut Output, route: &AttributeRoute) -> io::Result<()> {
-    let line = |out: &mut Output, verb, key: &str, value: &str, remark: &str| {
-        let (verb, remark) = (style(verb).dim(), style(remark).dim());
-        writeln!(out, "{}{verb} {}: {}{remark}", label(""), brief(key), brief(value))
-    };
-    let Some((key, value)) = &route.found else { return line(out, "lacks", &route.key, &route.value, "") };
+fn describe(route: &AttributeRoute) -> Vec<String> {
+    let colon = |key: &str| if key.is_empty() { "" } else { ": " };
+    let line =
+        |verb, key, value| format!("{} {}{}{}", style(verb).dim(), brief(key), colon(key), brief(value));
+    let Some((key, value)) = &route.found else { return vec![line("lacks", &route.key, &route.value)] };
     if (key, value) == (&route.key, &route.value) {
-        return line(out, "has  ", key, value, "");
+        return vec![line("has  ", key, value)];
     }
     let keys = if *key == route.key { String::new() } else { format!("keys {:.2}, ", route.key_similarity) };
-    line(out, "wants", &route.key, &route.value, "")?;
-    line(out, "has  ", key, value, &format!(" ({keys}values {:.2})", route.score))
+    let remark = style(format!(" ({keys}values {:.2})", route.score)).dim();
+    vec![line("wants", &route.key, &route.value), format!("{}{remark}", line("has  ", key, value))]
 }

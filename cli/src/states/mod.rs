@@ -4,6 +4,6 @@ mod changes;
 mod explanation;
 mod options;
 
-pub use changes::{write_changes, write_objects};
+pub use changes::{write_changes, write_found, write_objects};
 pub use explanation::write_explanation;
 pub use options::{RuleArgs, ScoringArgs};

@@ -23,16 +23,19 @@ pub struct ScoringArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Reward rule")]
 pub struct RuleArgs {
-    /// Let each object of a state serve at most one object of the goal
+    /// Compare everything by similarity, as the StateFactory paper does
+    #[arg(long)]
+    paper: bool,
+    /// With --paper or --strict, let each object of a state serve at most one of the goal, as it does by default
     #[arg(long)]
     one_to_one: bool,
-    /// Give little for a near miss, heed the order of words, and measure progress object by object
+    /// The paper's rule, but a near miss earns little, the order of words counts, and progress is per object
     #[arg(long)]
     strict: bool,
 }
 
 impl RuleArgs {
     pub fn to_rule(&self) -> Rule {
-        Rule::new().one_to_one(self.one_to_one).strict(self.strict)
+        Rule::new().paper(self.paper).one_to_one(self.one_to_one).strict(self.strict)
     }
 }

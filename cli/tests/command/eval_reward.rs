@@ -58,7 +58,7 @@ fn representations_are_compared_a_line_each() {
     let steps = [step(["door shut", "door off"], 0), step(["door shut", "door open"], 1)];
     let episode = json!({"task": "description", "goal": {"door": {"is": "door open"}}, "steps": steps});
     let sandbox = with_states(&episode.to_string());
-    let lines = sandbox.json_lines("episodb eval reward db --representation");
+    let lines = sandbox.json_lines("episodb eval reward db --paper --representation");
     assert_eq!(
         column(&lines, "representation"),
         json!(["observations", "sentences", "objects", "attributes"])

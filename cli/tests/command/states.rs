@@ -136,11 +136,14 @@ Step 4
 #[test]
 fn match_finds_the_steps_that_satisfy_a_partial_state() {
     let sandbox = with_states(HOUSE);
-    let answer = sandbox.json("episodb match db --state open -k 3 --exact --threads 1");
+    let answer = sandbox.json("episodb match db --state open -k 3 --exact --threads 1 --paper");
     let hits = answer["hits"].as_array().unwrap();
     assert_eq!((hit_ids(&answer).as_str(), column(hits, "step")), ("enter enter enter", json!([3, 4, 2])));
     assert_numbers(&column(hits, "score"), &[1.0, 1.0, 0.5f64.sqrt()]);
     assert_eq!(sandbox.hits("episodb match db --state - --meta lazy=true <shut"), "stay stay");
+
+    let hits = sandbox.json("episodb match db --state open -k 3")["hits"].take();
+    assert_eq!(column(hits.as_array().unwrap(), "met"), json!([true, true, false]));
 
     let strict = sandbox.json("episodb match db --state open --max-step 2 --strict --explain");
     let best = &strict["hits"][0];
@@ -167,10 +170,11 @@ fn next_goes_by_the_state_and_toward_the_goal() {
     let hit = &sandbox.json("episodb next db --state ajar")["hits"][0];
     assert_eq!((&hit["actions"][0], &hit["facets"]["state"]), (&json!("shove"), &json!(1.0)));
 
-    let hit = &sandbox.json("episodb next db --state ajar --goal open")["hits"][0];
+    let hit = &sandbox.json("episodb next db --state ajar --goal open --paper")["hits"][0];
     assert_eq!(hit["episode"], "enter");
     assert_numbers(&json!([hit["gain"], hit["reward"], hit["actions_to_gain"]]), &[0.2929, 1.0, 1.0]);
-    let shown = sandbox.ok("episodb next db --state shut --goal lit -k 1");
+    assert_eq!(sandbox.json("episodb next db --state ajar --goal open")["hits"][0]["met"], true);
+    let shown = sandbox.ok("episodb next db --state shut --goal lit -k 1 --paper");
     assert!(
         shown.contains("+1.000, to a reward of 1.000 after 1 action\n") && shown.contains("→ flip"),
         "{shown}"

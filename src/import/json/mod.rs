@@ -7,7 +7,6 @@ mod canonical;
 mod fields;
 mod loose;
 mod object;
-pub(super) mod python;
 
 use std::fmt;
 use std::str::FromStr;
@@ -17,7 +16,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::time::{self, Time};
-use crate::{Value, limits};
+use crate::{JsonValue, Value, limits};
 pub(super) use fields::Fields;
 pub(super) use loose::{Mark, cell};
 pub(super) use object::{Object, same_name};
@@ -155,6 +154,31 @@ impl<'a> Json<'a> {
             Kind::Number => self.number().map(Value::Float),
             _ => Err(self.is_not("text, a number, true or false")),
         }
+    }
+
+    /// The whole value, with its types.
+    pub fn value(self) -> Parsed<JsonValue> {
+        // The full shape of a state puts two levels around a value.
+        self.value_within(limits::DEPTH + 2)
+    }
+
+    fn value_within(self, depth: usize) -> Parsed<JsonValue> {
+        let inner = |value: Self| match depth.checked_sub(1) {
+            Some(depth) => value.value_within(depth),
+            None => Err(Fault::new(format!("the value is nested more than {} deep", limits::DEPTH))),
+        };
+        let field = |(name, value): (String, Self)| {
+            let value = inner(value).map_err(|fault| fault.in_field(&name))?;
+            Ok((name, value))
+        };
+        Ok(match self.kind() {
+            Kind::Null => JsonValue::Null,
+            Kind::Bool => JsonValue::Bool(self.boolean()?),
+            Kind::Number => JsonValue::Number(self.source().to_owned()),
+            Kind::Text => JsonValue::Text(self.text()?),
+            Kind::List => JsonValue::List(self.list(inner)?),
+            Kind::Object => JsonValue::Map(self.fields()?.into_iter().map(field).collect::<Parsed<_>>()?),
+        })
     }
 
     pub fn list<T>(self, mut read: impl FnMut(Self) -> Parsed<T>) -> Parsed<Vec<T>> {

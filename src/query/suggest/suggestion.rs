@@ -35,6 +35,7 @@ impl Suggestion {
         let evidence = |vote: &Vote| {
             let voter = &voters[vote.voter];
             StepHit {
+                met: None,
                 episode: voter.hit.episode().clone(),
                 step: voter.steps[vote.step].clone(),
                 score: weight(vote) * scale,

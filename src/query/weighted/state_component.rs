@@ -11,16 +11,16 @@ use crate::reward::{BlockCeilings, Tracker};
 /// `Matches` query starts with.
 const EFFORT: usize = 8;
 
-pub(in crate::query) struct StateComponent<'s> {
-    tracker: Tracker<'s>,
+pub(in crate::query) struct StateComponent {
+    tracker: Tracker,
     /// An upper bound on the state's score, for each block of steps of each segment.
     ceilings: Vec<Vec<f32>>,
 }
 
-impl<'s> StateComponent<'s> {
-    pub fn new(catalog: &Catalog, mut tracker: Tracker<'s>) -> Result<Self> {
+impl StateComponent {
+    pub fn new(catalog: &Catalog, mut tracker: Tracker) -> Result<Self> {
         let ceilings = catalog.segments.iter().map(|segment| match &segment.states {
-            Some(states) => BlockCeilings::new(states, None, &tracker)?.lower(&mut tracker, EFFORT),
+            Some(states) => BlockCeilings::new(states, None, &mut tracker)?.lower(&mut tracker, EFFORT),
             None => Ok(Vec::new()),
         });
         Ok(Self { ceilings: ceilings.collect::<Result<_>>()?, tracker })

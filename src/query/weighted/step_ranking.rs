@@ -33,7 +33,7 @@ pub(super) struct BestStep<'s> {
 pub(in crate::query) struct StepRanking<'s, 'q> {
     pub catalog: &'s Catalog,
     pub queries: [Option<&'q [f32]>; COMPONENTS],
-    pub state: Option<StateComponent<'s>>,
+    pub state: Option<StateComponent>,
     pub recency: Option<Recency>,
     /// Whether a step counts only if it and the next have states, so that its action can be judged.
     pub needs_states: bool,

@@ -164,7 +164,7 @@ struct Pass<'a> {
     ordinal: usize,
     components: &'a Components<'a>,
     shares: Shares,
-    state: Option<&'a StateComponent<'a>>,
+    state: Option<&'a StateComponent>,
     recency: Option<Recency>,
 }
 

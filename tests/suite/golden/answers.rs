@@ -13,6 +13,7 @@ fn ask(snapshot: &Snapshot) -> Result<Answers> {
     let step = |hit: &StepHit| (hit.episode().id().to_owned(), hit.step().position(), hit.score());
     let start = |hit: &Continuation| (hit.episode().id().to_owned(), hit.step().position(), hit.score());
     let (cold, hot, won) = (kettle("water", "cold"), kettle("water", "hot"), Filter::new().outcome(1.0..));
+    let paper = Rule::new().paper(true);
     let mut answers = Answers::new();
     let mut add = |question: &str, hits| answers.insert(question.to_owned(), hits);
 
@@ -23,13 +24,13 @@ fn ask(snapshot: &Snapshot) -> Result<Answers> {
     let walking = Situation::new().task("walk").observing("room 4").after(["open door 2", "open door 3"]);
     add("next", snapshot.continuations(&walking).exact().limit(1).run()?.iter().map(start).collect());
     let waiting = Situation::new().observing("the kettle").state(&cold).recency(1_700_000_060.0, 30.0);
-    let toward = snapshot.continuations(&waiting).toward(&hot).exact().limit(1);
+    let toward = snapshot.continuations(&waiting).toward(&hot).rule(paper).exact().limit(1);
     add("next, toward a goal", toward.run()?.iter().map(start).collect());
-    add("match", snapshot.matches(&hot).filter(&won).limit(2).run()?.iter().map(step).collect());
+    add("match", snapshot.matches(&hot).rule(paper).filter(&won).limit(2).run()?.iter().map(step).collect());
     let (with_goals, boiling) = (Filter::new().episodes(["tea", "walk"]), kettle("water", "very hot"));
     let strict = snapshot.rewards().rule(Rule::new().strict(true)).goal(&boiling).filter(&won);
     for (question, query) in
-        [("rewards", snapshot.rewards().filter(&with_goals)), ("rewards, strict", strict)]
+        [("rewards", snapshot.rewards().rule(paper).filter(&with_goals)), ("rewards, strict", strict)]
     {
         let mut rewards = Vec::new();
         for curve in query.run()? {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod story;
+mod typed;
 
 use std::collections::BTreeSet;
 
@@ -75,14 +76,16 @@ fn the_golden_files_of_version_1_hold_every_kind_of_section_and_column() {
         "heap first int8 txt.rows txt.find vec.rows vec.find obj.rows obj.find gol.rows gol.find",
     );
     expect("segm.1", "records ids metadata steps time reward progress revises");
-    expect("segm.1", "ep.goal goal sta.ends sta.objs obj.ids obj.from obj.blks");
+    expect("segm.1", "ep.goal goal sta.ends sta.objs obj.ids obj.from obj.blks obj.json");
     for facet in ["tsk", "obs", "act", "nam"] {
         expect("segm.1", &".keys .vecs .from .rows .q4 .q4s .q4a".replace('.', &format!("{facet}.")));
         expect(&format!("{facet}.ivf1"), "blocks keys lists centres scales radii efforts");
     }
     let mut found = BTreeSet::new();
-    for section in
-        [WHOLE, REDUCED].into_iter().flat_map(|file| Layout::of(file).0).filter(|section| section.is_live)
+    for section in [WHOLE, REDUCED, typed::FILE]
+        .into_iter()
+        .flat_map(|file| Layout::of(file).0)
+        .filter(|section| section.is_live)
     {
         found.extend(section.columns.iter().map(|column| format!("{} {}", section.kind, column.tag)));
     }
@@ -125,6 +128,7 @@ fn a_file_written_today_reads_the_same() {
     let length = database.snapshot().unwrap().info().file_bytes;
     drop(database);
     std::fs::File::options().write(true).open(&whole).unwrap().set_len(length).unwrap();
+    typed::write_and_check(&folder.join("new-typed.epdb"));
     check(Database::open_read_only(&whole).unwrap(), false);
     check(Database::open_read_only(&reduced).unwrap(), true);
 }

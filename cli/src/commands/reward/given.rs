@@ -51,6 +51,7 @@ pub fn score(args: &Reward, typed: &Request, out: &mut Output) -> Result<()> {
 
 fn write_scored(out: &mut Output, scored: &Scored, is_named: bool) -> Result<()> {
     write!(out, "{} {}", heading(format_args!("Reward {:.3}", scored.reward)), bar(scored.reward))?;
+    scored.met.map_or(Ok(()), |met| write!(out, "  {}", if met { "met" } else { "not met" }))?;
     scored.gain.map_or(Ok(()), |gain| write!(out, "  gain {gain:+.3}"))?;
     scored.progress.map_or(Ok(()), |progress| write!(out, "  progress {progress:.3}"))?;
     scored.id.as_ref().filter(|_| is_named).map_or(Ok(()), |id| write!(out, "  {}", brief(id)))?;

@@ -35,7 +35,7 @@ pub fn score(args: &Reward, typed: &Request, out: &mut Output) -> Result<()> {
     Ok(gaps.try_for_each(|(episodes, gap)| out.note(format_args!("{} {gap}", count(episodes, "episode"))))?)
 }
 
-/// A line an episode. Rewards crowd near 1, so the scale begins at the lowest.
+/// A line an episode. The paper's rewards crowd near 1, so the scale begins at the lowest.
 fn write_overview(out: &mut Output, curves: &[Curve]) -> Result<()> {
     let Some(lowest) = curves.iter().flat_map(|curve| &curve.rewards).copied().reduce(f32::min) else {
         return Ok(());

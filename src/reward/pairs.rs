@@ -1,0 +1,136 @@
+//! Scoring one object of the goal against one of a state, by whichever rule is in force.
+
+use std::sync::Arc;
+
+use super::overlay::Overlay;
+use super::paper;
+use super::phrases::{Memos, Phrases};
+use super::rule::Rule;
+use super::sound::{Constants, Matcher, Member, check_conditions, link};
+use crate::catalog::{Catalog, Embeddings};
+use crate::error::Result;
+use crate::format::dictionary::ObjectId;
+use crate::format::states::Content;
+use crate::types::{State, embedder_required};
+
+pub(super) struct Pairs {
+    pub overlay: Overlay,
+    pub memos: Memos,
+    pub rule: Rule,
+    constants: Constants,
+    /// Records have no ids in the dictionary, so they get theirs from the top down.
+    last_record: ObjectId,
+}
+
+/// One object of the goal, or all of them as the fields of one record.
+pub(super) struct Target {
+    pub id: ObjectId,
+    pub name: Content,
+    /// The most that it can score.
+    pub parts: f32,
+    pub is_record: bool,
+    /// The paper's rule has none, and reads the attributes in place.
+    pub member: Option<Member>,
+}
+
+impl Target {
+    #[inline]
+    pub fn is_absence(&self) -> bool {
+        self.member.as_ref().is_some_and(Member::is_absence)
+    }
+}
+
+impl Rule {
+    /// Refuses a caller's goal before anything is embedded for it.
+    pub(crate) fn check_goal(self, goal: &State) -> Result<()> {
+        goal.check_limits("the goal")?;
+        self.check_size(goal.objects().len())?;
+        if self.is_sound() { check_conditions(goal, "the goal") } else { Ok(()) }
+    }
+}
+
+impl Pairs {
+    pub fn new(catalog: &Arc<Catalog>, rule: Rule) -> Result<Self> {
+        let mut overlay = Overlay::new(catalog);
+        let constants = if rule.is_sound() { Constants::new(&mut overlay)? } else { Constants::default() };
+        Ok(Self { overlay, memos: Memos::default(), rule, constants, last_record: ObjectId::MAX })
+    }
+
+    /// The texts of a caller's `state` that still need their embeddings.
+    pub fn new_phrases<'s>(&self, state: &'s State) -> impl Iterator<Item = &'s str> {
+        let objects = state.objects().iter().filter(|object| !self.overlay.knows(object));
+        objects
+            .flat_map(|object| self.rule.phrases_of(object))
+            .filter(|text| !self.overlay.has_embedded(text))
+    }
+
+    /// The ids of the objects of a caller's `state`.
+    pub fn add(&mut self, state: &State, embeddings: &Embeddings) -> Result<Vec<ObjectId>> {
+        if self.new_phrases(state).any(|text| embeddings.get(text).is_none()) {
+            return Err(embedder_required(None));
+        }
+        self.overlay.add(state, embeddings)
+    }
+
+    #[inline]
+    pub fn phrases(&mut self) -> Phrases<'_> {
+        Phrases { overlay: &self.overlay, memos: &mut self.memos }
+    }
+
+    #[inline]
+    pub fn matcher(&mut self) -> Matcher<'_> {
+        Matcher { constants: self.constants, phrases: self.phrases() }
+    }
+
+    fn member(&self, id: ObjectId) -> Result<Member> {
+        Member::of_object(&self.overlay, id, self.constants.keyless)
+    }
+
+    pub fn target(&self, id: ObjectId) -> Result<Target> {
+        let member = self.rule.is_sound().then(|| self.member(id)).transpose()?;
+        let parts = member.as_ref().map_or(1.0, |member| member.parts);
+        Ok(Target { id, name: self.overlay.object(id)?.name(), parts, is_record: false, member })
+    }
+
+    /// The goal of `objects`, as one record.
+    pub fn record(&mut self, objects: &[ObjectId]) -> Result<Target> {
+        let members = objects.iter().map(|&id| self.member(id)).collect::<Result<_>>()?;
+        let record = Member::record(members, self.constants.keyless);
+        self.last_record -= 1;
+        Ok(Target {
+            id: self.last_record,
+            name: record.key,
+            parts: record.parts,
+            is_record: true,
+            member: Some(record),
+        })
+    }
+
+    /// How a name of the goal relates to one of the state. Its [weight](link::weight) times the goal's parts is
+    /// an upper bound on their objects' score. By the paper's rule it is their cosine.
+    pub fn link(&mut self, wanted: Content, found: Content) -> Result<f32> {
+        match self.rule.is_sound() {
+            true => link::names(&mut self.phrases(), wanted, found),
+            false => self.phrases().similarity(wanted.vector, found.vector),
+        }
+    }
+
+    /// The score of `target` against object `id`, whose names have `link`.
+    #[inline]
+    pub fn score(&mut self, target: &Target, id: ObjectId, link: f32) -> Result<f32> {
+        let (constants, strict) = (self.constants, self.rule.strict);
+        let mut phrases = self.phrases();
+        let (overlay, Some(member)) = (phrases.overlay, &target.member) else {
+            let (wanted, object) = (phrases.overlay.object(target.id)?, phrases.overlay.object(id)?);
+            return paper::pair(&mut phrases, wanted.attributes(), object, link, strict);
+        };
+        phrases.remembered(
+            |memos| &mut memos.objects,
+            [target.id, id],
+            |phrases| {
+                let mut matcher = Matcher { phrases: Phrases { overlay, memos: phrases.memos }, constants };
+                if target.is_record { matcher.record(member, id) } else { matcher.object(member, id, link) }
+            },
+        )
+    }
+}

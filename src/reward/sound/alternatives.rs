@@ -1,0 +1,76 @@
+//! The values that the database shows an attribute to take. Two of them are alternatives, however alike they look.
+
+use super::super::phrases::Phrases;
+use super::link;
+use crate::catalog::{Catalog, States, Values};
+use crate::error::Result;
+use crate::format::dictionary::TextId;
+use crate::format::states::{BLOCK_STEPS, Content};
+use crate::mutex::hold;
+
+/// Past this many names, a segment forgets their values.
+const MOST_NAMES: usize = 1 << 12;
+
+/// Whether a state of a live episode has an object called `name` with this `key` and `value`.
+pub(super) fn occurs(phrases: &mut Phrases, name: Content, key: TextId, value: TextId) -> Result<bool> {
+    let overlay = phrases.overlay;
+    if !overlay.is_stored_text(key) || !overlay.is_stored_text(value) {
+        return Ok(false);
+    }
+    if let Some(&known) = phrases.memos.occurrences.get(&[name.text, key, value]) {
+        return Ok(known);
+    }
+    let mut is_found = false;
+    for (ordinal, segment) in overlay.catalog.segments.iter().enumerate() {
+        let Some(states) = segment.states.as_deref().filter(|_| !is_found) else { continue };
+        let values = values_of(phrases, states, name)?;
+        let from = values.partition_point(|row| row[..2] < [key, value][..]);
+        for row in values[from..].iter().take_while(|row| row[..2] == [key, value]) {
+            is_found = is_live(&overlay.catalog, ordinal, states, row[2] as usize)?;
+            if is_found {
+                break;
+            }
+        }
+    }
+    phrases.memos.occurrences.insert([name.text, key, value], is_found);
+    Ok(is_found)
+}
+
+/// Each key and value of the segment's objects called `name`, with the object's index, in order.
+fn values_of(phrases: &mut Phrases, states: &States, name: Content) -> Result<Values> {
+    let (overlay, text) = (phrases.overlay, phrases.overlay.text(name.text)?);
+    if let Some(known) = hold(&states.values_by_name).get(text) {
+        return Ok(known.clone());
+    }
+    let mut values = Vec::new();
+    for key in link::namesakes(overlay, states, text)? {
+        for &index in states.objects_named(key)? {
+            let object = overlay.object(*states.distinct.get(index as usize)?)?;
+            if link::tier(link::names(phrases, name, object.name())?) > 0 {
+                values.extend(object.attributes().iter().map(|[key, value]| [key.text, value.text, index]));
+            }
+        }
+    }
+    values.sort_unstable();
+    let mut known = hold(&states.values_by_name);
+    if known.len() >= MOST_NAMES {
+        known.clear();
+    }
+    Ok(known.entry(text.into()).or_insert(values.into()).clone())
+}
+
+/// Whether the segment's object at `index` is in a step that has not been deleted or replaced.
+fn is_live(catalog: &Catalog, ordinal: usize, states: &States, index: usize) -> Result<bool> {
+    let (segment, id) = (&catalog.segments[ordinal], states.distinct.get(index)?);
+    for &block in states.blocks_of(index)? {
+        let rows = block as usize * BLOCK_STEPS..segment.steps.len().min((block as usize + 1) * BLOCK_STEPS);
+        for (row, state) in rows.clone().zip(states.at(rows)?) {
+            if state.is_some_and(|state| state.contains(id))
+                && catalog.head_of(segment.record_of(ordinal, row)?)?.is_some()
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
