@@ -29,6 +29,8 @@ class States:
     states: Ints
     goals: Ints
     lengths: Ints
+    renaming: int = 0
+    """Added to an object of a goal, it gives the same object under another name."""
 
     def stock(self) -> list[Any]:
         return [self.phrases, [row or [0] for row in unpadded(self.objects)]]
@@ -116,5 +118,7 @@ def household(sharing: bool) -> States:
         ]
         for last in states[:, -1, :GOAL_OBJECTS].tolist()
     ]
+    # The file has none of these names, so only similarity can route them.
+    renamed = [(f"{name}s", *rest) for name, *rest in parts]
     lengths = np.full(EPISODES, STEPS, dtype=np.int32)
-    return States(*numbered([*things, *parts]), states.reshape(-1, OBJECTS) + 1, padded(goals) + 1, lengths)
+    return States(*numbered([*things, *parts, *renamed]), states.reshape(-1, OBJECTS) + 1, padded(goals) + 1, lengths, len(parts))

@@ -71,8 +71,10 @@ def rewards(data: States, vectors: Floats, folder: Path) -> None:
 def matches(data: States, folder: Path) -> None:
     random = np.random.default_rng(5)
     goals = data.goals[random.choice(len(data.goals), QUERIES)]
+    parts = [goal[: 1 + n % 3] for n, goal in enumerate(goals.tolist())]
     kinds = {
-        "part of a stored state": [goal[: 1 + n % 3] for n, goal in enumerate(goals.tolist())],
+        "part of a stored state": parts,
+        "the same under other names": [[row + data.renaming for row in part] for part in parts],
         "unrelated objects": [random.choice(data.goals.ravel(), 2 + n % 3).tolist() for n in range(QUERIES)],
     }
     for kind, queries in kinds.items():

@@ -143,7 +143,7 @@ class Dictionary:
             self.goals[n] = [self.objects[member] for (member,) in struct.iter_unpack("<I", data)]
 
     def read_object(self, records: list[tuple[int, int]]) -> Any:
-        """In the full shape, but that a list's item is bare, and so is a value that is no map under its name."""
+        """In the full shape, but a list's item is bare, and so is a named value that is no map."""
         name, (last_text, last) = self.texts[records[0][0]], records[-1]
         if last_text != 0:
             rest = [self.texts[text] for text, _ in records[1:]]

@@ -127,7 +127,11 @@ class SpecReader(unittest.TestCase):
         lines = [{"sku": "A1", "gift": True}, []]
         states = [
             [thing("order", {"amount": 2.5}, {"lines": lines}, {"coupon": None})],
-            [{"object": {"paid": False}}, thing("order", {"amount": 12345678901234567890123}), {"object": {"note": "250"}}],
+            [
+                {"object": {"paid": False}},
+                thing("order", {"amount": 12345678901234567890123}),
+                {"object": {"note": "250"}},
+            ],
             [{"sku": "A1"}, thing("It is late.", {"description": "It is late."}), 7],
         ]
         self.assertEqual(canonical([step["state"] for step in episode["steps"]]), canonical(states))

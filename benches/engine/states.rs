@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use episodb::embed::SentenceModel;
 use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Object, Rule, Snapshot, State, Step};
@@ -104,8 +105,10 @@ pub fn rewards(folder: &Path, rule: Rule) -> Outcome {
 /// The best steps for each query, by matching and by scoring every state. The two must be the same.
 pub fn matches(folder: &Path, rule: Rule) -> Outcome {
     let (stock, mut times) = (Stock::read(folder)?, Vec::new());
+    let options = Database::options().embedder(Arc::new(stock.embedder(folder)?));
+    let cold = || options.open_read_only(folder.join(DATABASE))?.snapshot();
     for query in read::<Vec<Vec<usize>>>(folder, "queries.json")? {
-        let (wanted, [pruned, scanned]) = (stock.state(&query), [cold(folder)?, cold(folder)?]);
+        let (wanted, [pruned, scanned]) = (stock.state(&query), [cold()?, cold()?]);
         let (mut hits, mut curves) = (Vec::new(), Vec::new());
         let matching =
             micros(|| Ok(pruned.matches(&wanted).rule(rule).limit(HITS).run().map(|found| hits = found)?))?;

@@ -274,7 +274,7 @@ class StepView:
 
 @disjoint_base
 class Found:
-    """A result of a query. It pickles with the whole of its episodes, and needs no database to be read back."""
+    """A result of a query. It pickles with the whole of its episodes, and is read back with no database."""
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints for it with `--json`. Results are equal if these are."""
@@ -482,7 +482,12 @@ class Database(Queries):
     def insert(self, *episodes: Episode | EpisodeView) -> None:
         """Stores them in one transaction."""
     def record(
-        self, task: str | None = None, *, id: str | None = None, states_from_results: bool = False, **fields: Unpack[_EpisodeFields]
+        self,
+        task: str | None = None,
+        *,
+        id: str | None = None,
+        states_from_results: bool = False,
+        **fields: Unpack[_EpisodeFields],
     ) -> Recorder:
         """Begins to play an episode. Its id is by default a random one."""
     def import_files(self, *paths: _Path, **options: Unpack[_Importing]) -> results.ImportSummary: ...
@@ -492,9 +497,14 @@ class Database(Queries):
         With None for a client, they come from the JSON that tools returned.
         """
     def factorize_all(
-        self, client: Client | None, *, filter: Filter | None = None, redo: str | None = None, jobs: int | None = None
+        self,
+        client: Client | None,
+        *,
+        filter: Filter | None = None,
+        redo: str | None = None,
+        jobs: int | None = None,
     ) -> results.FactorizeSummary:
-        """The same for each episode, `jobs` (4) at a time. If it raises, what is done is kept, and it can resume."""
+        """The same for each episode, `jobs` (4) at a time. What is done is kept if it raises."""
     def delete_where(self, filter: Filter) -> int:
         """Refuses a filter with no condition, with one that is None or blank, or with an unknown id."""
     def delete_all(self) -> int: ...

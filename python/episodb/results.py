@@ -22,7 +22,9 @@ def _read(name: str, text: str) -> Any:
 
 
 def _build(result: Any, found: dict[str, Any]) -> Any:
-    return result(**{one.name: one.metadata.get("read", itemgetter(one.name))(found) for one in fields(result)})
+    return result(
+        **{one.name: one.metadata.get("read", itemgetter(one.name))(found) for one in fields(result)}
+    )
 
 
 def _by(read: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
@@ -145,7 +147,7 @@ class Shortfall:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """How a reward came about. The paper's rule cannot tell whether the goal is met, and lists nothing as left."""
+    """How a reward came about. The paper's rule cannot tell whether the goal is met, or what is left."""
 
     reward: float
     met: bool | None
@@ -227,7 +229,7 @@ class Accuracy:
 
 @dataclass(frozen=True, kw_only=True)
 class Epic:
-    """Mean distances from the progress labels and from the reward labels: 0 is perfect, and 0.707 is chance."""
+    """Mean distances from the progress labels and the reward labels: 0 is perfect, and 0.707 is chance."""
 
     epic: float | None
     epic_raw: float | None

@@ -70,10 +70,18 @@ def test_episodes_come_in_pages_that_survive_a_compaction():
 
 
 def test_nothing_is_shown_as_rust_would(memory):
-    assert repr(Filter(outcome=(0.5, None), metadata={"a": 1})) == "Filter(outcome=(0.5, None), metadata={'a': 1})"
+    assert (
+        repr(Filter(outcome=(0.5, None), metadata={"a": 1}))
+        == "Filter(outcome=(0.5, None), metadata={'a': 1})"
+    )
     assert repr(Rule(strict=True)) == "Rule(one_to_one=False, strict=True)"
-    assert repr(Weights(task=0.1)) == "Weights(task=0.1, observation=0.35, history=0.35, state=0.35, recency=0.1)"
-    assert repr(Client("http://localhost/v1", "tiny", key="secret")) == "Client('http://localhost/v1', 'tiny')"
+    assert (
+        repr(Weights(task=0.1))
+        == "Weights(task=0.1, observation=0.35, history=0.35, state=0.35, recency=0.1)"
+    )
+    assert (
+        repr(Client("http://localhost/v1", "tiny", key="secret")) == "Client('http://localhost/v1', 'tiny')"
+    )
     for wrong in [None, {"a": None}, [[1]], object(), [object()]]:
         with pytest.raises(TypeError, match=r"^metadata must be a string, number or bool, not \w+") as raised:
             Filter(metadata={"room": wrong if not isinstance(wrong, dict) else [wrong]})
@@ -95,6 +103,8 @@ def test_evaluations_and_the_report(path, tmp_path):
         memory.eval_reward(filter=Filter(failed=True))
 
     written = memory.report(tmp_path / "tea.html", name="Two teas", max_episodes=1)
-    assert (written.episodes, written.left_out) == (1, 1) and "Two teas" in (tmp_path / "tea.html").read_text()
+    assert (written.episodes, written.left_out) == (1, 1) and "Two teas" in (
+        tmp_path / "tea.html"
+    ).read_text()
     with pytest.raises(errors.StorageError, match="not a report"):
         memory.report(path)

@@ -78,13 +78,19 @@ fn item(item: Json) -> Parsed<Vec<Object>> {
             let words: Vec<_> = words.iter().filter_map(JsonValue::as_text).collect();
             vec![Object::new(words.join(" ")).attribute("description", words[0])]
         }
-        JsonValue::Map(fields)
-            if !fields.is_empty() && !fields.iter().any(|(_, value)| value.is_scalar()) =>
-        {
+        JsonValue::Map(fields) if holds_objects(&fields) => {
             fields.into_iter().map(|(name, value)| with_attributes(name, value)).collect()
         }
         other => vec![Object::of(String::new(), other, true)],
     })
+}
+
+/// Whether an item's fields are the names of objects, with their attributes or one sentence, and not a record's.
+fn holds_objects(fields: &[(String, JsonValue)]) -> bool {
+    match fields {
+        [(_, JsonValue::Text(text))] => text.ends_with('.') || text.split_whitespace().nth(2).is_some(),
+        _ => !fields.is_empty() && !fields.iter().any(|(_, value)| value.is_scalar()),
+    }
 }
 
 fn named(map: Json, object: fn(String, JsonValue) -> Object) -> Parsed<Vec<Object>> {

@@ -32,6 +32,7 @@ impl EpisodeView {
         Ok(Self { catalog: catalog.clone(), ordinal: head.ordinal, index: head.index, row: *head.row })
     }
 
+    #[cfg(feature = "request")]
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.catalog
     }

@@ -20,6 +20,8 @@ use crate::format::states::BLOCK_STEPS;
 const MOST_FOLLOWED: usize = 64;
 /// Comparing two names or two objects costs about as much as marking this many blocks.
 const COMPARISON_COST: usize = 50;
+/// Matching two objects by the default rule costs more.
+const MATCHING_COST: usize = 200;
 /// Added to the number of blocks when setting the budget, so that a small segment still gets useful bounds.
 const LEAST_BUDGET: usize = 1000;
 
@@ -72,7 +74,6 @@ impl<'s> BlockCeilings<'s> {
     /// block's tightened ceiling.
     pub fn lower(&mut self, tracker: &mut Tracker, effort: usize) -> Result<Vec<f32>> {
         let mut totals = vec![0.0; self.states.ends.len().div_ceil(BLOCK_STEPS)];
-        let budget = effort.saturating_mul(totals.len() + LEAST_BUDGET);
         for (index, wanted) in tracker.goal.iter().enumerate() {
             let target = &wanted.target;
             // The record comes last, and stands in for all the objects before it.
@@ -81,7 +82,7 @@ impl<'s> BlockCeilings<'s> {
                 continue;
             };
             let next =
-                frontier.advance(self.states, self.route.as_ref(), &mut tracker.pairs, target, budget)?;
+                frontier.advance(self.states, self.route.as_ref(), &mut tracker.pairs, target, effort)?;
             let bounds = frontier.marks.iter().map(|&mark| if mark > next { mark } else { next });
             match target.is_record {
                 true => totals.iter_mut().zip(bounds).for_each(|(total, bound)| *total = total.max(bound)),
@@ -109,10 +110,10 @@ impl Frontier {
         };
         let mut queue: Vec<_> =
             sure_keys.into_iter().map(|key| (target.parts.to_bits(), Node::Name(key))).collect();
-        let (sure, rank) = (queue.len(), |ceiling| rank_of(pairs, target, ceiling));
-        if target.name.vector == ABSENT {
+        if target.name.vector == ABSENT || pairs.rule.is_sound() && pairs.is_stored(target.name)? {
             return Ok(Self { queue: queue.into(), marks, lists_probed: 0, codes_scanned: 0 });
         }
+        let (sure, rank) = (queue.len(), |ceiling| rank_of(pairs, target, ceiling));
         let name = &*pairs.overlay.vector(target.name.vector)?;
         if let Some(route) = route {
             let ceilings = route
@@ -140,7 +141,7 @@ impl Frontier {
         Ok(Self { codes_scanned: queue.len() - sure, queue: queue.into(), marks, lists_probed: 0 })
     }
 
-    /// Searches until `budget` is spent, and returns an upper bound on the score of every object not yet
+    /// Searches as far as `effort` allows, and returns an upper bound on the score of every object not yet
     /// marked.
     fn advance(
         &mut self,
@@ -148,11 +149,12 @@ impl Frontier {
         route: Option<&Route>,
         pairs: &mut Pairs,
         target: &Target,
-        budget: usize,
+        effort: usize,
     ) -> Result<f32> {
-        let mut spent = 0;
+        let (budget, mut spent) = (effort.saturating_mul(self.marks.len() + LEAST_BUDGET), 0);
         while spent < budget
-            && let Some((bits @ 1.., node)) = self.queue.pop()
+            && self.queue.peek().is_some_and(|&(bits, _)| f32::from_bits(bits) > 0.0)
+            && let Some((bits, node)) = self.queue.pop()
         {
             match node {
                 Node::List(list) => {
@@ -187,7 +189,7 @@ impl Frontier {
                             None => *known.insert(pairs.link(target.name, pairs.overlay.object(id)?.name())?),
                         };
                         self.queue.push((pairs.score(target, id, link)?.to_bits(), Node::Object(index)));
-                        spent += COMPARISON_COST;
+                        spent += if pairs.rule.is_sound() { MATCHING_COST } else { COMPARISON_COST };
                     }
                 }
                 Node::Object(index) => {

@@ -6,7 +6,7 @@ use super::overlay::Overlay;
 use super::paper;
 use super::phrases::{Memos, Phrases};
 use super::rule::Rule;
-use super::sound::{Constants, Matcher, Member, check_conditions, link};
+use super::sound::{Constants, Matcher, Member, alternatives, check_conditions, link};
 use crate::catalog::{Catalog, Embeddings};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
@@ -17,6 +17,8 @@ pub(super) struct Pairs {
     pub overlay: Overlay,
     pub memos: Memos,
     pub rule: Rule,
+    /// Whether the states are a caller's, whose names the file may lack.
+    pub scores_given_states: bool,
     constants: Constants,
     /// Records have no ids in the dictionary, so they get theirs from the top down.
     last_record: ObjectId,
@@ -53,7 +55,14 @@ impl Pairs {
     pub fn new(catalog: &Arc<Catalog>, rule: Rule) -> Result<Self> {
         let mut overlay = Overlay::new(catalog);
         let constants = if rule.is_sound() { Constants::new(&mut overlay)? } else { Constants::default() };
-        Ok(Self { overlay, memos: Memos::default(), rule, constants, last_record: ObjectId::MAX })
+        Ok(Self {
+            overlay,
+            memos: Memos::default(),
+            rule,
+            scores_given_states: false,
+            constants,
+            last_record: ObjectId::MAX,
+        })
     }
 
     /// The texts of a caller's `state` that still need their embeddings.
@@ -109,10 +118,19 @@ impl Pairs {
     /// How a name of the goal relates to one of the state. Its [weight](link::weight) times the goal's parts is
     /// an upper bound on their objects' score. By the paper's rule it is their cosine.
     pub fn link(&mut self, wanted: Content, found: Content) -> Result<f32> {
-        match self.rule.is_sound() {
-            true => link::names(&mut self.phrases(), wanted, found),
-            false => self.phrases().similarity(wanted.vector, found.vector),
+        if !self.rule.is_sound() {
+            return self.phrases().similarity(wanted.vector, found.vector);
         }
+        if let Some(link) = link::equal_names(&mut self.phrases(), wanted, found)? {
+            return Ok(link);
+        }
+        // Where the database has both, the red mug is not nearly the blue one.
+        let is_other = self.is_stored(wanted)? && (!self.scores_given_states || self.is_stored(found)?);
+        if is_other { Ok(0.0) } else { link::similar_names(&mut self.phrases(), wanted, found) }
+    }
+
+    pub fn is_stored(&mut self, name: Content) -> Result<bool> {
+        alternatives::has_name(&mut self.phrases(), name)
     }
 
     /// The score of `target` against object `id`, whose names have `link`.

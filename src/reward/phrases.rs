@@ -22,7 +22,7 @@ pub(super) struct Memos {
     pub keys: Memo,
     /// By the ids of two objects, the goal's first.
     pub objects: Memo,
-    /// Whether the database has a name with a key and a value, by the ids of their texts.
+    /// Whether the database has a name, or one with a key and a value, by the ids of their texts.
     pub occurrences: HashMap<[TextId; 3], bool>,
     words: HashMap<TextId, Arc<Words>>,
     /// How many pairs of vectors have been multiplied.

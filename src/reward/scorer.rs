@@ -122,6 +122,7 @@ impl Scorer {
         let goal = known.is_none().then_some(&self.goal);
         goal.iter().try_for_each(|goal| self.rule.check_goal(goal))?;
         let mut tracker = known.map_or_else(|| Tracker::new(&self.catalog, self.rule).map(Box::new), Ok)?;
+        tracker.pairs.scores_given_states = true;
         let texts = states.iter().copied().chain(goal).flat_map(|state| tracker.pairs.new_phrases(state));
         let embeddings = Source { catalog: &self.catalog, embedder: self.embedder.as_ref() }.embed(texts)?;
         goal.iter().try_for_each(|goal| tracker.aim_at_given(goal, &embeddings))?;

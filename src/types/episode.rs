@@ -14,7 +14,6 @@ pub struct Input {
     pub vector: Option<Vec<f32>>,
 }
 
-#[cfg(feature = "llm")]
 impl Input {
     /// Empty if it has no text.
     pub(crate) fn as_text(&self) -> &str {

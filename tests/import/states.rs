@@ -25,6 +25,7 @@ fn every_shape_is_read_in_its_written_order_and_written_back() {
             vec![object("mug", &[("state", "hot"), ("state", "full")])],
         ),
         (r#"{"CurState":[{"object":{"mug":"hot"}}]}"#, vec![object("mug", &[("state", "hot")])]),
+        (r#"[{"mug":"It is hot."}]"#, vec![object("mug", &[("state", "It is hot.")])]),
         (r#"{"GoalState":"It is hot."}"#, vec![Object::sentence("It is hot.")]),
         (r#"["a",{"object":"b"}]"#, vec![Object::sentence("a"), Object::sentence("b")]),
         (r#"[["mug","on shelf"]]"#, vec![object("mug on shelf", &[("description", "mug")])]),

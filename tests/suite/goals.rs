@@ -120,6 +120,8 @@ fn order_spelling_and_what_the_goal_does_not_mention_are_free() {
     assert_met(json!([
         [{"amount": 250}, {"id": 7, "amount": "250"}],
         [mug, mug],
+        [{"mug": [{"heat": "hot"}, {"place": "sink"}]}, {"mug": {"place": "sink", "heat": "hot"}}],
+        [{"mug": {"place": "sink", "heat": "hot"}}, {"mug": [{"heat": "hot"}, "It is old.", {"place": "sink"}]}],
         [{"mug": ["The mug is empty."]}, mug],
         [{"mug": {"goal_position": "The mug is on the shelf."}}, mug],
         [["It costs 250."], ["It is late.", "it costs 250.0"]],
@@ -274,4 +276,17 @@ fn a_match_finds_a_name_whose_vector_is_far_from_its_spelling() {
         let hits = database.snapshot().unwrap().matches(&state(goal)).limit(1).run().unwrap();
         assert_eq!((hits[0].episode().id(), hits[0].met()), ("321", Some(true)));
     }
+}
+
+#[test]
+fn two_names_that_live_episodes_both_have_are_different_things() {
+    let (database, mug) =
+        (with_words(), |colour| state(json!({format!("old {colour} mug"): {"full": true}})));
+    let reward = || database.snapshot().unwrap().scorer(&mug("red")).reward(&mug("blue")).unwrap();
+    let unknown = reward();
+    store(&database, [Episode::new("red").step(Step::new().state(mug("red")))]);
+    assert_eq!(reward(), unknown);
+    store(&database, [Episode::new("blue").step(Step::new().state(mug("blue")))]);
+    assert!(unknown > 0.0 && reward() == 0.0);
+    assert_eq!(database.snapshot().unwrap().matches(&mug("red")).run().unwrap()[1].score(), reward());
 }

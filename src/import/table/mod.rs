@@ -17,7 +17,6 @@ use super::error::{ImportError, Place};
 use super::json::{Fault, Json, Object, Parsed, same_name};
 use super::memory::Cost;
 use super::options::{Field, Format, Options};
-#[cfg(feature = "parquet")]
 pub(super) use columns::{Columns, EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
 use episode::Gathering;
 use group::Group;

@@ -1,15 +1,37 @@
-//! The values that the database shows an attribute to take. Two of them are alternatives, however alike they look.
+//! What the database tells apart, however alike it looks: two names of objects, or two values of one attribute.
 
 use super::super::phrases::Phrases;
 use super::link;
 use crate::catalog::{Catalog, States, Values};
 use crate::error::Result;
-use crate::format::dictionary::TextId;
+use crate::format::dictionary::{ABSENT, TextId};
 use crate::format::states::{BLOCK_STEPS, Content};
 use crate::mutex::hold;
 
 /// Past this many names, a segment forgets their values.
 const MOST_NAMES: usize = 1 << 12;
+
+/// Whether a state of a live episode has an object with exactly this `name`.
+pub(in crate::reward) fn has_name(phrases: &mut Phrases, name: Content) -> Result<bool> {
+    let (overlay, question) = (phrases.overlay, [name.text, ABSENT, ABSENT]);
+    if let Some(&known) = phrases.memos.occurrences.get(&question) {
+        return Ok(known);
+    }
+    let mut is_found = false;
+    for (ordinal, segment) in
+        overlay.catalog.segments.iter().enumerate().filter(|_| overlay.is_stored_text(name.text))
+    {
+        let Some(states) = segment.states.as_deref().filter(|_| !is_found) else { continue };
+        for key in link::namesakes(overlay, states, overlay.text(name.text)?)? {
+            let is_same = key > 0 && *states.names.vectors.get(key as usize)? == name.vector;
+            for &index in states.objects_named(key)?.iter().take_while(|_| is_same) {
+                is_found = is_found || is_live(&overlay.catalog, ordinal, states, index as usize)?;
+            }
+        }
+    }
+    phrases.memos.occurrences.insert(question, is_found);
+    Ok(is_found)
+}
 
 /// Whether a state of a live episode has an object called `name` with this `key` and `value`.
 pub(super) fn occurs(phrases: &mut Phrases, name: Content, key: TextId, value: TextId) -> Result<bool> {
@@ -46,7 +68,7 @@ fn values_of(phrases: &mut Phrases, states: &States, name: Content) -> Result<Va
     for key in link::namesakes(overlay, states, text)? {
         for &index in states.objects_named(key)? {
             let object = overlay.object(*states.distinct.get(index as usize)?)?;
-            if link::tier(link::names(phrases, name, object.name())?) > 0 {
+            if link::equal_names(phrases, name, object.name())?.is_some() {
                 values.extend(object.attributes().iter().map(|[key, value]| [key.text, value.text, index]));
             }
         }

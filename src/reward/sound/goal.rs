@@ -24,6 +24,8 @@ pub(in crate::reward) struct Member {
     pub parts: f32,
     /// The value as Python prints it, which is how files without typed values hold a list or a map.
     pub printed: TextId,
+    /// For an object whose list may be one of attributes, the map of those.
+    pub as_attributes: Option<Goal>,
     /// Whether it is an item of a list.
     pub is_listed: bool,
 }
@@ -32,7 +34,16 @@ impl Member {
     /// The goal's object `id`, whose list items get the key `keyless`.
     pub fn of_object(overlay: &Overlay, id: ObjectId, keyless: Content) -> Result<Self> {
         let object = overlay.object(id)?;
-        let mut member = Self::new(overlay, object.name(), overlay.value(id)?, keyless)?;
+        let value = overlay.value(id)?;
+        let attributes = if let Node::List(items) = &value { as_attributes(items, keyless) } else { None };
+        let attributes = attributes
+            .map(|all| Node::Map(all.into_iter().map(|(key, value)| (key, value.clone())).collect()));
+        let mut member = Self::new(overlay, object.name(), value, keyless)?;
+        let attributes = attributes.map(|map| Self::new(overlay, object.name(), map, keyless)).transpose()?;
+        member.as_attributes = attributes
+            .filter(|map| map.parts == member.parts)
+            .map(|map| map.goal)
+            .filter(|goal| matches!(goal, Goal::Map(_)));
         member.is_listed = object.is_item();
         if let Goal::Map(members) = &mut member.goal {
             members
@@ -74,12 +85,23 @@ impl Member {
 
     fn with_goal(key: Content, goal: Goal) -> Self {
         let parts = goal.members().iter().map(|member| member.parts).sum::<f32>().max(1.0);
-        Self { key, goal, parts, printed: ABSENT, is_listed: false }
+        Self { key, goal, parts, printed: ABSENT, as_attributes: None, is_listed: false }
     }
 
     pub fn is_absence(&self) -> bool {
         matches!(&self.goal, Goal::Condition(condition, _) if condition.is_absence())
     }
+}
+
+/// The keys and values of a list in which StateFactory writes attributes: maps of one field each, and perhaps
+/// sentences.
+pub(super) fn as_attributes(items: &[Node], keyless: Content) -> Option<Vec<(Content, &Node)>> {
+    let attributes = items.iter().map(|item| match item {
+        Node::Map(fields) if fields.len() == 1 => Some((fields[0].0, &fields[0].1)),
+        Node::Text(_) => Some((keyless, item)),
+        _ => None,
+    });
+    attributes.collect::<Option<_>>().filter(|_| items.iter().any(|item| matches!(item, Node::Map(_))))
 }
 
 fn condition(overlay: &Overlay, value: &Node) -> Result<Option<Condition>> {

@@ -36,26 +36,43 @@ pub(in crate::reward) fn name_weight(cosine: f32) -> f32 {
     UNPROVEN * cosine.min(2.5 * (cosine - 0.3)).clamp(0.0, 1.0)
 }
 
-pub(in crate::reward) fn names(phrases: &mut Phrases, wanted: Content, found: Content) -> Result<f32> {
+/// The link between two names, if they are equal.
+pub(in crate::reward) fn equal_names(
+    phrases: &mut Phrases,
+    wanted: Content,
+    found: Content,
+) -> Result<Option<f32>> {
     if wanted.text == found.text {
-        return Ok(IDENTICAL);
+        return Ok(Some(IDENTICAL));
     }
     let (name, other) = (phrases.overlay.text(wanted.text)?, phrases.overlay.text(found.text)?);
-    if [Some(other), kind_of(other)].into_iter().flatten().any(|other| spelling(name).eq(spelling(other))) {
-        return Ok(EQUAL);
-    }
+    let is_equal =
+        [Some(other), kind_of(other)].into_iter().flatten().any(|other| spelling(name).eq(spelling(other)))
+            || are_phrases(name, other) && phrases.words(wanted.text)? == phrases.words(found.text)?;
+    Ok(is_equal.then_some(EQUAL))
+}
+
+/// The link between two names that differ.
+pub(in crate::reward) fn similar_names(
+    phrases: &mut Phrases,
+    wanted: Content,
+    found: Content,
+) -> Result<f32> {
+    let (name, other) = (phrases.overlay.text(wanted.text)?, phrases.overlay.text(found.text)?);
     // "order 17" is not nearly "order 18", though it may be the "order".
-    let is_another = if name.contains(' ') && other.contains(' ') {
+    let is_another = if are_phrases(name, other) {
         let (name, other) = (phrases.words(wanted.text)?, phrases.words(found.text)?);
-        if name == other {
-            return Ok(EQUAL);
-        }
         other.0.iter().any(|word| word.is_exact()) && !other.has_exact_words_of(&name)
     } else {
         let [name, other] = [name, other].map(|name| String::from_iter(name.matches(char::is_numeric)));
         !name.is_empty() && !other.is_empty() && name != other
     };
     Ok(if is_another { 0.0 } else { name_weight(phrases.similarity(wanted.vector, found.vector)?) })
+}
+
+/// Whether two names have several words, which may say more than their spelling does.
+fn are_phrases(name: &str, other: &str) -> bool {
+    name.contains(' ') && other.contains(' ') && !(Words::is_plain(name) && Words::is_plain(other))
 }
 
 /// The link between two keys if they are equal, and otherwise 0.
@@ -106,7 +123,7 @@ pub(crate) fn is_identifier(word: &str) -> bool {
 /// Names that are equal share one of these: that of the spelling or, for a phrase, that of the words.
 fn hashes(name: &str) -> impl Iterator<Item = u64> {
     let hash = |text: String| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
-    let words = name.contains(' ').then(|| Words::new(name).texts().collect());
+    let words = (name.contains(' ') && !Words::is_plain(name)).then(|| Words::new(name).texts().collect());
     [Some(spelling(name).collect()), words].into_iter().flatten().map(hash)
 }
 

@@ -6,7 +6,7 @@ use super::super::assignment::{BARRED, assign};
 use super::super::overlay::Overlay;
 use super::super::phrases::Phrases;
 use super::condition::Condition;
-use super::goal::{Goal, Member};
+use super::goal::{Goal, Member, as_attributes};
 use super::link::{self, UNPROVEN};
 use super::{alternatives, prose};
 use crate::error::Result;
@@ -127,21 +127,25 @@ impl Matcher<'_> {
     /// The members of both values, where one that is less nested than the other is its only item.
     pub fn members<'m, 'n>(&self, wanted: &'m Member, found: &'n Node) -> Members<'m, 'n> {
         let keyless = self.constants.keyless;
-        let is_record = |goal: &Goal| matches!(goal, Goal::Map(fields) if fields.iter().any(|field| field.key.text != keyless.text));
-        let wants_records =
-            matches!(&wanted.goal, Goal::List(items) if items.iter().any(|item| is_record(&item.goal)));
-        let is_item = matches!(wanted.goal, Goal::Scalar(_))
-            || matches!(found, Node::List(_)) && is_record(&wanted.goal);
-        let found = match found {
-            Node::Map(fields) if !wants_records => fields.iter().map(|(key, value)| (*key, value)).collect(),
-            Node::List(items) => items.iter().map(|item| (keyless, item)).collect(),
-            other => vec![(keyless, other)],
+        let is_record = |goal: &Goal| match goal {
+            Goal::Map(fields) => fields.iter().any(|field| field.key.text != keyless.text),
+            _ => false,
         };
-        Members {
-            wanted: if is_item { slice::from_ref(wanted) } else { wanted.goal.members() },
-            is_item,
-            found,
-        }
+        let fields = |fields: &'n [(Content, Node)]| fields.iter().map(|(key, value)| (*key, value));
+        let goal =
+            wanted.as_attributes.as_ref().filter(|_| matches!(found, Node::Map(_))).unwrap_or(&wanted.goal);
+        let wants_records =
+            matches!(goal, Goal::List(items) if items.iter().any(|item| is_record(&item.goal)));
+        let (is_item, found) = match found {
+            Node::Map(all) if !wants_records => (false, fields(all).collect()),
+            Node::List(items) => match as_attributes(items, keyless).filter(|_| is_record(goal)) {
+                Some(attributes) => (false, attributes),
+                None => (is_record(goal), items.iter().map(|item| (keyless, item)).collect()),
+            },
+            other => (false, vec![(keyless, other)]),
+        };
+        let is_item = is_item || matches!(goal, Goal::Scalar(_));
+        Members { wanted: if is_item { slice::from_ref(wanted) } else { goal.members() }, is_item, found }
     }
 
     /// Gives each member of the goal one of the state, so that their total is highest.

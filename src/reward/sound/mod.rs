@@ -3,7 +3,7 @@
 // Each uses only those above it.
 pub(super) mod link;
 
-mod alternatives;
+pub(super) mod alternatives;
 mod condition;
 mod prose;
 

@@ -75,6 +75,7 @@ impl Words {
         let (mut words, mut rest) = (Self::default(), text.trim_start_matches(is_space));
         // Capitals mark a code only where they stand out, or alone.
         let capitals_count = text.contains(char::is_lowercase) || !text.trim().contains(' ');
+        let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
         while let Some(first) = rest.chars().next() {
             let chunk_end =
                 |text: &str| text.find(|char| is_space(char) || is_unspaced(char)).unwrap_or(text.len());
@@ -87,18 +88,19 @@ impl Words {
                     .find(|&char| !closes(char))
                     .is_none_or(|char| is_space(char) || is_unspaced(char))
             };
-            rest = match Time::read(opened).filter(|(_, after)| is_whole(after)) {
-                Some((time, after)) => {
-                    words.0.push(Word { text: time.to_string(), kind: Kind::Time(time) });
-                    &after[chunk_end(after)..]
+            rest =
+                match has_digits.then(|| Time::read(opened)).flatten().filter(|(_, after)| is_whole(after)) {
+                    Some((time, after)) => {
+                        words.0.push(Word { text: time.to_string(), kind: Kind::Time(time) });
+                        &after[chunk_end(after)..]
+                    }
+                    None => {
+                        let bare = chunk.trim_start_matches(opens).trim_end_matches(closes);
+                        words.add_chunk(if bare.is_empty() { chunk } else { bare }, capitals_count);
+                        after
+                    }
                 }
-                None => {
-                    let bare = chunk.trim_start_matches(opens).trim_end_matches(closes);
-                    words.add_chunk(if bare.is_empty() { chunk } else { bare }, capitals_count);
-                    after
-                }
-            }
-            .trim_start_matches(is_space);
+                .trim_start_matches(is_space);
         }
         if let [only] = &mut words.0[..] {
             if only.text.len() == 1 {
@@ -150,6 +152,14 @@ impl Words {
                 None => add(piece.into(), if is_code { Kind::Symbol } else { Kind::Prose }),
             }
         }
+    }
+
+    /// Whether its words are what stands between its spaces, so that reading them can be skipped.
+    pub fn is_plain(text: &str) -> bool {
+        let is_special = |word: &str| {
+            NUMBERS.iter().chain(&["the", "cannot"]).any(|other| word.eq_ignore_ascii_case(other))
+        };
+        text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b' ') && !text.split(' ').any(is_special)
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {

@@ -8,7 +8,7 @@ mod memory;
 use std::sync::Arc;
 
 pub use bytes::Bytes;
-#[cfg(feature = "import")]
+#[cfg(any(feature = "hub", feature = "import"))]
 pub(crate) use disk::NewFile;
 #[cfg(feature = "hub")]
 pub(crate) use disk::PARTIAL_PREFIX;

@@ -68,6 +68,7 @@ impl NewFile {
     }
 
     /// Begins a file that replaces any at `path`, keeping that one's owner and permissions where possible.
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(crate) fn replacing(path: &Path, source: Access) -> io::Result<Self> {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Err(io::Error::other("it is a folder or a device, not a file"));
@@ -175,6 +176,7 @@ impl Drop for NewFile {
 
 impl Access {
     /// The permissions and group of the file at `path`.
+    #[cfg_attr(not(feature = "import"), allow(dead_code))]
     pub(crate) fn at(path: &Path) -> io::Result<Self> {
         system::access_at(path)
     }
