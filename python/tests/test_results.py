@@ -74,7 +74,7 @@ def test_nothing_is_shown_as_rust_would(memory):
         repr(Filter(outcome=(0.5, None), metadata={"a": 1}))
         == "Filter(outcome=(0.5, None), metadata={'a': 1})"
     )
-    assert repr(Rule(strict=True)) == "Rule(one_to_one=False, strict=True)"
+    assert repr(Rule(strict=True)) == "Rule(paper=False, one_to_one=False, strict=True)"
     assert (
         repr(Weights(task=0.1))
         == "Weights(task=0.1, observation=0.35, history=0.35, state=0.35, recency=0.1)"

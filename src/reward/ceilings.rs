@@ -20,8 +20,6 @@ use crate::format::states::BLOCK_STEPS;
 const MOST_FOLLOWED: usize = 64;
 /// Comparing two names or two objects costs about as much as marking this many blocks.
 const COMPARISON_COST: usize = 50;
-/// Matching two objects by the default rule costs more.
-const MATCHING_COST: usize = 200;
 /// Added to the number of blocks when setting the budget, so that a small segment still gets useful bounds.
 const LEAST_BUDGET: usize = 1000;
 
@@ -189,7 +187,7 @@ impl Frontier {
                             None => *known.insert(pairs.link(target.name, pairs.overlay.object(id)?.name())?),
                         };
                         self.queue.push((pairs.score(target, id, link)?.to_bits(), Node::Object(index)));
-                        spent += if pairs.rule.is_sound() { MATCHING_COST } else { COMPARISON_COST };
+                        spent += COMPARISON_COST;
                     }
                 }
                 Node::Object(index) => {

@@ -20,7 +20,7 @@ pub(super) struct Pairs {
     /// Whether the states are a caller's, whose names the file may lack.
     pub scores_given_states: bool,
     constants: Constants,
-    /// Records have no ids in the dictionary, so they get theirs from the top down.
+    /// Records have no ids in the dictionary, so they get two each from the top down: for scores and links.
     last_record: ObjectId,
 }
 
@@ -105,7 +105,7 @@ impl Pairs {
     pub fn record(&mut self, objects: &[ObjectId]) -> Result<Target> {
         let members = objects.iter().map(|&id| self.member(id)).collect::<Result<_>>()?;
         let record = Member::record(members, self.constants.keyless);
-        self.last_record -= 1;
+        self.last_record -= 2;
         Ok(Target {
             id: self.last_record,
             name: record.key,
@@ -127,6 +127,24 @@ impl Pairs {
         // Where the database has both, the red mug is not nearly the blue one.
         let is_other = self.is_stored(wanted)? && (!self.scores_given_states || self.is_stored(found)?);
         if is_other { Ok(0.0) } else { link::similar_names(&mut self.phrases(), wanted, found) }
+    }
+
+    /// The link from a goal's `record` to object `id`, which is that of an equal name if they share a key.
+    pub fn record_link(&mut self, record: &Target, id: ObjectId) -> Result<f32> {
+        let (constants, fields) =
+            (self.constants, record.member.as_ref().map_or(&[][..], |member| member.goal.members()));
+        self.phrases().remembered(
+            |memos| &mut memos.objects,
+            [record.id + 1, id],
+            |phrases| {
+                let mut matcher = Matcher {
+                    phrases: Phrases { overlay: phrases.overlay, memos: phrases.memos },
+                    constants,
+                };
+                let shares_a_key = matcher.shares_a_key(fields, &phrases.overlay.value(id)?)?;
+                Ok(if shares_a_key { link::EQUAL } else { 1.0 })
+            },
+        )
     }
 
     pub fn is_stored(&mut self, name: Content) -> Result<bool> {

@@ -197,20 +197,18 @@ impl Tracker {
         let keeps_name = std::mem::replace(&mut self.found[slot], name) == name;
         let (mut matters, mut is_claimed) = (false, false);
         self.ids[slot] = id;
-        for wanted in self.goal.iter_mut().filter(|_| !keeps_name) {
+        for wanted in self.goal.iter_mut().filter(|wanted| !keeps_name && !wanted.target.is_record) {
             let pair = &mut wanted.pairs[slot];
             matters |= self.is_contested & (pair.link != 0.0);
-            pair.link = if wanted.target.is_record {
-                1.0
-            } else {
-                self.names.link(wanted.name, name, &mut self.pairs)?
-            };
+            pair.link = self.names.link(wanted.name, name, &mut self.pairs)?;
             is_claimed |= link::tier(pair.link) > 0;
         }
         for wanted in &mut self.goal {
             let pair = &mut wanted.pairs[slot];
-            // An object that the goal names is no stand-in for another.
-            if is_claimed && link::tier(pair.link) == 0 {
+            if wanted.target.is_record {
+                pair.link = self.pairs.record_link(&wanted.target, id)?;
+            } else if is_claimed && link::tier(pair.link) == 0 {
+                // An object that the goal names is no stand-in for another.
                 pair.link = 0.0;
             }
             (pair.ceiling, pair.is_exact) = (link::weight(pair.link) * wanted.target.parts, false);
@@ -241,7 +239,8 @@ impl Tracker {
             && self.goal[..objects].iter().all(|wanted| link::tier(wanted.best.link) == 0)
         {
             let record = self.goal[objects].choose(&mut self.pairs, state)?;
-            self.uses_record = record.slot.is_some() && record.score >= self.total && self.total < self.parts;
+            self.uses_record =
+                self.total < self.parts && rank(record.link, record.score) > rank(0.0, self.total);
             if self.uses_record {
                 (self.total, self.routes) = (record.score, vec![record]);
             }

@@ -139,7 +139,7 @@ fn verify_catches_broken_rules() {
         ("segm.1", "obs.vecs", 0, 1, "key 0 has a vector"),
         ("segm.1", "obs.from", 0, 1, "leaves rows out"),
         ("segm.1", "obs.q4a", 0, 0, "further from its vector"),
-        ("dict.1", "obj.rows", 8, 16, "an impossible size"),
+        ("dict.1", "obj.rows", 8, 16, "is malformed"),
         ("dict.1", "gol.rows", 8, 3, "an impossible size"),
         ("segm.1", "ep.goal", 0, 9999, "goal 9999 is not in the dictionary"),
         ("segm.1", "goal", 0, 9999, "goal 9999 is not in the dictionary"),

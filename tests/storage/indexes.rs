@@ -17,7 +17,16 @@ fn answers(snapshot: &Snapshot, recall: f32) -> Result<Vec<(String, usize, f32)>
     let mut answers = Vec::new();
     for limit in [3, 300] {
         answers.extend(snapshot.search(&near).limit(limit).recall(recall).run()?.iter().map(step));
-        answers.extend(snapshot.matches(&wanted).limit(limit).recall(recall).run()?.iter().map(step));
+        answers.extend(
+            snapshot
+                .matches(&wanted)
+                .rule(episodb::Rule::new().paper(true))
+                .limit(limit)
+                .recall(recall)
+                .run()?
+                .iter()
+                .map(step),
+        );
         let hits = snapshot.similar(&near).limit(limit).recall(recall).run()?;
         answers.extend(hits.iter().map(|hit| (hit.episode().id().into(), 0, hit.score())));
     }

@@ -68,7 +68,7 @@ fn match_takes_a_recall_and_shows_its_plan() {
     sandbox.write("wanted", json!({name(77): {}}).to_string());
     sandbox.ok("episodb index db");
     for (options, used_index) in [("", false), ("--recall 0.9", true)] {
-        let answer = sandbox.json(&format!("episodb match db --state wanted -k 1 --plan {options}"));
+        let answer = sandbox.json(&format!("episodb match db --state wanted -k 1 --plan --paper {options}"));
         assert_eq!(
             (&answer["hits"][0]["step"], &answer["plan"]["used_index"]),
             (&json!(76), &json!(used_index))

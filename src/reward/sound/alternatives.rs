@@ -86,12 +86,15 @@ fn is_live(catalog: &Catalog, ordinal: usize, states: &States, index: usize) -> 
     let (segment, id) = (&catalog.segments[ordinal], states.distinct.get(index)?);
     for &block in states.blocks_of(index)? {
         let rows = block as usize * BLOCK_STEPS..segment.steps.len().min((block as usize + 1) * BLOCK_STEPS);
-        for (row, state) in rows.clone().zip(states.at(rows)?) {
-            if state.is_some_and(|state| state.contains(id))
-                && catalog.head_of(segment.record_of(ordinal, row)?)?.is_some()
-            {
-                return Ok(true);
-            }
+        let mut live = Vec::with_capacity(rows.len());
+        for row in rows.clone() {
+            live.push(catalog.head_of(segment.record_of(ordinal, row)?)?.is_some());
+        }
+        // The block has the object, so its states need reading only if some are dead.
+        let has_it =
+            |(state, &is_live): (Option<&[_]>, _)| is_live && state.is_some_and(|state| state.contains(id));
+        if !live.contains(&false) || states.at(rows)?.zip(&live).any(has_it) {
+            return Ok(true);
         }
     }
     Ok(false)

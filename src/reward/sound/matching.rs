@@ -92,6 +92,27 @@ impl Matcher<'_> {
         }
     }
 
+    /// Whether `found`, or a record in it if it is a list, has the key of one of `fields`.
+    pub fn shares_a_key(&mut self, fields: &[Member], found: &Node) -> Result<bool> {
+        let mut shares = false;
+        match found {
+            Node::List(items) => {
+                for item in items {
+                    shares = shares || self.shares_a_key(fields, item)?;
+                }
+            }
+            Node::Map(found) => {
+                for (wanted, (key, _)) in
+                    fields.iter().flat_map(|wanted| found.iter().map(move |field| (wanted, field)))
+                {
+                    shares = shares || link::equal_keys(&mut self.phrases, wanted.key, *key)? > 0.0;
+                }
+            }
+            _ => {}
+        }
+        Ok(shares)
+    }
+
     pub fn subject(&self, wanted: &Member, id: ObjectId, link: f32) -> Option<Subject> {
         (link::tier(link) > 0)
             .then(|| Subject { name: wanted.key, is_stored: self.phrases.overlay.is_stored_object(id) })

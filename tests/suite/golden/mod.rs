@@ -59,7 +59,13 @@ fn check_indexes(snapshot: &episodb::Snapshot) {
         let (hits, plan) = after.limit(1).recall(0.99).run_with_plan().unwrap();
         assert_found(hits[0].episode().id(), hits[0].score(), plan);
         let wanted = State::new().object(Object::new(name));
-        let (hits, plan) = snapshot.matches(&wanted).limit(1).recall(0.99).run_with_plan().unwrap();
+        let (hits, plan) = snapshot
+            .matches(&wanted)
+            .rule(episodb::Rule::new().paper(true))
+            .limit(1)
+            .recall(0.99)
+            .run_with_plan()
+            .unwrap();
         assert_found(hits[0].episode().id(), hits[0].score(), plan);
     }
 }
