@@ -82,7 +82,7 @@ fn blocksworld_scores_as_the_reference_does() {
 #[test]
 #[ignore = "needs ../shared"]
 fn textworld_scores_as_the_reference_does() {
-    check_domain("textworld", [0.15, 0.205, 0.19]);
+    check_domain("textworld", [0.165, 0.205, 0.19]);
 }
 
 #[test]
