@@ -95,11 +95,8 @@ properties! {
 
     fn __repr__(&self, py: Python) -> PyResult<String> {
         let (id, actions) = (repr(py, self.0.episode().id())?, repr(py, self.actions(py)?)?);
-        Ok(format!(
-            "<Continuation {id}, step {}: {:.3}, {actions}>",
-            self.0.step().position(),
-            self.0.score()
-        ))
+        let (step, score) = (self.0.step().position(), self.0.score());
+        Ok(format!("<Continuation {id}, step {step}: {score:.3}, {actions}>"))
     }
 }
 

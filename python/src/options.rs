@@ -116,8 +116,6 @@ fn describe(py: Python, class: &str, options: &impl Serialize) -> PyResult<Strin
 /// How `class` is called with the dict `keywords`.
 pub fn as_call(class: &str, keywords: &Any) -> PyResult<String> {
     let keyword = |(name, value)| Ok(format!("{name}={}", repr(keywords.py(), value)?));
-    Ok(format!(
-        "{class}({})",
-        keywords.cast::<PyDict>()?.iter().map(keyword).collect::<PyResult<Vec<_>>>()?.join(", ")
-    ))
+    let keywords = keywords.cast::<PyDict>()?.iter().map(keyword).collect::<PyResult<Vec<_>>>()?;
+    Ok(format!("{class}({})", keywords.join(", ")))
 }

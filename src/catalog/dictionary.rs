@@ -227,11 +227,7 @@ impl Dictionary {
 
     #[cold]
     pub fn malformed(&self, id: ObjectId) -> Error {
-        let corrupt = |run: &DictionaryRun| {
-            run.heap.corrupt(format_args!(
-                "object {id} is malformed"
-            ))
-        };
+        let corrupt = |run: &DictionaryRun| run.heap.corrupt(format_args!("object {id} is malformed"));
         self.run_of(OBJECTS, id).map_or_else(|error| error, corrupt)
     }
 

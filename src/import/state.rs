@@ -47,9 +47,16 @@ fn only_field(value: Json) -> Parsed<Option<(String, Json)>> {
 fn unwrapped(state: Json) -> Parsed<State> {
     let objects = match state.kind() {
         Kind::Null => return Err(state.is_not("a state")),
-        Kind::List => state.list(item)?.concat(),
+        Kind::List => {
+            let items = state.list(item)?;
+            // One list is read in one way.
+            let is_record =
+                |item: &Item| matches!(item, Item::Value(map @ JsonValue::Map(_)) if !holds_an_object(map));
+            let has_records = items.iter().any(is_record);
+            items.into_iter().flat_map(|item| item.objects(has_records)).collect()
+        }
         Kind::Object => full_shape(state)?.map_or_else(|| named(state, Object::with_value), Ok)?,
-        _ => item(state)?,
+        _ => item(state)?.objects(false),
     };
     Ok(objects.into_iter().collect())
 }
@@ -57,7 +64,9 @@ fn unwrapped(state: Json) -> Parsed<State> {
 /// The objects of `{"object": …}`, if `item` is that.
 fn full_shape(item: Json) -> Parsed<Option<Vec<Object>>> {
     let objects = match only_field(item)? {
-        Some((name, inner)) if name == ITEM && inner.kind() == Kind::Text => self::item(inner),
+        Some((name, inner)) if name == ITEM && inner.kind() == Kind::Text => {
+            inner.text().map(|sentence| vec![Object::sentence(sentence)])
+        }
         Some((name, inner)) if name == ITEM && inner.is_hollow() && inner.kind() == Kind::Object => {
             Ok(vec![Object::new("")])
         }
@@ -67,29 +76,46 @@ fn full_shape(item: Json) -> Parsed<Option<Vec<Object>>> {
     objects.map(Some).map_err(|fault| fault.in_field(ITEM))
 }
 
-/// An item of a list: one of StateFactory's shapes, or else a JSON value with no name.
-fn item(item: Json) -> Parsed<Vec<Object>> {
-    if let Some(objects) = full_shape(item)? {
-        return Ok(objects);
-    }
-    Ok(match item.value()? {
-        JsonValue::Text(sentence) => vec![Object::sentence(sentence)],
-        JsonValue::List(words) if !words.is_empty() && words.iter().all(|word| word.as_text().is_some()) => {
-            let words: Vec<_> = words.iter().filter_map(JsonValue::as_text).collect();
-            vec![Object::new(words.join(" ")).attribute("description", words[0])]
-        }
-        JsonValue::Map(fields) if holds_objects(&fields) => {
-            fields.into_iter().map(|(name, value)| with_attributes(name, value)).collect()
-        }
-        other => vec![Object::of(String::new(), other, true)],
-    })
+enum Item {
+    Full(Vec<Object>),
+    Value(JsonValue),
 }
 
-/// Whether an item's fields are the names of objects, with their attributes or one sentence, and not a record's.
-fn holds_objects(fields: &[(String, JsonValue)]) -> bool {
-    match fields {
+fn item(item: Json) -> Parsed<Item> {
+    full_shape(item)?.map_or_else(|| item.value().map(Item::Value), |objects| Ok(Item::Full(objects)))
+}
+
+impl Item {
+    /// Those of one of StateFactory's shapes, or else the value with no name.
+    fn objects(self, is_among_records: bool) -> Vec<Object> {
+        let is_words =
+            |items: &[JsonValue]| !items.is_empty() && items.iter().all(|item| item.as_text().is_some());
+        match self {
+            Self::Full(objects) => objects,
+            Self::Value(JsonValue::Text(sentence)) => vec![Object::sentence(sentence)],
+            Self::Value(JsonValue::List(words)) if is_words(&words) => {
+                let words: Vec<_> = words.iter().filter_map(JsonValue::as_text).collect();
+                vec![Object::new(words.join(" ")).attribute("description", words[0])]
+            }
+            Self::Value(JsonValue::Map(fields)) if !is_among_records => {
+                fields.into_iter().map(|(name, value)| with_attributes(name, value)).collect()
+            }
+            Self::Value(other) => vec![Object::of(String::new(), other, true)],
+        }
+    }
+}
+
+/// Whether a list's item is one name with its attributes or a sentence, and not a record.
+fn holds_an_object(item: &JsonValue) -> bool {
+    let JsonValue::Map(fields) = item else { return false };
+    let is_attribute = |entry: &JsonValue| {
+        matches!(entry, JsonValue::Map(pair) if pair.len() == 1) || entry.as_text().is_some()
+    };
+    match &fields[..] {
         [(_, JsonValue::Text(text))] => text.ends_with('.') || text.split_whitespace().nth(2).is_some(),
-        _ => !fields.is_empty() && !fields.iter().any(|(_, value)| value.is_scalar()),
+        [(_, JsonValue::List(entries))] => entries.len() == 1 || entries.iter().all(is_attribute),
+        [(_, JsonValue::Map(_))] => true,
+        _ => false,
     }
 }
 

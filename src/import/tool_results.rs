@@ -8,8 +8,31 @@ use crate::{Episode, JsonValue, Object, State, limits};
 
 /// The last words of a key that holds an id.
 const ID_WORDS: [&str; 7] = ["id", "uuid", "number", "code", "sku", "key", "ref"];
-/// Words at the end of a tool's name that say nothing of what it is about.
-const VAGUE_WORDS: [&str; 8] = ["details", "detail", "info", "information", "status", "data", "list", "all"];
+/// Words of a tool's name that say nothing of what it is about.
+const VAGUE_WORDS: [&str; 18] = [
+    "detail",
+    "info",
+    "information",
+    "status",
+    "data",
+    "all",
+    "list",
+    "get",
+    "fetch",
+    "retrieve",
+    "lookup",
+    "search",
+    "find",
+    "create",
+    "update",
+    "cancel",
+    "delete",
+    "request",
+];
+/// Their ids are those of a call, and of no thing.
+const CALL_KINDS: [&str; 3] = ["request", "trace", "correlation"];
+/// Fields in which a tool speaks of the call.
+const REMARKS: [&str; 6] = ["message", "detail", "success", "ok", "errorMessages", "documentation_url"];
 /// What follows one of these in a tool's name is how it looks things up.
 const PREPOSITIONS: [&str; 6] = ["by", "for", "from", "to", "with", "in"];
 /// Fields that only wrap a result, and so name no kind of entity.
@@ -17,7 +40,10 @@ const ENVELOPES: [&str; 8] = ["result", "data", "item", "record", "value", "resp
 /// The action that stands for a reply to the user, whose answer is no tool's.
 const REPLY: &str = "respond";
 
-type Fields = Vec<(String, JsonValue)>;
+type Field = (String, JsonValue);
+type Fields = Vec<Field>;
+/// The kind that an id's key names, and the id.
+type Id = (String, String);
 
 /// Derives states from the JSON that tools return. Each record with an id is an object, such as `order 17`, and a
 /// later result replaces the fields that it has.
@@ -129,53 +155,63 @@ impl Call {
     }
 
     /// What the tool is about: "order" for `get_order_details` or `find_orders_by_email`.
-    fn subject(&self) -> &str {
+    fn subject(&self) -> Option<&str> {
         let words = self.words.iter().take_while(|word| !PREPOSITIONS.contains(&word.as_str()));
-        let is_vague = |word: &&String| VAGUE_WORDS.iter().any(|vague| singular(vague) == **word);
-        words.filter(|word| !is_vague(word)).last().map_or("result", String::as_str)
+        words.map(String::as_str).filter(|word| !VAGUE_WORDS.contains(word)).last()
     }
 
     fn entities(&self, result: &JsonValue) -> Vec<Entity> {
         let mut entities = Vec::new();
-        match result {
-            JsonValue::Map(fields) if is_error(fields) => {}
-            JsonValue::Map(fields) => {
-                let asked = || self.asked_for().map(|(kind, id)| Entity::new(kind, false, Some(id), fields));
-                let is_envelope = |(key, value): &(String, JsonValue)| {
-                    !value.is_scalar() && (fields.len() == 1 || ENVELOPES.contains(&&*singular(key)))
-                };
-                let whole =
-                    self.named(fields, None).or_else(|| asked().filter(|_| !fields.iter().any(is_envelope)));
-                match whole {
-                    Some(entity) => entities.push(entity),
-                    None => self.collect(result, None, &mut entities),
-                }
-                if entities.is_empty() && !fields.is_empty() {
-                    entities
-                        .push(asked().unwrap_or_else(|| Entity::new(self.subject(), false, None, fields)));
-                }
-            }
-            _ => self.collect(result, None, &mut entities),
+        let JsonValue::Map(fields) = result else {
+            self.collect(result, None, &[], &mut entities);
+            return entities;
+        };
+        if is_error(fields) {
+            return entities;
+        }
+        if let Some(entity) = self.named(fields, None, &[]) {
+            return vec![entity];
+        }
+        let is_envelope = |(key, value): &Field| {
+            !value.is_scalar() && (fields.len() == 1 || ENVELOPES.contains(&&*singular(key)))
+        };
+        if self.asked_for().is_none() || fields.iter().any(is_envelope) {
+            self.collect(result, None, &[], &mut entities);
+        }
+        let facts: Fields = fields.iter().filter(|field| !is_remark(field)).cloned().collect();
+        if entities.is_empty() && !facts.is_empty() {
+            let (kind, id) = self.asked_for().unzip();
+            entities.push(Entity::new(kind.or(self.subject()), false, id, &facts));
         }
         entities
     }
 
-    /// Adds the outermost records in `value` that have ids. `holder` is the field that it is in.
-    fn collect(&self, value: &JsonValue, holder: Option<&str>, entities: &mut Vec<Entity>) {
+    /// Adds the outermost records in `value` that have ids. `holder` is the field that it is in, and `shared` has the
+    /// ids that several records of its list have, which are therefore references.
+    fn collect(&self, value: &JsonValue, holder: Option<&str>, shared: &[Id], entities: &mut Vec<Entity>) {
         match value {
-            JsonValue::List(items) => items.iter().for_each(|item| self.collect(item, holder, entities)),
+            JsonValue::List(items) => {
+                let records = items
+                    .iter()
+                    .filter_map(|item| if let JsonValue::Map(fields) = item { Some(fields) } else { None });
+                let mut all: Vec<_> = records.flat_map(ids).filter(|(kind, _)| !kind.is_empty()).collect();
+                all.sort();
+                let shared: Vec<_> =
+                    all.chunk_by(Id::eq).filter(|same| same.len() > 1).map(|same| same[0].clone()).collect();
+                items.iter().for_each(|item| self.collect(item, holder, &shared, entities));
+            }
             JsonValue::Map(fields) => {
                 let first_id = || {
-                    ids(fields)
-                        .find(|(kind, _)| !kind.is_empty())
-                        .map(|(kind, id)| Entity::new(&kind, false, Some(id), fields))
+                    own_ids(fields, shared)
+                        .next()
+                        .map(|(kind, id)| Entity::new(Some(&kind), false, Some(id), fields))
                 };
-                let Some(entity) = self.named(fields, holder).or_else(first_id) else {
+                let Some(entity) = self.named(fields, holder, shared).or_else(first_id) else {
                     return fields.iter().for_each(|(key, value)| {
                         let kind = words(key)
                             .pop()
                             .filter(|kind| !ENVELOPES.contains(&&**kind) && !is_identifier(key));
-                        self.collect(value, kind.as_deref().or(holder), entities)
+                        self.collect(value, kind.as_deref().or(holder), &[], entities)
                     });
                 };
                 entities.push(entity);
@@ -185,24 +221,28 @@ impl Call {
     }
 
     /// The entity that a record is, if one of its ids is plainly its own, and no reference to another.
-    fn named(&self, fields: &Fields, holder: Option<&str>) -> Option<Entity> {
+    fn named(&self, fields: &Fields, holder: Option<&str>, shared: &[Id]) -> Option<Entity> {
         if let Some((_, id)) = ids(fields).find(|(kind, _)| kind.is_empty()) {
-            let argument = ids(&self.arguments).find(|(kind, other)| !kind.is_empty() && *other == id);
-            let kind = argument.as_ref().map_or(holder.unwrap_or(self.subject()), |(kind, _)| kind);
-            return Some(Entity::new(kind, argument.is_none(), Some(id), fields));
+            // The id of `create_comment`'s result may equal that of the ticket by chance.
+            let is_about = |kind: &str| !kind.is_empty() && (self.mentions(kind) || self.subject().is_none());
+            let argument = ids(&self.arguments).find(|(kind, other)| is_about(kind) && *other == id);
+            let stated = fields.iter().find(|(key, _)| key == "object").and_then(|(_, kind)| kind.as_text());
+            let sure = stated.or(argument.as_ref().map(|(kind, _)| kind.as_str()));
+            return Some(Entity::new(sure.or(holder).or(self.subject()), sure.is_none(), Some(id), fields));
         }
-        // The record's own order decides: `update_reservation_flights` returns a reservation.
-        let is_own = |kind: &str| holder.map_or_else(|| self.mentions(kind), |holder| kind.ends_with(holder));
-        ids(fields)
-            .find(|(kind, _)| is_own(kind))
-            .map(|(kind, id)| Entity::new(&kind, false, Some(id), fields))
+        // `get_user_orders` returns orders, but `update_reservation_flights` a reservation.
+        let about = holder.or(self.subject());
+        let closest =
+            own_ids(fields, shared).find(|(kind, _)| about.is_some_and(|about| kind.ends_with(about)));
+        let mentioned = || own_ids(fields, shared).find(|(kind, _)| holder.is_none() && self.mentions(kind));
+        closest.or_else(mentioned).map(|(kind, id)| Entity::new(Some(&kind), false, Some(id), fields))
     }
 
     /// The entity that the call names, as `get_user {"user_id": 7}` does.
     fn asked_for(&self) -> Option<(&str, String)> {
         let (kind, id) = ids(&self.arguments).find(|(kind, _)| kind.is_empty() || self.mentions(kind))?;
         let word = self.words.iter().find(|word| kind.ends_with(*word));
-        Some((word.map_or(self.subject(), String::as_str), id))
+        Some((word.map(String::as_str).or(self.subject())?, id))
     }
 
     fn mentions(&self, kind: &str) -> bool {
@@ -211,8 +251,8 @@ impl Call {
 }
 
 impl Entity {
-    fn new(kind: &str, is_guessed: bool, id: Option<String>, fields: &Fields) -> Self {
-        Self { kind: kind.into(), is_guessed, id, fields: fields.clone() }
+    fn new(kind: Option<&str>, is_guessed: bool, id: Option<String>, fields: &Fields) -> Self {
+        Self { kind: kind.unwrap_or("result").into(), is_guessed, id, fields: fields.clone() }
     }
 
     fn merge_into(self, objects: &mut Vec<Object>, call: &Call) {
@@ -228,7 +268,21 @@ impl Entity {
                 .rsplit_once(' ')
                 .is_some_and(|(kind, other)| Some(other) == id.as_deref() && call.mentions(kind))
         };
+        // An issue may have an `id` and a `number`, and a result only one of them.
+        let bare_ids: Vec<_> = self
+            .fields
+            .iter()
+            .filter(|field| id_in(field).is_some_and(|(kind, _)| kind.is_empty()))
+            .map(|(key, id)| (key.as_str(), id.shown()))
+            .collect();
+        let has_other_id = |object: &Object| {
+            object.name().rsplit_once(' ').is_some_and(|(kind, _)| kind == self.kind)
+                && object
+                    .attributes()
+                    .any(|(key, value)| bare_ids.iter().any(|(own, id)| *own == key && id == value))
+        };
         let place = objects.iter().position(|object| object.name() == name);
+        let place = place.or_else(|| objects.iter().position(has_other_id));
         let place =
             place.or_else(|| objects.iter().position(|object| self.is_guessed && is_known_as(object)));
         let (name, mut fields) = match place.map(|place| (objects[place].name(), objects[place].value())) {
@@ -253,26 +307,42 @@ impl Entity {
     }
 }
 
+/// A record with a status, such as a job that failed, is no failure of the call.
 fn is_error(fields: &Fields) -> bool {
+    let has_status = fields.iter().any(|field| field.0 == "status" && !is_remark(field));
     fields.iter().any(|(key, value)| match (&*key.to_lowercase(), value) {
         ("error" | "errors", JsonValue::Null | JsonValue::Bool(false)) => false,
-        ("error" | "errors", value) => !["", "[]", "{}"].contains(&&*value.shown()),
+        ("error" | "errors", value) => !has_status && !["", "[]", "{}"].contains(&&*value.shown()),
         ("success" | "ok", value) => *value == JsonValue::Bool(false),
         ("status", value) => value.as_text() == Some("error"),
         _ => false,
     })
 }
 
-/// Each field that holds an id, as the kind that its key names and the id. A bare `id` names no kind.
-fn ids(fields: &Fields) -> impl Iterator<Item = (String, String)> {
-    fields.iter().filter_map(|(key, value)| {
-        let (JsonValue::Text(id) | JsonValue::Number(id)) = value else { return None };
-        let mut words = words(key);
-        let last = words.pop().filter(|last| ID_WORDS.contains(&&**last))?;
-        // Alone, "code" is as likely a status or a program.
-        let is_id = (1..=limits::ID_BYTES).contains(&id.len()) && !(words.is_empty() && last == "code");
-        is_id.then(|| (words.join(" "), id.clone()))
-    })
+fn is_remark((key, value): &Field) -> bool {
+    let is_about_the_call = |status: String| {
+        ["success", "ok"].contains(&&*status.to_lowercase()) || status.parse::<u16>().is_ok()
+    };
+    REMARKS.contains(&key.as_str()) || key == "errors" || key == "status" && is_about_the_call(value.shown())
+}
+
+/// The id that a field holds, if any. A bare `id` names no kind.
+fn id_in((key, value): &Field) -> Option<Id> {
+    let (JsonValue::Text(id) | JsonValue::Number(id)) = value else { return None };
+    let mut words = words(key);
+    let (last, kind) = (words.pop().filter(|last| ID_WORDS.contains(&&**last))?, words.join(" "));
+    // Alone, "code" is as likely a status or a program.
+    let is_id = !CALL_KINDS.contains(&&*kind) && (!kind.is_empty() || last != "code");
+    (is_id && (1..=limits::ID_BYTES).contains(&id.len())).then(|| (kind, id.clone()))
+}
+
+fn ids(fields: &Fields) -> impl Iterator<Item = Id> {
+    fields.iter().filter_map(id_in)
+}
+
+/// `shared` is in order.
+fn own_ids(fields: &Fields, shared: &[Id]) -> impl Iterator<Item = Id> {
+    ids(fields).filter(|id| shared.binary_search(id).is_err())
 }
 
 /// The words of `get_orderItems`, in lower case and in the singular.

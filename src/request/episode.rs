@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use crate::error::Result;
+use crate::types::line;
 use crate::{EpisodeView, Object, State, StepView, Value};
 
 /// An episode as `list` and `show` print it.
@@ -77,6 +78,22 @@ pub enum Change {
         before: Option<String>,
         after: Option<String>,
     },
+}
+
+impl Change {
+    /// For people: lines that begin with `+`, `-` or `~`. They hold stored text, which a terminal needs
+    /// [escaped](crate::text).
+    pub fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Appeared { object } => object.lines().iter().map(|line| format!("+ {line}")).collect(),
+            Self::Vanished { object } => vec![format!("- {object}")],
+            Self::Attribute { object, key, before, after } => vec![match (before, after) {
+                (Some(before), Some(after)) => format!("~ {} → {after}", line(object, key, before)),
+                (Some(before), None) => format!("- {}", line(object, key, before)),
+                (None, after) => format!("+ {}", line(object, key, after.as_deref().unwrap_or_default())),
+            }],
+        }
+    }
 }
 
 fn name<S: Serializer>(object: &Object, serializer: S) -> Result<S::Ok, S::Error> {

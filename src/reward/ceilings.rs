@@ -182,11 +182,12 @@ impl Frontier {
                     for &index in states.objects_named(key)? {
                         let id = *states.distinct.get(index as usize)?;
                         let link = match known.filter(|_| key != 0) {
-                            _ if target.is_record => 1.0,
+                            _ if target.is_record => pairs.record_link(target, id)?,
                             Some(link) => link,
                             None => *known.insert(pairs.link(target.name, pairs.overlay.object(id)?.name())?),
                         };
-                        self.queue.push((pairs.score(target, id, link)?.to_bits(), Node::Object(index)));
+                        let score = if link == 0.0 { 0.0 } else { pairs.score(target, id, link)? };
+                        self.queue.push((score.to_bits(), Node::Object(index)));
                         spent += COMPARISON_COST;
                     }
                 }

@@ -1,5 +1,7 @@
 //! Why a state got its reward.
 
+use std::fmt;
+
 use super::overlay::Overlay;
 use super::pairs::{Pairs, Target};
 use super::paper;
@@ -40,6 +42,17 @@ pub struct Shortfall {
     pub found: Option<JsonValue>,
     /// Where that is in the state.
     pub found_path: Option<String>,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: wants {}, has ", self.path, self.wanted)?;
+        match self.found.as_ref().zip(self.found_path.as_ref()) {
+            Some((found, path)) if *path == self.path => found.fmt(f),
+            Some((found, path)) => write!(f, "{found} at {path}"),
+            None => f.write_str("nothing"),
+        }
+    }
 }
 
 /// How one object of the goal fared.

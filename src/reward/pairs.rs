@@ -6,11 +6,11 @@ use super::overlay::Overlay;
 use super::paper;
 use super::phrases::{Memos, Phrases};
 use super::rule::Rule;
-use super::sound::{Constants, Matcher, Member, alternatives, check_conditions, link};
+use super::sound::{Constants, Goal, Matcher, Member, alternatives, check_conditions, link};
 use crate::catalog::{Catalog, Embeddings};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
-use crate::format::states::Content;
+use crate::format::states::{Content, TYPED_OBJECTS};
 use crate::types::{State, embedder_required};
 
 pub(super) struct Pairs {
@@ -101,18 +101,34 @@ impl Pairs {
         Ok(Target { id, name: self.overlay.object(id)?.name(), parts, is_record: false, member })
     }
 
-    /// The goal of `objects`, as one record.
-    pub fn record(&mut self, objects: &[ObjectId]) -> Result<Target> {
-        let members = objects.iter().map(|&id| self.member(id)).collect::<Result<_>>()?;
+    /// A goal's `objects` as the fields of one record, if they may be those.
+    pub fn record(&mut self, objects: &[Target]) -> Result<Option<Target>> {
+        let members = || objects.iter().filter_map(|object| object.member.as_ref());
+        let mut may_be_fields = members().any(|member| !matches!(member.goal, Goal::Map(_)));
+        let only_maps = !may_be_fields && members().next().is_some();
+        // Maps are most often objects. They are surely so if the database has one, and only a typed value can hold them.
+        let segments = &self.overlay.catalog.segments;
+        if only_maps
+            && (self.scores_given_states || segments.iter().any(|it| it.section.has_column(TYPED_OBJECTS)))
+        {
+            may_be_fields = true;
+            for object in objects {
+                may_be_fields = may_be_fields && !self.is_stored(object.name)?;
+            }
+        }
+        if !may_be_fields {
+            return Ok(None);
+        }
+        let members = objects.iter().map(|object| self.member(object.id)).collect::<Result<_>>()?;
         let record = Member::record(members, self.constants.keyless);
         self.last_record -= 2;
-        Ok(Target {
+        Ok(Some(Target {
             id: self.last_record,
             name: record.key,
             parts: record.parts,
             is_record: true,
             member: Some(record),
-        })
+        }))
     }
 
     /// How a name of the goal relates to one of the state. Its [weight](link::weight) times the goal's parts is
@@ -133,6 +149,10 @@ impl Pairs {
     pub fn record_link(&mut self, record: &Target, id: ObjectId) -> Result<f32> {
         let (constants, fields) =
             (self.constants, record.member.as_ref().map_or(&[][..], |member| member.goal.members()));
+        let only_maps = fields.iter().all(|field| matches!(field.goal, Goal::Map(_)));
+        if only_maps && !self.overlay.object(id)?.is_typed() {
+            return Ok(0.0);
+        }
         self.phrases().remembered(
             |memos| &mut memos.objects,
             [record.id + 1, id],
@@ -142,7 +162,7 @@ impl Pairs {
                     constants,
                 };
                 let shares_a_key = matcher.shares_a_key(fields, &phrases.overlay.value(id)?)?;
-                Ok(if shares_a_key { link::EQUAL } else { 1.0 })
+                Ok(if shares_a_key { link::EQUAL } else { f32::from(!only_maps) })
             },
         )
     }

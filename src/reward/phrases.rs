@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::format::dictionary::{ABSENT, TextId, VectorId};
 use crate::kernel;
 
-/// Past this many texts, their words are forgotten.
-const MOST_TEXTS: usize = 1 << 14;
+/// Past this many texts, their words are forgotten. The largest object has fewer.
+const MOST_TEXTS: usize = 1 << 17;
 
 #[derive(Default)]
 pub(super) struct Memos {

@@ -9,7 +9,7 @@ use super::assignment::{BARRED, assign};
 use super::names::{Name, Names};
 use super::pairs::{Pairs, Target};
 use super::rule::Rule;
-use super::sound::{Goal, link};
+use super::sound::link;
 use crate::catalog::{Catalog, Embeddings};
 use crate::error::Result;
 use crate::format::dictionary::{GoalId, ObjectId};
@@ -18,7 +18,7 @@ use crate::types::{State, embedder_required};
 
 pub(crate) struct Tracker {
     pub(super) pairs: Pairs,
-    /// The goal's objects. If it has a field that is no map, the record of them all comes last.
+    /// The goal's objects. If they may be the fields of one record, that comes last.
     pub(super) goal: Vec<Wanted>,
     /// The most that the goal can score.
     pub(super) parts: f32,
@@ -107,12 +107,7 @@ impl Tracker {
         let mut targets = objects.iter().map(|&id| self.pairs.target(id)).collect::<Result<Vec<_>>>()?;
         self.parts = targets.iter().map(|target| target.parts).sum();
         limits::check("the goal", self.parts as usize, "values", limits::VALUES)?;
-        let is_field = |target: &Target| {
-            target.member.as_ref().is_some_and(|member| !matches!(member.goal, Goal::Map(_)))
-        };
-        if targets.iter().any(is_field) {
-            targets.push(self.pairs.record(objects)?);
-        }
+        targets.extend(self.pairs.record(&targets)?);
         let mut spare = std::mem::take(&mut self.goal).into_iter().map(|wanted| wanted.pairs);
         for target in targets {
             let (name, pairs) = (self.names.number(target.name), spare.next().unwrap_or_default());
@@ -239,8 +234,7 @@ impl Tracker {
             && self.goal[..objects].iter().all(|wanted| link::tier(wanted.best.link) == 0)
         {
             let record = self.goal[objects].choose(&mut self.pairs, state)?;
-            self.uses_record =
-                self.total < self.parts && rank(record.link, record.score) > rank(0.0, self.total);
+            self.uses_record = rank(record.link, record.score) > rank(0.0, self.total);
             if self.uses_record {
                 (self.total, self.routes) = (record.score, vec![record]);
             }

@@ -20,6 +20,8 @@ pub use episode::{Episode, Input, Step};
 pub(crate) use episode::{Provenance, is_failure};
 pub use json::JsonValue;
 pub use object::Object;
+#[cfg(feature = "request")]
+pub(crate) use object::line;
 pub(crate) use object::{SENTENCE_KEY, Typed, bare_key};
 pub use state::State;
 #[cfg(feature = "import")]

@@ -138,6 +138,14 @@ impl Object {
         })
     }
 
+    /// For people: a line for each of those values, or else the name alone.
+    pub fn lines(&self) -> Vec<String> {
+        if self.leaves().is_empty() || *self == Self::sentence(self.name()) {
+            return vec![self.name.clone()];
+        }
+        self.leaves().iter().map(|(key, value)| line(&self.name, key, value)).collect()
+    }
+
     pub(crate) fn check_limits(&self, place: impl Display) -> Result<()> {
         self.typed.iter().try_for_each(|typed| typed.value.check_limits(&place))?;
         limits::check(&place, self.attributes.len(), "attributes", limits::ATTRIBUTES)?;
@@ -162,6 +170,10 @@ impl Object {
         }
         phrases
     }
+}
+
+pub(crate) fn line(name: &str, key: &str, value: &str) -> String {
+    format!("{name}{}{key}: {value}", if name.is_empty() || key.is_empty() { "" } else { ", " })
 }
 
 /// What StateFactory makes of a value. Where it makes nothing of one, the whole is a single attribute.

@@ -104,6 +104,8 @@ fn any_json_is_stored_and_comes_back_as_it_was() {
         r#"{"paid":true,"coupon":null,"note":"","tags":[],"user":{"name":"é\"\n","age":3},"empty":{}}"#,
         r#"{"items":[{"sku":"A","qty":2},{"sku":"B","qty":5}],"grid":[[1,2],[3]],"words":["a","b"]}"#,
         r#"{"object":"charge","id":"ch_1","CurState":1}"#,
+        r#"[{"user":{"n":"ann"},"items":[{"sku":"A","q":1},{"sku":"B","q":2}]}]"#,
+        r#"[{"title":"Fix the login page"},{"title":"Other"}]"#,
         r#"[{"id":1,"lines":[{"a":null}]},{"id":2},7,null,[1,"a"],{},[]]"#,
         r#"[{"object":{"order":[{"amount":250},{"lines":[{"sku":"A"}]},{"amount":null}]}}]"#,
         &deepest,

@@ -37,6 +37,19 @@ fn a_record_is_named_by_its_own_id() {
         ("find_companies {}", r#"{"total": 1, "results": {"C9": {"id": "C9"}}}"#, "company C9"),
         ("get_balance {}", "{\n  \"amount\": 3\n}", "balance"),
         ("get_a {}\nget_b {}\nget_c {}", "{\"id\": 1}\nnot found\n{\"id\": 3}", "a 1, c 3"),
+        ("get_user_orders {}", r#"[{"user_id": 7, "order_id": 2}]"#, "order 2"),
+        (
+            "list_order_lines {}",
+            r#"[{"order_id": 1, "part_number": 2}, {"order_id": 1, "part_number": 3}]"#,
+            "part 2, part 3",
+        ),
+        ("shop.customers.retrieve {}", r#"{"id": "cus_1"}"#, "customer cus_1"),
+        ("pay {}", r#"{"id": "ch_1", "object": "charge"}"#, "charge ch_1"),
+        (r#"create_comment {"ticket_id": 1}"#, r#"{"id": 1}"#, "comment 1"),
+        ("search {}", r#"{"request_id": "r1", "orders": [{"id": 2}]}"#, "order 2"),
+        ("get_job {}", r#"{"id": 1, "status": "failed", "error": "out of memory"}"#, "job 1"),
+        (r#"get_order {"id": 1}"#, r#"{"message": "Not Found", "status": "404"}"#, ""),
+        (r#"cancel_order {"id": 1}"#, r#"{"status": "success", "message": "done"}"#, ""),
         ("pay {}", r#"{"id": 1, "error": "declined"}"#, ""),
         ("pay {}", r#"[error] {"id": 1}"#, ""),
         ("pay {}", r#"{"id": 1, "total": "#, ""),
@@ -52,14 +65,15 @@ fn a_record_is_named_by_its_own_id() {
 fn a_later_result_replaces_the_fields_that_it_has() {
     let found = folded(&[
         ("get_ticket {}", r#"{"id": 4, "status": "open", "tags": ["a", "b"], "error": null}"#),
-        ("get_user {}", r#"{"id": 4}"#),
+        ("get_user {}", r#"{"id": 4, "number": 9}"#),
+        ("update_user {}", r#"{"number": 9, "age": 3}"#),
         ("update_ticket_tags {}", r#"{"id": 4, "tags": ["b"]}"#),
         (r#"close_ticket {"ticket_id": 4}"#, r#"{"status": "closed"}"#),
         (r#"reopen_ticket {"ticket_id": 4}"#, r#"{"success": false, "status": "open"}"#),
     ]);
     assert_eq!(
         found,
-        json!({"ticket 4": {"id": 4, "status": "closed", "tags": ["b"], "error": null}, "user 4": {"id": 4}})
+        json!({"ticket 4": {"id": 4, "status": "closed", "tags": ["b"], "error": null}, "user 4": {"id": 4, "number": 9, "age": 3}})
     );
 }
 

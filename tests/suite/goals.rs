@@ -52,7 +52,8 @@ fn a_value_is_equal_however_it_is_spelt() {
             "2024-05-20T10:00:00Z",
             "2024-05-20T12:00+02:00",
             "2024-05-20 05:00:00.000-0500",
-            "May 20, 2024 at 10:00 am UTC"
+            "May 20, 2024 at 10:00 am UTC",
+            "Mon, 20 May 2024 10:00:00 GMT"
         ],
         ["2024-05-20T10:00:00.5Z"],
         ["2024-03-01", "2024/3/1", "1st March 2024", "Mar. 1 2024", "2024-02-29T23:00:00-01:00"],
@@ -60,7 +61,13 @@ fn a_value_is_equal_however_it_is_spelt() {
         ["21:30", "9:30 PM", "21:30:00"],
         ["basic_economy", "Basic Economy", "basic-economy"],
         ["economy"],
-        ["ORD-123", "ord_123"],
+        ["ORD-123", "ord_123", "ORD123"],
+        ["inProgress", "in_progress", "In progress"],
+        ["(250.00)"],
+        ["0e1234"],
+        ["0e9999"],
+        ["2024-05-20 00:00-10:00"],
+        ["Is it O’Brien?", "is it O'Brien"],
         ["ORD-0123"],
         ["a-b@example.org", "A-B@example.org"],
         ["a_b@example.org"],
@@ -99,6 +106,8 @@ fn what_differs_in_kind_or_says_the_opposite_earns_nothing() {
             "Bob pays Ann for the tickets to the show on Monday.",
         ),
         ("The lamp is on.", "The lamp is not on."),
+        ("It was shipped and paid.", "It was not shipped and not paid."),
+        ("Ann paid Bob", "Ann was paid by Bob"),
         ("The lamp isn't on.", "The lamp is on."),
         ("The door is locked.", "The door is unlocked."),
         ("灯亮着", "灯没亮着"),
@@ -108,6 +117,7 @@ fn what_differs_in_kind_or_says_the_opposite_earns_nothing() {
     rewordings
         .into_iter()
         .for_each(|found| assert!(value("The red block is on the blue block.", found) > 0.0));
+    assert!(value("Ann paid Bob", "Bob was paid by Ann") > 0.0 && value("economy", "premium economy") <= 0.5);
     let [wrong, right] =
         ["The door is closed.", "The door has been opened."].map(|found| value("The door is open.", found));
     assert!(0.0 < wrong && wrong <= 0.5 && wrong < right && right < 1.0, "{wrong} {right}");
@@ -120,6 +130,11 @@ fn order_spelling_and_what_the_goal_does_not_mention_are_free() {
     assert_met(json!([
         [{"amount": 250}, {"id": 7, "amount": "250"}],
         [mug, mug],
+        [{"total": 250}, {"total": "$250.00"}],
+        [{"user ann": {"age": 3}}, {"user #ann": {"age": 3}}],
+        [{"address": {"city": "Rome"}}, {"trip 1": {"address": {"city": "Rome", "floor": 2}}}],
+        [[{"title": "Fix the login page"}], [{"id": 1, "title": "Fix the login page"}]],
+        [[{"user": {"n": "ann"}}], [{"id": 1, "user": {"n": "ann"}}]],
         [{"mug": [{"heat": "hot"}, {"place": "sink"}]}, {"mug": {"place": "sink", "heat": "hot"}}],
         [{"mug": {"place": "sink", "heat": "hot"}}, {"mug": [{"heat": "hot"}, "It is old.", {"place": "sink"}]}],
         [{"mug": ["The mug is empty."]}, mug],
@@ -149,6 +164,14 @@ fn one_wrong_part_halves_the_reward_and_is_listed() {
         [{"my order 17": {"n": 1}}, {"my order 18": {"n": 1}}, "my order 17"],
         [[apple, apple], [apple], "apple"],
         [{"ids": [1, 1]}, {"ids": [1]}, "ids[1]"],
+        [{"error": {"$exists": false}}, {"order": {"id": 1, "error": "declined"}}, "error"],
+        [{"o": {"id": 1, "a": 1, "is refunded": {"n": 2}}}, {"o": {"id": 1, "a": 1, "is paid": {"n": 2}}}, "o.is refunded"],
+        [{"o": {"id": 1, "a": 1, "home city": "New York"}}, {"o": {"id": 1, "a": 1, "work city": "New York"}}, "o.home city"],
+        [{"issue": {"state": "open"}}, {"issue": {"title": "open"}}, "issue.state"],
+        [{"home": "CA"}, {"home": {"state": "CA", "city": "Davis"}}, "home"],
+        [{"Total": 5}, {"Total USD": 5}, "Total"],
+        [{"l": [{"id": 1, "n": 2, "m": 4}, {"id": 2, "n": 5, "m": 3}]}, {"l": [{"id": 1, "n": 5, "m": 3}, {"id": 2, "n": 2, "m": 4}]}, "l[0].m l[0].n l[1].m l[1].n"],
+        [[{"u": {"n": 1}, "r": {"n": 2}}], [{"u": {"n": 1}, "r": {"n": 1}}, {"u": {"n": 2}, "r": {"n": 2}}], "[0].r.n"],
         [{"ids": []}, {"ids": [1]}, "ids"],
         [{"note": null}, {"other": 1}, "note"],
         [{"paid": true}, {"paid": false, "earlier": {"paid": true}}, "paid"],
@@ -172,12 +195,14 @@ fn one_wrong_part_halves_the_reward_and_is_listed() {
 #[test]
 fn a_goal_can_state_a_range_a_set_or_an_absence() {
     let cases = json!([
-        [{"$gte": 100, "$lt": 300}, [100, "299.99", "$150", [1, 200]], [99, 300, "lots", null, "ORD-200", "not 200"]],
+        [{"$gte": 100, "$lt": 300}, [100, "299.99", "$150", [1, 200]], [99, 300, "lots", null, "ORD-200", "over 200", [5, 500]]],
+        [{"$lt": "5 kg"}, ["4.5 kg"], ["4 t", 4]],
+        [{"$eq": "paid"}, ["Paid"], ["new"]],
         [{"$gt": -2}, [-1.5, 0, 1e30], [-2, -20]],
-        [{"$gt": "2024-05-20", "$lte": "2024-05-31"}, ["2024-05-21", "2024-05-31T23:59:00Z"], ["2024-05-20T09:00Z", "2024-06-01", 5]],
+        [{"$gt": "2024-05-20", "$lte": "2024-05-31"}, ["2024-05-21", "2024-05-31T23:59:00Z", "2024-05-20T23:30-05:00"], ["2024-05-20T09:00Z", "2024-06-01", 5]],
         [{"$lt": "09:00"}, ["8:59 am"], ["09:00:00", "2024-05-20"]],
         [{"$in": ["paid", 7]}, ["Paid", 7.0, ["new", "paid"]], ["unpaid", []]],
-        [{"$nin": ["paid"]}, ["new", []], ["paid", ["new", "paid"]]],
+        [{"$nin": ["paid"]}, ["new", []], ["paid", ["new", "paid"], {"name": "paid"}, [{"name": "paid"}], null]],
         [{"$ne": null}, [0], [null]],
         [{"$size": 2}, [[1, 1]], [[1], 2]],
         [{"$exists": true}, [0, {}], [null]],
@@ -212,7 +237,8 @@ fn a_malformed_condition_is_refused_in_a_goal_and_is_data_in_a_state() {
     for (condition, problem) in [
         (json!({"$gte": "soon"}), "needs a number"),
         (json!({"$in": 1}), "needs a list"),
-        (json!({"$gt": 1, "max": 2}), "stands among operators"),
+        (json!({"$gt": 1, "max": 2}), "is none of the operators"),
+        (json!({"$not": 1}), "is none of"),
     ] {
         let (odd, snapshot) = (state(json!({"order": {"total": condition}})), database.snapshot().unwrap());
         let refusals = [

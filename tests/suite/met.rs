@@ -62,7 +62,7 @@ fn write(meaning: &Meaning, rng: &mut Rng) -> String {
         Cents(cents) => amount(*cents).iter().flat_map(|number| [number.clone(), quoted(number)]).collect(),
         Truth(truth) => vec![truth.to_string(), quoted(&truth.to_string().to_uppercase())],
         Nothing => vec!["null".into()],
-        Hour(hour) => [format!("2026-01-31T0{hour}:00:00Z"), format!("2026-01-31 0{}:00-04:00", hour - 4)]
+        Hour(hour) => [format!("2026-01-31T0{hour}:00:00Z"), format!("2026-01-31 0{}:00:00-04:00", hour - 4)]
             .iter()
             .map(quoted)
             .collect(),

@@ -104,12 +104,8 @@ impl EvalReward {
             let bar = progress::items("Evaluating", snapshot.episodes_where(&options.filter).count() as u64);
             options.run(&snapshot, || bar.inc(1))
         };
-        let asked = self
-            .representation
-            .iter()
-            .copied()
-            .map(Some)
-            .chain(self.representation.is_empty().then_some(None));
+        let named = self.representation.iter().copied().map(Some);
+        let asked = named.chain(self.representation.is_empty().then_some(None));
         let rows = asked.map(measure).collect::<Result<Vec<_>, _>>()?;
         if self.representation.is_empty() && rows[0].representation == Representation::Observations {
             out.note("there are no states, so the raw observations are scored")?;
@@ -125,12 +121,9 @@ fn write_table(out: &mut Output, rows: &[Epic]) -> Result<()> {
         for row in rows {
             write!(table, "{}\t{}\t{}", row.representation.name(), shown(row.epic), shown(row.epic_raw))?;
             write!(table, "\t{}\t{}", HumanCount(row.tasks), HumanCount(row.steps))?;
-            writeln!(
-                table,
-                "\t{}, {}",
-                count(row.skipped_tasks, "task"),
-                count(row.skipped_episodes, "episode")
-            )?;
+            let (tasks, episodes) =
+                (count(row.skipped_tasks, "task"), count(row.skipped_episodes, "episode"));
+            writeln!(table, "\t{tasks}, {episodes}")?;
         }
         Ok(writeln!(table, "\n0 is a perfect prediction, and 0.707 is no better than chance.")?)
     })

@@ -38,20 +38,15 @@ impl Factorize {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let database = self.database.options().models(self.model.models()).open(&self.database.path)?;
         database.close_after(|database| match self.states_from_results {
-            true => self.factorize(database, ToolResults, "tool results".into(), out),
-            false => {
-                self.factorize(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out)
-            }
+            true => self.work(database, ToolResults, "tool results".into(), out),
+            false => self.work(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out),
         })
     }
 
-    fn factorize(
-        &self,
-        database: &Database,
-        factorizer: impl Factorizer<Error = LlmError> + Send + Sync + 'static,
-        name: String,
-        out: &mut Output,
-    ) -> Result<()> {
+    fn work<F>(&self, database: &Database, factorizer: F, name: String, out: &mut Output) -> Result<()>
+    where
+        F: Factorizer<Error = LlmError> + Send + Sync + 'static,
+    {
         let redo = self.redo.clone().map(|label| label.unwrap_or(name));
         let options = Options { filter: self.filter.to_filter(), redo, jobs: self.jobs.into() };
         let (bar, mut told) = (progress::items("Factorizing", 0), 0);
@@ -65,18 +60,11 @@ impl Factorize {
         })?;
         let Summary { skipped, remaining, .. } = summary;
         let (done, failed) = (count(summary.factorized, "episode"), summary.failed.len() as u64);
-        out.summary(
-            format_args!(
-                "Factorized {done}; {skipped} needed nothing, {failed} failed, {remaining} not reached."
-            ),
-            &summary,
-        )?;
+        let rest = format!("{skipped} needed nothing, {failed} failed, {remaining} not reached");
+        out.summary(format_args!("Factorized {done}; {rest}."), &summary)?;
         summary.stopped_by.map_or(Ok(()), Err).context("stopped early (the same command resumes)")?;
-        ensure!(
-            failed == 0,
-            "{} failed, and stayed as before; the same command tries again",
-            count(failed, "episode")
-        );
+        let episodes = count(failed, "episode");
+        ensure!(failed == 0, "{episodes} failed, and stayed as before; the same command tries again");
         Ok(())
     }
 }

@@ -143,11 +143,8 @@ impl Import {
         }
         if let Some(first) = first {
             write_episode(out, &first)?;
-            writeln!(
-                out,
-                "\nLayout: {}.",
-                Vec::from_iter(summary.formats.iter().map(|it| it.name())).join(", ")
-            )?;
+            let layouts = Vec::from_iter(summary.formats.iter().map(|format| format.name()));
+            writeln!(out, "\nLayout: {}.", layouts.join(", "))?;
         }
         Ok(writeln!(out, "Would import {}.{} Nothing was changed.", size(&summary), exceptions(&summary))?)
     }

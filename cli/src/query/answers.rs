@@ -81,11 +81,8 @@ fn write_hit(out: &mut Output, rank: usize, hit: &Hit, explains: bool) -> Result
 
 /// A hit's first three lines: its task, where it is, and its score.
 fn write_heading(out: &mut Output, rank: usize, hit: &Hit, step: Option<usize>, facets: &str) -> Result<()> {
-    writeln!(
-        out,
-        "{}",
-        heading(format_args!("{rank}. {}", brief(hit.task.as_deref().unwrap_or("(no task)"))))
-    )?;
+    let task = brief(hit.task.as_deref().unwrap_or("(no task)"));
+    writeln!(out, "{}", heading(format_args!("{rank}. {task}")))?;
     write!(out, "{}{}", label("episode"), escape(&hit.episode))?;
     step.map_or(Ok(()), |step| write!(out, ", step {step} of {}", hit.step_count))?;
     ending(hit).map_or(Ok(()), |ending| write!(out, ", {ending}"))?;

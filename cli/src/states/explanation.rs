@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::style;
 use episodb::request::Explained;
-use episodb::{AttributeRoute, Explanation, Shortfall};
+use episodb::{AttributeRoute, Explanation};
 
 use crate::terminal::{Output, brief, write_lines};
 
@@ -25,19 +25,16 @@ pub fn write_explanation(out: &mut Output, explained: &Explained) -> io::Result<
     let names: Vec<_> = explanation.unmet(*met_at).into_iter().map(|route| brief(&route.name)).collect();
     write_lines(out, "unmet", (!names.is_empty()).then(|| names.join(", ")))?;
     write_lines(out, "", explanation.objects.is_empty().then(|| "There is no goal to meet.".to_owned()))?;
-    let left = explanation.left.iter().map(|Shortfall { path, wanted, found, .. }| {
-        let found = found.as_ref().map_or("nothing".into(), ToString::to_string);
-        format!("{}: wants {}, has {}", brief(path), brief(&wanted.to_string()), brief(&found))
-    });
-    write_lines(out, "left", left)
+    write_lines(out, "left", explanation.left.iter().map(|left| brief(&left.to_string()).into_owned()))
 }
 
 fn describe(route: &AttributeRoute) -> Vec<String> {
     let colon = |key: &str| if key.is_empty() { "" } else { ": " };
     let line =
         |verb, key, value| format!("{} {}{}{}", style(verb).dim(), brief(key), colon(key), brief(value));
-    let Some((key, value)) = &route.found else { return vec![line("lacks", &route.key, &route.value)] };
-    if (key, value) == (&route.key, &route.value) {
+    let verb = if route.score == 1.0 { "meets" } else { "lacks" };
+    let Some((key, value)) = &route.found else { return vec![line(verb, &route.key, &route.value)] };
+    if route.score == 1.0 || (key, value) == (&route.key, &route.value) {
         return vec![line("has  ", key, value)];
     }
     let keys = if *key == route.key { String::new() } else { format!("keys {:.2}, ", route.key_similarity) };

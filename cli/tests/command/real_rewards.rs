@@ -138,7 +138,7 @@ fn states_from_the_results_of_tools_find_a_reservation_and_show_its_changes() {
     let hit = &sandbox.json("episodb match db --state q --explain")["hits"][0];
     assert_eq!(
         json!([hit["episode"], hit["met"], hit["explanation"]["objects"][0]["found"]]),
-        json!(["10-trial-0", true, "reservation HATHAT"])
+        json!(["10-trial-0", true, "reservation #HATHAT"])
     );
     let shown = sandbox.ok("episodb show db 2-trial-0");
     assert!(

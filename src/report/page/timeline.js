@@ -52,7 +52,7 @@ function branch({ wanted, found, keys, score }) {
   const line = (verb, ...rest) => html("div.branch", html("span.note", verb), rest);
   const figures =
     found && (found[0] === wanted[0] ? "" : `keys ${keys.toFixed(2)}, `) + `values ${score.toFixed(2)}`;
-  if (!found) return line("lacks", fact(wanted[0], want));
+  if (!found) return line(score >= MET ? "meets" : "lacks", fact(wanted[0], want));
   if (found[0] === wanted[0] && want === got) return line("has", fact(found[0], got));
   return [
     line("wants", fact(wanted[0], difference(want, got, "ins"))),

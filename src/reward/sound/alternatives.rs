@@ -11,21 +11,23 @@ use crate::mutex::hold;
 /// Past this many names, a segment forgets their values.
 const MOST_NAMES: usize = 1 << 12;
 
-/// Whether a state of a live episode has an object with exactly this `name`.
+/// Whether a state of a live episode has an object called `name`, or an instance of that.
 pub(in crate::reward) fn has_name(phrases: &mut Phrases, name: Content) -> Result<bool> {
     let (overlay, question) = (phrases.overlay, [name.text, ABSENT, ABSENT]);
     if let Some(&known) = phrases.memos.occurrences.get(&question) {
         return Ok(known);
     }
     let mut is_found = false;
-    for (ordinal, segment) in
-        overlay.catalog.segments.iter().enumerate().filter(|_| overlay.is_stored_text(name.text))
-    {
+    for (ordinal, segment) in overlay.catalog.segments.iter().enumerate() {
         let Some(states) = segment.states.as_deref().filter(|_| !is_found) else { continue };
         for key in link::namesakes(overlay, states, overlay.text(name.text)?)? {
-            let is_same = key > 0 && *states.names.vectors.get(key as usize)? == name.vector;
-            for &index in states.objects_named(key)?.iter().take_while(|_| is_same) {
-                is_found = is_found || is_live(&overlay.catalog, ordinal, states, index as usize)?;
+            for &index in states.objects_named(key)? {
+                let found = overlay.object(*states.distinct.get(index as usize)?)?.name();
+                // The objects of one key have one name.
+                if is_found || link::equal_names(phrases, name, found)?.is_none() {
+                    break;
+                }
+                is_found = is_live(&overlay.catalog, ordinal, states, index as usize)?;
             }
         }
     }

@@ -2,20 +2,22 @@
 
 use std::cmp::Ordering;
 use std::fmt::Display;
+use std::sync::Arc;
 
-use super::super::words::{Kind, Words};
-use super::prose::is_negated;
+use super::super::words::{Kind, Word, Words};
 use crate::error::{Error, Result};
 use crate::types::{JsonValue, State};
 
-const OPERATORS: [&str; 9] = ["$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$ne", "$size", "$exists"];
+const OPERATORS: [&str; 10] = ["$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$eq", "$ne", "$size", "$exists"];
+/// Those who know these from other databases should hear that they are missing.
+const UNSUPPORTED: [&str; 8] = ["$not", "$and", "$or", "$nor", "$all", "$regex", "$elemMatch", "$between"];
 
 /// Tests that must all pass.
 pub(in crate::reward) struct Condition(Vec<Test>);
 
 enum Test {
     /// The value compares with this number or time in a way that the function accepts.
-    Bound(Kind, fn(Ordering) -> bool),
+    Bound(Words, fn(Ordering) -> bool),
     Among(Vec<Words>, bool),
     Size(usize),
     Exists(bool),
@@ -26,7 +28,7 @@ impl Condition {
     pub fn read<'v>(
         fields: impl Iterator<Item = (&'v str, &'v JsonValue)> + Clone,
     ) -> Result<Option<Self>, String> {
-        if !fields.clone().any(|(key, _)| OPERATORS.contains(&key)) {
+        if !fields.clone().any(|(key, _)| OPERATORS.contains(&key) || UNSUPPORTED.contains(&key)) {
             return Ok(None);
         }
         let test = |(operator, operand)| {
@@ -41,13 +43,23 @@ impl Condition {
     }
 
     /// Whether a value passes, given its `scalars` (itself, or those of a list) and how many items it has.
-    pub fn passes(&self, scalars: &[&Words], size: Option<usize>, is_null: bool) -> bool {
+    pub fn passes(&self, scalars: &[Arc<Words>], size: Option<usize>, is_null: bool) -> bool {
+        let is_among = |words: &Words, others: &[Words]| others.iter().any(|other| words.means(other));
+        // One and the same item must pass all of these.
+        let accepts = |words: &Words| {
+            self.0.iter().all(|test| match test {
+                Test::Bound(bound, accepts) => compare(words, bound).is_some_and(accepts),
+                Test::Among(allowed, true) => is_among(words, allowed),
+                _ => true,
+            })
+        };
         self.0.iter().all(|test| match test {
-            Test::Bound(bound, accepts) => {
-                scalars.iter().any(|words| compare(words, bound).is_some_and(accepts))
-            }
-            Test::Among(allowed, is_wanted) => {
-                scalars.iter().any(|&words| allowed.contains(words)) == *is_wanted
+            Test::Bound(..) | Test::Among(_, true) => scalars.iter().any(|words| accepts(words)),
+            // What is inside a record is not looked at, and so is not cleared.
+            Test::Among(barred, false) => {
+                !is_null
+                    && size.is_none_or(|size| size == scalars.len())
+                    && !scalars.iter().any(|words| is_among(words, barred))
             }
             Test::Size(wanted) => size == Some(*wanted),
             Test::Exists(is_wanted) => is_null != *is_wanted,
@@ -59,7 +71,8 @@ impl Test {
     fn read(operator: &str, operand: &JsonValue) -> Result<Self, String> {
         let words = |value: &JsonValue| value.is_scalar().then(|| Words::new(&value.shown()));
         let bound = |accepts| {
-            let bound = words(operand).and_then(|words| quantity(&words).cloned());
+            let bound =
+                words(operand).filter(|words| words.0.iter().filter(|word| is_quantity(word)).count() == 1);
             bound.map(|bound| Self::Bound(bound, accepts)).ok_or("needs a number, a date or a time")
         };
         let among = |is_wanted| match operand {
@@ -74,24 +87,30 @@ impl Test {
             ("$lt", _) => bound(Ordering::is_lt)?,
             ("$lte", _) => bound(Ordering::is_le)?,
             ("$in" | "$nin", _) => among(operator == "$in").ok_or("needs a list of single values")?,
-            ("$ne", _) => Self::Among(vec![words(operand).ok_or("needs a single value")?], false),
+            ("$eq" | "$ne", _) => {
+                Self::Among(vec![words(operand).ok_or("needs a single value")?], operator == "$eq")
+            }
             ("$size", _) => Self::Size(operand.shown().parse().map_err(|_| "needs a whole number")?),
             ("$exists", JsonValue::Bool(is_wanted)) => Self::Exists(*is_wanted),
             ("$exists", _) => return Err("needs true or false".into()),
-            _ => return Err(format!("stands among operators, and is none of {}", OPERATORS.join(", "))),
+            _ => return Err(format!("is none of the operators {}", OPERATORS.join(", "))),
         })
     }
 }
 
-/// The one number or time that a text states.
-fn quantity(words: &Words) -> Option<&Kind> {
-    let mut all =
-        words.0.iter().map(|word| &word.kind).filter(|kind| matches!(kind, Kind::Number(_) | Kind::Time(_)));
-    all.next().filter(|_| all.next().is_none() && !is_negated(words))
+fn is_quantity(word: &Word) -> bool {
+    matches!(word.kind, Kind::Number(_) | Kind::Time(_))
 }
 
-fn compare(words: &Words, bound: &Kind) -> Option<Ordering> {
-    match (quantity(words)?, bound) {
+/// Words change what a number says, as in "over 3 million", so they must be the bound's. A bare bound takes any
+/// currency.
+fn compare(words: &Words, bound: &Words) -> Option<Ordering> {
+    let counts = |word: &&Word| !(is_quantity(word) || bound.0.len() == 1 && word.is_unit());
+    let [mut quantities, mut bounds] =
+        [words, bound].map(|words| words.0.iter().filter(|word| is_quantity(word)));
+    let [rest, wanted] = [words, bound].map(|words| words.0.iter().filter(counts).map(|word| &word.text));
+    match (&quantities.next()?.kind, &bounds.next()?.kind) {
+        _ if quantities.next().is_some() || !rest.eq(wanted) => None,
         (Kind::Number(number), Kind::Number(bound)) => Some(number.compare(bound)),
         (Kind::Time(time), Kind::Time(bound)) => time.compare(*bound),
         _ => None,

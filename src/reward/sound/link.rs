@@ -18,6 +18,9 @@ pub(in crate::reward) const EQUAL: f32 = 2.0;
 /// The most that anything earns which is not provably what the goal wants.
 pub(super) const UNPROVEN: f32 = 0.95;
 
+/// A longer run of separators is kept, which keeps a scan linear.
+const MOST_SEPARATORS: usize = 4;
+
 /// 0 for a similar text, and more for a closer one. A part of the goal considers only its closest.
 #[inline]
 pub(in crate::reward) fn tier(link: f32) -> u8 {
@@ -99,14 +102,30 @@ pub(super) fn key_weight(cosine: f32) -> f32 {
 
 /// A name in lower case, without what only separates its words: `firstName` is `first_name`.
 fn spelling(name: &str) -> impl Iterator<Item = char> {
-    let is_separator = |char: char| matches!(char, ' ' | '_' | '-');
-    // A separator matters at either end, and between digits.
-    let separates = move |at: usize| {
-        let (before, after) = (name[..at].chars().next_back(), name[at + 1..].chars().next());
-        before.zip(after).is_some_and(|(before, after)| !(before.is_numeric() && after.is_numeric()))
+    let is_separator = |char: char| matches!(char, ' ' | '_' | '-' | '#');
+    let mut before: Option<char> = None;
+    // Separators matter at either end, and between digits.
+    let kept = name.char_indices().filter_map(move |(at, char)| {
+        if !is_separator(char) {
+            return Some(*before.insert(char));
+        }
+        let after = name[at..].chars().take(MOST_SEPARATORS).find(|&char| !is_separator(char));
+        match before.zip(after) {
+            Some((before, after)) => (before.is_numeric() && after.is_numeric()).then_some('-'),
+            None => Some(char),
+        }
+    });
+    kept.flat_map(char::to_lowercase)
+}
+
+/// Whether two values are one code, as `inProgress` and `in_progress` are, or `ORD12` and `ORD-12`.
+pub(super) fn is_same_code(a: &str, b: &str) -> bool {
+    let is_joined = |text: &str| {
+        let mut pairs = text.chars().zip(text.chars().skip(1));
+        text.chars().all(char::is_alphanumeric)
+            && pairs.any(|(a, b)| a.is_lowercase() && b.is_uppercase() || a.is_alphabetic() && b.is_numeric())
     };
-    let name = name.char_indices().filter(move |&(at, char)| !(is_separator(char) && separates(at)));
-    name.flat_map(move |(_, char)| if is_separator(char) { '-' } else { char }.to_lowercase())
+    (is_joined(a) || is_joined(b)) && spelling(a).eq(spelling(b))
 }
 
 /// "order" for "order 17" or "order #abc".
@@ -116,8 +135,7 @@ fn kind_of(name: &str) -> Option<&str> {
 
 /// Whether a word at the end of a name tells one thing from others of its kind.
 pub(crate) fn is_identifier(word: &str) -> bool {
-    let is_capitals = word.contains(char::is_uppercase) && !word.contains(char::is_lowercase);
-    word.starts_with('#') || word.contains(char::is_numeric) || is_capitals
+    word.starts_with('#') || word.contains(char::is_numeric)
 }
 
 /// Names that are equal share one of these: that of the spelling or, for a phrase, that of the words.

@@ -17,8 +17,8 @@ use crate::types::SENTENCE_KEY;
 
 /// What is left of a number, a boolean or the like under a key that is only similar: "paid" is not "refunded".
 const MISPLACED: f32 = 0.4;
-/// What is left of a list's record if one of its texts is wrong. Texts say which thing a record is, and numbers how
-/// it is, so two lines whose quantities are swapped still pair up by their products.
+/// What is left of a list's record if its id or one of its texts is wrong. Those say which thing it is, and numbers
+/// how it is, so two lines whose quantities are swapped still pair up by their products.
 const OTHER_RECORD: f32 = 0.25;
 
 /// The texts that stand for what has none.
@@ -81,7 +81,7 @@ impl Matcher<'_> {
             return Ok(f32::from(link::tier(link) > 0 && !matches!(found, Node::Null)));
         }
         let score = self.value(wanted, &found, self.subject(wanted, id, link))?;
-        Ok(if link::tier(link) > 0 { score } else { link * self.misplacement(wanted)? * score })
+        if link::tier(link) > 0 { Ok(score) } else { self.misplaced(wanted, link, score) }
     }
 
     /// The score of a whole goal against the fields of object `id`, or of one record in it.
@@ -132,14 +132,15 @@ impl Matcher<'_> {
             _ => {
                 let members = self.members(wanted, found);
                 let routes = self.route(&members, subject)?;
-                let is_wrong_text = |(member, routed): (&Member, &Routed)| {
-                    matches!(member.goal, Goal::Scalar(Node::Text(_))) && routed.score < 1.0
-                };
-                let is_other = wanted.is_listed
-                    && matches!(wanted.goal, Goal::Map(_))
-                    && members.wanted.iter().zip(&routes).any(is_wrong_text);
-                return Ok(routes.iter().map(|routed| routed.score).sum::<f32>()
-                    * if is_other { OTHER_RECORD } else { 1.0 });
+                let mut is_other = false;
+                for (member, routed) in members.wanted.iter().zip(&routes).filter(|_| wanted.is_listed) {
+                    let key = self.phrases.overlay.text(member.key.text)?;
+                    let is_id = key == "id" || key.ends_with("_id") || key.ends_with("Id");
+                    let is_name = is_id || matches!(member.goal, Goal::Scalar(Node::Text(_)));
+                    is_other |= is_name && routed.score < 1.0 && matches!(wanted.goal, Goal::Map(_));
+                }
+                let total: f32 = routes.iter().map(|routed| routed.score).sum();
+                return Ok(if is_other { total * OTHER_RECORD } else { total });
             }
         };
         Ok(if holds { wanted.parts } else { 0.0 })
@@ -171,7 +172,12 @@ impl Matcher<'_> {
 
     /// Gives each member of the goal one of the state, so that their total is highest.
     pub fn route(&mut self, members: &Members, subject: Option<Subject>) -> Result<Vec<Routed>> {
-        let (&Members { wanted: members, is_item, ref found }, keyless) = (members, self.constants.keyless);
+        let (&Members { wanted: members, is_item, ref found }, mut keyless) =
+            (members, self.constants.keyless);
+        // Among other fields, `state` is a key like any other, and no item's lack of one.
+        if is_item && found.iter().any(|(key, _)| key.text != keyless.text) {
+            keyless.text = self.constants.null;
+        }
         let (width, key_of) = (found.len(), |wanted: &Member| if is_item { keyless } else { wanted.key });
         let (mut links, mut is_claimed) = (Vec::with_capacity(members.len() * width), vec![false; width]);
         for wanted in members {
@@ -230,10 +236,11 @@ impl Matcher<'_> {
         if score == 0.0 {
             return Ok((0.0, BARRED));
         }
-        let link = match [key.text, found.0.text].contains(&self.constants.keyless.text) {
-            true => UNPROVEN,
-            false => link::key_weight(self.phrases.similarity(key.vector, found.0.vector)?),
-        };
+        let link =
+            match key.vector == ABSENT || [key.text, found.0.text].contains(&self.constants.keyless.text) {
+                true => UNPROVEN,
+                false => link::key_weight(self.phrases.similarity(key.vector, found.0.vector)?),
+            };
         // "The mug is hot" says the same under any key.
         if let (Goal::Scalar(Node::Text(sentence)), Some(subject), 1.0) = (&wanted.goal, subject, score) {
             let (sentence, name) =
@@ -243,15 +250,28 @@ impl Matcher<'_> {
                 return Ok((link, 1.0));
             }
         }
-        Ok((link, link * self.misplacement(wanted)? * score))
+        Ok((link, self.misplaced(wanted, link, score)?))
     }
 
-    fn misplacement(&mut self, wanted: &Member) -> Result<f32> {
-        Ok(match &wanted.goal {
-            Goal::Scalar(Node::Text(text)) if self.phrases.words(text.text)?.is_prose() => 1.0,
-            Goal::Scalar(_) | Goal::Condition(..) => MISPLACED,
-            Goal::List(_) | Goal::Map(_) => 1.0,
+    /// What is left of `score` under a key or a name that is only similar. All but sentences depend on theirs, and so
+    /// count as wrong.
+    fn misplaced(&mut self, wanted: &Member, link: f32, score: f32) -> Result<f32> {
+        Ok(match (self.has_only_sentences(wanted)?, wanted.goal.members()) {
+            (true, _) => link * score,
+            (false, []) => link * MISPLACED * score,
+            (false, _) => link * score.min(wanted.parts - 0.5),
         })
+    }
+
+    fn has_only_sentences(&mut self, wanted: &Member) -> Result<bool> {
+        let mut members = wanted.goal.members().iter();
+        match &wanted.goal {
+            Goal::Scalar(Node::Text(text)) => {
+                self.phrases.words(text.text).map(|words| words.is_prose() && words.0.len() > 2)
+            }
+            Goal::Scalar(_) | Goal::Condition(..) => Ok(false),
+            _ => members.try_fold(true, |all, member| Ok(all && self.has_only_sentences(member)?)),
+        }
     }
 
     fn both_scalars(&self, wanted: &Member, found: &Node) -> Option<(Content, Content)> {
@@ -284,6 +304,9 @@ impl Matcher<'_> {
             |memos| &mut memos.values,
             [wanted.text, found.text],
             |phrases| {
+                if link::is_same_code(phrases.overlay.text(wanted.text)?, phrases.overlay.text(found.text)?) {
+                    return Ok(1.0);
+                }
                 let (words, others) = (phrases.words(wanted.text)?, phrases.words(found.text)?);
                 prose::score(&words, &others, || phrases.similarity(wanted.vector, found.vector))
             },
@@ -310,12 +333,8 @@ impl Matcher<'_> {
             scalar => (vec![scalar], None),
         };
         let scalars: Vec<_> = items.into_iter().filter_map(|item| self.scalar(item)).collect();
-        let words =
-            scalars.into_iter().map(|scalar| self.phrases.words(scalar.text)).collect::<Result<Vec<_>>>()?;
-        Ok(condition.passes(
-            &Vec::from_iter(words.iter().map(|words| &**words)),
-            size,
-            matches!(found, Node::Null),
-        ))
+        let words: Vec<_> =
+            scalars.iter().map(|scalar| self.phrases.words(scalar.text)).collect::<Result<_>>()?;
+        Ok(condition.passes(&words, size, matches!(found, Node::Null)))
     }
 }

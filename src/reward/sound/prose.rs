@@ -9,8 +9,8 @@ use super::link::UNPROVEN;
 use crate::error::Result;
 
 /// What a value earns that lacks one of the goal's words. No similarity can tell "shut" for "closed" from "open"
-/// for "closed", so that is at most a half.
-const REWORDED: RangeInclusive<f32> = 0.2..=0.5;
+/// for "closed", so that is under a half.
+const REWORDED: RangeInclusive<f32> = 0.2..=0.48;
 /// English words that a rewording adds or drops freely.
 const FILLERS: [&str; 16] = [
     "a", "an", "is", "are", "was", "were", "be", "been", "being", "has", "have", "had", "of", "it", "its",
@@ -25,13 +25,13 @@ const ENDINGS: [&str; 5] = ["ing", "ed", "es", "s", "e"];
 
 /// 1 for the same words, and 0 for a different number or identifier or for the opposite.
 pub(super) fn score(wanted: &Words, found: &Words, cosine: impl FnOnce() -> Result<f32>) -> Result<f32> {
-    if wanted == found {
+    if wanted.means(found) {
         return Ok(1.0);
     }
     if !wanted.is_prose()
         || !found.is_prose()
         || !found.has_exact_words_of(wanted)
-        || is_negated(wanted) != is_negated(found)
+        || negations(wanted) != negations(found)
     {
         return Ok(0.0);
     }
@@ -47,15 +47,25 @@ pub(super) fn score(wanted: &Words, found: &Words, cosine: impl FnOnce() -> Resu
     }
     let (likeness, places) = (spread(cosine()?.max(0.0)), places(wanted, found));
     let reworded = (REWORDED.start() + likeness / 2.0).min(*REWORDED.end());
-    Ok(match (has_swap(&places), found_stems.is_subset(&wanted_stems)) {
-        (true, true) => 0.0,
+    // "B was paid by A" has the roles of "A paid B" in the other order.
+    let is_turned = is_passive(wanted) != is_passive(found) && places.len() > 2;
+    let has_new_words = found_stems.iter().any(|stem| !wanted_stems.contains(stem) && *stem != "by");
+    Ok(match (has_swap(&places) != is_turned, has_new_words) {
+        (true, false) => 0.0,
         // "B is under A" may well say that A is on B.
-        (true, false) => reworded / 4.0,
-        _ if wanted_stems.is_subset(&found_stems) && places.is_sorted() => {
-            (0.5 + likeness / 2.0).min(UNPROVEN)
-        }
-        _ => reworded,
+        (true, true) => reworded / 4.0,
+        _ if !wanted_stems.is_subset(&found_stems) || !places.is_sorted() => reworded,
+        // "Premium economy" has all of "economy", and is something else.
+        (false, true) => 0.5,
+        (false, false) => (0.5 + likeness / 2.0).min(UNPROVEN),
     })
+}
+
+fn is_passive(words: &Words) -> bool {
+    words
+        .0
+        .windows(3)
+        .any(|three| ["is", "are", "was", "were", "been"].contains(&&*three[0].text) && three[2].text == "by")
 }
 
 /// What is left of a `score` once the two values are known to be alternatives: less than any rewording earns.
@@ -63,8 +73,8 @@ pub(super) fn of_alternative(score: f32) -> f32 {
     0.35 * score.min(*REWORDED.end())
 }
 
-pub(super) fn is_negated(words: &Words) -> bool {
-    words.texts().filter(|word| NEGATIONS.contains(word)).count() % 2 == 1
+fn negations(words: &Words) -> usize {
+    words.texts().filter(|word| NEGATIONS.contains(word)).count()
 }
 
 fn stems(words: &Words) -> impl Iterator<Item = &str> {

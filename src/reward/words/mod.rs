@@ -59,6 +59,10 @@ impl Word {
     pub fn is_exact(&self) -> bool {
         self.kind != Kind::Prose
     }
+
+    pub fn is_unit(&self) -> bool {
+        self.text.trim_matches(UNITS).is_empty()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -96,7 +100,9 @@ impl Words {
                     }
                     None => {
                         let bare = chunk.trim_start_matches(opens).trim_end_matches(closes);
-                        words.add_chunk(if bare.is_empty() { chunk } else { bare }, capitals_count);
+                        // Accountants put a negative amount in brackets.
+                        let is_kept = bare.is_empty() || text.trim() == chunk && chunk.starts_with('(');
+                        words.add_chunk(if is_kept { chunk } else { bare }, capitals_count);
                         after
                     }
                 }
@@ -126,10 +132,8 @@ impl Words {
             add(number.to_string(), Kind::Number(number));
             return unsigned.matches(UNITS).for_each(|unit| add(unit.into(), Kind::Symbol));
         }
-        let lower = chunk.to_lowercase();
-        if let Some(verb) =
-            lower.strip_suffix("n't").or(lower.strip_suffix("n’t")).or((lower == "cannot").then_some("can"))
-        {
+        let lower = chunk.to_lowercase().replace('’', "'");
+        if let Some(verb) = lower.strip_suffix("n't").or((lower == "cannot").then_some("can")) {
             return [verb, "not"].into_iter().for_each(|word| add(word.into(), Kind::Prose));
         }
         let is_code = chunk.contains(|char: char| char.is_ascii_digit() || "_@/\\#".contains(char))
@@ -160,6 +164,14 @@ impl Words {
             NUMBERS.iter().chain(&["the", "cannot"]).any(|other| word.eq_ignore_ascii_case(other))
         };
         text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b' ') && !text.split(' ').any(is_special)
+    }
+
+    /// Whether the two say the same. A bare number is that amount in any currency.
+    pub fn means(&self, other: &Self) -> bool {
+        match (&self.0[..], &other.0[..]) {
+            ([bare], [amount, unit]) | ([amount, unit], [bare]) if unit.is_unit() => bare.text == amount.text,
+            _ => self == other,
+        }
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
@@ -200,5 +212,5 @@ fn opens(char: char) -> bool {
 }
 
 fn closes(char: char) -> bool {
-    matches!(char, '"' | '\'' | '`' | ')' | ']' | '}' | '”' | '’' | '»' | '.' | ',' | ';' | ':' | '!')
+    matches!(char, '"' | '\'' | '`' | ')' | ']' | '}' | '”' | '’' | '»' | '.' | ',' | ';' | ':' | '!' | '?')
 }

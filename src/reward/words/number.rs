@@ -25,7 +25,10 @@ impl Number {
         });
         let whole = whole.replace(',', "");
         let all = [&whole, fraction].concat();
-        if !is_grouped
+        // A short hash may look like `0e1234`.
+        let is_hash = mantissa == "0" && exponent.len() > 2;
+        if is_hash
+            || !is_grouped
             || all.is_empty()
             || !all.bytes().all(|byte| byte.is_ascii_digit())
             || whole.len() > 1 && whole.starts_with('0')

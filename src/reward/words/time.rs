@@ -20,6 +20,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;
 
@@ -38,8 +39,8 @@ impl Time {
         let mut rest = Reader(text);
         let day = rest.attempt(Reader::numeric_date).or_else(|| rest.attempt(Reader::written_date));
         let clock = rest.attempt(|rest| {
-            day.map_or(Some(()), |_| rest.any(&["t", ", ", " at ", " "]).map(drop))?;
-            rest.clock(day.is_some())
+            let separator = day.map_or(Some(None), |_| rest.any(&["t", ", ", " at ", " "]).map(Some))?;
+            rest.clock(separator.is_some(), separator == Some(0))
         });
         day.or(clock).map(|_| (Self { day, clock }, rest.0))
     }
@@ -48,10 +49,10 @@ impl Time {
         self.day.unwrap_or(0) * DAY + self.clock.unwrap_or(0)
     }
 
-    /// A `bound` that is only a date stands for all of that day.
+    /// A `bound` that is only a date stands for all of that day in UTC.
     pub fn compare(self, bound: Self) -> Option<Ordering> {
         let order = if bound.clock.is_none() {
-            self.day.cmp(&bound.day)
+            self.instant().div_euclid(DAY).cmp(&bound.day.unwrap_or(0))
         } else {
             self.instant().cmp(&bound.instant())
         };
@@ -104,15 +105,19 @@ impl Reader<'_> {
     fn written_date(&mut self) -> Option<i128> {
         let day =
             |rest: &mut Self| rest.digits(1..=2, 1..=31).inspect(|_| _ = rest.any(&["st", "nd", "rd", "th"]));
+        self.attempt(|rest| rest.any(&WEEKDAYS).and_then(|_| rest.any(&[", ", " "])));
         let day_first = self.attempt(|rest| day(rest).filter(|_| rest.any(&[" "]).is_some()));
-        let month = self.any(&MONTHS).or_else(|| self.any(&MONTHS.map(|month| &month[..3])))?;
+        let month = self
+            .any(&MONTHS)
+            .or_else(|| self.any(&["sept"]).map(|_| 8))
+            .or_else(|| self.any(&MONTHS.map(|month| &month[..3])))?;
         let day = day_first.or_else(|| self.any(&[" ", ". "]).and_then(|_| day(self)))?;
         self.any(&[", ", " "])?;
         days(self.digits(4..=4, 1..=9999)?, month as i128 + 1, day)
     }
 
     /// `9:30`, `09:30:00.5` or `9:30 pm`, and perhaps a zone.
-    fn clock(&mut self, has_date: bool) -> Option<i128> {
+    fn clock(&mut self, has_date: bool, is_iso: bool) -> Option<i128> {
         let sixtieths = |rest: &mut Self| rest.any(&[":"]).and_then(|_| rest.digits(2..=2, 0..=59));
         let (hours, minutes, seconds) =
             (self.digits(1..=2, 0..=23)?, sixtieths(self)?, self.attempt(sixtieths));
@@ -124,11 +129,13 @@ impl Reader<'_> {
         let hours = half.map_or(hours, |half| hours % 12 + 12 * half as i128);
         self.attempt(|rest| rest.word(&["z", "utc", "gmt"]));
         let offset = self.attempt(|rest| {
-            let sign = [1, -1, 1, -1][rest.any(&["+", "-", " +", " -"])?];
+            let form = rest.any(&["+", "-", " +", " -"])?;
+            let sign = [1, -1][form % 2];
             let hours = rest.digits(2..=2, 0..=14)?;
             let minutes = rest.attempt(sixtieths).or_else(|| rest.digits(2..=2, 0..=59));
-            // Alone, "09:00-10:00" is likelier a span.
-            has_date.then_some(sign * (60 * hours + minutes.unwrap_or(0)))
+            // "09:00-10:00" is likelier a span.
+            (has_date && (is_iso || seconds.is_some() || form != 1))
+                .then_some(sign * (60 * hours + minutes.unwrap_or(0)))
         });
         let minutes = 60 * hours + minutes - offset.unwrap_or(0);
         Some((60 * minutes + seconds.unwrap_or(0)) * SECOND + fraction.unwrap_or(0))

@@ -84,10 +84,11 @@ fn texts_and_states_are_whole_and_rewards_are_close() {
     assert_eq!(contents(&small), model.episodes());
 
     let wanted = State::new().object(Object::new("red mug").attribute("place", "to door"));
+    let rule = episodb::Rule::new().paper(true);
     let scores = |snapshot: Snapshot| {
-        let curves = snapshot.rewards().goal(&wanted).run().unwrap();
+        let curves = snapshot.rewards().rule(rule).goal(&wanted).run().unwrap();
         let mut scores: Vec<f32> = curves.iter().flat_map(|curve| curve.rewards()).copied().collect();
-        scores.extend(snapshot.matches(&wanted).run().unwrap().iter().map(|hit| hit.score()));
+        scores.extend(snapshot.matches(&wanted).rule(rule).run().unwrap().iter().map(|hit| hit.score()));
         scores.extend(snapshot.search("a new text").run().unwrap().iter().map(|hit| hit.score()));
         scores
     };

@@ -72,10 +72,7 @@ impl Reward {
 
     fn open(&self) -> Result<Snapshot> {
         let options = Database::options().models(self.common.model.models());
-        Ok(self
-            .db
-            .as_ref()
-            .map_or_else(|| options.in_memory(), |path| options.open_read_only(path))?
-            .snapshot()?)
+        let database = self.db.as_ref().map_or_else(|| options.in_memory(), |db| options.open_read_only(db));
+        Ok(database?.snapshot()?)
     }
 }
