@@ -121,4 +121,10 @@ def household(sharing: bool) -> States:
     # The file has none of these names, so only similarity can route them.
     renamed = [(f"{name}s", *rest) for name, *rest in parts]
     lengths = np.full(EPISODES, STEPS, dtype=np.int32)
-    return States(*numbered([*things, *parts, *renamed]), states.reshape(-1, OBJECTS) + 1, padded(goals) + 1, lengths, len(parts))
+    return States(
+        *numbered([*things, *parts, *renamed]),
+        states.reshape(-1, OBJECTS) + 1,
+        padded(goals) + 1,
+        lengths,
+        len(parts),
+    )

@@ -13,9 +13,9 @@ use crate::terminal::{Output, escape, heading};
 const SAMPLE: &str = include_str!("demo.jsonl");
 /// The states that scenes name, as files.
 const STATES: [(&str, &str); 3] = [
-    ("wanted.json", r#"{"light bulb": {"state": "burned out"}}"#),
+    ("wanted.json", r#"{"bulb": {"condition": {"$in": ["burnt out", "broken"]}}}"#),
     ("now.json", r#"{"kettle": {"contents": "nothing", "temperature": "cold"}}"#),
-    ("goal.json", r#"{"kettle": {"temperature": "very hot"}}"#),
+    ("goal.json", r#"{"kettle": {"temperature": "hot"}}"#),
 ];
 
 /// Each is a title, and a command without its database.

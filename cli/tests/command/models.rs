@@ -151,7 +151,7 @@ fn the_demo_finds_what_it_sets_out_to() {
         "make a cup of tea",
         "no space left on device",
         "(failed)",
-        "light bulb → bulb",
+        "✓ 1.000  bulb",
         "after 2 actions",
     ] {
         assert!(shown.contains(expected), "{expected} is not in\n{shown}");

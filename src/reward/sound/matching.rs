@@ -256,18 +256,20 @@ impl Matcher<'_> {
     /// What is left of `score` under a key or a name that is only similar. All but sentences depend on theirs, and so
     /// count as wrong.
     fn misplaced(&mut self, wanted: &Member, link: f32, score: f32) -> Result<f32> {
-        Ok(match (self.has_only_sentences(wanted)?, wanted.goal.members()) {
-            (true, _) => link * score,
-            (false, []) => link * MISPLACED * score,
-            (false, _) => link * score.min(wanted.parts - 0.5),
-        })
+        let is_exact = match &wanted.goal {
+            Goal::Scalar(Node::Text(text)) => !self.phrases.words(text.text)?.is_prose(),
+            goal => matches!(goal, Goal::Scalar(_) | Goal::Condition(..)),
+        };
+        let score = link * score * if is_exact { MISPLACED } else { 1.0 };
+        Ok(if self.has_only_sentences(wanted)? { score } else { score.min(wanted.parts - 0.5) })
     }
 
     fn has_only_sentences(&mut self, wanted: &Member) -> Result<bool> {
         let mut members = wanted.goal.members().iter();
         match &wanted.goal {
             Goal::Scalar(Node::Text(text)) => {
-                self.phrases.words(text.text).map(|words| words.is_prose() && words.0.len() > 2)
+                let (words, text) = (self.phrases.words(text.text)?, self.phrases.overlay.text(text.text)?);
+                Ok(words.is_prose() && (words.0.len() > 2 || text.split_whitespace().nth(2).is_some()))
             }
             Goal::Scalar(_) | Goal::Condition(..) => Ok(false),
             _ => members.try_fold(true, |all, member| Ok(all && self.has_only_sentences(member)?)),
