@@ -67,7 +67,7 @@ def test_mistakes_in_a_call_are_named(memory):
     with pytest.raises(errors.InputError, match="half_life"):
         memory.continuations(task="x", now=1)
     with pytest.raises(errors.InputError, match="the state"):
-        memory.matches(7)
+        memory.matches(None)
 
 
 def test_states_and_rewards(memory):
