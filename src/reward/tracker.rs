@@ -250,10 +250,13 @@ impl Tracker {
         for (&row, scores) in rows.iter().zip(scores.chunks_mut(state.len())) {
             let Wanted { target, pairs, best, .. } = &mut self.goal[row];
             for ((pair, score), &id) in pairs.iter_mut().zip(scores).zip(state) {
-                if link::tier(pair.link) == link::tier(best.link) && pair.ceiling > 0.0 && !pair.is_exact {
+                if link::tier(pair.link) != link::tier(best.link) {
+                    continue;
+                }
+                if pair.ceiling > 0.0 && !pair.is_exact {
                     (pair.ceiling, pair.is_exact) = (self.pairs.score(target, id, pair.link)?, true);
                 }
-                if link::tier(pair.link) == link::tier(best.link) && rank(pair.link, pair.ceiling) > 0 {
+                if rank(pair.link, pair.ceiling) > 0 {
                     *score = pair.ceiling;
                 }
             }

@@ -128,10 +128,11 @@ impl Object {
     /// Each innermost value as a text, with its path, such as `items[0].price`. The path of an object that is
     /// one value is empty.
     pub fn leaves(&self) -> &[(String, String)] {
-        let Some(typed) = self.typed.as_ref().filter(|typed| typed.value.check_limits("").is_ok()) else {
-            return &self.attributes;
-        };
+        let Some(typed) = &self.typed else { return &self.attributes };
         typed.leaves.get_or_init(|| {
+            if typed.value.check_limits("").is_err() {
+                return self.attributes.to_vec();
+            }
             let mut leaves = Vec::new();
             typed.value.leaves(String::new(), &mut leaves);
             leaves
