@@ -77,6 +77,7 @@ pub mod limits;
 
 mod kernel;
 mod types;
+mod words;
 
 mod format;
 
