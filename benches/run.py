@@ -18,6 +18,7 @@ import binding
 import numpy as np
 import sqlite_peers
 import states
+import words
 from harness import (
     EPISODES,
     QUERIES,
@@ -154,6 +155,7 @@ BENCHMARKS = {
     "commits": commits,
     "ageing": ageing,
     "states": states.run,
+    "words": words.run,
     "python": binding.run,
 }
 

@@ -123,11 +123,12 @@ pub mod unstable;
 pub use api::{Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;
+pub use format::lists::TextField;
 pub use models::Models;
 pub use query::{
     Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,
-    Matches, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, StepHit, StepView,
-    Suggestion, Suggestions, Weights, render_prompt, run_batch,
+    Matches, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, Snippet, StepHit,
+    StepView, Suggestion, Suggestions, TextHit, TextSearch, Weights, render_prompt, run_batch,
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer, Shortfall};
 pub use storage::medium::{after_fork, remove_partial_files};

@@ -35,3 +35,11 @@ pub fn io_error(action: &'static str, source: std::io::Error) -> Error {
 fn first_writer(place: Arc<dyn Place>) -> Result<Writer> {
     Store::new(place, true).initialise(Default::default())?.ok_or(Error::AlreadyExists { path: PATH.into() })
 }
+
+/// Every text of the dictionary, those of deleted episodes included.
+pub fn texts(snapshot: &crate::Snapshot) -> crate::Result<Vec<String>> {
+    let (dictionary, table) = (&snapshot.catalog().dictionary, crate::format::dictionary::TEXTS);
+    (table.lowest_id..dictionary.next_id(table))
+        .map(|id| Ok(dictionary.text(id)?.unwrap_or_default().into()))
+        .collect()
+}

@@ -11,6 +11,7 @@ mod matrix;
 mod measure;
 mod next;
 mod states;
+mod words;
 
 use std::path::Path;
 
@@ -32,6 +33,8 @@ fn main() -> Outcome<()> {
         ["rewards", folder, rule] => states::rewards(Path::new(folder), Rule::new().paper(rule == "paper"))?,
         ["match", folder, rule] => states::matches(Path::new(folder), Rule::new().paper(rule == "paper"))?,
         ["candidates", folder] => states::candidates(Path::new(folder))?,
+        ["words", folder, "build"] => words::build(Path::new(folder))?,
+        ["words", folder, "search"] => words::search(Path::new(folder))?,
         _ => serde_json::json!("run benches/run.py, which prepares the data for this program"),
     };
     println!("{figures}");

@@ -27,6 +27,7 @@ __all__ = [
     "Snapshot",
     "StepView",
     "Suggestion",
+    "TextHit",
     "Transaction",
     "Weights",
     "__version__",
@@ -53,6 +54,8 @@ class _Conditions(TypedDict, total=False):
     position: tuple[int | None, int | None]
     episodes: Iterable[str]
     excluding: Iterable[str]
+
+_TextField: TypeAlias = Literal["task", "observation", "action", "thought"]
 
 class _Common(TypedDict, total=False):
     k: int
@@ -91,6 +94,10 @@ class _VotingIn(_Situation, _Voting, total=False):
 
 class _Matching(_Common, total=False):
     rule: Rule | None
+
+class _Words(_Common, total=False):
+    words: bool
+    fields: Iterable[_TextField]
 
 class _EvalActions(TypedDict, total=False):
     include_failed: bool
@@ -296,6 +303,27 @@ class Hit(Found):
         """For a match by the default rule, whether the state has all that was asked for."""
 
 @final
+class TextHit(Found):
+    """A step whose text was found. For a task it is the first step, and None if there are no steps."""
+
+    @property
+    def episode(self) -> EpisodeView: ...
+    @property
+    def step(self) -> StepView | None: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def field(self) -> _TextField: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def snippet(self) -> str:
+        """The part of the text that has most of the query's words."""
+    @property
+    def next_action(self) -> str | None:
+        """The step's action or, if that is what matched, the next step's."""
+
+@final
 class Continuation(Found):
     """A stored step that resembles the situation, with what led to it and what followed."""
 
@@ -362,6 +390,8 @@ class Queries:
     def search(self, observation: _Probe, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (10) steps with the nearest observations."""
     def search_batch(self, observations: Iterable[_Probe], **options: Unpack[_Common]) -> list[list[Hit]]: ...
+    def search_text(self, text: str, **options: Unpack[_Words]) -> list[TextHit]:
+        """The `k` (10) steps whose texts best match, by words and by meaning or, with `words`, by words alone."""
     def similar(self, task: _Probe, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (5) episodes with the nearest tasks."""
     def matches(self, state: State, **options: Unpack[_Matching]) -> list[Hit]:

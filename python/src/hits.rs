@@ -8,7 +8,7 @@ use crate::convert::{Many, Object, float, loads, repr, result};
 use crate::errors::{EpisodbError, OrRaise};
 use crate::views::{EpisodeView, StepView, native, properties};
 
-/// What the three classes below share.
+/// What the classes below share.
 #[pyclass(frozen, subclass, name = "Found", module = "episodb")]
 pub struct Base(Found);
 
@@ -47,6 +47,7 @@ fn object(py: Python, found: Found) -> PyResult<Object> {
             return Ok(Py::new(py, base.add_subclass(Continuation(hit)))?.into_any());
         }
         Found::Suggestion(best) => return Ok(Py::new(py, base.add_subclass(Suggestion(best)))?.into_any()),
+        Found::Text(hit) => return Ok(Py::new(py, base.add_subclass(TextHit(hit)))?.into_any()),
         Found::Episode(hit) => (hit.episode().clone(), None, hit.score(), None),
         Found::Step(hit) | Found::Match(hit) => {
             (hit.episode().clone(), Some(hit.step().clone()), hit.score(), hit.met())
@@ -75,6 +76,27 @@ properties! {
     fn __repr__(&self, py: Python) -> PyResult<String> {
         let step = self.step.as_ref().map(|step| format!(", step {}", step.position())).unwrap_or_default();
         Ok(format!("<Hit {}{step}: {:.3}>", repr(py, self.episode.id())?, self.score))
+    }
+}
+
+#[pyclass(frozen, extends = Base, module = "episodb")]
+pub struct TextHit(episodb::TextHit);
+
+properties! {
+    TextHit, |hit, py| {
+        episode: EpisodeView = EpisodeView(hit.0.episode().clone()),
+        step: Option<StepView> = hit.0.step().map(|step| StepView::new(hit.0.episode(), step)),
+        score: f64 = float(hit.0.score()),
+        field: &str = hit.0.field().name(),
+        text: &str = hit.0.text(),
+        snippet: String = hit.0.snippet().text,
+        next_action: Option<String> = hit.0.next_action().or_raise()?,
+    }
+
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        let (id, snippet) = (repr(py, self.0.episode().id())?, repr(py, self.0.snippet().text)?);
+        let step = self.0.step().map(|step| format!(", step {}", step.position())).unwrap_or_default();
+        Ok(format!("<TextHit {id}{step}: {:.3}, {snippet}>", self.0.score()))
     }
 }
 

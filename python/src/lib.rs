@@ -39,7 +39,7 @@ mod _native {
         database::Database,
         embedders::{Embedder, Model},
         filter::Filter,
-        hits::{Base, Continuation, Hit, Suggestion, read_found, render_prompt},
+        hits::{Base, Continuation, Hit, Suggestion, TextHit, read_found, render_prompt},
         llm::Client,
         options::{Rule, Weights},
         queries::{Queries, Snapshot},

@@ -16,7 +16,7 @@ use crate::errors::{OrRaise, closed};
 use crate::filter::{Filter, or_all};
 use crate::hits::objects;
 use crate::options::{Keywords, Maybe, Rule};
-use crate::requests::{ADMISSIBLE, Asked, NEXT, RANKING, RULE, SITUATION, VOTING, situation};
+use crate::requests::{ADMISSIBLE, Asked, NEXT, RANKING, RULE, SITUATION, VOTING, WORDS, situation};
 use crate::scorer::Scorer;
 use crate::views::{EpisodeIterator, EpisodeView};
 
@@ -119,6 +119,13 @@ impl Queries {
         let request = |Input(seen)| Request { observation: Some(seen), ..Request::default() };
         let own = observations.0.into_iter().map(request);
         self.find_all(py, Kind::Search, &Asked::new(options, &[])?.for_each(own)?)
+    }
+
+    #[pyo3(signature = (text, **options))]
+    fn search_text(&self, py: Python, text: String, options: Option<&Dict>) -> PyResult<Vec<Object>> {
+        let mut asked = Asked::new(options, &[WORDS])?;
+        asked.request.text = Some(text);
+        self.find(py, Kind::Search, &asked)
     }
 
     #[pyo3(signature = (task, **options))]

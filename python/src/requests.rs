@@ -4,7 +4,7 @@ use episodb::request::{Findings, Request};
 use pyo3::prelude::*;
 
 use crate::bytecode::run;
-use crate::convert::{Dict, Input, Many, Object, Time, World, result};
+use crate::convert::{Dict, Input, Many, Named, Object, Time, World, result};
 use crate::errors::InputError;
 use crate::hits::objects;
 use crate::options::Keywords;
@@ -35,6 +35,7 @@ group!(NEXT: preceding, pool);
 group!(VOTING: voters);
 group!(ADMISSIBLE: admissible = |Many(actions)| actions);
 group!(RULE: ; rule);
+group!(WORDS: words, fields = |Many(fields)| fields.into_iter().map(|Named(field)| field).collect());
 
 pub struct Asked {
     pub request: Request,

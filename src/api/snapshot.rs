@@ -11,7 +11,7 @@ use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
 use crate::interrupt::Interrupt;
 use crate::query::{
     Continuations, EpisodeView, Episodes, Filter, Matches, Probe, Rewards, Search, Similar, Situation,
-    Suggestions,
+    Suggestions, TextSearch,
 };
 use crate::reward::Scorer;
 #[cfg(feature = "import")]
@@ -161,6 +161,24 @@ impl Snapshot {
     /// ```
     pub fn search<'q>(&'q self, observation: impl Into<Probe<'q>>) -> Search<'q> {
         Search::new(self.source(), &self.version.selections, observation.into())
+    }
+
+    /// Finds the steps whose task, observation, action or thought best matches `text`, by its words and by its
+    /// meaning. Words between quotes must stand together. No text is a syntax error.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Step, TextField};
+    /// let memory = Database::in_memory()?;
+    /// let step = Step::new().observation("src/dates.py:7:1: E999 IndentationError").action("edit src/dates.py");
+    /// memory.insert([Episode::new("lint").task("make flake8 pass").step(step)])?;
+    ///
+    /// let hits = memory.snapshot()?.search_text("e999").run()?;
+    /// assert_eq!((hits[0].episode().id(), hits[0].field()), ("lint", TextField::Observation));
+    /// assert_eq!(hits[0].next_action()?.unwrap(), "edit src/dates.py");
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn search_text<'q>(&'q self, text: &'q str) -> TextSearch<'q> {
+        TextSearch::new(self.source(), &self.version.selections, text)
     }
 
     /// Finds the episodes whose tasks are nearest to `task`.

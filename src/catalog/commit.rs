@@ -7,11 +7,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::ivf::Ivf;
+use super::lists::StoredLists;
 use super::{Dictionary, DictionaryRun, Record, Segment};
 use crate::error::{Error, Result};
 use crate::format::commit::{COMMIT, DIMENSION, FINGERPRINT, MODEL, NAME, TOTALS, Totals};
 use crate::format::dictionary::{DICTIONARY, GoalId, REDUCED, TABLES};
 use crate::format::ivf;
+use crate::format::lists::{ROW_LISTS, WORD_LISTS};
 use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
 use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT};
 use crate::limits;
@@ -28,6 +30,7 @@ pub(crate) struct Catalog {
     pub segments: Vec<Arc<Segment>>,
     /// Each belongs to the segment that has its span.
     pub indexes: Vec<Arc<Ivf>>,
+    pub lists: StoredLists,
     /// A feature of a later release that this one may ignore when reading, but that forbids writing.
     blocks_writing: Option<String>,
 }
@@ -42,10 +45,6 @@ pub(crate) fn read_embedder(section: &Arc<Section>) -> Result<EmbedderId> {
         return Err(section.corrupt("the dimension is impossible"));
     }
     Ok(EmbedderId::new(text(NAME)?, text(FINGERPRINT)?, dimension))
-}
-
-fn is_of(index: &Section, segment: &Segment) -> bool {
-    index.header().span == segment.section.header().span
 }
 
 impl Catalog {
@@ -69,6 +68,7 @@ impl Catalog {
         catalog.dictionary.dimension = Some(dimension).filter(|&dimension| dimension > 0);
         for section in &commit.sections {
             catalog.add_index(section, known)?;
+            catalog.lists.add(section, &catalog.segments)?;
         }
         Ok(catalog)
     }
@@ -81,7 +81,7 @@ impl Catalog {
     fn add_index(&mut self, section: &Arc<Section>, known: &Self) -> Result<()> {
         let Some(facet) = ivf::facet_of(section.header().kind) else { return Ok(()) };
         self.note_unknown_columns(section, ivf::kind(facet))?;
-        let mut segments = self.segments.iter().filter(|segment| is_of(section, segment));
+        let mut segments = self.segments.iter().filter(|segment| section.has_span_of(&segment.section));
         let (Some(columns), None) =
             (segments.next().and_then(|segment| segment.facet(facet)), segments.next())
         else {
@@ -96,13 +96,16 @@ impl Catalog {
 
     /// The index of one facet of the segment `ordinal`.
     pub fn index_of(&self, ordinal: usize, facet: FacetKind) -> Option<&Ivf> {
-        let is_it = |index: &&Ivf| index.facet == facet && is_of(&index.section, &self.segments[ordinal]);
+        let is_it =
+            |index: &&Ivf| index.facet == facet && index.section.has_span_of(&self.segments[ordinal].section);
         self.indexes.iter().map(|index| &**index).find(is_it)
     }
 
-    /// Drops the indexes of segments that have been merged away.
+    /// Drops the indexes and lists of sections that have been merged away.
     pub fn drop_stale_indexes(&mut self) {
-        self.indexes.retain(|index| self.segments.iter().any(|segment| is_of(&index.section, segment)));
+        self.lists.drop_stale(&self.dictionary, &self.segments);
+        self.indexes
+            .retain(|index| self.segments.iter().any(|segment| index.section.has_span_of(&segment.section)));
     }
 
     /// The distinct vectors of `facet`, summed over the segments. One that several segments use counts in
@@ -135,6 +138,8 @@ impl Catalog {
             self.note_unknown_columns(section, MODEL)?;
             self.embedder = Some(read_embedder(section)?);
             self.embedder_section = Some(section.clone());
+        } else if let Some(kind) = [WORD_LISTS, ROW_LISTS].into_iter().find(|kind| kind.tag == header.kind) {
+            self.note_unknown_columns(section, kind)?;
         } else if ivf::facet_of(header.kind).is_none() {
             self.note_unknown("section", header.kind, header.need)?;
         }
@@ -168,7 +173,7 @@ impl Catalog {
     pub fn sections(&self) -> Vec<Arc<Section>> {
         let runs = self.dictionary.runs.iter().map(|run| &run.section);
         let segments = self.segments.iter().map(|segment| &segment.section);
-        let indexes = self.indexes.iter().map(|index| &index.section);
+        let indexes = self.indexes.iter().map(|index| &index.section).chain(self.lists.sections());
         self.embedder_section.iter().chain(runs).chain(indexes).chain(segments).cloned().collect()
     }
 

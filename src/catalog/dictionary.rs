@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::lists::{Scanned, WordLists};
 use super::reduced::{reduced_length, restore};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{
@@ -23,6 +24,7 @@ pub(crate) struct DictionaryRun {
     pub section: Arc<Section>,
     pub heap: Column<u8>,
     tables: Vec<RunTable>,
+    pub words: Scanned<Vec<WordLists>>,
 }
 
 pub(crate) struct RunTable {
@@ -49,7 +51,7 @@ impl DictionaryRun {
             })
         };
         let tables = TABLES.iter().map(open_table).collect::<Result<_>>()?;
-        Ok(Self { heap: section.column(HEAP)?, tables, section: section.clone() })
+        Ok(Self { heap: section.column(HEAP)?, tables, section: section.clone(), words: Scanned::default() })
     }
 
     pub fn table(&self, table: Table) -> &RunTable {

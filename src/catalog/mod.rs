@@ -5,6 +5,7 @@ mod commit;
 mod dictionary;
 mod facet;
 pub(crate) mod ivf;
+pub(crate) mod lists;
 mod record;
 pub(crate) mod reduced;
 mod segment;

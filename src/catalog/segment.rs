@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::lists::{Scanned, Table};
 use super::{Facet, Goals, Record, States};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
@@ -30,6 +31,7 @@ pub(crate) struct Segment {
     pub step_goals: Goals,
     /// None if no step has a state.
     pub states: Option<Box<States>>,
+    pub row_lists: Scanned<Table>,
 }
 
 /// An optional number for each step. The column is left out when no step has one.
@@ -72,6 +74,7 @@ impl Segment {
             actions: Facet::open(section, ACTIONS, steps.len())?,
             records,
             steps,
+            row_lists: Scanned::default(),
         })
     }
 
@@ -83,6 +86,11 @@ impl Segment {
             FacetKind::Actions => Some(&self.actions),
             FacetKind::Names => self.states.as_ref().map(|states| &states.names),
         }
+    }
+
+    /// The number of its records or of its steps, whichever is more.
+    pub fn most_rows(&self) -> usize {
+        self.records.len().max(self.steps.len())
     }
 
     pub fn distinct_vectors(&self, kind: FacetKind) -> usize {

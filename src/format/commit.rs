@@ -2,9 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::section::{Kind, Tag};
+use super::section::{Kind, NEEDED_TO_READ, Tag};
 
-pub(crate) const COMMIT: Kind = Kind { tag: Tag::new("commit.1"), columns: &[SECTIONS, TOTALS] };
+pub(crate) const COMMIT: Kind =
+    Kind { tag: Tag::new("commit.1"), need: NEEDED_TO_READ, columns: &[SECTIONS, TOTALS] };
 /// A link to every live section; those of one kind come oldest first.
 pub(crate) const SECTIONS: Tag = Tag::new("sections");
 pub(crate) const TOTALS: Tag = Tag::new("totals");
@@ -35,7 +36,8 @@ impl Totals {
 
 const _: () = assert!(size_of::<Totals>() == 48);
 
-pub(crate) const MODEL: Kind = Kind { tag: Tag::new("model.1"), columns: &[NAME, FINGERPRINT, DIMENSION] };
+pub(crate) const MODEL: Kind =
+    Kind { tag: Tag::new("model.1"), need: NEEDED_TO_READ, columns: &[NAME, FINGERPRINT, DIMENSION] };
 pub(crate) const NAME: Tag = Tag::new("name");
 pub(crate) const FINGERPRINT: Tag = Tag::new("print");
 pub(crate) const DIMENSION: Tag = Tag::new("dim");

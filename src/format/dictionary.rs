@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::section::{Kind, Tag};
+use super::section::{Kind, NEEDED_TO_READ, Tag};
 
 pub(crate) type TextId = u32;
 pub(crate) type VectorId = u32;
@@ -17,6 +17,7 @@ pub(crate) const EMPTY_GOAL: GoalId = 1;
 
 pub(crate) const DICTIONARY: Kind = Kind {
     tag: Tag::new("dict.1"),
+    need: NEEDED_TO_READ,
     columns: &[
         HEAP,
         FIRST_IDS,

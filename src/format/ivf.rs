@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::section::{Kind, Tag};
+use super::section::{Kind, NEEDED_TO_READ, Tag};
 use super::segment::FacetKind;
 
 /// Each list's one-bit codes, in blocks of `SLOTS` vectors: the rows of sign bits, then `FACTOR_ROWS` more
@@ -33,7 +33,11 @@ pub(crate) const fn kind(facet: FacetKind) -> Kind {
         FacetKind::Actions => Tag::new("act.ivf1"),
         FacetKind::Names => Tag::new("nam.ivf1"),
     };
-    Kind { tag, columns: &[BLOCKS, SLOT_KEYS, LISTS, CENTRES, CENTRE_SCALES, RADII, EFFORTS] }
+    Kind {
+        tag,
+        need: NEEDED_TO_READ,
+        columns: &[BLOCKS, SLOT_KEYS, LISTS, CENTRES, CENTRE_SCALES, RADII, EFFORTS],
+    }
 }
 
 /// The facet that a section of this kind indexes, if it is an index.

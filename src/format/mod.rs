@@ -4,6 +4,7 @@ pub(crate) mod commit;
 pub(crate) mod dictionary;
 pub(crate) mod header;
 pub(crate) mod ivf;
+pub(crate) mod lists;
 pub(crate) mod object;
 pub(crate) mod section;
 pub(crate) mod segment;

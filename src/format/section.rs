@@ -44,6 +44,8 @@ impl fmt::Display for Tag {
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
     pub tag: Tag,
+    /// That of the section, and of its columns.
+    pub need: u32,
     pub columns: &'static [Tag],
 }
 

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::dictionary::TextId;
-use super::section::{Kind, Tag};
+use super::section::{Kind, NEEDED_TO_READ, Tag};
 use super::states::{
     EPISODE_GOALS, OBJECT_BLOCKS, OBJECT_IDS, OBJECT_STARTS, STATE_ENDS, STATE_OBJECTS, STEP_GOALS,
     TYPED_OBJECTS,
@@ -61,7 +61,7 @@ macro_rules! facets {
         };)*
 
         pub(crate) const SEGMENT: Kind = Kind {
-            tag: Tag::new("segm.1"),
+            tag: Tag::new("segm.1"), need: NEEDED_TO_READ,
             columns: &[
                 RECORDS, IDS, METADATA, STEPS, TIMES, REWARDS, PROGRESS, REVISIONS,
                 EPISODE_GOALS, STEP_GOALS, STATE_ENDS, STATE_OBJECTS, OBJECT_IDS, OBJECT_STARTS, OBJECT_BLOCKS,

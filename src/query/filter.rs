@@ -244,6 +244,37 @@ impl<'f> Predicate<'f> {
         Ok(self.passes_at(record.position_of(row), time))
     }
 
+    /// A segment's record, if it is the newest of an episode that passes. Older records repeat the task, and would
+    /// be duplicates.
+    pub fn admit_head<'c>(
+        &self,
+        catalog: &'c Catalog,
+        ordinal: usize,
+        index: usize,
+    ) -> Result<Option<Record<'c>>> {
+        Ok(match catalog.head_of(catalog.record(ordinal, index)?)? {
+            Some(head) if head.ordinal == ordinal && self.passes_episode(&head)? => Some(head),
+            _ => None,
+        })
+    }
+
+    /// The record of a segment's step and its episode's head, if the step is live and passes.
+    #[inline]
+    pub fn admit_step<'c>(
+        &self,
+        catalog: &'c Catalog,
+        ordinal: usize,
+        row: usize,
+    ) -> Result<Option<(Record<'c>, Record<'c>)>> {
+        let record = catalog.segments[ordinal].record_of(ordinal, row)?;
+        let Some(head) = catalog.head_of(record)? else { return Ok(None) };
+        Ok((self.passes_step(&record, row)? && self.passes_episode(&head)?).then_some((record, head)))
+    }
+
+    pub fn passes_every_step(&self) -> bool {
+        self.filter.is_none_or(|filter| filter.positions.is_empty() && filter.times.is_empty())
+    }
+
     /// Whether a step with this position and time passes.
     pub fn passes_at(&self, position: usize, time: Option<f64>) -> bool {
         self.filter.is_none_or(|filter| {

@@ -27,6 +27,7 @@ mod next;
 mod rewards;
 mod search;
 mod similar;
+mod text;
 
 mod suggest;
 
@@ -52,4 +53,5 @@ pub(crate) use situation::KEPT_ACTIONS;
 pub use situation::{Situation, Weights};
 pub(crate) use statistics::Statistics;
 pub use suggest::{Suggestion, Suggestions};
+pub use text::{Snippet, TextHit, TextSearch};
 pub use view::{EpisodeView, StepView};

@@ -41,10 +41,22 @@ pub(super) struct Recall(pub Option<f32>);
 impl Recall {
     pub const EXACT: Self = Self(Some(1.0));
 
+    fn given(self) -> Result<Option<f32>> {
+        if self.0.is_none_or(|recall| recall > 0.0 && recall <= 1.0) {
+            Ok(self.0)
+        } else {
+            Err(Error::invalid("the recall", "it must be above 0, and at most 1"))
+        }
+    }
+
+    /// Whether the caller has asked for the true hits.
+    pub fn is_exact(self) -> Result<bool> {
+        Ok(self.given()?.is_some_and(|recall| recall > HIGHEST_MEASURED))
+    }
+
     fn of(self, catalog: &Catalog, facet: FacetKind) -> Result<f32> {
-        Ok(match self.0 {
-            Some(recall) if recall > 0.0 && recall <= 1.0 => recall,
-            Some(_) => return Err(Error::invalid("the recall", "it must be above 0, and at most 1")),
+        Ok(match self.given()? {
+            Some(recall) => recall,
             None if catalog.dictionary.is_reduced => REDUCED_RECALL,
             None if catalog.distinct_vectors(facet) < FEWEST_WORTH_AN_INDEX => 1.0,
             None => DEFAULT_RECALL,

@@ -12,6 +12,7 @@ use super::rank::top::{Rank, Ranked};
 use super::view::{EpisodeView, StepView};
 use crate::catalog::{Catalog, Embeddings, Record, Source};
 use crate::error::Result;
+use crate::format::segment::FacetKind;
 
 /// A query for the steps with the nearest observations, from [`Snapshot::search`](crate::Snapshot::search).
 #[derive(Clone, Debug)]
@@ -67,7 +68,7 @@ impl<'s> Runnable<StepHit> for Search<'s> {
         let predicate = &Predicate::new(self.filter, catalog)?;
         let nearest = Nearest::by_cosine(catalog, self.selections, query, predicate, self.recall, self.limit);
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
-        nearest.steps(plan)?.into_iter().map(hit).collect()
+        nearest.steps(FacetKind::Observations, plan)?.into_iter().map(hit).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a query found, copied out of the file.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::episode::Step;
@@ -8,8 +10,8 @@ use super::fields::{Kind, Request};
 use super::found::{Findings, Found};
 use crate::error::Result;
 use crate::{
-    Continuation, EpisodeView, FacetScores, Gain, Plan, Snapshot, StepHit, StepView, Suggestion,
-    render_prompt,
+    Continuation, EpisodeView, FacetScores, Gain, Plan, Snapshot, Snippet, StepHit, StepView, Suggestion,
+    TextField, render_prompt,
 };
 
 /// How many of a suggestion's votes are shown, unless a request says.
@@ -103,6 +105,17 @@ pub enum Details {
         #[serde(skip_serializing_if = "Option::is_none")]
         explanation: Option<Explained>,
     },
+    /// From `search` for a text: a [`TextHit`](crate::TextHit).
+    #[non_exhaustive]
+    Text {
+        field: TextField,
+        snippet: String,
+        #[serde(skip)]
+        highlights: Vec<Range<usize>>,
+        next_action: Option<String>,
+        #[serde(flatten)]
+        step: Option<Step>,
+    },
 }
 
 /// A [`Suggestion`].
@@ -189,6 +202,18 @@ impl Found {
                 Hit::new(hit.episode(), hit.score(), details)
             }
             Self::Step(hit) => Hit::of_step(hit, hit.step().into()),
+            Self::Text(hit) => {
+                let (Snippet { text: snippet, highlights }, step) =
+                    (hit.snippet(), hit.step().map(Step::from));
+                let details = Details::Text {
+                    field: hit.field(),
+                    snippet,
+                    highlights,
+                    next_action: hit.next_action()?,
+                    step,
+                };
+                Hit::new(hit.episode(), hit.score(), details)
+            }
             Self::Match(hit) => Hit::of_step(
                 hit,
                 Step { state: Some(hit.step().state()?.unwrap_or_default()), ..hit.step().into() },

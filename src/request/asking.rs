@@ -4,11 +4,11 @@ use super::answer::Answer;
 use super::fields::{Kind, Request, lacks};
 use super::found::{Findings, Found};
 use crate::catalog::{Embeddings, Source};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::query::{Runnable, answer_in_order};
 use crate::{
     Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation, Snapshot,
-    Suggestions,
+    Suggestions, TextSearch,
 };
 
 impl Snapshot {
@@ -75,6 +75,7 @@ enum AnyQuery<'q> {
     Suggest(Suggestions<'q>),
     Similar(Similar<'q>),
     Search(Search<'q>),
+    Text(TextSearch<'q>),
     Match(Matches<'q>),
 }
 
@@ -95,6 +96,7 @@ macro_rules! with {
             AnyQuery::Suggest($query) => $body,
             AnyQuery::Similar($query) => $body,
             AnyQuery::Search($query) => $body,
+            AnyQuery::Text($query) => $body,
             AnyQuery::Match($query) => $body,
         }
     };
@@ -134,11 +136,19 @@ impl<'q> AnyQuery<'q> {
                     snapshot.similar(task.ok_or_else(|| lacks("\"task\" or \"task_vector\""))?)
                 ))
             }
-            Kind::Search => {
-                let observation =
-                    request.observation().ok_or_else(|| lacks("\"observation\" or \"vector\""))?;
-                Self::Search(common!(snapshot.search(observation)))
-            }
+            Kind::Search => match (&request.text, request.observation()) {
+                (Some(text), None) => Self::Text(set!(common!(snapshot.search_text(text)), {
+                    words_only: request.words, fields: &request.fields,
+                })),
+                (None, Some(observation)) => Self::Search(common!(snapshot.search(observation))),
+                (None, None) => return Err(lacks("\"text\", \"observation\" or \"vector\"")),
+                (Some(_), Some(_)) => {
+                    return Err(Error::invalid(
+                        "the query",
+                        "it has a text and an observation, and may have only one",
+                    ));
+                }
+            },
             Kind::Match => Self::Match(set!(common!(snapshot.matches(request.wanted()?)), { rule: rule })),
         })
     }
@@ -183,6 +193,7 @@ impl Runnable<Found> for AnyQuery<'_> {
             Self::Suggest(query) => all(query.answer(embeddings, plan), Found::Suggestion),
             Self::Similar(query) => all(query.answer(embeddings, plan), Found::Episode),
             Self::Search(query) => all(query.answer(embeddings, plan), Found::Step),
+            Self::Text(query) => all(query.answer(embeddings, plan), Found::Text),
             Self::Match(query) => all(query.answer(embeddings, plan), Found::Match),
         }
     }

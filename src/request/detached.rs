@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing};
 use crate::{
-    Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, Suggestion,
+    Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, StepView,
+    Suggestion, TextField, TextHit,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +40,7 @@ enum Saved {
         score: f32,
     },
     Step(Mark),
+    Text(Mark, TextField, (String, Vec<f32>)),
     Match(Mark, Option<bool>),
 }
 
@@ -78,6 +80,10 @@ impl Found {
                 Saved::Episode { episode: mark(&hit.episode, 0, hit.score).episode, score: hit.score }
             }
             Self::Step(hit) => Saved::Step(mark_step(hit)),
+            Self::Text(hit) => {
+                let at = mark(hit.episode(), hit.step().map_or(0, StepView::position), hit.score());
+                Saved::Text(at, hit.field(), (*hit.query).clone())
+            }
             Self::Match(hit) => Saved::Match(mark_step(hit), hit.met),
         };
         let line = serde_json::to_vec(&saved).map_err(|cause| Error::Write { source: cause.into() })?;
@@ -120,6 +126,13 @@ impl Found {
                 Self::Episode(EpisodeHit { episode: snapshot.require(&episode)?, score })
             }
             Saved::Step(mark) => Self::Step(mark.find(&snapshot)?),
+            Saved::Text(at, field, query) => Self::Text(TextHit::new(
+                snapshot.require(&at.episode)?,
+                at.position,
+                at.score,
+                field,
+                query.into(),
+            )?),
             Saved::Match(mark, met) => Self::Match(StepHit { met, ..mark.find(&snapshot)? }),
         })
     }

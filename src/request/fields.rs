@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::import::Place;
 use crate::import::deserialize::{Id, TextOrVector, Time};
 use crate::named::named;
-use crate::{Filter, Probe, Rule, Situation, State, Weights};
+use crate::{Filter, Probe, Rule, Situation, State, TextField, Weights};
 
 named! {
     /// Which query a [`Request`] is for.
@@ -21,7 +21,7 @@ named! {
         Suggest = "suggest",
         /// [`similar`](crate::Snapshot::similar).
         Similar = "similar",
-        /// [`search`](crate::Snapshot::search).
+        /// [`search`](crate::Snapshot::search) or, with a `text`, [`search_text`](crate::Snapshot::search_text).
         Search = "search",
         /// [`matches`](crate::Snapshot::matches).
         Match = "match",
@@ -65,6 +65,12 @@ request! {
     observation: TextOrVector,
     /// Compared in place of the observation, unless it is empty. `similar` takes it if there is no task.
     vector: Vec<f32>,
+    /// For `search`, in place of the observation: what to look for in every kind of text.
+    text: String,
+    /// Whether to look for the `text` by its words alone.
+    words: bool,
+    /// The only kinds of text to look for it in.
+    fields: Vec<TextField>,
     /// The actions taken, oldest first.
     history: Vec<TextOrVector>,
     /// The world as it is, the partial state to match, or the state to score.
@@ -206,5 +212,11 @@ impl From<&str> for TextOrVector {
 impl From<Vec<f32>> for TextOrVector {
     fn from(vector: Vec<f32>) -> Self {
         Self::Vector(vector)
+    }
+}
+
+impl<'de> Deserialize<'de> for TextField {
+    fn deserialize<D: Deserializer<'de>>(given: D) -> Result<Self, D::Error> {
+        String::deserialize(given)?.parse().map_err(serde::de::Error::custom)
     }
 }

@@ -1,6 +1,6 @@
 //! The results of any kind of query.
 
-use crate::{Continuation, EpisodeHit, Plan, StepHit, Suggestion};
+use crate::{Continuation, EpisodeHit, Plan, StepHit, Suggestion, TextHit};
 
 /// What a request found, with nothing copied out of the file yet.
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub enum Found {
     Episode(EpisodeHit),
     /// From `search`, or a suggestion's evidence.
     Step(StepHit),
+    /// From `search` for a text.
+    Text(TextHit),
     /// From `match`.
     Match(StepHit),
 }

@@ -183,6 +183,10 @@ impl Section {
         &self.header
     }
 
+    pub fn has_span_of(&self, other: &Self) -> bool {
+        self.header.span == other.header.span
+    }
+
     pub fn link(&self) -> Link {
         self.header.link()
     }

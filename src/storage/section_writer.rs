@@ -8,7 +8,7 @@ use crc32fast::Hasher;
 use super::Section;
 use super::tail::Tail;
 use crate::error::Result;
-use crate::format::section::{BLOCK, ColumnEntry, Kind, NEEDED_TO_READ, SectionHeader, Span, Tag};
+use crate::format::section::{BLOCK, ColumnEntry, Kind, OPTIONAL, SectionHeader, Span, Tag};
 use crate::format::{ALIGNMENT, ivf};
 
 const ZEROS: [u8; ALIGNMENT] = [0; ALIGNMENT];
@@ -30,7 +30,7 @@ pub(crate) struct SectionWriter {
 impl SectionWriter {
     /// Writes the sections of commit `sequence`, which follows the commit sealed by `previous`.
     pub(super) fn new(tail: Tail, sequence: u64, previous: u32) -> Self {
-        let header = SectionHeader { sequence, previous, need: NEEDED_TO_READ, ..Zeroable::zeroed() };
+        let header = SectionHeader { sequence, previous, ..Zeroable::zeroed() };
         Self {
             tail,
             header,
@@ -49,8 +49,14 @@ impl SectionWriter {
     /// Begins a section that will have at most `columns` columns.
     pub fn begin_with_room(&mut self, kind: Kind, span: Span, columns: usize) -> Result<()> {
         let directory_entries = columns.next_multiple_of(2) as u32;
-        self.header =
-            SectionHeader { kind: kind.tag, offset: self.position(), span, directory_entries, ..self.header };
+        self.header = SectionHeader {
+            kind: kind.tag,
+            need: kind.need,
+            offset: self.position(),
+            span,
+            directory_entries,
+            ..self.header
+        };
         self.directory.clear();
         self.clear_column();
         (0..self.header.head_length() / ALIGNMENT as u64).try_for_each(|_| self.tail.append(&ZEROS))
@@ -98,7 +104,7 @@ impl SectionWriter {
         trailer.extend_from_slice(&ZEROS[..padding(length + trailer.len() as u64)]);
         self.tail.append(trailer)?;
         let trailer_crc = crc32fast::hash(trailer);
-        self.directory.push(ColumnEntry { tag, offset, length, need: NEEDED_TO_READ, trailer_crc });
+        self.directory.push(ColumnEntry { tag, offset, length, need: self.header.need, trailer_crc });
         self.clear_column();
         Ok(())
     }
@@ -116,7 +122,7 @@ impl SectionWriter {
         let offset = self.header.offset;
         // An index always gets a spare header, or salvage could not tell a lost index, which is harmless,
         // from lost data.
-        let is_index = ivf::facet_of(self.header.kind).is_some();
+        let is_index = ivf::facet_of(self.header.kind).is_some() || self.header.need == OPTIONAL;
         let has_spare_head = is_index || self.position() - offset >= SPARE_HEAD_FROM;
         let length = self.position() - offset + u64::from(has_spare_head) * self.header.head_length();
         let header =

@@ -1,6 +1,7 @@
 //! Verifying the format's invariants, which checksums cannot show.
 
 use super::index_rules::check_index;
+use super::list_rules::{check_row_lists, check_word_lists};
 use super::rule::require;
 use crate::catalog::codes::{self, Fit};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment, States};
@@ -24,7 +25,14 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Error> {
         .map(|(ordinal, segment)| check_segment(catalog, ordinal, segment));
     let indexes = (0..catalog.segments.len())
         .flat_map(|ordinal| FacetKind::ALL.map(|facet| check_index(catalog, ordinal, facet)));
-    runs.chain(segments).chain(indexes).chain([check_totals(catalog)]).filter_map(Result::err).collect()
+    let word_lists = dictionary.runs.iter().map(|run| check_word_lists(catalog, run));
+    let lists = word_lists.chain(catalog.segments.iter().map(|segment| check_row_lists(catalog, segment)));
+    runs.chain(segments)
+        .chain(indexes)
+        .chain(lists)
+        .chain([check_totals(catalog)])
+        .filter_map(Result::err)
+        .collect()
 }
 
 fn check_table(dictionary: &Dictionary, run: &DictionaryRun, table: Table) -> Result<()> {

@@ -3,6 +3,7 @@
 pub(crate) mod compact;
 mod index_rules;
 mod invariants;
+mod list_rules;
 mod replay;
 mod rule;
 pub(crate) mod salvage;

@@ -6,8 +6,10 @@
 mod characters;
 mod escapes;
 mod reader;
+mod terms;
 
 pub(crate) use reader::{Word, WordKind, Words};
+pub(crate) use terms::{Occurrence, TermKey, for_each_term, pair_key};
 
 pub(crate) fn for_each_word(text: &str, mut visit: impl FnMut(&Word)) {
     let mut words = Words::new(text);

@@ -6,6 +6,7 @@ use super::draft::{Draft, Drafts, NO_RESCUE};
 use super::intake::Intake;
 use super::interner::Interner;
 use super::ivf::{Indexing, build_indexes, due_indexes};
+use super::lists::{build_lists, due_lists};
 use super::merge::{is_merge_due, merge_all, merge_due};
 use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
@@ -351,13 +352,17 @@ impl Changes {
                 kept = merge_due(out, kept)?;
             }
             build_indexes(out, &mut kept, indexing)?;
+            build_lists(out, &mut kept, indexing)?;
             Ok((Writer::write_record(out, &kept.sections(), totals)?, kept))
         };
         // Automatic merging and indexing are put off if they fail, or leave no room on the disk for the
         // commit record.
         let kept = match indexing {
             Indexing::Now => Some(upkeep(out)?),
-            _ if is_merge_due(&catalog) || !due_indexes(out, &catalog, indexing).is_empty() => {
+            _ if is_merge_due(&catalog)
+                || !due_indexes(out, &catalog, indexing).is_empty()
+                || !due_lists(&catalog, indexing).is_empty() =>
+            {
                 out.attempt(upkeep)?
             }
             _ => None,

@@ -35,9 +35,9 @@ pub(super) fn merge_due(out: &mut SectionWriter, mut catalog: Catalog) -> Result
     Ok(catalog)
 }
 
-/// Makes the segments one, if they are several, and drops every index.
+/// Makes the segments one, if they are several, and drops every index and list.
 pub(super) fn merge_all(out: &mut SectionWriter, catalog: &mut Catalog) -> Result<()> {
-    catalog.indexes.clear();
+    (catalog.indexes, catalog.lists) = Default::default();
     if let [first, .., last] = &catalog.segments[..] {
         catalog.segments.iter().for_each(|segment| segment.section.forget_checks());
         let span = Span { first: first.section.header().span.first, last: last.section.header().span.last };

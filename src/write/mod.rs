@@ -7,6 +7,7 @@ mod facet_writer;
 mod intake;
 mod interner;
 mod ivf;
+mod lists;
 mod merge;
 mod recent_objects;
 mod retired;

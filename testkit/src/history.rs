@@ -3,7 +3,7 @@
 use episodb::{Database, Error, Snapshot};
 
 use crate::conditions::Conditions;
-use crate::{Dice, Model, Operation, Question, StateQuestion, World};
+use crate::{Dice, Model, Operation, Question, StateQuestion, TextQuestion, World};
 
 /// Panics unless `snapshot` holds exactly `model`. An error is a fault in the storage.
 pub fn check_contents(snapshot: &Snapshot, model: &Model) -> episodb::Result<()> {
@@ -52,7 +52,7 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
     let (mut database, mut model) = (world.attach(open()?)?, Model::default());
     let (mut old_snapshot, mut old_model) = (database.snapshot()?, model.clone());
     while !dice.is_spent() {
-        match dice.below(48) {
+        match dice.below(52) {
             0..=31 => commit_random(&database, world, dice, &mut model)?,
             32..=34 => StateQuestion::draw(world, dice).check(world, &model, &database.snapshot()?)?,
             35..=40 => Question::draw(world, dice).check(world, &model, &database.snapshot()?)?,
@@ -62,6 +62,7 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
             44 => database = world.attach(open()?)?,
             45 => check_contents(&database.snapshot()?, &model)?,
             46 if dice.one_in(2) => open()?.compact()?,
+            46 if dice.one_in(4) => database.index()?,
             47 if dice.one_in(4) => {
                 let (conditions, before) = (Conditions::draw(world, dice), model.0.len());
                 let deleted = database.delete_where(&conditions.to_filter());
@@ -72,6 +73,7 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
                     assert_eq!(deleted?, before - model.0.len());
                 }
             }
+            48.. => TextQuestion::draw(world, dice).check(world, &model, &database.snapshot()?)?,
             _ => {}
         }
     }

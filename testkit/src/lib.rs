@@ -24,6 +24,7 @@ mod scenery;
 mod seeded;
 mod specimen;
 mod state_question;
+mod text_question;
 mod tier;
 mod world;
 
@@ -45,5 +46,6 @@ pub use scenery::Scenery;
 pub use seeded::seeded_cases;
 pub use specimen::Specimen;
 pub use state_question::StateQuestion;
+pub use text_question::TextQuestion;
 pub use tier::{rounds, stride};
 pub use world::{World, random_vectors};

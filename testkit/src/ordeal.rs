@@ -84,6 +84,13 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
         results.push(snapshot.continuations(&full).filter(filter).limit(limit).recall(0.9).run().map(drop));
         results.push(snapshot.similar(&red).filter(filter).limit(limit).run().map(drop));
         results.push(snapshot.similar(&blue).filter(filter).limit(limit).recall(0.9).run().map(drop));
+        for (text, words_only) in
+            [("go to door", true), ("shelf7 \"a b\"", false), ("shelf 机器人 crème", false)]
+        {
+            let query = snapshot.search_text(text).words_only(words_only).filter(filter).limit(limit);
+            let show = |hit: &episodb::TextHit| hit.next_action().map(|_| drop(hit.snippet()));
+            results.push(query.run().and_then(|hits| hits.iter().take(3).try_for_each(show)));
+        }
         for situation in &situations {
             let query = snapshot.continuations(situation).filter(filter).limit(limit).preceding(2);
             results.push(query.run().map(|hits| drop(render_prompt(&hits, 200))));

@@ -73,7 +73,7 @@ impl Specimen {
         Self { commits: vec![(bytes.len(), self.model().clone())], bytes, world: self.world }
     }
 
-    /// The same with enough of every facet for an index, which is built, and then a commit that it does not cover.
+    /// The same with enough of every facet for an index, which is built with the lists, and then a commit that they do not cover.
     fn indexed(mut self) -> Self {
         let disk = Disk::holding(self.bytes.clone());
         let database = disk.database().and_then(|database| self.world.attach(database)).unwrap();

@@ -1,13 +1,13 @@
-//! Indexes and reduced files, under damage, faults and crashes.
+//! Indexes, word lists and reduced files, under damage, faults and crashes.
 
-use episodb::{Database, Episode, Error, Object, Result, Situation, Snapshot, State, Step, StepHit};
+use episodb::{Database, Episode, Error, Object, Result, Situation, Snapshot, State, Step, StepHit, TextHit};
 use episodb_testkit::layout::FIRST_SECTION;
 use episodb_testkit::{Call, Disk, Fault, Layout, Specimen, check_contents, stride};
 use fastrand::Rng;
 
 use crate::common::{assert_sound, episodes, flipped, ids, store, succeeds};
 
-const KINDS: [&str; 4] = ["tsk.ivf1", "obs.ivf1", "act.ivf1", "nam.ivf1"];
+const KINDS: [&str; 6] = ["tsk.ivf1", "obs.ivf1", "act.ivf1", "nam.ivf1", "txt.lst1", "row.lst1"];
 
 /// The hits of queries that between them read every column of every index.
 fn answers(snapshot: &Snapshot, recall: f32) -> Result<Vec<(String, usize, f32)>> {
@@ -34,6 +34,12 @@ fn answers(snapshot: &Snapshot, recall: f32) -> Result<Vec<(String, usize, f32)>
         let hits = snapshot.continuations(&situation).recall(recall).run()?;
         answers
             .extend(hits.iter().map(|hit| (hit.episode().id().into(), hit.step().position(), hit.score())));
+    }
+    // Even an exact search by words reads the lists.
+    for text in ["shelf7 door", "shelf"].into_iter().filter(|_| recall < 1.0) {
+        let hits = snapshot.search_text(text).words_only(true).limit(300).run()?;
+        let position = |hit: &TextHit| hit.step().map_or(0, |step| step.position());
+        answers.extend(hits.iter().map(|hit| (hit.episode().id().into(), position(hit), hit.score())));
     }
     Ok(answers)
 }

@@ -23,6 +23,7 @@ mod spy;
 mod states;
 mod strict;
 mod suggestions;
+mod text_search;
 
 use episodb::{Database, Episode, State};
 use episodb_testkit::WordEmbedder;

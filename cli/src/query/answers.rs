@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::Result;
 use episodb::request::{Action, Answer, Details, Hit, Results};
-use episodb::{FacetScores, Gain, Plan};
+use episodb::{FacetScores, Gain, Plan, TextField};
 
 use crate::states::{write_explanation, write_found};
-use crate::terminal::{Output, brief, count, escape, heading, label, write_field, write_lines};
+use crate::terminal::{Output, brief, count, escape, heading, highlighted, label, write_field, write_lines};
 
 /// Without `explains`, a match shows only the objects that its explanation found.
 pub fn write_answer(out: &mut Output, answer: &Answer, explains: bool) -> Result<()> {
@@ -73,6 +73,16 @@ fn write_hit(out: &mut Output, rank: usize, hit: &Hit, explains: bool) -> Result
                 Some(explained) => write_found(out, &explained.explanation)?,
             }
             write_field(out, "did", step.action.as_deref().map(brief))?;
+        }
+        Details::Text { field, snippet, highlights, next_action, step, .. } => {
+            write_heading(out, rank, hit, step.as_ref().map(|step| step.step), "")?;
+            let name = match field {
+                TextField::Observation => "saw",
+                TextField::Action => "did",
+                other => other.name(),
+            };
+            write_field(out, name, Some(highlighted(snippet, highlights)))?;
+            write_lines(out, "then", arrows(next_action.as_slice()))?;
         }
         _ => {}
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use console::style;
 use episodb::text::escape;
@@ -17,6 +18,22 @@ pub fn brief(text: &str) -> Cow<'_, str> {
         Some((cut, _)) => format!("{}…", escape(&text[..cut])).into(),
         None => escape(text),
     }
+}
+
+/// `text` on one line, with `ranges` in colour or, where there is none, between « and ».
+pub fn highlighted(text: &str, ranges: &[Range<usize>]) -> String {
+    let (mut line, mut done) = (String::new(), 0);
+    for range in ranges {
+        let found = escape(&text[range.clone()]);
+        let found = if console::colors_enabled() {
+            style(found).yellow().bold().to_string()
+        } else {
+            format!("«{found}»")
+        };
+        line.extend([escape(&text[done..range.start]), found.into()]);
+        done = range.end;
+    }
+    line + &escape(&text[done..])
 }
 
 /// `1 step`, `4,542 steps`.

@@ -77,10 +77,10 @@ impl<'s, 'q> Nearest<'s, 'q> {
         Self { catalog, selections, query, predicate, mix, recall, limit, preference: None }
     }
 
-    /// The steps with the nearest observations.
-    pub fn steps(&self, plan: &mut Plan) -> Result<Hits<'s>> {
+    /// The steps with the nearest observations, or actions.
+    pub fn steps(&self, facet: FacetKind, plan: &mut Plan) -> Result<Hits<'s>> {
         let admit = |ordinal, row| self.admit_step(ordinal, row, |_, _| Ok(Some(0.0)));
-        self.run(plan, |prefilter, plan| self.all_rows(FacetKind::Observations, prefilter, plan, admit))
+        self.run(plan, |prefilter, plan| self.all_rows(facet, prefilter, plan, admit))
     }
 
     /// The episodes with the nearest tasks, among those that `admit` takes.
@@ -89,7 +89,9 @@ impl<'s, 'q> Nearest<'s, 'q> {
         plan: &mut Plan,
         admit: impl Fn(Record<'s>) -> Result<Option<Admitted<'s>>>,
     ) -> Result<Hits<'s>> {
-        let admit = |ordinal, index| self.passing_head(ordinal, index)?.map_or(Ok(None), &admit);
+        let admit = |ordinal, index| {
+            self.predicate.admit_head(self.catalog, ordinal, index)?.map_or(Ok(None), &admit)
+        };
         self.run(plan, |prefilter, plan| self.all_rows(FacetKind::Tasks, prefilter, plan, admit))
     }
 
@@ -130,26 +132,15 @@ impl<'s, 'q> Nearest<'s, 'q> {
         self.selections.run(self.catalog, self.predicate, self.limit, plan, query)
     }
 
-    /// The record, if it is the newest of an episode that passes the filter. Older records repeat the task,
-    /// and would be duplicates.
-    fn passing_head(&self, ordinal: usize, index: usize) -> Result<Option<Record<'s>>> {
-        Ok(match self.catalog.head_of(self.catalog.record(ordinal, index)?)? {
-            Some(head) if head.ordinal == ordinal && self.predicate.passes_episode(&head)? => Some(head),
-            _ => None,
-        })
-    }
-
     fn admit_step(
         &self,
         ordinal: usize,
         row: usize,
         recency: impl Fn(&Record, usize) -> Result<Option<f32>>,
     ) -> Result<Option<Admitted<'s>>> {
-        let record = self.catalog.segments[ordinal].record_of(ordinal, row)?;
-        let Some(head) = self.catalog.head_of(record)? else { return Ok(None) };
-        if !self.predicate.passes_step(&record, row)? || !self.predicate.passes_episode(&head)? {
+        let Some((record, head)) = self.predicate.admit_step(self.catalog, ordinal, row)? else {
             return Ok(None);
-        }
+        };
         Ok(recency(&record, row)?.map(|recency| Admitted {
             head,
             position: record.position_of(row),
@@ -170,7 +161,7 @@ impl<'s, 'q> Nearest<'s, 'q> {
             let listed = prefilter.passing(ordinal, FacetKind::Tasks).map(|passing| passing.rows.ones());
             let unlisted = if listed.is_some() { 0..0 } else { 0..segment.records.len() as u32 };
             for index in listed.into_iter().flatten().chain(unlisted) {
-                match self.passing_head(ordinal, index as usize)? {
+                match self.predicate.admit_head(self.catalog, ordinal, index as usize)? {
                     Some(head) if self.catalog.first_step_where(head, may_hit)?.is_some() => count += 1,
                     _ => drop(prefilter.turn_down()),
                 }

@@ -22,7 +22,7 @@ const FEWEST_ON_DEMAND: usize = 256;
 pub(crate) enum Indexing {
     Off,
     WhenDue,
-    /// The segments become one, and every facet that can have an index gets a new one.
+    /// The segments become one, and every facet that can have an index gets a new one. So do the lists.
     Now,
 }
 

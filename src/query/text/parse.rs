@@ -1,0 +1,142 @@
+//! What a user typed, as terms and phrases. Any text is a query.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::words::{TermKey, WordKind, Words, pair_key};
+
+const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
+/// A word with fewer characters is common in its language, however rare it is in one file. With a digit, or in a
+/// script without spaces, the next two hold.
+const FEWEST_LETTERS: usize = 5;
+const FEWEST_WITH_DIGIT: usize = 3;
+const FEWEST_UNSPACED: usize = 2;
+
+/// A word, or several that are joined. A text has it if it has all of its keys.
+pub(super) struct Term {
+    pub keys: Vec<TermKey>,
+    /// For joined words, the earlier terms that they consist of.
+    pub members: Vec<usize>,
+    /// Whether it can count as a rare word.
+    pub is_specific: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub terms: Vec<Term>,
+    /// The words of each phrase.
+    pub phrases: Vec<Vec<TermKey>>,
+}
+
+/// Words that are joined to one another.
+#[derive(Default)]
+struct Compound {
+    words: Vec<(TermKey, bool)>,
+    is_unspaced: bool,
+    characters: usize,
+    has_digit: bool,
+}
+
+fn is_specific(characters: usize, has_digit: bool) -> bool {
+    characters >= if has_digit { FEWEST_WITH_DIGIT } else { FEWEST_LETTERS }
+}
+
+impl Parsed {
+    pub fn new(query: &str) -> Self {
+        let (mut parsed, mut known, mut compound) = (Self::default(), HashMap::new(), Compound::default());
+        let mut words = Words::new(query);
+        while let Some(word) = words.next() {
+            if !word.is_joined {
+                parsed.add(std::mem::take(&mut compound), &mut known);
+            }
+            let characters = word.folded.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+            let has_digit = word.folded.iter().any(u8::is_ascii_digit);
+            compound.words.push((word.key(), is_specific(characters, has_digit)));
+            compound.is_unspaced = word.kind == WordKind::Unspaced;
+            compound.characters += characters;
+            compound.has_digit |= has_digit;
+        }
+        parsed.add(compound, &mut known);
+        let phrases = quotations(query).into_iter().map(|range| keys_of(&query[range]));
+        parsed.phrases = phrases.filter(|words| !words.is_empty()).collect();
+        parsed
+    }
+
+    /// Adds a term for each member and one for the whole. Single characters of an unspaced script say too little, so
+    /// there the members are the pairs.
+    fn add(&mut self, compound: Compound, known: &mut HashMap<Vec<TermKey>, usize>) {
+        let mut term = |keys: Vec<TermKey>, members, is_specific| {
+            let index = *known.entry(keys.clone()).or_insert(self.terms.len());
+            if index == self.terms.len() {
+                self.terms.push(Term { keys, members, is_specific });
+            }
+            self.terms[index].is_specific |= is_specific;
+            index
+        };
+        let pairs = Vec::from_iter(compound.words.windows(2).map(|pair| pair_key(pair[0].0, pair[1].0)));
+        let (members, is_specific) = if compound.is_unspaced && !pairs.is_empty() {
+            (pairs.iter().map(|&pair| (pair, false)).collect(), compound.characters >= FEWEST_UNSPACED)
+        } else {
+            (compound.words, is_specific(compound.characters, compound.has_digit))
+        };
+        let members = members.into_iter().map(|(key, is_specific)| term(vec![key], Vec::new(), is_specific));
+        let members = Vec::from_iter(members);
+        if !pairs.is_empty() {
+            term(pairs, members, is_specific);
+        }
+    }
+
+    /// Where in `text` each phrase first stands. None if one is missing.
+    pub fn find_phrases(&self, text: &str) -> Option<Vec<Range<usize>>> {
+        let (mut missing, mut found) = (Vec::from_iter(&self.phrases), Vec::new());
+        let (mut words, mut keys, mut starts) = (Words::new(text), Vec::new(), Vec::new());
+        while !missing.is_empty() {
+            let word = words.next()?;
+            keys.push(word.key());
+            starts.push(word.range.start);
+            let ends_here =
+                |phrase: &mut &Vec<TermKey>| phrase.last() == keys.last() && keys.ends_with(phrase);
+            let range = |phrase: &Vec<TermKey>| starts[starts.len() - phrase.len()]..word.range.end;
+            found.extend(missing.extract_if(.., ends_here).map(range));
+        }
+        Some(found)
+    }
+}
+
+fn keys_of(text: &str) -> Vec<TermKey> {
+    let (mut words, mut keys) = (Words::new(text), Vec::new());
+    while let Some(word) = words.next() {
+        keys.push(word.key());
+    }
+    keys
+}
+
+/// What stands between quotes that have white space, or an end of the query, on their outer sides. So the quotes
+/// of pasted JSON or code make no phrases.
+fn quotations(query: &str) -> Vec<Range<usize>> {
+    let is_gap = |neighbour: Option<char>| neighbour.is_none_or(char::is_whitespace);
+    let (mut ranges, mut start) = (Vec::new(), None);
+    for (at, quote) in query.match_indices(QUOTES) {
+        let end = at + quote.len();
+        match start.take() {
+            Some(start) => ranges.extend(is_gap(query[end..].chars().next()).then_some(start..at)),
+            None => start = is_gap(query[..at].chars().next_back()).then_some(end),
+        }
+    }
+    ranges
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_quotes_that_stand_apart_make_phrases() {
+        let phrases =
+            |query: &'static str| Vec::from_iter(super::quotations(query).into_iter().map(|at| &query[at]));
+        assert_eq!(phrases(r#""no such file" in “a b” or „c“"#), ["no such file", "a b", "c"]);
+        for query in
+            [r#"{"error": "not found", "id": 3}"#, r#"File "a.py", line 3"#, r#"a 5" nail"#, r#"one "open"#]
+        {
+            assert_eq!(phrases(query), [""; 0]);
+        }
+    }
+}
