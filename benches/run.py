@@ -18,7 +18,7 @@ import binding
 import numpy as np
 import sqlite_peers
 import states
-import words
+import text_search
 from harness import (
     EPISODES,
     QUERIES,
@@ -155,7 +155,7 @@ BENCHMARKS = {
     "commits": commits,
     "ageing": ageing,
     "states": states.run,
-    "words": words.run,
+    "words": text_search.run,
     "python": binding.run,
 }
 

@@ -1,7 +1,7 @@
 """Prints a database's live episodes as JSON lines. Usage: spec_reader.py FILE
 
 Written from format-spec.md alone, to show that the page is enough to read a file.
-It also computes every code of every index again, and refuses the file if one differs.
+It also computes every code of every index, and every list, again, and refuses the file if one differs.
 """
 
 import json
@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from spec_lists import read_lists, row_lists, word_lists
+
 STEP_NUMBERS = ("time", "reward", "progress")
 FACETS = ("tsk", "obs", "act")
 FACET_COLUMNS = [
@@ -27,6 +29,8 @@ KNOWN = {
     "commit.1": ["sections", "totals"],
     "model.1": ["name", "print", "dim"],
     **{f"{facet}.ivf1": INDEX_COLUMNS for facet in (*FACETS, "nam")},
+    "txt.lst1": ["groups", "keys", "postings", "lengths", "covers"],
+    "row.lst1": ["groups", "keys", "postings"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [
         "records",
@@ -220,6 +224,18 @@ def check_index(index: Section, sections: list[Section], dictionary: Dictionary)
     require(sorted(listed) == list(range(1, len(vectors))), f"{index.kind} does not list each key once")
 
 
+def check_lists(lists: Section, sections: list[Section], dictionary: Dictionary) -> None:
+    if lists.kind == "txt.lst1":
+        ((first, words),), lengths = lists.rows("covers", "<QQ"), [n for (n,) in lists.rows("lengths", "<H")]
+        expected, counted = word_lists([dictionary.texts[first + n] or "" for n in range(len(lengths))])
+        require((lengths, words) == (counted, sum(counted)), "wrong lengths in txt.lst1")
+    else:
+        (segment,) = (s for s in sections if s.kind == "segm.1" and s.span == lists.span)
+        tasks = [task for (task,) in segment.rows("records", "<32xI36x")]
+        expected = row_lists(tasks, segment.rows("steps", "<4xIII"))
+    require(read_lists(lists.columns) == expected, f"wrong lists in {lists.kind}")
+
+
 def states(segment: Section, dictionary: Dictionary) -> Iterator[State | None]:
     objects, start = [dictionary.objects[n] for n in segment.words("sta.objs")], 0
     for end in segment.words("sta.ends"):
@@ -236,6 +252,8 @@ def episodes(file: bytes) -> list[dict[str, Any]]:
     dictionary = Dictionary(sections)
     for index in (s for s in sections if s.kind.endswith(".ivf1")):
         check_index(index, sections, dictionary)
+    for lists in (s for s in sections if s.kind.endswith(".lst1")):
+        check_lists(lists, sections, dictionary)
     texts, supplied, goals = dictionary.texts, dictionary.supplied, dictionary.goals
     in_force: dict[str, int] = {}
     live: dict[str, tuple[int, dict[str, Any]]] = {}

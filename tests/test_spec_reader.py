@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from spec_reader import Dictionary, Refused, check_index, live_sections
+from spec_reader import Dictionary, Refused, check_index, check_lists, live_sections
 
 HERE = Path(__file__).parent
 GOLDEN = (HERE / "golden" / "v1.epdb").read_bytes()
@@ -147,6 +147,19 @@ class SpecReader(unittest.TestCase):
                 index.columns["blocks"] = blocks[:at] + bytes([blocks[at] ^ 1]) + blocks[at + 1 :]
                 with self.assertRaisesRegex(Refused, "wrong code"):
                     check_index(index, sections, Dictionary(sections))
+
+    def test_checks_the_lists(self) -> None:
+        file = (HERE / "golden" / "v1-words.epdb").read_bytes()
+        self.assertEqual(
+            [json.loads(line)["id"] for line in read(file).stdout.splitlines()], ["texts", "walk"]
+        )
+        for kind in ("txt.lst1", "row.lst1"):
+            sections = live_sections(file)
+            (lists,) = (section for section in sections if section.kind == kind)
+            postings = lists.columns["postings"]
+            lists.columns["postings"] = postings[:-1] + bytes([postings[-1] ^ 2])
+            with self.assertRaisesRegex(Refused, "wrong lists"):
+                check_lists(lists, sections, Dictionary(sections))
 
     def test_ignores_what_follows_the_commit(self) -> None:
         self.assert_lists_the_episodes(GOLDEN + b"an unfinished transaction")

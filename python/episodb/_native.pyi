@@ -391,7 +391,7 @@ class Queries:
         """The `k` (10) steps with the nearest observations."""
     def search_batch(self, observations: Iterable[_Probe], **options: Unpack[_Common]) -> list[list[Hit]]: ...
     def search_text(self, text: str, **options: Unpack[_Words]) -> list[TextHit]:
-        """The `k` (10) steps whose texts best match, by words and by meaning or, with `words`, by words alone."""
+        """The `k` (10) steps whose texts best match, by words and meaning, or by `words` alone."""
     def similar(self, task: _Probe, **options: Unpack[_Common]) -> list[Hit]:
         """The `k` (5) episodes with the nearest tasks."""
     def matches(self, state: State, **options: Unpack[_Matching]) -> list[Hit]:

@@ -137,7 +137,7 @@ impl Bm25 {
     }
 }
 
-/// The dictionary has the phrases of states too, with their underscores and decimal points.
+/// The dictionary has the phrases of states too, with their punctuation and escapes.
 fn words_of_any(text: &str) -> Vec<String> {
-    words_of(&text.replace(|character: char| character.is_ascii_punctuation(), " "))
+    words_of(&text.replace("\\n", " ").replace(|character: char| character.is_ascii_punctuation(), " "))
 }

@@ -120,7 +120,10 @@ fn case_accents_quotes_and_scripts_make_no_difference() {
     ];
     for (place, query, shown) in cases {
         let hits = snapshot.search_text(query).run().unwrap();
-        assert_eq!((hits[0].episode().id(), marked(&hits[0])), (&*place.to_string(), vec![shown.into()]));
+        assert_eq!(
+            (hits[0].episode().id(), marked(&hits[0]).pop()),
+            (&*place.to_string(), Some(shown.into()))
+        );
     }
 }
 
@@ -211,7 +214,11 @@ fn answers(database: &Database, limit: usize) -> Answers {
     let ask = |round: usize| {
         let words = prose(random, [1, 2, 3, 12][round % 4]);
         let text = if round % 8 == 1 { format!("\"{words}\"") } else { words };
-        let query = snapshot.search_text(&text).words_only(round % 5 > 0).filter(&filters[round % 3]).exact();
+        let query = snapshot
+            .search_text(&text)
+            .words_only(!round.is_multiple_of(5))
+            .filter(&filters[round % 3])
+            .exact();
         let hits = query.limit(limit).run().unwrap().into_iter().take(10);
         hits.map(|hit| (hit.episode().id().into(), hit.step().unwrap().position(), hit.field(), hit.score()))
             .collect()

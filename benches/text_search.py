@@ -92,7 +92,7 @@ def median_micros(search: Callable[[Query], object], queries: list[Query], nothi
 
 
 class Tantivy:
-    """One segment, with frequencies and positions. Texts are not stored, and queries are parsed beforehand."""
+    """One segment, with frequencies and positions. Texts are not stored, and parsing is not timed."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "tantivy"
@@ -129,7 +129,9 @@ class Fts5:
     def build(self, texts: list[str]) -> float:
         self.path.unlink(missing_ok=True)
         self.database = database = pysqlite3.connect(self.path)
-        database.executescript("pragma journal_mode=off; pragma cache_size=-1048576; pragma mmap_size=1073741824")
+        database.executescript(
+            "pragma journal_mode=off; pragma cache_size=-1048576; pragma mmap_size=1073741824"
+        )
         database.execute("create virtual table texts using fts5(text, content='')")
         database.execute("insert into texts(texts, rank) values ('hashsize', 268435456)")
         rows, start = list(enumerate(texts)), time.perf_counter()
@@ -170,8 +172,12 @@ def compare(folder: Path, episodes: list[Episode]) -> None:
         (folder / "queries.json").write_text(json.dumps(typed))
         searches = (partial(peer.search, queries) for peer in peers)
         ours, *theirs = in_turns(partial(figure, folder, "search", "median_us"), *searches, rounds=3)
-        leads = "; ".join(f"{type(peer).__name__} {t:.1f} µs, {t / ours:.2f}×" for peer, t in zip(peers, theirs, strict=True))
-        print(f"{kind}: {ours:.1f} µs, {figure(folder, 'search', 'with_snippets_us'):.0f} with snippets; {leads}")
+        leads = "; ".join(
+            f"{type(peer).__name__} {t:.1f} µs, {t / ours:.2f}×"
+            for peer, t in zip(peers, theirs, strict=True)
+        )
+        with_snippets = figure(folder, "search", "with_snippets_us")
+        print(f"{kind}: {ours:.1f} µs, {with_snippets:.0f} with snippets; {leads}")
 
 
 def run(folder: Path) -> None:
