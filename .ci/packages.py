@@ -81,7 +81,8 @@ class Trial:
             path.write_text(json.dumps(json.loads(path.read_text()) | {"num_hidden_layers": 1}))
 
     def demo(self, episodb: Path, *database: Path) -> None:
-        model = ["--model", self.shipped / "model"] if self.quick else []
+        # The database that is kept goes into the example, with the model that was fetched for it.
+        model = ["--model", self.shipped / "model"] if database else []
         printed = run(episodb, "demo", *database, *model, cwd=self.folder)
         require(EXPECTED_SUGGESTION in printed, f"the demo printed:\n{printed}")
 

@@ -17,6 +17,11 @@ impl Interrupt {
         self.0.is_some()
     }
 
+    /// This one if it is set, and otherwise `other`.
+    pub fn or<'a>(&'a self, other: &'a Self) -> &'a Self {
+        if self.is_watched() { self } else { other }
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.0.as_ref().is_some_and(|should_stop| should_stop()) {
             Err(Error::Interrupted)

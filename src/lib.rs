@@ -6,25 +6,12 @@
 //! # Storing and asking
 //!
 //! Write through a [`Transaction`], and read through a [`Snapshot`]. Texts are compared through an
-//! [`Embedder`]; the `embed` feature has a real one. This one counts letters:
+//! [`Embedder`]: the [`BuiltinModel`], a transformer from the `embed` feature, or your own.
 //!
 //! ```
-//! use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Situation, Step};
+//! use episodb::{BuiltinModel, Database, Episode, Situation, Step};
 //!
-//! struct Letters;
-//!
-//! impl Embedder for Letters {
-//!     fn id(&self) -> EmbedderId {
-//!         EmbedderId::new("letter counts", "letters-1", 26)
-//!     }
-//!
-//!     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-//!         let count = |text: &str| ('a'..='z').map(|letter| text.matches(letter).count() as f32).collect();
-//!         Ok(texts.iter().map(|text| count(text)).collect())
-//!     }
-//! }
-//!
-//! let memory = Database::in_memory()?.with_embedder(Letters)?;
+//! let memory = Database::in_memory()?.with_embedder(BuiltinModel)?;
 //!
 //! let mut transaction = memory.write()?;
 //! transaction.insert(Episode::new("monday").task("make tea").outcome(1.0).steps([
@@ -79,6 +66,8 @@ mod kernel;
 mod types;
 mod words;
 
+mod builtin;
+
 mod format;
 
 mod storage;
@@ -121,6 +110,7 @@ mod causes;
 pub mod unstable;
 
 pub use api::{Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
+pub use builtin::BuiltinModel;
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;
 pub use format::lists::TextField;
@@ -135,7 +125,7 @@ pub use storage::medium::{after_fork, remove_partial_files};
 pub use types::{
     Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,
 };
-pub use upkeep::{LostEpisode, Salvage, Verification};
+pub use upkeep::{LostEpisode, Reembedding, Salvage, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]
 #[doc = include_str!("../README.md")]

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use episodb::{Database, Models};
+use episodb::{Database, Models, OpenOptions};
 
 use crate::terminal::progress;
 
 #[derive(Args)]
 pub struct ModelArgs {
-    /// A model's name on Hugging Face, its folder, or server:NAME for one at EPISODB_EMBED_URL [env: EPISODB_MODEL]
+    /// builtin, a model's name on Hugging Face, its folder, or server:NAME for one at EPISODB_EMBED_URL [env: EPISODB_MODEL]
     #[arg(long, value_name = "NAME|DIR")]
     pub model: Option<PathBuf>,
 }
@@ -20,8 +20,13 @@ impl ModelArgs {
         self.model.iter().fold(progress::models(), Models::named)
     }
 
-    /// A database to ask.
+    /// The options for a database to ask.
+    pub fn options(&self) -> OpenOptions {
+        let warn = |warning: &str| progress::remark(format_args!("warning: {warning}"));
+        Database::options().models(self.models()).on_warning(warn)
+    }
+
     pub fn open(&self, path: &Path) -> Result<Database> {
-        Ok(Database::options().models(self.models()).open_read_only(path)?)
+        Ok(self.options().open_read_only(path)?)
     }
 }

@@ -204,7 +204,7 @@ class Client:
 
 @final
 class Model:
-    """A sentence-transformers model that runs in the process: by default all-MiniLM-L6-v2."""
+    """A model in the process: `"builtin"`, or a sentence-transformers one, by default all-MiniLM-L6-v2."""
 
     def __new__(cls, name_or_folder: _Path | None = None) -> Self: ...
     @staticmethod
@@ -420,8 +420,18 @@ class Queries:
         """Writes one HTML page of the episodes. It replaces an earlier report, and no other file."""
     def info(self) -> results.Info: ...
     def verify(self) -> results.Verification: ...
-    def copy_to(self, path: _Path, *, reduced: bool = False) -> None:
-        """Writes a compacted copy to a new file. A reduced one is small, approximate and read-only."""
+    def copy_to(
+        self,
+        path: _Path,
+        *,
+        reduced: bool = False,
+        embedder: Model | Embedder | _Function | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+    ) -> None:
+        """Writes a compacted copy to a new file. A reduced one is small, approximate and read-only.
+
+        With an embedder, every text is embedded again, and `on_progress` gets the episodes done and in all.
+        """
     def export(self, path: _Path, *, parquet: bool | None = None, filter: Filter | None = None) -> None:
         """Writes a new file: by default Parquet if its name ends in `.parquet`, and else JSON Lines."""
     def close(self) -> None:

@@ -16,7 +16,7 @@ use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{InputError, OrRaise, closed, of_kind};
 use crate::filter::{Filter, or_all};
-use crate::llm::Client;
+use crate::llm::{Client, warn};
 use crate::options::{Keywords, Maybe};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
@@ -42,7 +42,8 @@ impl Database {
                 .maybe(given.take("indexing")?, OpenOptions::indexing)
                 .maybe(given.take("erasing")?, OpenOptions::erasing))
         })?;
-        let handle = Handle::new(call(py, || open(options.interrupt(is_interrupted)).or_raise())?);
+        let handle =
+            Handle::new(call(py, || open(options.interrupt(is_interrupted).on_warning(warn)).or_raise())?);
         close_at_exit(py, &handle);
         Ok(PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self))
     }

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::calls::call;
 use crate::convert::{FilePath, Named, Object, result};
 use crate::errors::OrRaise;
+use crate::llm::warn;
 use crate::options::{Keywords, Maybe};
 
 pub fn import(py: Python, database: &Database, paths: &[FilePath], mut given: Keywords) -> PyResult<Object> {
@@ -25,7 +26,11 @@ pub fn import(py: Python, database: &Database, paths: &[FilePath], mut given: Ke
     given.finish()?;
     let summary = call(py, || {
         paths.iter().try_for_each(|path| import.add_file(&path.0)).or_raise()?;
-        if dry_run { import.dry_run(database) } else { import.run(database, |_| {}) }.or_raise()
+        if dry_run {
+            return import.dry_run(database).or_raise();
+        }
+        import.slowness(database).or_raise()?.iter().for_each(|slowness| warn(slowness));
+        import.run(database, |_| {}).or_raise()
     })?;
     let mut fields = json!(summary);
     fields["notes"] = json!(summary.notes);

@@ -27,6 +27,7 @@ mod queries;
 mod recorder;
 mod transaction;
 
+mod copying;
 mod database;
 
 // The wait for forks in `calls`, and the mutex of `Queries`, count on the GIL.

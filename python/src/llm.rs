@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use episodb::State;
-use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene, Wait};
+use episodb::llm::{self, ChatFactorizer, Factorizer, Message, Scene};
 use pyo3::prelude::*;
 
 use crate::bytecode::{run, run_named};
 use crate::calls::{call, exiting};
 use crate::convert::{Dict, Many, Object, World, repr, result};
-use crate::errors::{InputError, OrRaise};
+use crate::errors::{InputError, OrRaise, exception};
 use crate::options::{Keywords, Maybe};
+use crate::signals::raise_later;
 
 #[pyclass(frozen, module = "episodb")]
 pub struct Client {
@@ -79,11 +80,18 @@ impl Client {
 
 /// Python shows a warning on standard error, unless the program handles its logging itself. It may be called
 /// from one of the library's own threads.
-pub fn log(wait: Wait) -> Result<(), episodb::EmbedError> {
+pub fn log(warning: impl ToString) -> Result<(), episodb::EmbedError> {
     let warn = |py: Python| {
         py.check_signals()?;
         let logger = run_named(py, ("logging", "getLogger"), ("episodb",), None)?;
-        run(&logger.getattr("warning")?, (wait.to_string(),), None).map(drop)
+        run(&logger.getattr("warning")?, (warning.to_string(),), None).map(drop)
     };
     Ok(Python::try_attach(warn).unwrap_or_else(|| Err(exiting()))?)
+}
+
+/// The same where the library cannot be told of a failure. The call raises it when it returns.
+pub fn warn(warning: &str) {
+    if let Err(error) = log(warning) {
+        raise_later(exception(&*error));
+    }
 }

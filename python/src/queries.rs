@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::calls::{call, call_to_the_end};
 use crate::closing::{Handle, close};
 use crate::convert::{Any, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of};
+use crate::copying::Copying;
 use crate::errors::{OrRaise, closed};
 use crate::filter::{Filter, or_all};
 use crate::hits::objects;
@@ -265,10 +266,10 @@ impl Queries {
         result(py, "Verification", &self.read(py, |snapshot| snapshot.verify())?)
     }
 
-    #[pyo3(signature = (path, *, reduced=false))]
-    fn copy_to(&self, py: Python, path: FilePath, reduced: bool) -> PyResult<()> {
-        let copy = if reduced { episodb::Snapshot::copy_reduced_to } else { episodb::Snapshot::copy_to };
-        self.read(py, |snapshot| copy(&snapshot, path.0))
+    #[pyo3(signature = (path, **options))]
+    fn copy_to(&self, py: Python, path: FilePath, options: Option<&Dict>) -> PyResult<()> {
+        let copying = Copying::read(options)?;
+        self.read(py, |snapshot| copying.run(&snapshot, path))
     }
 
     #[pyo3(signature = (path, *, parquet=None, filter=None))]

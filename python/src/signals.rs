@@ -31,6 +31,11 @@ pub fn is_interrupted() -> bool {
     is_raised
 }
 
+/// Interrupts the present call, as if a handler had raised `error`.
+pub fn raise_later(error: PyErr) {
+    RAISED.set(Some(RAISED.take().unwrap_or(error)));
+}
+
 fn look() -> Option<PyErr> {
     let start = Instant::now();
     NEXT_LOOK.get().filter(|&next| next <= start)?;

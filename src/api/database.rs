@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
 use crate::storage::medium::{DiskPlace, Place};
-use crate::types::{CachedEmbedder, DEFAULT_MODEL, Embedder, Episode, check_embedder};
+use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, Episode, check_embedder};
 use crate::upkeep::{Salvage, Verification, salvage};
 use crate::write::{Changes, Indexing};
 
@@ -72,14 +72,14 @@ impl Database {
     /// Changes this handle's [embedder](OpenOptions::embedder).
     pub fn with_embedder(self, embedder: impl Embedder + 'static) -> Result<Self> {
         let (choice, version) = (Choice::Given(Arc::new(embedder)), self.shared.latest()?);
-        Ok(Self { attached: choice.attach(&version.catalog, self.settings.cache_bytes)?, ..self })
+        Ok(Self { attached: choice.attach(&version.catalog, &self.settings.caching)?, ..self })
     }
 
     /// Gives this handle a [cache](OpenOptions::cache_bytes) of its own.
     #[must_use]
     pub fn with_cache_bytes(mut self, cache_bytes: usize) -> Self {
-        self.settings.cache_bytes = cache_bytes;
-        Self { attached: self.attached.with_cache_bytes(cache_bytes), ..self }
+        self.settings.caching.bytes = cache_bytes;
+        Self { attached: self.attached.with_caching(&self.settings.caching), ..self }
     }
 
     /// Changes whether this handle's commits [build indexes](OpenOptions::indexing).
@@ -225,6 +225,19 @@ impl Database {
         Ok(file.embedder.clone().or(given).map(|id| id.name().to_owned()))
     }
 
+    /// What would embed an import of episodes that call for `wanted`.
+    #[cfg(feature = "import")]
+    pub(crate) fn model_for<'w, E: From<Error>>(
+        &self,
+        wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
+    ) -> Result<Option<Arc<dyn Embedder>>, E> {
+        let file = &self.shared.latest()?.catalog;
+        match self.attached.undecided(file) {
+            Some(models) => Ok(wanted()?.map(|name| models.load(name)).transpose()?),
+            None => Ok(self.attached.for_writing(file).map(|cached| cached.embedder.clone())),
+        }
+    }
+
     /// The file's model, loaded for writing: work that could not be stored fails before it begins.
     #[cfg(feature = "llm")]
     pub(crate) fn load_model(&self) -> Result<Option<Arc<dyn Embedder>>> {
@@ -232,15 +245,16 @@ impl Database {
         self.attached.load(&self.shared.latest()?.catalog)
     }
 
-    /// A handle whose queries and commits both embed through one cache, which forgets nothing.
+    /// A handle with a cache of its own, which forgets nothing.
     pub(crate) fn remembering(&self, embedder: Arc<dyn Embedder>) -> Self {
-        let embedder = CachedEmbedder::new(CachedEmbedder::new(embedder, usize::MAX), 0);
-        Self { attached: Attached::Fixed(Some(embedder)), ..self.clone() }
+        let embedder =
+            CachedEmbedder::new(embedder, &Caching { bytes: usize::MAX, ..self.settings.caching.clone() });
+        Self { attached: Attached::Fixed(embedder), ..self.clone() }
     }
 
     fn begin(&self) -> Result<Changes> {
         let (writer, version) = self.shared.lock(&self.settings)?;
-        let embedder = self.attached.for_writing(&version.catalog).map(|cached| cached.embedder.clone());
+        let embedder = self.attached.for_writing(&version.catalog).map(CachedEmbedder::for_storing);
         Changes::new(writer, Catalog::clone(&version.catalog), embedder)
     }
 

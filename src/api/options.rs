@@ -4,18 +4,20 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::Database;
 use super::shared::{Settings, Shared};
+use super::{Database, Snapshot};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::models::{Choice, Function, Models};
 use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
 use crate::storage::{Commit, Store};
-use crate::types::{EmbedError, Embedder};
-use crate::upkeep::{Salvage, compact};
+use crate::types::{Caching, EmbedError, Embedder};
+use crate::upkeep::reembed::reembed;
+use crate::upkeep::{Reembedding, Salvage, compact};
 use crate::write::Indexing;
 
 /// How a database is opened, from [`Database::options`].
@@ -38,7 +40,8 @@ impl OpenOptions {
     ///
     /// The first commit with episodes settles where a file's vectors come from: this embedder, or,
     /// without one, the callers, in which case texts are only stored. Any other embedder is refused
-    /// from then on, with [`Error::EmbedderMismatch`].
+    /// from then on, with [`Error::EmbedderMismatch`]. A file of the [`BuiltinModel`](crate::BuiltinModel) needs
+    /// none to be given.
     pub fn embedder(self, embedder: impl Embedder + 'static) -> Self {
         Self { choice: Choice::Given(Arc::new(embedder)), ..self }
     }
@@ -63,7 +66,20 @@ impl OpenOptions {
     /// How much memory goes to remembering the embeddings of queries' texts that are not in the file.
     /// The default is 32 MiB, which the handle shares with its clones and snapshots.
     pub fn cache_bytes(mut self, cache_bytes: usize) -> Self {
-        self.settings.cache_bytes = cache_bytes;
+        self.settings.caching.bytes = cache_bytes;
+        self
+    }
+
+    /// Calls `warn` the first time that a query has a text that the file's
+    /// [outdated](crate::EmbedderId::is_outdated) vectors may answer wrongly.
+    pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        let has_warned = AtomicBool::new(false);
+        let once = move |warning: &str| {
+            if !has_warned.swap(true, Ordering::Relaxed) {
+                warn(warning);
+            }
+        };
+        self.settings.caching.warn = Some(Arc::new(once));
         self
     }
 
@@ -159,13 +175,41 @@ impl OpenOptions {
     pub fn salvage(&self, damaged: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
         let opened = Database::open_read_only(&damaged).and_then(|database| database.snapshot());
         let catalog = opened.map_or_else(|_| Arc::default(), |snapshot| snapshot.catalog().clone());
-        let attached = self.choice.clone().attach(&catalog, 0)?;
+        let attached = self.choice.clone().attach(&catalog, &Caching::default())?;
         let loaded = match attached.undecided(&catalog) {
             Some(automatic) => Ok(automatic.guess()?),
             None => attached.load(&catalog),
         };
         let embedder = loaded.as_ref().ok().cloned().flatten();
         Ok(Salvage { missing_model: loaded.err(), ..Database::salvage(damaged, destination, embedder)? })
+    }
+
+    /// Writes `snapshot` to a new file at `destination` whose model is that of these options. Every text is
+    /// embedded again, and all else is kept. `on_episode` gets the counts so far after each episode.
+    ///
+    /// ```
+    /// use episodb::{BuiltinModel, Database, Episode};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("new.epdb");
+    /// let old = Database::in_memory()?;
+    /// old.insert([Episode::new("monday").task("make tea")])?;
+    ///
+    /// Database::options().embedder(BuiltinModel).copy(&old.snapshot()?, &path, |_| {})?;
+    /// let hits = Database::open(&path)?.snapshot()?.similar("make some tea").run()?;
+    /// assert_eq!(hits[0].episode().id(), "monday");
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn copy(
+        &self,
+        snapshot: &Snapshot,
+        destination: impl AsRef<Path>,
+        on_episode: impl FnMut(&Reembedding),
+    ) -> Result<Reembedding> {
+        snapshot.write_new(destination.as_ref(), |writer| {
+            let embedder = self.choice.clone().for_new_file()?;
+            let interrupt = self.settings.interrupt.or(snapshot.interrupt());
+            reembed(snapshot.catalog(), embedder, writer.interruptible(interrupt), on_episode)
+        })
     }
 
     /// Opens or creates the database in `place`.
@@ -184,7 +228,7 @@ impl OpenOptions {
 
     fn at_commit(&self, store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Database> {
         let shared = Arc::new(Shared::new(store, commit)?);
-        let attached = self.choice.clone().attach(&shared.known().catalog, self.settings.cache_bytes)?;
+        let attached = self.choice.clone().attach(&shared.known().catalog, &self.settings.caching)?;
         Ok(Database { shared, attached, settings: self.settings.clone() })
     }
 }

@@ -6,7 +6,7 @@ use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
-use crate::types::{Episode, Input, State, Step, Value, now};
+use crate::types::{Episode, Input, State, Step, Value, check_origins, now};
 use crate::write::{Validator, validate_metadata};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about
@@ -48,6 +48,7 @@ impl Recorder {
             return Err(Error::DuplicateId { id: episode.id });
         }
         episode.start_time = episode.start_time.or_else(now);
+        check_vectors(&memory, &episode.id, episode.inputs())?;
         let embedder = database.attached.for_writing(memory.catalog());
         let known = embedder.map(|embedder| embedder.id.dimension()).or(memory.info().dimension);
         let mut validator = validator(&database, &memory, known);
@@ -164,6 +165,7 @@ impl Recorder {
     fn put(&mut self, position: usize, mut step: Step) -> Result<&mut Self> {
         let Episode { id, steps, .. } = &mut self.episode;
         limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
+        check_vectors(&self.memory, id, step.inputs())?;
         step.time = step.time.or_else(now);
         if let Some(fold) = self.fold.filter(|_| step.state.is_none()) {
             let state = steps[..position].iter().rev().find_map(|step| step.state.as_ref());
@@ -188,6 +190,12 @@ fn validator<'a>(database: &Database, memory: &'a Snapshot, dimension: Option<us
         Validator::new(memory.catalog(), database.attached.for_writing(memory.catalog()).is_some());
     validator.dimension = dimension;
     validator
+}
+
+/// A new file has no model to check them against before they are stored.
+fn check_vectors<'a>(memory: &Snapshot, id: &str, inputs: impl Iterator<Item = &'a Input>) -> Result<()> {
+    let file = memory.catalog();
+    if file.has_origin() { check_origins(id, inputs, file.embedder.as_ref()) } else { Ok(()) }
 }
 
 fn has_acted(step: &Step) -> bool {

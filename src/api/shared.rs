@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::mutex::hold;
 use crate::storage::{Commit, Store, Writer};
+use crate::types::Caching;
 use crate::upkeep::compact;
 use crate::write::{Changes, Indexing, Version};
 
@@ -21,7 +22,7 @@ pub(super) struct Settings {
     pub erasing: bool,
     pub busy_timeout: Duration,
     pub interrupt: Interrupt,
-    pub cache_bytes: usize,
+    pub caching: Caching,
 }
 
 impl Default for Settings {
@@ -31,7 +32,7 @@ impl Default for Settings {
             erasing: true,
             busy_timeout: Duration::from_secs(5),
             interrupt: Interrupt::default(),
-            cache_bytes: 32 << 20,
+            caching: Caching { bytes: 32 << 20, warn: None },
         }
     }
 }

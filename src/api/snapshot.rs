@@ -262,7 +262,7 @@ impl Snapshot {
 
     /// Writes this snapshot, compacted, to a new file at `path`. Writers carry on meanwhile.
     pub fn copy_to(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_new(path.as_ref(), &*self.version.commit.file, |writer| {
+        self.write_new(path.as_ref(), |writer| {
             let indexing = Indexing::WhenDue.for_copy_of(self.catalog());
             compact::rewrite(self.catalog(), writer.interruptible(self.interrupt()), indexing).map(drop)
         })
@@ -273,9 +273,13 @@ impl Snapshot {
     /// They are rounded to a byte a number, so scores are off by about a thousandth. The file is marked as
     /// such, and everything that would change it or copy from it gets [`Error::Reduced`].
     pub fn copy_reduced_to(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_new(path.as_ref(), &*self.version.commit.file, |writer| {
+        self.write_new(path.as_ref(), |writer| {
             compact::reduce(self.catalog(), writer.interruptible(self.interrupt())).map(drop)
         })
+    }
+
+    pub(super) fn write_new<T>(&self, path: &Path, write: impl FnOnce(Writer) -> Result<T>) -> Result<T> {
+        write_new(path, &*self.version.commit.file, write)
     }
 
     /// Begins a file for something made from this database, which only those who may read the database can

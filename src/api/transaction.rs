@@ -7,7 +7,7 @@ use super::staging::Staging;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::models::{Automatic, fit};
-use crate::types::{DEFAULT_MODEL, Embedder, Episode, Step, Value};
+use crate::types::{DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Step, Value, check_origins};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -74,7 +74,7 @@ impl Transaction {
 
     /// The model that the database has, or will have when this is committed.
     #[cfg(feature = "import")]
-    pub(crate) fn embedder_id(&self) -> Option<&crate::EmbedderId> {
+    pub(crate) fn embedder_id(&self) -> Option<&EmbedderId> {
         self.changes.base().embedder.as_ref()
     }
 
@@ -98,6 +98,9 @@ impl Transaction {
     }
 
     /// Adds an episode whose id is not taken.
+    ///
+    /// Supplied vectors that were [copied](crate::EpisodeView::to_episode) from a database of another model are
+    /// refused, with [`Error::EmbedderMismatch`]. Take them out, and their texts are embedded.
     pub fn insert(&mut self, episode: Episode) -> Result<()> {
         self.changes()?.check_unused(&episode.id)?;
         self.replace(episode)
@@ -105,16 +108,35 @@ impl Transaction {
 
     /// Stores an episode in place of the one with its id, or as a new one if there is none.
     pub fn replace(&mut self, episode: Episode) -> Result<()> {
-        let model = episode.has_vectors().then(|| episode.provenance.model.clone());
+        let called_for = self.check_vectors(&episode.id, || episode.inputs())?;
         self.changes()?.store(episode)?;
-        model.map_or(Ok(()), |id| self.decide(|models| Ok(id.map(|id| models.inherit(&id, None)))))
+        called_for.map_or(Ok(()), |model| self.inherit(model))
     }
 
     /// Adds a step to an [unfinished](Episode::unfinished) episode.
     pub fn append(&mut self, id: &str, step: Step) -> Result<()> {
-        let has_vectors = step.has_vectors();
+        let called_for = self.check_vectors(id, || step.inputs())?;
         self.changes()?.append(id, step)?;
-        if has_vectors { self.decide(|_| Ok(None)) } else { Ok(()) }
+        called_for.map_or(Ok(()), |model| self.inherit(model))
+    }
+
+    /// Refuses vectors that were copied from a file of another model. If this file's model is still to be
+    /// chosen and there are vectors, returns the one that they call for, which may be none.
+    fn check_vectors<'a, I: Iterator<Item = &'a Input>>(
+        &self,
+        id: &str,
+        inputs: impl Fn() -> I,
+    ) -> Result<Option<Option<EmbedderId>>> {
+        if self.staging.is_none() {
+            return check_origins(id, inputs(), self.changes.base().embedder.as_ref()).map(|()| None);
+        }
+        let model = inputs().find_map(Input::copied_from).cloned().flatten();
+        check_origins(id, inputs(), model.as_ref())?;
+        Ok(inputs().any(|input| input.vector.is_some()).then_some(model))
+    }
+
+    fn inherit(&mut self, model: Option<EmbedderId>) -> Result<()> {
+        self.decide(|models| Ok(model.map(|id| models.inherit(&id, None))))
     }
 
     /// Ends an episode, so that it takes no more steps. Its outcome and metadata can still be set.
@@ -146,7 +168,8 @@ impl Transaction {
     /// Adds every episode of another database, without embedding anything again.
     ///
     /// The two must have the same embedder, or both none, and no id in common. This file's permissions are
-    /// narrowed to those of `other`.
+    /// narrowed to those of `other`. If its model is [outdated](EmbedderId::is_outdated) and this file's is not,
+    /// the texts that it may have misread are embedded again.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
         let source = other.catalog();
         if let Some(embedder) = self.changes()?.embedder.clone() {

@@ -43,6 +43,9 @@ impl Source<'_> {
         let (mut known, mut unknown) = (HashMap::new(), Vec::new());
         for text in texts.into_iter().filter(|text| !text.is_empty()) {
             limits::check("the query", text.len(), "bytes", limits::TEXT_BYTES)?;
+            if let (Some(embedder), Some(file)) = (self.embedder, &self.catalog.embedder) {
+                embedder.check_reading(file, text);
+            }
             match self.catalog.dictionary.embedding(text)? {
                 Some(id) => drop(known.insert(text, Embedding::Stored(id))),
                 None => unknown.push(text),

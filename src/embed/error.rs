@@ -51,8 +51,8 @@ pub enum ModelError {
 
     /// The model is not in the cache, and downloads are turned off.
     #[error(
-        "{name} is not in the cache at {} and downloads are off; unset HF_HUB_OFFLINE, or load the \
-         model from a folder",
+        "{name} is not in the cache at {} and downloads are off; unset HF_HUB_OFFLINE, load the \
+         model from a folder, or use the model `builtin`, which needs no download",
         cache.display()
     )]
     #[non_exhaustive]
@@ -61,15 +61,16 @@ pub enum ModelError {
     /// The hub has no such file, or withholds it.
     #[error(
         "the hub answered {status} for {url}; check that this is a sentence-transformers model with \
-         safetensors weights, and run `hf auth login` or set HF_TOKEN if it is private or gated"
+         safetensors weights, and run `hf auth login` or set HF_TOKEN if it is private or gated; the model \
+         `builtin` needs no download"
     )]
     #[non_exhaustive]
     Unavailable { url: String, status: u16 },
 
     /// A download failed, and nothing of that file was kept.
     #[error(
-        "cannot download {url}: {reason}; try again, set HF_ENDPOINT to a mirror, or load the model \
-         from a folder"
+        "cannot download {url}: {reason}; try again, set HF_ENDPOINT to a mirror, load the model \
+         from a folder, or use the model `builtin`, which needs no download"
     )]
     #[non_exhaustive]
     Download { url: String, reason: String },

@@ -55,6 +55,7 @@ impl Fingerprint {
             format!("local {}-layer BERT model", settings.shape.num_hidden_layers)
         };
         EmbedderId::new(name, fingerprint, encoding.truncated.unwrap_or(settings.shape.hidden_size))
+            .with_stand_in()
     }
 }
 
@@ -76,7 +77,7 @@ impl Origin {
     /// Gives `id` the hub name, unless the model has been changed since, or is the default one.
     pub fn rename(self, id: EmbedderId) -> EmbedderId {
         if self.fingerprint == id.fingerprint() && self.fingerprint != DEFAULT_FINGERPRINT {
-            EmbedderId::new(self.name, self.fingerprint, id.dimension())
+            EmbedderId::new(self.name, self.fingerprint, id.dimension()).with_stand_in()
         } else {
             id
         }

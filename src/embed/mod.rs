@@ -19,6 +19,9 @@ mod files;
 #[cfg(feature = "hub")]
 mod hub;
 mod identity;
+mod reading;
+mod scheduler;
+mod scripts;
 mod sentence_model;
 mod settings;
 mod tensors;

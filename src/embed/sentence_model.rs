@@ -10,31 +10,33 @@ use rayon::prelude::*;
 use super::bert::Bert;
 use super::files::{Bytes, SETTINGS_FILES, TOKENIZER, WEIGHTS, read_file};
 use super::identity::{Fingerprint, Origin};
+use super::reading::{Reader, Reading};
+use super::scheduler::Scheduler;
 use super::settings::{Encoding, Settings};
 use super::tensors::TensorReader;
 use super::windows::{Prompt, Window, WindowCutter};
 use super::{ModelError, ModelFiles};
 use crate::{EmbedError, Embedder, EmbedderId};
 
-/// Below this many tokens, a batch spends its time waiting for the weights to arrive from memory.
-const SMALLEST_BATCH: usize = 64;
-/// Above this many, its activations no longer stay in the cache.
-const LARGEST_BATCH: usize = 512;
 /// With fewer texts than this, tokenizing is quicker than waking the thread pool.
 const FEWEST_TEXTS_TO_SHARE: usize = 16;
 
 /// A BERT sentence-transformers model, such as all-MiniLM-L6-v2.
 ///
 /// Its vectors have unit length, and each depends on its own text alone, to the bit. A text longer
-/// than the model's window is the mean of up to eight windows spread over it. Work is shared over
-/// the current rayon pool, except that a text that fits, embedded alone, never touches the pool.
+/// than the model's window is the mean of up to eight windows spread over it. The
+/// [`BuiltinModel`](crate::BuiltinModel) stands in for what those leave out, and for words that the model cannot read.
+///
+/// Work is shared over the current rayon pool. A text that fits, embedded alone, never touches the pool, and a few
+/// texts do not wait for it while it is busy with others'.
 pub struct SentenceModel {
     id: EmbedderId,
     /// The id without the default prompt and `truncate_dim`, which databases of version 0.1.0 record.
     plain_id: EmbedderId,
     prompt: Prompt,
-    cutter: Arc<WindowCutter>,
+    reader: Arc<Reader>,
     bert: Arc<Bert>,
+    scheduler: Arc<Scheduler>,
 }
 
 impl SentenceModel {
@@ -72,32 +74,22 @@ impl SentenceModel {
                 id: fingerprint.to_id(settings, &settings.encoding),
                 plain_id: fingerprint.to_id(settings, &Encoding::default()),
                 prompt: cutter.prompt(&settings.encoding)?,
-                cutter: cutter.into(),
+                reader: Reader::new(cutter).into(),
                 bert: bert.into(),
+                scheduler: Arc::default(),
             })
         })
     }
 
-    /// Returns the token ids that the model reads for `text`, a list for each window.
+    /// Returns the token ids of `text`, a list for each window.
     #[cfg(feature = "unstable")]
     #[doc(hidden)]
     pub fn tokenize(&self, text: &str) -> Result<Vec<Vec<u32>>, ModelError> {
-        self.cutter.cut(&self.prompt, text)
+        Ok(self.reader.cutter.cut(&self.prompt, text)?.windows)
     }
 
     pub(super) fn named_after(self, origin: Origin) -> Self {
         Self { id: origin.rename(self.id), ..self }
-    }
-
-    fn embed_windows(&self, windows: &[&Window]) -> Vec<Vec<f32>> {
-        let embed = |batch| self.bert.embed(batch, self.prompt.unpooled);
-        let tokens: usize = windows.iter().map(|window| window.len()).sum();
-        if windows.len() == 1 || tokens <= SMALLEST_BATCH {
-            return embed(windows);
-        }
-        let batch_tokens = tokens.div_ceil(rayon::current_num_threads()).clamp(SMALLEST_BATCH, LARGEST_BATCH);
-        let batches = batches(windows, batch_tokens);
-        batches.into_par_iter().with_max_len(1).flat_map_iter(embed).collect()
     }
 }
 
@@ -110,23 +102,32 @@ impl Embedder for SentenceModel {
         if !self.plain_id.is_same_model(id) {
             return None;
         }
-        let (cutter, bert) = (self.cutter.clone(), self.bert.clone());
-        Some(Arc::new(Self { id: id.clone(), plain_id: id.clone(), prompt: Prompt::default(), cutter, bert }))
+        let (reader, bert, scheduler) = (self.reader.clone(), self.bert.clone(), self.scheduler.clone());
+        Some(Arc::new(Self {
+            id: id.clone(),
+            plain_id: id.clone(),
+            prompt: Prompt::default(),
+            reader,
+            bert,
+            scheduler,
+        }))
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let cut = |text: &&str| self.cutter.cut(&self.prompt, text);
-        let windows_by_text: Vec<Vec<Window>> = if texts.len() < FEWEST_TEXTS_TO_SHARE {
-            texts.iter().map(cut).collect::<Result<_, _>>()?
+        let readings: Vec<Reading> = if texts.len() < FEWEST_TEXTS_TO_SHARE {
+            texts.iter().map(|text| self.reader.read(&self.prompt, text)).collect::<Result<_, _>>()?
         } else {
-            texts.par_iter().map(cut).collect::<Result<_, _>>()?
+            texts.par_iter().map(|text| self.reader.read(&self.prompt, text)).collect::<Result<_, _>>()?
         };
-        let windows: Vec<&Window> = windows_by_text.iter().flatten().collect();
-        let mut vectors = self.embed_windows(&windows).into_iter();
-        windows_by_text
-            .iter()
-            .map(|windows| Ok(mean_direction(vectors.by_ref().take(windows.len()), self.id.dimension())?))
-            .collect()
+        let windows: Vec<&Window> = readings.iter().flat_map(|reading| &reading.windows).collect();
+        let vectors = self.scheduler.run(&windows, |batch| self.bert.embed(batch, self.prompt.unpooled));
+        let (mut vectors, dimension) = (vectors.into_iter(), self.id.dimension());
+        let complete = |reading: &Reading| {
+            let count = reading.windows.len();
+            let mean = (count > 0).then(|| mean_direction(vectors.by_ref().take(count), dimension));
+            Ok(reading.complete(mean.transpose()?, dimension))
+        };
+        readings.iter().map(complete).collect()
     }
 }
 
@@ -134,20 +135,6 @@ impl fmt::Debug for SentenceModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SentenceModel").field("id", &self.id).finish_non_exhaustive()
     }
-}
-
-/// Splits windows into runs that just reach `batch_tokens`. Nothing is padded, so lengths may mix.
-fn batches<'a>(windows: &'a [&'a Window], batch_tokens: usize) -> Vec<&'a [&'a Window]> {
-    let mut batches = Vec::new();
-    let (mut start, mut tokens) = (0, 0);
-    for (index, window) in windows.iter().enumerate() {
-        tokens += window.len();
-        if tokens >= batch_tokens || index + 1 == windows.len() {
-            batches.push(&windows[start..=index]);
-            (start, tokens) = (index + 1, 0);
-        }
-    }
-    batches
 }
 
 fn mean_direction(vectors: impl Iterator<Item = Vec<f32>>, dimension: usize) -> Result<Vec<f32>, ModelError> {

@@ -1,8 +1,10 @@
 //! Turns a text of any length into a few windows of tokens, each of which fits the model.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tokenizers::Tokenizer;
+use tokenizers::normalizer::Range as Offsets;
+use tokenizers::{ModelWrapper, NormalizedString, Tokenizer};
 
 use super::ModelError;
 use super::files::{ENCODING_CONFIG, SENTENCE_CONFIG, TOKENIZER};
@@ -11,11 +13,19 @@ use super::settings::{Encoding, Settings};
 const MAX_WINDOWS: usize = 8;
 /// Of a huge text only excerpts are tokenized, each of this many bytes for every token of a window.
 const EXCERPT_BYTES_PER_TOKEN: usize = 32;
-/// Part of the fingerprint. The first number is raised by any other change to how windows are cut or pooled.
+/// Part of the fingerprint. The first number is raised by any other change to how readable text is cut or pooled.
 pub(super) const WINDOW_RULE: [usize; 3] = [1, MAX_WINDOWS, EXCERPT_BYTES_PER_TOKEN];
 
 /// Token ids, special tokens included. Never empty, and all within the model's vocabulary.
 pub(super) type Window = Vec<u32>;
+
+pub(super) struct Cut {
+    pub windows: Vec<Window>,
+    /// Whether there is text between them.
+    pub is_sampled: bool,
+    /// Whether they have the token for what is not in the vocabulary.
+    pub has_unknown: bool,
+}
 
 /// A text that opens every window.
 #[derive(Clone, Default)]
@@ -34,6 +44,7 @@ pub(super) struct WindowCutter {
     capacity: usize,
     vocabulary_size: usize,
     lowercase: bool,
+    unknown: Option<u32>,
 }
 
 impl WindowCutter {
@@ -58,7 +69,8 @@ impl WindowCutter {
             return Err(ModelError::invalid(SENTENCE_CONFIG, "max_seq_length leaves no room for text"));
         }
         let (vocabulary_size, lowercase) = (settings.shape.vocab_size, settings.lowercase);
-        let cutter = Self { tokenizer, opening, closing, capacity, vocabulary_size, lowercase };
+        let unknown = unknown_token(&tokenizer);
+        let cutter = Self { tokenizer, opening, closing, capacity, vocabulary_size, lowercase, unknown };
         cutter.check_known(probe.get_ids())?;
         Ok(cutter)
     }
@@ -74,30 +86,58 @@ impl WindowCutter {
 
     /// Returns one window for a text that fits. Otherwise the windows are full and evenly spaced,
     /// the first at the text's start and the last at its end.
-    pub fn cut(&self, prompt: &Prompt, text: &str) -> Result<Vec<Window>, ModelError> {
+    pub fn cut(&self, prompt: &Prompt, text: &str) -> Result<Cut, ModelError> {
         // They are tokenized as one, since the prompt may end inside a word.
         let text = if prompt.text.is_empty() { text } else { &[&prompt.text, text].concat() };
-        let tokens = self.bounded_tokens(text.trim())?;
+        let (tokens, is_excerpted) = match self.all_tokens(text.trim())? {
+            Some(tokens) => (tokens, false),
+            None => (self.excerpts(&squeeze_blanks(text))?, true),
+        };
         let (prompt, tokens) = tokens.split_at(prompt.tokens.min(tokens.len()));
         let room = self.capacity - prompt.len();
         let count = tokens.len().div_ceil(room).clamp(1, MAX_WINDOWS);
         let length = tokens.len().min(room);
-        Ok(spread(tokens.len() - length, count)
-            .map(|start| [&self.opening, prompt, &tokens[start..start + length], &self.closing].concat())
+        let window = |start| [&self.opening, prompt, &tokens[start..start + length], &self.closing].concat();
+        Ok(Cut {
+            windows: spread(tokens.len() - length, count).map(window).collect(),
+            is_sampled: is_excerpted || tokens.len() > count * length,
+            has_unknown: self.unknown.is_some_and(|unknown| tokens.contains(&unknown)),
+        })
+    }
+
+    /// The parts of `text` that are not in the vocabulary, in order.
+    pub fn unknown_ranges(&self, text: &str) -> Result<Vec<Range<usize>>, ModelError> {
+        // Lower case may be of another length, so it is made by the tokenizer's means, which keep track of offsets.
+        let mut seen = NormalizedString::from(text);
+        if self.lowercase {
+            seen.lowercase();
+        }
+        let encoding = guarded(|| self.tokenizer.encode(seen.get(), false))?;
+        let tokens = encoding.get_ids().iter().zip(encoding.get_offsets());
+        let unknown = tokens.filter(|&(&token, _)| Some(token) == self.unknown);
+        Ok(unknown
+            .filter_map(|(_, &(start, end))| seen.convert_offsets(Offsets::Normalized(start..end)))
             .collect())
     }
 
-    fn bounded_tokens(&self, text: &str) -> Result<Vec<u32>, ModelError> {
-        let excerpt_bytes = self.capacity.saturating_mul(EXCERPT_BYTES_PER_TOKEN);
-        let budget = excerpt_bytes.saturating_mul(MAX_WINDOWS);
-        if text.len() <= budget {
-            return self.tokens(text);
-        }
+    pub fn vocabulary(&self) -> Vec<String> {
+        self.tokenizer.get_vocab(false).into_keys().collect()
+    }
+
+    fn excerpt_bytes(&self) -> usize {
+        self.capacity.saturating_mul(EXCERPT_BYTES_PER_TOKEN)
+    }
+
+    /// `None` for a huge text.
+    fn all_tokens(&self, text: &str) -> Result<Option<Vec<u32>>, ModelError> {
+        let budget = self.excerpt_bytes().saturating_mul(MAX_WINDOWS);
         // Blanks make no tokens, so a text that is mostly padding may yet fit.
-        let text = squeeze_blanks(text);
-        if text.len() <= budget {
-            return self.tokens(&text);
-        }
+        let text = if text.len() <= budget { text } else { &squeeze_blanks(text) };
+        (text.len() <= budget).then(|| self.tokens(text)).transpose()
+    }
+
+    fn excerpts(&self, text: &str) -> Result<Vec<u32>, ModelError> {
+        let excerpt_bytes = self.excerpt_bytes();
         let mut kept = Vec::new();
         for start in spread(text.len() - excerpt_bytes, MAX_WINDOWS) {
             let end = start + excerpt_bytes;
@@ -122,6 +162,16 @@ impl WindowCutter {
             None => Ok(()),
         }
     }
+}
+
+fn unknown_token(tokenizer: &Tokenizer) -> Option<u32> {
+    tokenizer.token_to_id(match tokenizer.get_model() {
+        ModelWrapper::WordPiece(model) => &model.unk_token,
+        ModelWrapper::WordLevel(model) => &model.unk_token,
+        ModelWrapper::BPE(model) => model.unk_token.as_deref()?,
+        // It does not say which its own is, and SentencePiece gives all the same name.
+        ModelWrapper::Unigram(_) => "<unk>",
+    })
 }
 
 /// Returns `count` evenly spaced offsets from 0 to `last`.

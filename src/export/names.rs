@@ -25,6 +25,7 @@ pub(super) fn embedder_to_name(snapshot: &Snapshot, filter: &Filter) -> Result<O
         Ok::<_, crate::Error>(episode?.to_episode()?.has_vectors())
     });
     let has_vectors = have_vectors.find(|has| !matches!(has, Ok(false))).unwrap_or(Ok(false))?;
-    let name = snapshot.catalog().embedder.as_ref().map_or(NO_MODEL, EmbedderId::name);
-    Ok((name != implied_embedder(has_vectors)).then(|| name.to_owned()))
+    let name = |id: &EmbedderId| if has_vectors { id.exact_name() } else { id.name().to_owned() };
+    let name = snapshot.catalog().embedder.as_ref().map_or_else(|| NO_MODEL.to_owned(), name);
+    Ok((name != implied_embedder(has_vectors)).then_some(name))
 }

@@ -103,7 +103,7 @@ impl Entry {
 }
 
 pub(super) fn text_input(text: Option<String>) -> Input {
-    Input { text, vector: None }
+    Input::new(text, None)
 }
 
 /// Turns rows that each hold an action and what came *after* it into steps.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
 use super::error::{ImportError, Place};
 use super::folder;
@@ -11,12 +12,15 @@ use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
 use super::source::no_copy;
 use super::summary::{Pass, Summary};
+use super::workload::Workload;
 use crate::export::names::{NO_MODEL, implied_embedder};
 use crate::write::Validator;
-use crate::{Database, EmbedderId, Snapshot, Transaction};
+use crate::{BuiltinModel, Database, EmbedderId, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
 const FILES_NAMED: usize = 20;
+/// An import that embeds for longer than this is worth a warning.
+const SLOW: Duration = Duration::from_secs(60);
 
 /// Trajectory files on their way into a database.
 ///
@@ -30,6 +34,7 @@ pub struct Import {
     inputs: Vec<Input>,
     /// The files of folders that hold no episodes.
     passed_over: Vec<String>,
+    workload: Workload,
 }
 
 impl Import {
@@ -120,6 +125,30 @@ impl Import {
         Ok(Some(name).filter(|&name| name != NO_MODEL))
     }
 
+    /// About how long [`run`](Self::run) would spend embedding, if that is more than a few seconds.
+    ///
+    /// It loads the model, and times it on a sample of the texts that `database` lacks. The
+    /// [`BuiltinModel`] takes no time to speak of.
+    pub fn embedding_time(&self, database: &Database) -> Result<Duration, ImportError> {
+        let model = database.model_for(|| self.wanted_model())?;
+        let Some(model) = model.filter(|model| !BuiltinModel::is(&model.id())) else {
+            return Ok(Duration::ZERO);
+        };
+        Ok(self.workload.time(&database.snapshot()?.catalog().dictionary, &*model)?)
+    }
+
+    /// What to tell the user before a [`run`](Self::run) that would [embed](Self::embedding_time) for over a minute.
+    pub fn slowness(&self, database: &Database) -> Result<Option<String>, ImportError> {
+        let time = self.embedding_time(database)?;
+        let about = match (time.as_secs_f64() / 60.0).round() as u64 {
+            ..=1 => "a minute".into(),
+            minutes @ ..120 => format!("{minutes} minutes"),
+            minutes => format!("{} hours", minutes.saturating_add(30) / 60),
+        };
+        let (name, cost) = (BuiltinModel::NAME, "is hundreds of times as fast, but knows no synonyms");
+        Ok((time > SLOW).then(|| format!("embedding will take about {about}; the model `{name}` {cost}")))
+    }
+
     /// Stores the episodes in a transaction of their own, and gives `on_episode` the counts so far after each.
     pub fn run(&self, database: &Database, on_episode: impl FnMut(&Summary)) -> Result<Summary, ImportError> {
         database.preload(|| self.wanted_model())?;
@@ -158,13 +187,15 @@ impl Import {
             })?;
         }
         let model = transaction.embedder_id().map(EmbedderId::name).map(str::to_owned);
-        self.check_origin(model.as_deref().unwrap_or(NO_MODEL))?;
+        let doubt = self.check_origin(transaction.embedder_id())?;
         for input in &self.inputs {
             if let Content::Path(path) = &input.content {
                 transaction.restrict_if_new(path)?;
             }
         }
-        Ok(Summary { model, ..self.pass(&transaction.before()?, Some(transaction), &mut on_episode)? })
+        let mut summary = self.pass(&transaction.before()?, Some(transaction), &mut on_episode)?;
+        summary.notes.extend(doubt);
+        Ok(Summary { model, ..summary })
     }
 
     /// What [`store`](Self::store) would do to `database`.
@@ -211,20 +242,27 @@ impl Import {
     }
 
     /// Texts can be embedded anew, but vectors that are said to belong with another model cannot be used.
-    fn check_origin(&self, ours: &str) -> Result<(), ImportError> {
-        let mut named =
-            self.surveys().filter(|survey| survey.has_vectors).flat_map(|survey| &survey.embedders);
-        named.find(|(name, _)| *name != ours).map_or(Ok(()), |(name, place)| {
+    /// Returns a note if there are vectors that are not said to belong with any.
+    fn check_origin(&self, model: Option<&EmbedderId>) -> Result<Option<String>, ImportError> {
+        let with_vectors = || self.surveys().filter(|survey| survey.has_vectors);
+        let is_ours = |name: &str| model.map_or(name == NO_MODEL, |id| id.is_called(name));
+        let ours = model.map_or_else(|| NO_MODEL.to_owned(), EmbedderId::exact_name);
+        let mut named = with_vectors().flat_map(|survey| &survey.embedders);
+        if let Some((name, place)) = named.find(|(name, _)| !is_ours(name)) {
             let problem =
                 format!("wrong embedder: these vectors go with {name:?}, and the database's with {ours:?}");
-            Err(ImportError::invalid(place, problem))
-        })
+            return Err(ImportError::invalid(place, problem));
+        }
+        let is_in_doubt = model.is_some() && with_vectors().any(|survey| survey.embedders.is_empty());
+        Ok(is_in_doubt
+            .then(|| format!("the supplied vectors name no embedder, and are taken for those of {ours:?}")))
     }
 
     /// A file with no record in a known layout is refused, even if bad records are skipped.
     fn add(&mut self, mut input: Input) -> Result<(), ImportError> {
         let goes_on = self.options.skip_invalid && input.survey.is_recognised;
         input.survey.first_error.take().filter(|_| !goes_on).map_or(Ok(()), Err)?;
+        self.workload.absorb(std::mem::take(&mut input.survey.workload));
         self.inputs.push(input);
         Ok(())
     }

@@ -85,7 +85,7 @@ impl Bytes {
         self.0.write(&number.map_or(u64::MAX, f64::to_bits).to_le_bytes());
     }
 
-    fn input(&mut self, Input { text, vector }: &Input) {
+    fn input(&mut self, Input { text, vector, origin: _ }: &Input) {
         self.text(text.as_deref());
         let written = vector.as_deref().unwrap_or_default();
         let stored =

@@ -14,6 +14,7 @@ use super::options::{Format, Options};
 use super::reader::Sink;
 use super::records::read_value;
 use super::source::Source;
+use super::workload::Workload;
 
 #[derive(Debug)]
 pub(super) struct Input {
@@ -34,6 +35,7 @@ pub(super) enum Content {
 pub(super) struct Survey {
     pub episodes: u64,
     pub has_vectors: bool,
+    pub workload: Workload,
     /// Each model named, and where it first was.
     pub embedders: BTreeMap<String, Place>,
     /// The file in which the first episode goes on.
@@ -108,6 +110,7 @@ impl Sink for Survey {
         self.episodes += 1;
         self.is_recognised = true;
         self.has_vectors |= entry.episode.has_vectors();
+        self.workload.add(&entry.episode);
         if let Some(embedder) = entry.embedder {
             self.embedders.entry(embedder).or_insert_with(|| place.clone());
         }

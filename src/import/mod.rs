@@ -29,6 +29,7 @@ mod source;
 mod text;
 mod time;
 mod tool_results;
+mod workload;
 
 mod error;
 mod json;

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::exchange::Endpoint;
 use super::windows::Windows;
 use super::{Client, LlmError};
+use crate::builtin::{SKIPPED_SHARE, blend};
 use crate::kernel;
 use crate::types::{EmbedError, Embedder, EmbedderId, SERVER_PREFIX, vector};
 
@@ -36,7 +37,7 @@ struct Embedding {
 ///
 /// Its id holds the model's name and dimension, and neither the address nor the key, so a database
 /// can move to another server. A text of over 1,024 bytes, or fewer if the model's context is short,
-/// gets the mean of several windows.
+/// gets the mean of several windows. The [`BuiltinModel`](crate::BuiltinModel) stands in for what they leave out.
 ///
 /// ```no_run
 /// use episodb::Database;
@@ -124,6 +125,7 @@ impl Embedder for ServerEmbedder {
         let (name, Windows { most, bytes }) =
             (format!("{}{}", Self::PREFIX, self.client.model), self.windows);
         EmbedderId::new(&name, format!("{name}, {most} windows of {bytes} bytes"), self.dimension)
+            .with_stand_in()
     }
 
     fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {
@@ -145,6 +147,9 @@ impl Embedder for ServerEmbedder {
             for (&owner, vector) in owners.iter().zip(self.embed_batch(inputs)?) {
                 sums[owner].iter_mut().zip(vector).for_each(|(sum, x)| *sum += x);
             }
+        }
+        for (sum, text) in sums.iter_mut().zip(texts).filter(|(_, text)| self.windows.skips_some_of(text)) {
+            *sum = blend(sum, text, SKIPPED_SHARE);
         }
         Ok(sums)
     }

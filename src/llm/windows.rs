@@ -27,6 +27,10 @@ impl Windows {
         })
     }
 
+    pub fn skips_some_of(self, text: &str) -> bool {
+        text.len() > self.most * self.bytes
+    }
+
     /// Two full windows of about a token a byte, which differ only in their last words.
     pub fn probes(self) -> [String; 2] {
         [" we boil water for tea", " a dog ran up that hill"].map(|end| {

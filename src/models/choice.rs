@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use super::function::Function;
 use super::identity::{Sample, fit};
 use super::loader::Models;
+use crate::builtin::BuiltinModel;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::mutex::hold;
-use crate::types::{CachedEmbedder, Embedder, EmbedderId, SERVER_PREFIX};
+use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, EmbedderId, SERVER_PREFIX};
 
 #[derive(Clone, Default)]
 pub(crate) enum Choice {
-    /// Callers supply the vectors.
+    /// Callers supply the vectors, unless the file's model is the built-in one.
     #[default]
     None,
     Given(Arc<dyn Embedder>),
@@ -23,9 +24,9 @@ pub(crate) enum Choice {
 
 impl Choice {
     /// Loads and checks a model that the caller has named or given. Any other waits until it is needed.
-    pub fn attach(self, file: &Arc<Catalog>, cache_bytes: usize) -> Result<Attached> {
+    pub fn attach(self, file: &Arc<Catalog>, caching: &Caching) -> Result<Attached> {
         let embedder: Arc<dyn Embedder> = match (self, &file.embedder) {
-            (Self::None, _) => return Ok(Attached::Fixed(None)),
+            (Self::None, _) => return Ok(Attached::unchosen(caching)),
             (Self::Given(embedder), _) => embedder,
             (Self::Function(function), Some(id)) if Sample::of(file).is_some() => {
                 Arc::new(function.claiming(id.clone()))
@@ -33,11 +34,20 @@ impl Choice {
             (Self::Function(function), _) => Arc::new(function.fingerprinted()?),
             (Self::Found(models), recorded) => match &models.named {
                 Some(named) => models.load_named(named, recorded.as_ref())?,
-                None => return Ok(Attached::automatic(models, cache_bytes)),
+                None => return Ok(Attached::automatic(models, caching)),
             },
         };
         check_id(&embedder.id())?;
-        Ok(Attached::Fixed(Some(CachedEmbedder::new(fit(embedder, file)?, cache_bytes))))
+        Ok(Attached::Fixed(CachedEmbedder::new(fit(embedder, file)?, caching)))
+    }
+
+    /// The model for a new file of texts.
+    pub fn for_new_file(self) -> Result<Arc<dyn Embedder>> {
+        match self.attach(&Arc::default(), &Caching::default())? {
+            Attached::Fixed(cached) => Ok(cached.embedder.clone()),
+            Attached::Automatic(automatic) => automatic.load(DEFAULT_MODEL),
+            Attached::Unchosen(_) => Err(Error::invalid("the copy", "it needs a model to embed with")),
+        }
     }
 }
 
@@ -51,14 +61,16 @@ fn check_id(id: &EmbedderId) -> Result<()> {
 
 #[derive(Clone)]
 pub(crate) enum Attached {
-    Fixed(Option<Arc<CachedEmbedder>>),
+    Fixed(Arc<CachedEmbedder>),
+    /// The caller chose no model. This is the built-in one, for use if the file turns out to have it.
+    Unchosen(Arc<CachedEmbedder>),
     /// The file's own model. A new file has none yet, and any handle or process may be the one to choose it.
     Automatic(Arc<Automatic>),
 }
 
 pub(crate) struct Automatic {
     models: Models,
-    cache_bytes: usize,
+    caching: Caching,
     own: OnceLock<Arc<CachedEmbedder>>,
     /// The commits in use, oldest first. The model is checked against the newest when it loads, so that no text
     /// is sent to a server after it was deleted.
@@ -68,25 +80,31 @@ pub(crate) struct Automatic {
 }
 
 impl Attached {
-    fn automatic(models: Models, cache_bytes: usize) -> Self {
-        let default = CachedEmbedder::new(models.lazy_default(), cache_bytes);
-        let (own, commits) = Default::default();
-        Self::Automatic(Arc::new(Automatic { models, cache_bytes, own, commits, default }))
+    fn unchosen(caching: &Caching) -> Self {
+        Self::Unchosen(CachedEmbedder::new(Arc::new(BuiltinModel), caching))
     }
 
-    pub fn with_cache_bytes(&self, bytes: usize) -> Self {
+    fn automatic(models: Models, caching: &Caching) -> Self {
+        let default = CachedEmbedder::new(models.lazy_default(), caching);
+        let (own, commits) = Default::default();
+        Self::Automatic(Arc::new(Automatic { models, caching: caching.clone(), own, commits, default }))
+    }
+
+    pub fn with_caching(&self, caching: &Caching) -> Self {
         match self {
-            Self::Fixed(old) => {
-                Self::Fixed(old.as_ref().map(|old| CachedEmbedder::new(old.embedder.clone(), bytes)))
-            }
-            Self::Automatic(old) => Self::automatic(old.models.clone(), bytes),
+            Self::Fixed(old) => Self::Fixed(CachedEmbedder::new(old.embedder.clone(), caching)),
+            Self::Unchosen(_) => Self::unchosen(caching),
+            Self::Automatic(old) => Self::automatic(old.models.clone(), caching),
         }
     }
 
     /// What embeds the texts that are stored in `file`.
     pub fn for_writing(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {
-        let Automatic { models, cache_bytes, own, commits, .. } = match self {
-            Self::Fixed(embedder) => return embedder.clone(),
+        let Automatic { models, caching, own, commits, .. } = match self {
+            Self::Fixed(embedder) => return Some(embedder.clone()),
+            Self::Unchosen(builtin) => {
+                return file.embedder.as_ref().is_some_and(BuiltinModel::is).then(|| builtin.clone());
+            }
             Self::Automatic(automatic) => &**automatic,
         };
         let id = file.embedder.as_ref()?;
@@ -102,7 +120,7 @@ impl Attached {
                 Sample::of(&newest?)
             })
         };
-        Some(own.get_or_init(|| CachedEmbedder::new(lazy(), *cache_bytes)).clone())
+        Some(own.get_or_init(|| CachedEmbedder::new(lazy(), caching)).clone())
     }
 
     pub fn for_queries(&self, file: &Arc<Catalog>) -> Option<Arc<CachedEmbedder>> {

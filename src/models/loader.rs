@@ -8,6 +8,7 @@ use std::{env, fmt};
 use super::identity::{Sample, fit_to};
 use super::lazy::Lazy;
 use super::reporting::Reporting;
+use crate::builtin::BuiltinModel;
 #[cfg(feature = "embed")]
 use crate::embed::SentenceModel;
 #[cfg(feature = "hub")]
@@ -34,8 +35,8 @@ type Report<T, Reply = ()> = Option<Arc<dyn Fn(T) -> Reply + Send + Sync>>;
 /// | Has any other supplied vector | None |
 /// | Has only texts | `EPISODB_MODEL`, or else `sentence-transformers/all-MiniLM-L6-v2` |
 ///
-/// A name that a file gives is never taken for a path or an address. The feature `embed` loads folders, `hub`
-/// loads from Hugging Face, and `llm` reaches `server:NAME` at `EPISODB_EMBED_URL`, with `EPISODB_EMBED_KEY`.
+/// A name that a file gives is never taken for a path or an address. `builtin` is the [`BuiltinModel`]. The feature
+/// `embed` loads folders, `hub` loads from Hugging Face, and `llm` reaches `server:NAME` at `EPISODB_EMBED_URL`, with `EPISODB_EMBED_KEY`.
 ///
 /// ```no_run
 /// use episodb::{Database, Episode, Models};
@@ -107,7 +108,7 @@ impl Models {
         move |wait| report.as_ref().map_or(Ok(()), |report| report(wait))
     }
 
-    /// Loads a folder, `owner/name` or `owner/name@revision` from Hugging Face, or `server:NAME`.
+    /// Loads `builtin`, a folder, `owner/name` or `owner/name@revision` from Hugging Face, or `server:NAME`.
     pub fn load(&self, name_or_folder: impl AsRef<Path>) -> Result<Arc<dyn Embedder>> {
         self.load_named(name_or_folder.as_ref(), None)
     }
@@ -119,7 +120,7 @@ impl Models {
         recorded: Option<&EmbedderId>,
     ) -> Result<Arc<dyn Embedder>> {
         let name = given.to_string_lossy();
-        if name.starts_with(SERVER_PREFIX) {
+        if name == BuiltinModel::NAME || name.starts_with(SERVER_PREFIX) {
             return self.load_by_name(&name, recorded);
         }
         if given.is_dir() {
@@ -132,8 +133,9 @@ impl Models {
     /// The model for a new file whose first episodes call for `name`. The environment stands in for the
     /// default model, and does not overrule any other.
     pub(super) fn load_for_new_file(&self, name: &str) -> Result<Arc<dyn Embedder>> {
-        let preferred = self.preferred.as_ref().map(|preferred| self.load(preferred)).transpose()?;
-        let preferred = preferred.filter(|model| name == DEFAULT_MODEL || model.id().name() == name);
+        let preferred = self.preferred.as_ref().filter(|_| name != BuiltinModel::NAME);
+        let preferred = preferred.map(|preferred| self.load(preferred)).transpose()?;
+        let preferred = preferred.filter(|model| name == DEFAULT_MODEL || model.id().is_called(name));
         preferred.map_or_else(|| self.load_by_name(name, None), Ok)
     }
 
@@ -150,7 +152,10 @@ impl Models {
         id: &EmbedderId,
         sample: impl FnOnce() -> Option<Sample>,
     ) -> Result<Arc<dyn Embedder>> {
-        let model = match &self.preferred {
+        // The built-in model is not kept anywhere, and is no place where another is kept.
+        let is_elsewhere =
+            |place: &&PathBuf| !BuiltinModel::is(id) && place.as_os_str() != BuiltinModel::NAME;
+        let model = match self.preferred.as_ref().filter(is_elsewhere) {
             Some(preferred) => self.load_named(preferred, Some(id))?,
             None => self.load_by_name(id.name(), Some(id))?,
         };
@@ -187,6 +192,7 @@ impl Models {
     fn load_by_name(&self, name: &str, recorded: Option<&EmbedderId>) -> Result<Arc<dyn Embedder>> {
         self.cached(Key::Name(name.into()), || match name.strip_prefix(SERVER_PREFIX) {
             Some(served) => self.connect(served, recorded),
+            None if name == BuiltinModel::NAME => Ok(Arc::new(BuiltinModel)),
             None => self.download(name).map_err(|cause| match is_invalid_name(&cause) {
                 true => Error::UnknownModel { name: name.into() },
                 false => Error::model(format!("cannot load the model {name:?}"))(cause),

@@ -141,7 +141,7 @@ impl EpisodeView {
         let task_vector = self.head().segment.tasks.vector_at(self.index)?;
         let mut in_force = self.head().goal()?;
         let to_step = |step: StepView| step.to_step(std::mem::replace(&mut in_force, step.goal));
-        let mut episode = Episode {
+        let episode = Episode {
             id: self.id().to_owned(),
             task: read_input(&self.catalog.dictionary, self.task(), task_vector)?,
             outcome: self.outcome(),
@@ -150,10 +150,9 @@ impl EpisodeView {
             steps: self.steps()?.into_iter().map(to_step).collect::<Result<_>>()?,
             goal: self.goal()?,
             unfinished: !self.is_finished(),
-            provenance: Provenance { model: self.catalog.embedder.clone(), is_rounded: false },
+            provenance: Provenance::default(),
         };
-        episode.provenance.is_rounded = self.catalog.dictionary.is_reduced && episode.has_vectors();
-        Ok(episode)
+        Ok(episode.stamped(&self.catalog.embedder, self.catalog.dictionary.is_reduced))
     }
 }
 
@@ -312,7 +311,7 @@ fn read_state(dictionary: &Dictionary, objects: &[ObjectId]) -> Result<State> {
 fn read_input(dictionary: &Dictionary, text: Option<&str>, vector: VectorId) -> Result<Input> {
     let supplied = vector != ABSENT && dictionary.source(vector)? == ABSENT;
     let vector = supplied.then(|| dictionary.vector(vector)).transpose()?;
-    Ok(Input { text: text.map(str::to_owned), vector: vector.map(Cow::into_owned) })
+    Ok(Input::new(text.map(str::to_owned), vector.map(Cow::into_owned)))
 }
 
 pub(super) fn read_number(row: &MetadataRow) -> Option<f64> {

@@ -1,7 +1,10 @@
 //! Episodes and steps as a caller writes them.
 
 use std::collections::BTreeMap;
+use std::iter::once;
+use std::sync::Arc;
 
+use super::origin::Origin;
 use super::{EmbedderId, State, Value};
 
 /// A task, observation or action: a text, a vector that stands in for its embedding, both or neither.
@@ -12,9 +15,14 @@ pub struct Input {
     pub text: Option<String>,
     /// The vector that the caller supplied. An embedding is never here.
     pub vector: Option<Vec<f32>>,
+    pub(crate) origin: Origin,
 }
 
 impl Input {
+    pub(crate) fn new(text: Option<String>, vector: Option<Vec<f32>>) -> Self {
+        Self { text, vector, origin: Origin::default() }
+    }
+
     /// Empty if it has no text.
     pub(crate) fn as_text(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
@@ -66,7 +74,6 @@ pub struct Episode {
 /// What a copy of a stored episode knows of the file that its supplied vectors came from.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Provenance {
-    pub model: Option<EmbedderId>,
     /// Whether that file, a reduced copy, has rounded them.
     pub is_rounded: bool,
 }
@@ -102,7 +109,7 @@ impl Episode {
 
     /// A vector to compare in place of the task's embedding.
     pub fn task_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
-        self.task.vector = Some(vector.into());
+        self.task = Input::new(self.task.text, Some(vector.into()));
         self
     }
 
@@ -154,7 +161,22 @@ impl Episode {
 
     /// Whether its caller has supplied any vector.
     pub(crate) fn has_vectors(&self) -> bool {
-        self.task.vector.is_some() || self.steps.iter().any(Step::has_vectors)
+        self.inputs().any(|input| input.vector.is_some())
+    }
+
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Input> {
+        once(&self.task).chain(self.steps.iter().flat_map(Step::inputs))
+    }
+
+    /// Marks its vectors as copied out of a file of this `model`, which may have rounded them.
+    pub(crate) fn stamped(mut self, model: &Option<EmbedderId>, is_rounded: bool) -> Self {
+        if self.has_vectors() {
+            let model = Arc::new(model.clone());
+            let in_steps = self.steps.iter_mut().flat_map(|step| [&mut step.observation, &mut step.action]);
+            once(&mut self.task).chain(in_steps).for_each(|input| input.stamp(&model));
+            self.provenance = Provenance { is_rounded };
+        }
+        self
     }
 }
 
@@ -185,8 +207,8 @@ pub struct Step {
 }
 
 impl Step {
-    pub(crate) fn has_vectors(&self) -> bool {
-        self.observation.vector.is_some() || self.action.vector.is_some()
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Input> {
+        [&self.observation, &self.action].into_iter()
     }
 
     /// A step with nothing in it yet.
@@ -202,7 +224,7 @@ impl Step {
 
     /// A vector to compare in place of the observation's embedding.
     pub fn observation_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
-        self.observation.vector = Some(vector.into());
+        self.observation = Input::new(self.observation.text, Some(vector.into()));
         self
     }
 
@@ -214,7 +236,7 @@ impl Step {
 
     /// A vector to compare in place of the action's embedding.
     pub fn action_vector(mut self, vector: impl Into<Vec<f32>>) -> Self {
-        self.action.vector = Some(vector.into());
+        self.action = Input::new(self.action.text, Some(vector.into()));
         self
     }
 

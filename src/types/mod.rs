@@ -6,16 +6,17 @@ mod embedder;
 mod episode;
 pub(crate) mod json;
 mod object;
+mod origin;
 mod python;
 mod state;
 mod time;
 mod value;
 pub(crate) mod vector;
 
-pub(crate) use cache::CachedEmbedder;
+pub(crate) use cache::{CachedEmbedder, Caching};
 pub use change::Change;
 pub use embedder::{EmbedError, Embedder, EmbedderId};
-pub(crate) use embedder::{check_embedder, embed_all, embedder_required};
+pub(crate) use embedder::{check_embedder, embed_all, embedder_required, may_be_misread};
 pub use episode::{Episode, Input, Step};
 pub(crate) use episode::{Provenance, is_failure};
 pub use json::JsonValue;
@@ -23,6 +24,7 @@ pub use object::Object;
 #[cfg(feature = "request")]
 pub(crate) use object::line;
 pub(crate) use object::{SENTENCE_KEY, Typed, bare_key};
+pub(crate) use origin::check_origins;
 pub use state::State;
 #[cfg(feature = "import")]
 pub(crate) use time::MOST_SECONDS;

@@ -4,11 +4,13 @@ pub(crate) mod compact;
 mod index_rules;
 mod invariants;
 mod list_rules;
+pub(crate) mod reembed;
 mod replay;
 mod rule;
 pub(crate) mod salvage;
 mod survivors;
 pub(crate) mod verify;
 
+pub use reembed::Reembedding;
 pub use salvage::{LostEpisode, Salvage};
 pub use verify::Verification;

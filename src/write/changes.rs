@@ -89,7 +89,7 @@ impl Changes {
             let out = &mut self.writer.out;
             out.begin(MODEL, Span::default())?;
             out.column(NAME, id.name().as_bytes())?;
-            out.column(FINGERPRINT, id.fingerprint().as_bytes())?;
+            out.column(FINGERPRINT, id.recorded_fingerprint().as_bytes())?;
             out.column(DIMENSION, &[id.dimension() as u32])?;
             self.catalog.embedder_section = Some(out.finish()?);
             self.catalog.embedder = Some(id.clone());

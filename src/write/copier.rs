@@ -1,5 +1,5 @@
 //! Copying episodes from one file into another, embeddings included: the core of compaction,
-//! merging and salvage.
+//! merging, salvage and a change of model.
 
 use std::collections::HashMap;
 
@@ -13,12 +13,32 @@ use crate::format::dictionary::{
 use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
 use crate::limits;
-use crate::types::{EmbedderId, Object, Value};
+use crate::types::{EmbedderId, Object, Value, check_embedder, embedder_required, may_be_misread};
 
 /// Stands for a text or an object that salvage could not read.
 const GAP: &str = "[lost to damage]";
 /// The metadata key that salvage sets on an episode with a gap.
 const INCOMPLETE: &str = "incomplete";
+/// In a change of model, no more texts than this wait to be embedded, so that the episodes count its progress.
+const MOST_PENDING: usize = 64;
+
+/// Which of the source's embeddings are computed again, and not copied.
+#[derive(Clone, Copy, PartialEq)]
+enum Renewal {
+    None,
+    /// Those that an outdated model may have got wrong.
+    Misread,
+    All {
+        keeps_supplied: bool,
+    },
+}
+
+/// The supplied vectors that a change of model has left behind, by whether a text took their place.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LeftBehind {
+    pub replaced: u64,
+    pub dropped: u64,
+}
 
 pub(crate) struct Copier<'a> {
     source: &'a Dictionary,
@@ -30,6 +50,8 @@ pub(crate) struct Copier<'a> {
     gaps: Vec<Error>,
     /// For each table, the target's id for each of the source's.
     copied: [HashMap<u32, u32>; 4],
+    renewal: Renewal,
+    left_behind: LeftBehind,
 }
 
 impl<'a> Copier<'a> {
@@ -40,7 +62,14 @@ impl<'a> Copier<'a> {
         target: &'a mut Changes,
     ) -> Result<Self> {
         target.adopt(embedder, source.dimension)?;
-        Ok(Self { source, target, is_salvage: false, gaps: Vec::new(), copied: Default::default() })
+        let ids = target.base().embedder.as_ref().zip(embedder);
+        let is_newer = ids.is_some_and(|(ours, theirs)| ours.supersedes(theirs));
+        Ok(Self::renewing(if is_newer { Renewal::Misread } else { Renewal::None }, source, target))
+    }
+
+    fn renewing(renewal: Renewal, source: &'a Dictionary, target: &'a mut Changes) -> Self {
+        let (gaps, copied, left_behind) = Default::default();
+        Self { source, target, is_salvage: false, gaps, copied, renewal, left_behind }
     }
 
     /// Computes damaged embeddings again, if the target has the embedder, and marks any other damage as a
@@ -69,7 +98,30 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    /// Copies some of its episodes likewise.
+    /// Like [`rewrite`](Self::rewrite), but every text is embedded by the target's model.
+    pub fn reembed(
+        source: &Catalog,
+        target: &mut Changes,
+        mut on_episode: impl FnMut(LeftBehind),
+    ) -> Result<()> {
+        source.check_writable()?;
+        source.sections().iter().for_each(|section| section.forget_checks());
+        let keeps_supplied =
+            check_embedder(source.embedder.as_ref(), target.base().embedder.as_ref()).is_ok();
+        let mut copier = Copier::renewing(Renewal::All { keeps_supplied }, &source.dictionary, target);
+        for head in source.heads()? {
+            copier.copy(head.id, Draft::assemble(&head, &source.extents(head, 0)?, NO_RESCUE)?, None)?;
+            copier.target.keep_serial(head.id, head.row.serial);
+            if copier.target.interner.pending() >= MOST_PENDING {
+                copier.target.embed_pending()?;
+            }
+            on_episode(copier.left_behind);
+        }
+        target.skip_serials(source.totals.next_serial);
+        Ok(())
+    }
+
+    /// Copies some of its episodes as [`rewrite`](Self::rewrite) does.
     #[cfg(feature = "request")]
     pub fn extract(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
         Copier::copy_some(source, heads, target)?;
@@ -171,6 +223,9 @@ impl<'a> Copier<'a> {
 
     fn object(&mut self, id: ObjectId) -> Result<ObjectId> {
         self.once(OBJECTS, id, |this| {
+            if let Renewal::All { .. } = this.renewal {
+                return this.target.intake().object(&this.source.read_object(id)?);
+            }
             let phrases = this.source.valid_object(id);
             if phrases.is_err()
                 && this.can_embed_again()
@@ -197,8 +252,26 @@ impl<'a> Copier<'a> {
     }
 
     fn content(&mut self, content: &mut Content) -> Result<()> {
-        *content = Content { text: self.text(content.text)?, vector: self.vector(content.vector)? };
+        let text = self.text(content.text)?;
+        let vector = match self.renewal {
+            Renewal::All { keeps_supplied } => self.renewed(*content, text, keeps_supplied)?,
+            _ => self.vector(content.vector)?,
+        };
+        *content = Content { text, vector };
         Ok(())
+    }
+
+    /// The vector for `content` under the target's model. `text` is the target's id for its text.
+    fn renewed(&mut self, content: Content, text: TextId, keeps_supplied: bool) -> Result<VectorId> {
+        let is_supplied = content.vector != ABSENT && self.source.source(content.vector)? == ABSENT;
+        if is_supplied && keeps_supplied {
+            return self.vector(content.vector);
+        }
+        let vector =
+            self.target.intake().embedding(text, self.source.text(content.text)?.unwrap_or_default())?;
+        let LeftBehind { replaced, dropped } = &mut self.left_behind;
+        *if vector == ABSENT { dropped } else { replaced } += u64::from(is_supplied);
+        Ok(vector)
     }
 
     fn text(&mut self, id: TextId) -> Result<TextId> {
@@ -219,9 +292,12 @@ impl<'a> Copier<'a> {
             let origin = this.source.source(id).and_then(|source| Ok((source, this.source.text(source)?)));
             let Some((source, text)) = this.readable(origin)? else { return Ok(ABSENT) };
             let (source, vector) = (this.text(source)?, this.source.valid_vector(id));
-            if let Some(text) =
-                text.filter(|text| vector.is_err() && this.can_embed_again() && !text.is_empty())
-            {
+            let is_misread = this.renewal == Renewal::Misread && text.is_some_and(may_be_misread);
+            if is_misread && this.target.embedder.is_none() {
+                return Err(embedder_required(this.target.base().embedder.as_ref()));
+            }
+            let is_due = is_misread || vector.is_err() && this.can_embed_again();
+            if let Some(text) = text.filter(|text| is_due && !text.is_empty()) {
                 return this.target.interner.embedding(&this.target.writer.out, source, text);
             }
             let Some(vector) = this.readable(vector)? else { return Ok(ABSENT) };

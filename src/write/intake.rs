@@ -107,7 +107,7 @@ impl Intake<'_> {
         Ok(Content { text, vector })
     }
 
-    fn embedding(&mut self, id: TextId, text: &str) -> Result<VectorId> {
+    pub fn embedding(&mut self, id: TextId, text: &str) -> Result<VectorId> {
         if self.embeds && id > EMPTY_TEXT { self.interner.embedding(self.out, id, text) } else { Ok(ABSENT) }
     }
 }

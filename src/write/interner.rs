@@ -160,6 +160,10 @@ impl Interner {
         Ok(id)
     }
 
+    pub fn pending(&self) -> usize {
+        self.pending.len()
+    }
+
     pub fn has_full_batch(&self) -> bool {
         self.pending.len() >= EMBED_TEXTS || self.pending_bytes >= EMBED_BYTES
     }

@@ -7,7 +7,10 @@ mod computation;
 mod hub;
 mod minilm;
 mod proxies;
+mod reading;
 mod saved;
+#[path = "../common/texts.rs"]
+mod texts;
 mod tiny;
 
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-static MODEL: LazyLock<SentenceModel> = LazyLock::new(|| SentenceModel::minilm().unwrap());
+pub static MODEL: LazyLock<Arc<SentenceModel>> = LazyLock::new(|| SentenceModel::minilm().unwrap().into());
 
 #[test]
 #[ignore = "needs ../shared"]

@@ -19,3 +19,4 @@ mod table_groups;
 mod tables;
 mod times;
 mod tool_results;
+mod workload;

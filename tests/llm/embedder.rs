@@ -25,10 +25,20 @@ fn a_long_text_is_a_pool_of_at_most_eight_windows() {
     let mock = Mock::new(sensible);
     let long = format!("a{}z", "€m".repeat(100_000));
     let [vector, short] = &connect(&mock).embed(&[&long, "b"]).unwrap()[..] else { panic!() };
-    assert!(vector[0] > 0.0 && vector[25] > 0.0 && vector[1] == 0.0);
+    assert!(vector[12] > 0.7, "{vector:?}");
     assert_eq!(*short, letter_counts("b"));
     let [request] = &mock.take_requests()[..] else { panic!() };
     assert!(request.inputs().len() == 9 && request.inputs().iter().all(|input| input.len() <= 1024));
+    assert!(request.inputs()[0].starts_with('a') && request.inputs()[7].ends_with('z'));
+}
+
+#[test]
+fn what_lies_between_the_windows_counts() {
+    let mock = Mock::new(sensible);
+    let log = |verdict| format!("{}{verdict} {}", "passed ".repeat(300), "passed ".repeat(5000));
+    let vectors = connect(&mock).embed(&[&log("passed"), &log("failed")]).unwrap();
+    let [request] = &mock.take_requests()[..] else { panic!() };
+    assert!(request.inputs()[..8] == request.inputs()[8..] && vectors[0] != vectors[1]);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod bad_states;
+mod builtin;
 mod changes;
+mod changing_model;
 mod deleting;
 mod embedding;
 mod evaluating;
@@ -24,6 +26,8 @@ mod states;
 mod strict;
 mod suggestions;
 mod text_search;
+#[path = "../common/texts.rs"]
+mod texts;
 
 use episodb::{Database, Episode, State};
 use episodb_testkit::WordEmbedder;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use episodb::{Database, Episode, Object, State, Step};
+use episodb::{Database, Episode, Object, Situation, State, Step};
+use episodb_testkit::WordEmbedder;
 
 use crate::spy::{Spy, spied};
 use crate::store;
@@ -77,4 +78,26 @@ fn a_scorer_outlives_a_passing_failure_of_the_embedder() {
         spy.broken.store(false, Ordering::SeqCst);
         assert_eq!(scorer.reward(&state).unwrap(), 1.0);
     }
+}
+
+#[test]
+fn a_turn_embeds_only_what_is_new_whichever_thread_asks_and_storing_it_embeds_nothing() {
+    let (database, spy) = spied();
+    store(&database, [Episode::new("e").step(Step::new().observation("a door").action("open"))]);
+    spy.take_calls();
+    let (seen, done) = (["hall", "stairs", "attic"], ["walk", "climb"]);
+    for (turn, new) in [["hall", "task"], ["stairs", "walk"], ["attic", "climb"]].into_iter().enumerate() {
+        let situation =
+            Situation::new().task("task").observing(seen[turn]).after(done[..turn].iter().copied());
+        let ask = || database.snapshot().unwrap().continuations(&situation).run().map(drop).unwrap();
+        std::thread::scope(|scope| drop(scope.spawn(ask)));
+        assert_eq!(spy.take_calls(), [new]);
+    }
+    let steps = seen.into_iter().zip(["walk", "climb", "rest"]);
+    let steps = steps.map(|(seen, done)| Step::new().observation(seen).action(done));
+    store(&database, [Episode::new("played").task("task").steps(steps)]);
+    assert_eq!(spy.take_calls(), [["rest"]]);
+    let snapshot = database.snapshot().unwrap();
+    let hit = snapshot.search(&WordEmbedder(8).vector("stairs")).run().unwrap().remove(0);
+    assert!(hit.step().position() == 1 && hit.score() > 0.9999);
 }

@@ -1,26 +1,43 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use episodb::{Database, Snapshot};
 use serde_json::json;
 
 use crate::input;
-use crate::terminal::{Output, count, progress};
+use crate::terminal::{Output, count, escape, progress};
 
-/// Write a consistent, compacted copy of a database, even while it is being changed
+/// Write a consistent, compacted copy of a database, even while it is being changed, or one with another model
 #[derive(Args)]
 pub struct Copy {
     /// The database file
     db: PathBuf,
     /// The new file, which must not exist
     dest: PathBuf,
+    /// Embed every text again, with this model: builtin, a name on Hugging Face, a folder or server:NAME
+    #[arg(long, value_name = "NAME|DIR")]
+    model: Option<PathBuf>,
 }
 
 impl Copy {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let snapshot = input::snapshot(&self.db)?;
+        if let Some(model) = &self.model {
+            return self.reembed(&snapshot, model, out);
+        }
         progress::during("Copying", || snapshot.copy_to(&self.dest))?;
         let episodes = snapshot.info().episodes;
         out.summary(format_args!("Copied {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
+    }
+
+    fn reembed(&self, snapshot: &Snapshot, model: &Path, out: &mut Output) -> Result<()> {
+        let bar = progress::items("Embedding", snapshot.info().episodes);
+        let options = Database::options().models(progress::models().named(model));
+        let done = options.copy(snapshot, &self.dest, |_| bar.inc(1))?;
+        drop(bar);
+        done.notes().iter().try_for_each(|note| out.note(note))?;
+        let (episodes, model) = (count(done.episodes, "episode"), model.to_string_lossy());
+        out.summary(format_args!("Copied {episodes}, embedded with {}.", escape(&model)), &done)
     }
 }

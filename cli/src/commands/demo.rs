@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use episodb::BuiltinModel;
 
 use super::Cli;
 use crate::model::ModelArgs;
@@ -31,11 +32,11 @@ const SCENES: [(&str, &str); 8] = [
     ),
     (
         "Before it starts on a task: how were the most similar ones done?",
-        "similar --task 'brew me a hot drink' -k 2",
+        "similar --task 'make two cups of green tea' -k 2",
     ),
     (
-        "Has anyone seen this before? The words need not be the same.",
-        "search --observation 'the server ran out of storage' -k 2",
+        "Has anyone seen something like this before?",
+        "search --observation 'cannot write: the device has no free space' -k 2",
     ),
     (
         "The same memory for a language model's prompt, failures included, in 700 bytes.",
@@ -56,7 +57,7 @@ const SCENES: [(&str, &str); 8] = [
     ),
 ];
 
-/// Build a small database from a bundled sample, and show the queries at work
+/// Build a small database from a bundled sample, with the built-in model unless one is named, and show the queries at work
 #[derive(Args)]
 pub struct Demo {
     /// Keep the database in this new file [default: a temporary one]
@@ -73,10 +74,10 @@ impl Demo {
         ensure!(!db.exists(), "{} already exists", db.display());
         fs::write(&sample, SAMPLE)?;
 
-        let title =
-            "Store some household, office and coding episodes. The model is downloaded the first time.";
-        write_title(out, title)?;
-        self.play(out, "import", db, vec![sample.into()])?;
+        write_title(out, "Store some household, office and coding episodes.")?;
+        // The file then names its model, so only one that the user gave has to be repeated.
+        let builtin = ["--model", BuiltinModel::NAME].into_iter().filter(|_| self.model.model.is_none());
+        self.play(out, "import", db, [sample.into()].into_iter().chain(builtin.map(Into::into)).collect())?;
         for (title, typed) in SCENES {
             write_title(out, title)?;
             let (command, options) = typed.split_once(' ').unwrap_or_default();

@@ -77,6 +77,15 @@ impl Import {
             if let Some(model) = database.snapshot()?.info().embedder.filter(|_| self.no_model) {
                 bail!("--no-model cannot be used here: the database embeds its texts with {model}");
             }
+            if let Some(slowness) = files.slowness(database)? {
+                let is_new = database.snapshot()?.info().embedder.is_none();
+                let how = if is_new {
+                    "--model builtin chooses it"
+                } else {
+                    "`episodb copy DB NEW --model builtin` changes to it"
+                };
+                progress::remark(format_args!("note: {slowness}: {how}"));
+            }
             Ok((files.run(database, |_| bar.inc(1))?, database.snapshot()?.info().episodes))
         })?;
         drop(bar);

@@ -33,7 +33,8 @@ impl Merge {
         let permissions = || self.database.path.metadata().ok().map(|file| file.permissions());
         let before = permissions();
         let episodes = progress::during("Merging", || {
-            self.database.options().change_or_create(&self.database.path, merge)
+            // A model is loaded only to embed again what an outdated database misread.
+            self.database.options().models(progress::models()).change_or_create(&self.database.path, merge)
         })?;
         if before.is_some() && before != permissions() {
             out.note("the database is now as private as those that were merged into it")?;

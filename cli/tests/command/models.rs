@@ -141,9 +141,42 @@ fn salvage_embeds_damaged_vectors_again() {
 }
 
 #[test]
+fn the_builtin_model_needs_no_download_and_the_refusal_of_one_names_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", CHORES);
+    sandbox.fails(&format!("{NO_HUB} episodb import db in"), "`builtin`");
+    sandbox.ok(&format!("mkdir builtin; export {NO_HUB}; episodb import db in --model builtin"));
+    sandbox.ok(&format!("episodb export db | {NO_HUB} episodb import again -"));
+    sandbox.ok(&format!("{NO_HUB} EPISODB_MODEL=builtin episodb import preferred in"));
+    for db in ["db", "again", "preferred"] {
+        let ask = format!("{NO_HUB} EPISODB_MODEL=elsewhere episodb similar {db} --task 'broken builds'");
+        assert_eq!(sandbox.hits(&ask), "bug tea");
+    }
+}
+
+#[test]
+fn a_copy_changes_the_model_and_nothing_else() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", CHORES);
+    sandbox.ok("episodb import db in --model builtin");
+    sandbox.fails(
+        &format!("episodb similar db --task tea --model {DEFAULT_MODEL}"),
+        "episodb copy DB NEW --model",
+    );
+    assert_eq!(sandbox.json(&format!("episodb copy db minilm --model {DEFAULT_MODEL}"))["episodes"], 2);
+    assert_eq!(sandbox.hits("EPISODB_MODEL=builtin episodb similar minilm --task coding"), "bug tea");
+    sandbox.ok("EPISODB_MODEL=builtin episodb copy minilm same && episodb copy minilm back --model builtin");
+    assert_eq!(sandbox.json("episodb info same")["model"], DEFAULT_MODEL);
+    assert_eq!(sandbox.ok("episodb export back"), sandbox.ok("episodb export db"));
+
+    let (_, notes) = Sandbox::with_walks().run(0, "episodb copy db new --model builtin");
+    assert!(notes.contains("replaced by the embeddings of their texts: 14"), "{notes}");
+}
+
+#[test]
 fn the_demo_finds_what_it_sets_out_to() {
     let sandbox = Sandbox::new();
-    let shown = sandbox.ok("TMPDIR=. episodb demo");
+    let shown = sandbox.ok(&format!("{NO_HUB} TMPDIR=. episodb demo"));
     for expected in [
         "$ episodb next ",
         "→ open tray 2",

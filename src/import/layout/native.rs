@@ -83,7 +83,7 @@ fn step(step: Json) -> Parsed<Step> {
 }
 
 fn input(object: &Object, text: &str, vector: &str) -> Parsed<Input> {
-    Ok(Input { text: object.get(text, Json::text)?, vector: object.vector(vector)? })
+    Ok(Input::new(object.get(text, Json::text)?, object.vector(vector)?))
 }
 
 fn outcome(outcome: Json) -> Parsed<f64> {

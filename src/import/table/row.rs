@@ -22,8 +22,8 @@ impl Row {
         let time =
             |time: Json| if columns.is_export { exported_time(time, mark) } else { context.time(time, mark) };
         let step = Step {
-            observation: Input { text: text(Field::Observation)?, vector: vector(row, "vector")? },
-            action: Input { text: text(Field::Action)?, vector: vector(row, "action_vector")? },
+            observation: Input::new(text(Field::Observation)?, vector(row, "vector")?),
+            action: Input::new(text(Field::Action)?, vector(row, "action_vector")?),
             thought: text(Field::Thought)?,
             time: columns.get(row, Field::Time, time)?.flatten(),
             reward: figure(Field::Reward)?,

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
+use episodb::Snapshot;
 use episodb::request::Request;
-use episodb::{Database, Snapshot};
 
 use crate::filter::FilterArgs;
 use crate::states::ScoringArgs;
@@ -71,7 +71,7 @@ impl Reward {
     }
 
     fn open(&self) -> Result<Snapshot> {
-        let options = Database::options().models(self.common.model.models());
+        let options = self.common.model.options();
         let database = self.db.as_ref().map_or_else(|| options.in_memory(), |db| options.open_read_only(db));
         Ok(database?.snapshot()?)
     }
