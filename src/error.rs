@@ -185,7 +185,8 @@ impl fmt::Display for Error {
             }
             Self::Invalid { place, problem } => write!(f, "{place}: {problem}"),
             Self::EmbedderMismatch { file, given } => {
-                write!(f, "wrong embedder: the database uses {file}, not {given}")
+                let advice = "`episodb copy DB NEW --model NAME` gives a database another";
+                write!(f, "wrong embedder: the database uses {file}, not {given}; {advice}")
             }
             Self::EmbedderRequired { file } => {
                 write!(f, "text cannot be embedded without a model: the database uses {file}")

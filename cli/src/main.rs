@@ -60,16 +60,7 @@ fn is_closed_pipe(error: &io::Error) -> bool {
 
 fn report(error: &Error) -> io::Result<()> {
     note(format_args!("error: {}", escape(&format!("{error:#}"))))?;
-    let is_mismatch = |cause: &(dyn std::error::Error + 'static)| {
-        matches!(cause.downcast_ref(), Some(episodb::Error::EmbedderMismatch { .. }))
-    };
-    let change = error
-        .chain()
-        .any(is_mismatch)
-        .then_some("`episodb copy DB NEW --model NAME` gives a database another model");
-    change
-        .or(ErrorKind::of(&**error).and_then(hint))
-        .map_or(Ok(()), |hint| note(format_args!("hint: {hint}")))
+    ErrorKind::of(&**error).and_then(hint).map_or(Ok(()), |hint| note(format_args!("hint: {hint}")))
 }
 
 fn hint(kind: ErrorKind) -> Option<&'static str> {

@@ -1,7 +1,6 @@
 //! Signed feature hashing: each feature adds its weight to a few components that its hash picks.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, Hasher, RandomState};
+use crate::words::KeyMap;
 
 /// The count table starts with room for a text of up to this many features, and grows from there.
 const MOST_RESERVED: usize = 1 << 14;
@@ -29,15 +28,14 @@ pub(super) fn chain(first: u64, second: u64) -> u64 {
 
 pub(super) struct Sketch {
     sums: Vec<i64>,
-    counts: HashMap<u64, u32, Seed>,
+    counts: KeyMap<u64, u32>,
 }
 
 impl Sketch {
     pub fn new(dimension: usize, features: usize) -> Self {
-        let seed = Seed(RandomState::new().hash_one(()));
         Self {
             sums: vec![0; dimension],
-            counts: HashMap::with_capacity_and_hasher(features.min(MOST_RESERVED), seed),
+            counts: KeyMap::with_capacity_and_hasher(features.min(MOST_RESERVED), Default::default()),
         }
     }
 
@@ -85,33 +83,5 @@ impl Sketch {
         }
         let scale = 1.0 / (squares as f64).sqrt();
         self.sums.iter().map(|&sum| (sum as f64 * scale) as f32).collect()
-    }
-}
-
-/// Places features in the count table, differently each time so that no text can be made to crowd it. It has no
-/// effect on the vector. The standard hasher would take most of the embedder's time.
-#[derive(Clone, Copy)]
-struct Seed(u64);
-
-impl BuildHasher for Seed {
-    type Hasher = Self;
-
-    fn build_hasher(&self) -> Self {
-        *self
-    }
-}
-
-impl Hasher for Seed {
-    fn write(&mut self, bytes: &[u8]) {
-        self.write_u64(hash(bytes));
-    }
-
-    fn write_u64(&mut self, feature: u64) {
-        let product = u128::from(self.0 ^ feature) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }

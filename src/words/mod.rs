@@ -5,9 +5,11 @@
 
 mod characters;
 mod escapes;
+mod hasher;
 mod reader;
 mod terms;
 
+pub(crate) use hasher::KeyMap;
 pub(crate) use reader::{Word, WordKind, Words};
 pub(crate) use terms::{Occurrence, TermKey, for_each_term, pair_key};
 

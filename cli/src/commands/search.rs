@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use episodb::TextField;
 use episodb::request::{Kind, Request, TextOrVector};
+use episodb::{ErrorKind, TextField};
 
 use crate::names::one_of;
 use crate::numbers;
@@ -43,6 +43,12 @@ impl Search {
         let Self { text, words, field: fields, k, .. } = self;
         let observation = text_or_vector(&self.observation, &self.vector);
         let request = Request { text, words: Some(words), fields, observation, k, ..Request::default() };
-        self.common.answer(Kind::Search, request, out)
+        let is_text = request.text.is_some();
+        self.common.answer(Kind::Search, request, out).map_err(|error| match ErrorKind::of(&*error) {
+            Some(ErrorKind::Embedder | ErrorKind::UnknownModel) if is_text => {
+                error.context("cannot search by meaning (--words needs no model)")
+            }
+            _ => error,
+        })
     }
 }

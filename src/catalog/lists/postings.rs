@@ -1,6 +1,7 @@
 //! One list: ascending numbers, each with a count.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use super::array::Array;
 use super::varint;
@@ -49,6 +50,11 @@ pub(super) fn encode(postings: &[(u32, u8)], lengths: &[u16], out: &mut Vec<u8>)
 /// Takes one posting from the front of `bytes`: the gap before its number, and its count.
 #[inline(always)]
 pub(super) fn take_posting(bytes: &mut &[u8]) -> Option<(u64, u8)> {
+    // Whether a count follows cannot be predicted, so the common case has no branch on it.
+    if let [code @ ..0x80, count, ..] = **bytes {
+        *bytes = &bytes[1 + usize::from(code & 1)..];
+        return Some((u64::from(code >> 1), select_unpredictable(code & 1 == 0, 1, count)));
+    }
     let code = varint::take(bytes)?;
     Some((code >> 1, if code & 1 == 0 { 1 } else { *bytes.split_off_first()? }))
 }

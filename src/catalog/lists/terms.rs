@@ -1,7 +1,5 @@
 //! Listing a range of distinct texts by their terms.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, Hasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,7 +11,7 @@ use crate::format::dictionary::{TEXTS, TextId};
 use crate::format::lists::{COVERAGE, Coverage, LENGTHS};
 use crate::format::section::Tag;
 use crate::storage::Section;
-use crate::words::{Occurrence, TermKey, for_each_term};
+use crate::words::{KeyMap, Occurrence, TermKey, for_each_term};
 
 /// One section lists about this many bytes of text at most, which bounds the memory that building it takes.
 const MOST_BYTES: usize = 32 << 20;
@@ -85,7 +83,7 @@ impl WordLists {
 /// Gathers each text's terms, and then sorts them by term.
 #[derive(Default)]
 struct Inverter {
-    terms: HashMap<TermKey, Term, Scramble>,
+    terms: KeyMap<TermKey, Term>,
     /// For each text in turn, the number and the count of each of its terms.
     postings: Vec<(u32, u8)>,
     /// Where each text's postings end.
@@ -136,38 +134,5 @@ impl Inverter {
             (key, &sorted[std::mem::replace(&mut start, end)..end])
         };
         Table::build(keys.iter().map(list), lengths, lengths.len())
-    }
-}
-
-/// Keys are hashes already. A random multiplier is enough to keep a crafted text from crowding the table.
-#[derive(Clone, Copy)]
-struct Scramble(u64);
-
-impl Default for Scramble {
-    fn default() -> Self {
-        Self(RandomState::new().hash_one(0) | 1)
-    }
-}
-
-impl BuildHasher for Scramble {
-    type Hasher = Self;
-
-    fn build_hasher(&self) -> Self {
-        *self
-    }
-}
-
-impl Hasher for Scramble {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, key: u64) {
-        let product = u128::from(self.0) * u128::from(key);
-        self.0 = product as u64 ^ (product >> 64) as u64;
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }

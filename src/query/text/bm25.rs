@@ -2,9 +2,12 @@
 //!
 //! Scores are whole numbers, so that their sums do not depend on the order in which a search adds them.
 
-use super::parse::Parsed;
+use std::iter::from_fn;
+use std::ops::Range;
+
+use super::parse::{Parsed, Term};
 use crate::catalog::Catalog;
-use crate::catalog::lists::{Postings, WordLists};
+use crate::catalog::lists::{Cursor, Postings, WordLists};
 use crate::error::Result;
 use crate::format::dictionary::TextId;
 use crate::format::lists::Skip;
@@ -40,6 +43,29 @@ impl Saturation {
         (weight * (floor + (1.0 - PRESENT) * saturated)) as u32
     }
 
+    /// Adds a term's score to each score and text of `found`, whose texts ascend. `keeps` is then given the sum, and
+    /// whether the text has the term.
+    #[inline]
+    pub fn add(
+        self,
+        cursor: &mut Cursor,
+        weight: f32,
+        lengths: &[u16],
+        found: &mut Vec<(u32, u32)>,
+        keeps: impl Fn(u32, bool) -> bool,
+    ) -> Result<()> {
+        let mut kept = 0;
+        for index in 0..found.len() {
+            let (score, text) = found[index];
+            let count = cursor.count_of(text)?;
+            let score = score + count.map_or(0, |count| self.score(weight, count, lengths[text as usize]));
+            found[kept] = (score, text);
+            kept += usize::from(keeps(score, count.is_some()));
+        }
+        found.truncate(kept);
+        Ok(())
+    }
+
     /// A score that no text of the block exceeds.
     #[inline]
     pub fn ceiling(self, weight: f32, skip: Skip) -> u32 {
@@ -57,22 +83,6 @@ pub(super) struct Part<'s> {
     pub lists: Vec<Option<Postings<'s>>>,
 }
 
-impl<'s> Part<'s> {
-    /// The texts that have all of `keys`.
-    fn having(source: &'s WordLists, keys: &[TermKey]) -> Result<Option<Postings<'s>>> {
-        match keys.iter().map(|&key| source.table.get(key).transpose()).collect::<Option<Result<Vec<_>>>>() {
-            Some(lists) => Postings::intersection(lists?, source.lengths()?),
-            None => Ok(None),
-        }
-    }
-
-    fn add_ids(&self, list: &Option<Postings>, ids: &mut Vec<TextId>) -> Result<()> {
-        let texts = list.as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
-        ids.extend(texts.into_iter().map(|(text, _)| self.source.texts().start + text));
-        Ok(())
-    }
-}
-
 pub(super) struct Bm25<'s> {
     pub parts: Vec<Part<'s>>,
     /// Each term's, summing to [`FULL`].
@@ -85,8 +95,11 @@ pub(super) struct Bm25<'s> {
 impl<'s> Bm25<'s> {
     pub fn new(catalog: &'s Catalog, query: &Parsed) -> Result<Self> {
         let look_up = |source| {
-            let lists = query.terms.iter().map(|term| Part::having(source, &term.keys));
-            Ok(Part { source, lists: lists.collect::<Result<_>>()? })
+            let having = |term: &Term| {
+                let lists = lists_of(source, &term.keys)?.into_iter().flatten().map(|(_, list)| list);
+                Postings::intersection(lists.collect(), source.lengths()?)
+            };
+            Ok(Part { source, lists: query.terms.iter().map(having).collect::<Result<_>>()? })
         };
         let parts: Vec<Part> =
             catalog.lists.words(&catalog.dictionary)?.into_iter().map(look_up).collect::<Result<_>>()?;
@@ -100,7 +113,10 @@ impl<'s> Bm25<'s> {
             // The whole outweighs its members, so that a text which has it beats any that has only them.
             weights.push(idf + term.members.iter().map(|&member| weights[member]).sum::<f64>());
             if term.is_specific && having <= (texts / TEXTS_PER_RARE).clamp(FEWEST_RARE, MOST_RARE) {
-                parts.iter().try_for_each(|part| part.add_ids(&part.lists[index], &mut rare))?;
+                for Part { source, lists } in &parts {
+                    let texts = lists[index].as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
+                    rare.extend(texts.into_iter().map(|(text, _)| source.texts().start + text));
+                }
             }
         }
         rare.sort_unstable();
@@ -111,30 +127,71 @@ impl<'s> Bm25<'s> {
         Ok(Self { parts, weights, saturation, rare })
     }
 
-    /// The texts that have all of `keys`, ascending.
-    pub fn having(&self, keys: &[TermKey]) -> Result<Vec<TextId>> {
-        let mut ids = Vec::new();
-        self.parts.iter().try_for_each(|part| part.add_ids(&Part::having(part.source, keys)?, &mut ids))?;
-        Ok(ids)
+    /// The scores of the texts that have every word of the query's phrases, in the order of those texts.
+    pub fn of_phrases(&self, query: &Parsed) -> Result<Vec<(u32, TextId)>> {
+        let (mut all, mut words) = (Vec::new(), query.phrases.concat());
+        words.sort_unstable();
+        words.dedup();
+        for part in &self.parts {
+            let Some(mut lists) = lists_of(part.source, &words)? else { continue };
+            lists.sort_by_key(|(_, list)| list.count);
+            let mut found = Vec::from_iter(lists[0].1.to_vec()?.into_iter().map(|(text, _)| (0, text)));
+            // A list that is also a term's is read once, both to filter and to score.
+            let mut weights = self.weights.clone();
+            for (key, list) in &lists {
+                let term = query.terms.iter().position(|term| term.keys == [*key]);
+                let weight = term.map_or(0.0, |term| std::mem::take(&mut weights[term]));
+                self.add(part, list, weight, true, &mut found)?;
+            }
+            self.add_all(part, &weights, found, &mut all)?;
+        }
+        Ok(all)
     }
 
     /// The scores of `texts`, which ascend.
-    pub fn scores(&self, texts: &[TextId]) -> Result<Vec<u32>> {
-        let mut scores = vec![0; texts.len()];
-        for Part { source, lists } in &self.parts {
-            let [start, end] =
-                [source.texts().start, source.texts().end].map(|end| texts.partition_point(|&id| id < end));
-            let lengths = source.lengths()?;
-            for (list, &weight) in lists.iter().zip(&self.weights).filter(|_| start < end) {
-                let Some(mut cursor) = list.as_ref().map(Postings::cursor).transpose()? else { continue };
-                for (id, score) in texts[start..end].iter().zip(&mut scores[start..end]) {
-                    let text = id - source.texts().start;
-                    if let Some(count) = cursor.count_of(text)? {
-                        *score += self.saturation.score(weight, count, lengths[text as usize]);
-                    }
-                }
+    pub fn of_texts(&self, texts: impl Iterator<Item = TextId>) -> Result<Vec<(u32, TextId)>> {
+        let (mut all, mut texts) = (Vec::new(), texts.peekable());
+        for part in &self.parts {
+            let Range { start, end } = part.source.texts();
+            let found = from_fn(|| texts.next_if(|&id| id < end)).map(|id| (0, id.saturating_sub(start)));
+            self.add_all(part, &self.weights, found.collect(), &mut all)?;
+        }
+        // These are steps' absent texts.
+        all.extend(texts.map(|id| (0, id)));
+        Ok(all)
+    }
+
+    fn add_all(
+        &self,
+        part: &Part,
+        weights: &[f32],
+        mut found: Vec<(u32, u32)>,
+        all: &mut Vec<(u32, TextId)>,
+    ) -> Result<()> {
+        for (list, &weight) in part.lists.iter().zip(weights) {
+            if let Some(list) = list.as_ref().filter(|_| weight > 0.0 && !found.is_empty()) {
+                self.add(part, list, weight, false, &mut found)?;
             }
         }
-        Ok(scores)
+        all.extend(found.into_iter().map(|(score, text)| (score, part.source.texts().start + text)));
+        Ok(())
     }
+
+    /// Adds a term's score to that of each text of `found`. If it `is_required`, those without it are dropped.
+    fn add(
+        &self,
+        part: &Part,
+        list: &Postings,
+        weight: f32,
+        is_required: bool,
+        found: &mut Vec<(u32, u32)>,
+    ) -> Result<()> {
+        let keeps = |_, has_term| has_term || !is_required;
+        self.saturation.add(&mut list.cursor()?, weight, part.source.lengths()?, found, keeps)
+    }
+}
+
+/// The list of each of `keys`, or none if one of them is in no text.
+fn lists_of<'s>(source: &'s WordLists, keys: &[TermKey]) -> Result<Option<Vec<(TermKey, Postings<'s>)>>> {
+    keys.iter().map(|&key| Ok(source.table.get(key)?.map(|list| (key, list)))).collect()
 }

@@ -67,22 +67,20 @@ impl Best {
             };
             start = next.max(start);
             let end = start.saturating_add(window.width);
-            for Term { cursor, weight, .. } in essential {
-                let (weight, others) = (*weight, total - *weight as u32);
-                let worth = |skip| saturation.ceiling(weight, skip) + others >= threshold;
-                cursor.take_below(end, worth, |text, count| {
-                    window.add(
-                        text.wrapping_sub(start),
-                        saturation.score(weight, count, lengths[text as usize]),
-                    );
-                })?;
-            }
             let least = threshold.saturating_sub(lesser.last().map_or(0, |term| term.up_to_here));
-            window.drain(|place, score| {
-                candidates.extend((score >= least).then(|| (score, start.saturating_add(place))))
-            });
-            for term in lesser.iter_mut().rev() {
-                term.add_to(&mut candidates, threshold, saturation, lengths)?;
+            let mut offer = |text, score| candidates.extend((score >= least).then_some((score, text)));
+            if let [only] = essential {
+                only.score_below(end, total, threshold, saturation, lengths, &mut offer)?;
+            } else {
+                for term in essential {
+                    let add = |text: u32, score| window.add(text.wrapping_sub(start), score);
+                    term.score_below(end, total, threshold, saturation, lengths, add)?;
+                }
+                window.drain(|place, score| offer(start.saturating_add(place), score));
+            }
+            for Term { cursor, weight, up_to_here } in lesser.iter_mut().rev() {
+                let least = threshold.saturating_sub(*up_to_here - *weight as u32);
+                saturation.add(cursor, *weight, lengths, &mut candidates, |score, _| score >= least)?;
             }
             let first = part.source.texts().start;
             self.texts.extend(candidates.drain(..).map(|(score, text)| (score, first.saturating_add(text))));
@@ -106,25 +104,22 @@ struct Term<'a> {
 }
 
 impl Term<'_> {
-    /// Adds its score to each candidate, and drops those that the lighter terms cannot bring to `threshold`.
-    fn add_to(
+    /// Visits the texts below `end` with this term's score, but for blocks that cannot reach `threshold` even with
+    /// the other terms, whose weights and its own come to `total`.
+    #[inline]
+    fn score_below(
         &mut self,
-        candidates: &mut Vec<(u32, u32)>,
+        end: u32,
+        total: u32,
         threshold: u32,
         saturation: Saturation,
         lengths: &[u16],
+        mut visit: impl FnMut(u32, u32),
     ) -> Result<()> {
-        let (lighter, mut kept) = (self.up_to_here - self.weight as u32, 0);
-        for index in 0..candidates.len() {
-            let (mut score, text) = candidates[index];
-            if let Some(count) = self.cursor.count_of(text)? {
-                score += saturation.score(self.weight, count, lengths[text as usize]);
-            }
-            candidates[kept] = (score, text);
-            kept += usize::from(score.saturating_add(lighter) >= threshold);
-        }
-        candidates.truncate(kept);
-        Ok(())
+        let (weight, others) = (self.weight, total - self.weight as u32);
+        let worth = |skip| saturation.ceiling(weight, skip) + others >= threshold;
+        let score = |text, count| visit(text, saturation.score(weight, count, lengths[text as usize]));
+        self.cursor.take_below(end, worth, score)
     }
 }
 

@@ -1,9 +1,8 @@
 //! What a user typed, as terms and phrases. Any text is a query.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::words::{TermKey, WordKind, Words, pair_key};
+use crate::words::{KeyMap, TermKey, WordKind, Words, for_each_word, pair_key};
 
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 /// A word with fewer characters is common in its language, however rare it is in one file. With a digit, or in a
@@ -43,7 +42,7 @@ fn is_specific(characters: usize, has_digit: bool) -> bool {
 
 impl Parsed {
     pub fn new(query: &str) -> Self {
-        let (mut parsed, mut known, mut compound) = (Self::default(), HashMap::new(), Compound::default());
+        let (mut parsed, mut known, mut compound) = (Self::default(), KeyMap::default(), Compound::default());
         let mut words = Words::new(query);
         while let Some(word) = words.next() {
             if !word.is_joined {
@@ -64,7 +63,7 @@ impl Parsed {
 
     /// Adds a term for each member and one for the whole. Single characters of an unspaced script say too little, so
     /// there the members are the pairs.
-    fn add(&mut self, compound: Compound, known: &mut HashMap<Vec<TermKey>, usize>) {
+    fn add(&mut self, compound: Compound, known: &mut KeyMap<Vec<TermKey>, usize>) {
         let mut term = |keys: Vec<TermKey>, members, is_specific| {
             let index = *known.entry(keys.clone()).or_insert(self.terms.len());
             if index == self.terms.len() {
@@ -104,10 +103,8 @@ impl Parsed {
 }
 
 fn keys_of(text: &str) -> Vec<TermKey> {
-    let (mut words, mut keys) = (Words::new(text), Vec::new());
-    while let Some(word) = words.next() {
-        keys.push(word.key());
-    }
+    let mut keys = Vec::new();
+    for_each_word(text, |word| keys.push(word.key()));
     keys
 }
 

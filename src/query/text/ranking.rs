@@ -3,7 +3,7 @@
 //! The steps with the nearest vectors are scored first. Texts then follow from the highest BM25 down, until none that
 //! is left could win even with the highest cosine that is left.
 
-use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::bm25::{Bm25, FULL};
 use super::max_score::Best;
@@ -125,19 +125,19 @@ struct Words {
 impl<'s> Ranking<'s, '_> {
     pub fn run(mut self, limit: usize, plan: &mut Plan) -> Result<BestSteps<'s>> {
         let near = self.vectors.map_or(&[][..], |vectors| &vectors.near);
-        for (near, (words, _)) in
-            near.iter().zip(self.scored(&Vec::from_iter(near.iter().map(|near| near.text)))?)
-        {
-            let rank = Rank::new(self.score(words, near.cosine), near.row.head.id, near.row.position);
+        for (near, found) in near.iter().zip(self.bm25.of_texts(near.iter().map(|near| near.text))?) {
+            let rank =
+                Rank::new(self.score(self.words(found).0, near.cosine), near.row.head.id, near.row.position);
             self.best.offer(rank, near.row.head, near.field);
         }
 
         let has_phrases = !self.query.phrases.is_empty();
-        let first =
-            if has_phrases { &self.bm25.having(&self.query.phrases.concat())? } else { &self.bm25.rare };
-        let mut first = self.scored(first)?;
-        first.sort_unstable_by_key(|&(words, text)| (Reverse(words), text));
-        self.offer_texts(first.into_iter())?;
+        let first = match has_phrases {
+            true => self.bm25.of_phrases(self.query)?,
+            false => self.bm25.of_texts(self.bm25.rare.iter().copied())?,
+        };
+        let mut first = BinaryHeap::from_iter(first.into_iter().map(|found| self.words(found)));
+        self.offer_texts(std::iter::from_fn(|| first.pop()))?;
         if has_phrases {
             return Ok(self.best);
         }
@@ -159,11 +159,8 @@ impl<'s> Ranking<'s, '_> {
         Ok(self.best)
     }
 
-    /// `texts` ascend.
-    fn scored(&self, texts: &[TextId]) -> Result<Vec<(Words, TextId)>> {
-        let scored =
-            |(bm25, &text)| (Words { has_rare: self.bm25.rare.binary_search(&text).is_ok(), bm25 }, text);
-        Ok(self.bm25.scores(texts)?.into_iter().zip(texts).map(scored).collect())
+    fn words(&self, (bm25, text): (u32, TextId)) -> (Words, TextId) {
+        (Words { has_rare: self.bm25.rare.binary_search(&text).is_ok(), bm25 }, text)
     }
 
     fn score(&self, Words { has_rare, bm25 }: Words, cosine: f32) -> f32 {

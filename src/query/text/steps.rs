@@ -1,22 +1,27 @@
 //! The best steps so far, where one step may be offered through several of its fields.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use crate::catalog::Record;
 use crate::format::lists::TextField;
 use crate::query::rank::top::{Rank, Ranked};
+use crate::words::KeyMap;
 
 pub(super) struct BestSteps<'s> {
     limit: usize,
     /// The best first, each with its episode's head.
     kept: BTreeMap<Ranked<'s, ()>, (Record<'s>, TextField)>,
-    /// By the episode's id and the position.
-    scores: HashMap<(&'s str, usize), f32>,
+    /// By the episode's serial number and the position.
+    scores: KeyMap<[u64; 2], f32>,
 }
 
 impl<'s> BestSteps<'s> {
     pub fn new(limit: usize) -> Self {
-        Self { limit, kept: BTreeMap::new(), scores: HashMap::with_capacity(limit.min(64)) }
+        Self {
+            limit,
+            kept: BTreeMap::new(),
+            scores: KeyMap::with_capacity_and_hasher(limit.min(64), Default::default()),
+        }
     }
 
     /// The rank to beat, once there are enough steps.
@@ -40,7 +45,7 @@ impl<'s> BestSteps<'s> {
             return;
         }
         let key = |score| Ranked { rank: Rank { score, ..rank }, found: () };
-        let best = self.scores.entry((rank.id, rank.position)).or_insert(f32::MIN);
+        let best = self.scores.entry([head.row.serial, rank.position as u64]).or_insert(f32::MIN);
         if rank.score < *best {
             return;
         }
