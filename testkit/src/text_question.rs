@@ -114,7 +114,8 @@ impl Bm25 {
         let texts = Vec::from_iter(texts.iter().map(|text| words_of_any(text)));
         let term = |word: &String| {
             let having = texts.iter().filter(|words| words.contains(word)).count();
-            let is_rare = word.chars().count() >= 5 && having <= (texts.len() / 100).clamp(2, 10);
+            let most = if query.len() > 3 { 2 } else { (texts.len() / 100).clamp(2, 10) };
+            let is_rare = word.chars().count() >= 5 && having <= most;
             (word.clone(), ((texts.len() as f64 + 1.0) / (having as f64 + 0.5)).ln(), is_rare)
         };
         let mean_length = texts.iter().map(Vec::len).sum::<usize>() as f64 / texts.len() as f64;

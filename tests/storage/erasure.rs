@@ -166,3 +166,23 @@ fn a_kill_at_any_call_leaves_the_episode_or_an_erasure_that_is_due() {
         }
     }
 }
+
+#[test]
+fn the_word_lists_keep_no_trace_of_a_deleted_text() {
+    let erased = |text: &str| {
+        let (_folder, path) = scratch();
+        let database = Database::create(&path).unwrap();
+        database
+            .insert([Episode::new("kept").task("many words ".repeat(4000)), Episode::new("e").task(text)])
+            .unwrap();
+        assert_eq!(database.snapshot().unwrap().search_text(text).run().unwrap().len(), 1);
+        commit(&database, |transaction| transaction.delete("e").map(drop));
+        drop(database);
+        let bytes = fs::read(&path).unwrap();
+        let lists = bytes.windows(8).position(|kind| kind == b"txt.lst1").unwrap();
+        (bytes.len(), Database::open(&path).unwrap().snapshot().unwrap().info().dead_bytes, lists)
+    };
+    // The lists hold hashes, and not words. Each that stayed would take room.
+    let many = Vec::from_iter((0..500).map(|number| format!("secret{number}"))).join(" ");
+    assert_eq!(erased("secret"), erased(&many));
+}

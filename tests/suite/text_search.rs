@@ -94,6 +94,18 @@ fn a_rare_word_in_the_last_line_of_a_long_log_comes_first() {
 }
 
 #[test]
+fn an_ordinary_word_of_a_sentence_does_not_come_first_for_being_in_few_texts() {
+    let mut texts = Vec::from_iter((0..600).map(|number| format!("cancel booking {number}")));
+    texts.extend(["a", "b", "c", "d"].map(|letter| format!("late because of {letter} E42")));
+    texts.extend((0..20).map(|number| format!("my insurance covers illness, in case {number}")));
+    let snapshot = holding(&Vec::from_iter(texts.iter().map(String::as_str)));
+    let best = |query| &texts[found(&snapshot, query)[0].parse::<usize>().unwrap()];
+    assert!(best("cancel because insurance covers illness").starts_with("my insurance"));
+    assert!(best("cancel E42 insurance covers illness").starts_with("late"));
+    assert!(best("because insurance illness").starts_with("late"));
+}
+
+#[test]
 fn case_accents_quotes_and_scripts_make_no_difference() {
     let texts = [
         "Le CAFÉ n’est pas prêt",

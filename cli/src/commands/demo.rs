@@ -35,8 +35,8 @@ const SCENES: [(&str, &str); 8] = [
         "similar --task 'make two cups of green tea' -k 2",
     ),
     (
-        "Has anyone seen something like this before?",
-        "search --observation 'cannot write: the device has no free space' -k 2",
+        "Has anyone met this error, and what did they do about it?",
+        "search 'OSError: No space left on device' -k 1",
     ),
     (
         "The same memory for a language model's prompt, failures included, in 700 bytes.",

@@ -20,6 +20,7 @@ mod real_rewards;
 mod report;
 mod rewards;
 mod sandbox;
+mod search;
 mod served_models;
 mod states;
 mod suggest;

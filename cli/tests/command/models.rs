@@ -182,7 +182,7 @@ fn the_demo_finds_what_it_sets_out_to() {
         "→ open tray 2",
         "1. open drawer 5",
         "make a cup of tea",
-        "no space left on device",
+        "«no» «space» «left» «on» «device»",
         "(failed)",
         "✓ 1.000  bulb",
         "after 2 actions",

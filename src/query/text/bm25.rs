@@ -5,7 +5,7 @@
 use std::iter::from_fn;
 use std::ops::Range;
 
-use super::parse::{Parsed, Term};
+use super::parse::{Parsed, Specificity, Term};
 use crate::catalog::Catalog;
 use crate::catalog::lists::{Cursor, Postings, WordLists};
 use crate::error::Result;
@@ -23,7 +23,7 @@ const B: f32 = 0.75;
 const PRESENT: f32 = 0.5;
 /// The share for having it only inside longer words.
 const INSIDE: f32 = 0.4;
-/// A word is rare if at most one text in this many has it, within the next two bounds.
+/// A keyword is rare if at most one text in this many has it, within the next two bounds.
 const TEXTS_PER_RARE: usize = 100;
 const FEWEST_RARE: usize = 2;
 const MOST_RARE: usize = 10;
@@ -112,7 +112,12 @@ impl<'s> Bm25<'s> {
             let idf = ((texts.max(having) as f64 + 1.0) / (having as f64 + 0.5)).ln();
             // The whole outweighs its members, so that a text which has it beats any that has only them.
             weights.push(idf + term.members.iter().map(|&member| weights[member]).sum::<f64>());
-            if term.is_specific && having <= (texts / TEXTS_PER_RARE).clamp(FEWEST_RARE, MOST_RARE) {
+            let most_rare = match term.specificity {
+                Specificity::None => 0,
+                Specificity::Prose => FEWEST_RARE,
+                Specificity::Keyword => (texts / TEXTS_PER_RARE).clamp(FEWEST_RARE, MOST_RARE),
+            };
+            if having <= most_rare {
                 for Part { source, lists } in &parts {
                     let texts = lists[index].as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
                     rare.extend(texts.into_iter().map(|(text, _)| source.texts().start + text));

@@ -5,19 +5,29 @@ use std::ops::Range;
 use crate::words::{KeyMap, TermKey, WordKind, Words, for_each_word, pair_key};
 
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
-/// A word with fewer characters is common in its language, however rare it is in one file. With a digit, or in a
-/// script without spaces, the next two hold.
+/// A word with fewer characters is common in its language, however rare it is in one file. With a digit, the next
+/// holds.
 const FEWEST_LETTERS: usize = 5;
 const FEWEST_WITH_DIGIT: usize = 3;
-const FEWEST_UNSPACED: usize = 2;
+/// A query of more words than this is a sentence, whose words were not each chosen to be found.
+const MOST_KEYWORDS: usize = 3;
+
+/// How readily a term counts as a rare word.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Specificity {
+    None,
+    /// An ordinary word of a sentence. In a small file, even `because` is in few texts.
+    Prose,
+    /// An identifier, or a word that stands nearly alone.
+    Keyword,
+}
 
 /// A word, or several that are joined. A text has it if it has all of its keys.
 pub(super) struct Term {
     pub keys: Vec<TermKey>,
     /// For joined words, the earlier terms that they consist of.
     pub members: Vec<usize>,
-    /// Whether it can count as a rare word.
-    pub is_specific: bool,
+    pub specificity: Specificity,
 }
 
 #[derive(Default)]
@@ -30,32 +40,42 @@ pub(super) struct Parsed {
 /// Words that are joined to one another.
 #[derive(Default)]
 struct Compound {
-    words: Vec<(TermKey, bool)>,
+    words: Vec<(TermKey, Specificity)>,
     is_unspaced: bool,
     characters: usize,
     has_digit: bool,
 }
 
-fn is_specific(characters: usize, has_digit: bool) -> bool {
-    characters >= if has_digit { FEWEST_WITH_DIGIT } else { FEWEST_LETTERS }
+fn specificity(characters: usize, has_digit: bool, has_parts: bool) -> Specificity {
+    match characters >= if has_digit { FEWEST_WITH_DIGIT } else { FEWEST_LETTERS } {
+        false => Specificity::None,
+        true if has_digit || has_parts => Specificity::Keyword,
+        true => Specificity::Prose,
+    }
 }
 
 impl Parsed {
     pub fn new(query: &str) -> Self {
         let (mut parsed, mut known, mut compound) = (Self::default(), KeyMap::default(), Compound::default());
-        let mut words = Words::new(query);
-        while let Some(word) = words.next() {
+        let mut compounds = 0;
+        for_each_word(query, |word| {
             if !word.is_joined {
+                compounds += 1;
                 parsed.add(std::mem::take(&mut compound), &mut known);
             }
             let characters = word.folded.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
             let has_digit = word.folded.iter().any(u8::is_ascii_digit);
-            compound.words.push((word.key(), is_specific(characters, has_digit)));
+            compound.words.push((word.key(), specificity(characters, has_digit, !word.cuts.is_empty())));
             compound.is_unspaced = word.kind == WordKind::Unspaced;
             compound.characters += characters;
             compound.has_digit |= has_digit;
-        }
+        });
         parsed.add(compound, &mut known);
+        for term in &mut parsed.terms {
+            if compounds <= MOST_KEYWORDS && term.specificity == Specificity::Prose {
+                term.specificity = Specificity::Keyword;
+            }
+        }
         let phrases = quotations(query).into_iter().map(|range| keys_of(&query[range]));
         parsed.phrases = phrases.filter(|words| !words.is_empty()).collect();
         parsed
@@ -64,24 +84,23 @@ impl Parsed {
     /// Adds a term for each member and one for the whole. Single characters of an unspaced script say too little, so
     /// there the members are the pairs.
     fn add(&mut self, compound: Compound, known: &mut KeyMap<Vec<TermKey>, usize>) {
-        let mut term = |keys: Vec<TermKey>, members, is_specific| {
+        let mut term = |keys: Vec<TermKey>, members, specificity| {
             let index = *known.entry(keys.clone()).or_insert(self.terms.len());
             if index == self.terms.len() {
-                self.terms.push(Term { keys, members, is_specific });
+                self.terms.push(Term { keys, members, specificity });
             }
-            self.terms[index].is_specific |= is_specific;
+            self.terms[index].specificity = self.terms[index].specificity.max(specificity);
             index
         };
         let pairs = Vec::from_iter(compound.words.windows(2).map(|pair| pair_key(pair[0].0, pair[1].0)));
-        let (members, is_specific) = if compound.is_unspaced && !pairs.is_empty() {
-            (pairs.iter().map(|&pair| (pair, false)).collect(), compound.characters >= FEWEST_UNSPACED)
+        let (members, whole) = if compound.is_unspaced && !pairs.is_empty() {
+            (pairs.iter().map(|&pair| (pair, Specificity::None)).collect(), Specificity::Keyword)
         } else {
-            (compound.words, is_specific(compound.characters, compound.has_digit))
+            (compound.words, specificity(compound.characters, compound.has_digit, true))
         };
-        let members = members.into_iter().map(|(key, is_specific)| term(vec![key], Vec::new(), is_specific));
-        let members = Vec::from_iter(members);
+        let members = Vec::from_iter(members.into_iter().map(|(key, own)| term(vec![key], Vec::new(), own)));
         if !pairs.is_empty() {
-            term(pairs, members, is_specific);
+            term(pairs, members, whole);
         }
     }
 
