@@ -9,8 +9,10 @@ const WHOLE: i64 = 16;
 /// These are shares of a word's own weight: for it and the word before, for its groups of letters together, and for
 /// its parts together.
 const PAIR: i64 = 12;
-const SPELLING: i64 = 12;
+const SPELLING: i64 = 16;
 const PARTS: i64 = 11;
+/// Languages in other alphabets, such as Russian, Greek and Arabic, inflect far more than English does.
+const FOREIGN_SPELLING: i64 = 32;
 const OPERATOR: i64 = 8;
 
 pub(super) fn embed(text: &str, dimension: usize) -> Vec<f32> {
@@ -77,7 +79,8 @@ impl Features {
         if count < 3 || is_number(letters) {
             return;
         }
-        let (each, mut group) = (shared(gain * SPELLING, count - 1), u64::from(b' '));
+        let share = if letters.is_ascii() { SPELLING } else { FOREIGN_SPELLING };
+        let (each, mut group) = (shared(gain * share, count - 1), u64::from(b' '));
         let characters = letters.chunk_by(|_, &next| is_continuation(next)).chain([&b" "[..]]);
         for (index, character) in characters.enumerate() {
             let code = character.iter().fold(0_u16, |code, &byte| code << 6 ^ u16::from(byte));

@@ -6,7 +6,7 @@ use crate::error::Result;
 
 pub(super) fn check_word_lists(catalog: &Catalog, run: &DictionaryRun) -> Result<()> {
     for stored in catalog.lists.stored_words(run)? {
-        if stored.columns()? != WordLists::build(&catalog.dictionary, stored.texts())?.columns()? {
+        if stored.columns()? != WordLists::build(&catalog.dictionary, stored.texts()?)?.columns()? {
             return Err(run.section.corrupt("its word lists disagree with its texts"));
         }
     }

@@ -80,18 +80,20 @@ impl<'t> Words<'t> {
         word.escape = escape.filter(|_| bytes[start].is_ascii_lowercase());
         word.folded.clear();
         word.cuts.clear();
-        if kind == WordKind::Spaced {
-            self.read_letters();
+        let end = if kind == WordKind::Spaced {
+            self.read_letters()
         } else {
             self.take(&self.character());
-        }
-        self.word.range = start..self.place;
+            self.place
+        };
+        self.word.range = start..end;
         Some(&self.word)
     }
 
+    /// Returns where the word ends, without any colour code after it.
     #[inline]
-    fn read_letters(&mut self) {
-        let bytes = self.text.as_bytes();
+    fn read_letters(&mut self) -> usize {
+        let (bytes, mut end) = (self.text.as_bytes(), self.place);
         // The classes of the last two characters, and where in the folded word the last begins.
         let (mut before, mut last, mut last_start) = (Class::Separator, Class::Separator, 0);
         while let Some(&byte) = bytes.get(self.place) {
@@ -107,12 +109,13 @@ impl<'t> Words<'t> {
                     Class::Lower | Class::Upper | Class::Digit => self.take(&character),
                     Class::Ignored => {
                         self.place = character.end;
+                        end = if character.value == '\x1b' { end } else { self.place };
                         continue;
                     }
-                    _ => return,
+                    _ => break,
                 }
             } else {
-                return;
+                break;
             }
             if class != last {
                 match (before, last, class) {
@@ -121,8 +124,9 @@ impl<'t> Words<'t> {
                     _ => self.word.cuts.push(start),
                 }
             }
-            (before, last, last_start) = (last, class, start);
+            (before, last, last_start, end) = (last, class, start, self.place);
         }
+        end
     }
 
     fn take(&mut self, character: &Character) {

@@ -91,7 +91,7 @@ impl TextQuestion {
             let (id, position) = (found.episode().id(), found.step().map_or(0, |step| step.position()));
             let step = steps.iter().find(|step| (step.0, step.1) == (id, position));
             let of_field = step.and_then(|step| step.2[found.field() as usize]);
-            answers::assert_close(found.score(), of_field.unwrap_or(f64::NAN), &(&found, self));
+            answers::assert_close(found.score(), of_field.unwrap_or(f64::NAN), &(&found, found.text(), self));
             let snippet = found.snippet();
             let marked = snippet.highlights.iter().flat_map(|range| words_of(&snippet.text[range.clone()]));
             let present = words_of(found.text()).into_iter().filter(|word| wanted.contains(word));

@@ -14,13 +14,18 @@ fn cosine(a: &str, b: &str) -> f32 {
 
 fn holding(model: impl Embedder + 'static, texts: &[&str]) -> Database {
     let database = Database::in_memory().unwrap().with_embedder(model).unwrap();
-    database.insert(texts.iter().map(|&text| Episode::new(text).task(text))).map(|()| database).unwrap()
+    database
+        .insert(
+            texts.iter().map(|&text| Episode::new(crc32fast::hash(text.as_bytes()).to_string()).task(text)),
+        )
+        .map(|()| database)
+        .unwrap()
 }
 
 /// The best hit's task, and the second's score.
 fn ask(database: &Database, query: &str) -> (String, f32) {
     let hits = database.snapshot().unwrap().similar(query).run().unwrap();
-    (hits[0].episode().id().to_owned(), hits[1].score())
+    (hits[0].episode().task().unwrap().to_owned(), hits[1].score())
 }
 
 #[test]
@@ -40,16 +45,16 @@ fn both_parts_of_a_mixed_text_count() {
         assert!((0.05..0.8).contains(&cosine(a, b)), "{a}: {}", cosine(a, b));
     }
     assert!(cosine("chill the tomato 🍅", "put the tomato in the fridge") > 0.5);
-    assert!(cosine(&hashes[0], "a hash of the file") > cosine(&hashes[0], "book a flight") + 0.1);
+    assert!(cosine(&hashes[0], "verify the checksum") > cosine(&hashes[0], "book a flight") + 0.2);
 }
 
 #[test]
 fn readable_text_keeps_the_vector_that_version_0_1_gave_it() {
     let cases: [(&str, [f32; 3]); 4] = [
-        ("Crème brûlée costs €5 — “cheap”", [0.0; 3]),
-        ("the area is π r², in 5 μs → done", [0.0; 3]),
-        (r#"{"path": "C:\\users\\caf\u00e9"}"#, [0.0; 3]),
-        (&test_log(0)[..900], [0.0; 3]),
+        ("Crème brûlée costs €5 — “cheap”", [0.039912, -0.028236, 0.019911]),
+        ("the area is π r², in 5 μs → done", [0.028901, 0.048721, 0.014371]),
+        (r#"{"path": "C:\\users\\caf\u00e9"}"#, [0.010102, -0.016636, -0.063874]),
+        (&test_log(0)[..900], [0.033887, -0.039471, -0.039755]),
     ];
     for (text, start) in cases {
         assert!(distance(&embed(&MODEL, text)[..3], &start) < 1e-4, "{text}");
@@ -60,8 +65,11 @@ fn readable_text_keeps_the_vector_that_version_0_1_gave_it() {
 fn what_lies_between_the_windows_of_a_long_text_counts() {
     let (passing, failing) = (test_log(0), test_log(10));
     assert_eq!(MODEL.tokenize(&passing).unwrap(), MODEL.tokenize(&failing).unwrap());
-    let between = cosine(&passing, &failing);
-    assert!(between < 0.995, "{between}");
+    let memory = holding(MODEL.clone(), &[&passing, &failing]);
+    for log in [&passing, &failing] {
+        assert!(matches!(ask(&memory, log), (best, ..0.999) if best == *log));
+        assert!(ask(&memory, &log.replace("0.0", "0.1")).0 == *log);
+    }
 
     let (model, huge) = (Tiny::new().load(), letters(26).repeat(2000));
     assert!(distance(&embed(&model, &huge), &embed(&model, &huge.replacen("a b", "b a", 1))) > 0.0);

@@ -64,7 +64,7 @@ fn what_a_saved_folder_lacks_or_asks_in_vain_is_named() {
 fn the_default_prompt_opens_every_window() {
     let (plain, prompted) = (Tiny::new().load(), with_prompt("x y ").load());
     assert_eq!(embed(&prompted, "a b"), embed(&plain, "x y a b"));
-    assert_eq!(embed(&with_prompt("x y").load(), "a b"), embed(&plain, "x ya b"));
+    assert_eq!(with_prompt("x y").load().tokenize("a b").unwrap(), plain.tokenize("x ya b").unwrap());
     let windows = plain.embed(&["x y a b c d e f g h", "x y c d e f g h i j"]).unwrap();
     assert!(distance(&embed(&prompted, &letters(10)), &unit(&sum(&windows))) < 1e-6);
 

@@ -176,7 +176,8 @@ fn a_damaged_section_does_not_stop_later_ones_from_being_merged() {
 
 #[test]
 fn one_large_deleted_episode_counts_for_its_size() {
-    let database = Database::in_memory().unwrap();
+    // The word lists of so large a text are freed too, and are not counted.
+    let database = Database::in_memory().unwrap().with_indexing(false);
     let mut transaction = database.write().unwrap();
     (0..200).for_each(|number| transaction.insert(episode(&number.to_string())).unwrap());
     transaction.insert(episode("large").task("a".repeat(500_000))).unwrap();

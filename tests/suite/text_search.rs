@@ -128,7 +128,7 @@ fn case_accents_quotes_and_scripts_make_no_difference() {
         (4, "são", r"S\u00e3o"),
         (4, "✅", r"\u2705"),
         (5, "STRASSE", "Straße"),
-        (5, "error", "error\x1b[0m"),
+        (5, "error", "error"),
     ];
     for (place, query, shown) in cases {
         let hits = snapshot.search_text(query).run().unwrap();

@@ -179,7 +179,7 @@ fn the_demo_finds_what_it_sets_out_to() {
     let shown = sandbox.ok(&format!("{NO_HUB} TMPDIR=. episodb demo"));
     for expected in [
         "$ episodb next ",
-        "→ open tray 2",
+        "→ pull the sheet out gently",
         "1. open drawer 5",
         "make a cup of tea",
         "«no» «space» «left» «on» «device»",

@@ -147,8 +147,7 @@ fn a_file_of_queries_gets_a_line_for_each() {
     let answers = sandbox.json_lines("cat queries | episodb next db --queries -");
     assert_eq!(answers.iter().map(hit_ids).collect::<Vec<_>>(), ["east north", "north", "north east"]);
     assert_eq!((&answers[0]["id"], &answers[1]["failed_left_out"]), (&json!("q"), &json!(0)));
-    sandbox
-        .fails("episodb search db --queries queries", r#"queries, line 5: the query has no "observation""#);
+    sandbox.fails("episodb search db --queries queries", r#"queries, line 5: the query has no "text", "obs"#);
 }
 
 #[test]

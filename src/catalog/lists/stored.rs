@@ -74,8 +74,9 @@ impl StoredLists {
     /// The word lists that the file has for `run`, which cover all of its texts or none.
     pub fn stored_words(&self, run: &DictionaryRun) -> Result<Vec<&WordLists>> {
         let (stored, ids) = (Vec::from_iter(of(&self.words, &run.section)), &run.table(TEXTS).ids);
-        let follow = |next, lists: &&WordLists| (lists.texts().start == next).then(|| lists.texts().end);
-        if !stored.is_empty() && stored.iter().try_fold(ids.start, follow) != Some(ids.end) {
+        let ranges: Vec<_> = stored.iter().map(|lists| lists.texts()).collect::<Result<_>>()?;
+        let end = ranges.iter().try_fold(ids.start, |next, texts| (texts.start == next).then_some(texts.end));
+        if !stored.is_empty() && end != Some(ids.end) {
             return Err(run.section.corrupt("its word lists do not cover its texts"));
         }
         Ok(stored)

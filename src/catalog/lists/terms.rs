@@ -20,16 +20,13 @@ pub(crate) struct WordLists {
     /// Its numbers count from the first text.
     pub table: Table,
     lengths: Array<u16>,
-    coverage: Coverage,
+    coverage: Array<Coverage>,
 }
 
 impl WordLists {
     pub fn open(section: &Arc<Section>) -> Result<Self> {
         let lengths = section.column(LENGTHS)?;
-        let coverage: Coverage = *section.column(COVERAGE)?.expect_len(1)?.get(0)?;
-        if coverage.first_text.saturating_add(lengths.len() as u64) > TextId::MAX.into() {
-            return Err(section.corrupt("the ids run out"));
-        }
+        let coverage = Array::Stored(section.column(COVERAGE)?.expect_len(1)?);
         Ok(Self { table: Table::open(section, lengths.len())?, lengths: Array::Stored(lengths), coverage })
     }
 
@@ -56,13 +53,15 @@ impl WordLists {
             lengths.push(words.try_into().unwrap_or(u16::MAX));
         }
         let words = lengths.iter().copied().map(u64::from).sum();
-        let coverage = Coverage { first_text: texts.start.into(), words };
+        let coverage = Array::Built(vec![Coverage { first_text: texts.start.into(), words }]);
         Ok(Self { table: inverter.finish(&lengths), lengths: Array::Built(lengths), coverage })
     }
 
-    pub fn texts(&self) -> Range<TextId> {
-        let first = self.coverage.first_text as TextId;
-        first..first + self.lengths.len() as TextId
+    /// It is read only now, so that a file with a damaged list still opens.
+    pub fn texts(&self) -> Result<Range<TextId>> {
+        let first = self.coverage.all()?[0].first_text;
+        let end = TextId::try_from(first.saturating_add(self.lengths.len() as u64));
+        Ok(first as TextId..end.map_err(|_| self.coverage.malformed())?)
     }
 
     pub fn lengths(&self) -> Result<&[u16]> {
@@ -70,12 +69,12 @@ impl WordLists {
     }
 
     /// The sum of the lengths.
-    pub fn words(&self) -> u64 {
-        self.coverage.words
+    pub fn words(&self) -> Result<u64> {
+        Ok(self.coverage.all()?[0].words)
     }
 
     pub fn columns(&self) -> Result<Vec<(Tag, &[u8])>> {
-        let own = [(LENGTHS, self.lengths.bytes()?), (COVERAGE, bytemuck::bytes_of(&self.coverage))];
+        let own = [(LENGTHS, self.lengths.bytes()?), (COVERAGE, self.coverage.bytes()?)];
         Ok([&self.table.columns()?[..], &own].concat())
     }
 }

@@ -9,7 +9,7 @@ use super::parse::{Parsed, Specificity, Term};
 use crate::catalog::Catalog;
 use crate::catalog::lists::{Cursor, Postings, WordLists};
 use crate::error::Result;
-use crate::format::dictionary::TextId;
+use crate::format::dictionary::{EMPTY_TEXT, TextId};
 use crate::format::lists::Skip;
 use crate::words::TermKey;
 
@@ -79,6 +79,7 @@ impl Saturation {
 /// A query's terms in one range of texts.
 pub(super) struct Part<'s> {
     pub source: &'s WordLists,
+    pub texts: Range<TextId>,
     /// Each term's list, if any of these texts has the term.
     pub lists: Vec<Option<Postings<'s>>>,
 }
@@ -94,17 +95,21 @@ pub(super) struct Bm25<'s> {
 
 impl<'s> Bm25<'s> {
     pub fn new(catalog: &'s Catalog, query: &Parsed) -> Result<Self> {
-        let look_up = |source| {
+        let look_up = |source: &'s WordLists| {
             let having = |term: &Term| {
                 let lists = lists_of(source, &term.keys)?.into_iter().flatten().map(|(_, list)| list);
                 Postings::intersection(lists.collect(), source.lengths()?)
             };
-            Ok(Part { source, lists: query.terms.iter().map(having).collect::<Result<_>>()? })
+            Ok(Part {
+                source,
+                texts: source.texts()?,
+                lists: query.terms.iter().map(having).collect::<Result<_>>()?,
+            })
         };
         let parts: Vec<Part> =
             catalog.lists.words(&catalog.dictionary)?.into_iter().map(look_up).collect::<Result<_>>()?;
-        let texts: usize = parts.iter().map(|part| part.source.texts().len()).sum();
-        let words: f64 = parts.iter().map(|part| part.source.words() as f64).sum();
+        let texts: usize = parts.iter().map(|part| part.texts.len()).sum();
+        let words = parts.iter().map(|part| Ok(part.source.words()? as f64)).sum::<Result<f64>>()?;
 
         let (mut weights, mut rare) = (Vec::<f64>::with_capacity(query.terms.len()), Vec::new());
         for (index, term) in query.terms.iter().enumerate() {
@@ -118,9 +123,9 @@ impl<'s> Bm25<'s> {
                 Specificity::Keyword => (texts / TEXTS_PER_RARE).clamp(FEWEST_RARE, MOST_RARE),
             };
             if having <= most_rare {
-                for Part { source, lists } in &parts {
-                    let texts = lists[index].as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
-                    rare.extend(texts.into_iter().map(|(text, _)| source.texts().start + text));
+                for part in &parts {
+                    let texts = part.lists[index].as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
+                    rare.extend(texts.into_iter().map(|(text, _)| part.texts.start + text));
                 }
             }
         }
@@ -155,14 +160,13 @@ impl<'s> Bm25<'s> {
 
     /// The scores of `texts`, which ascend.
     pub fn of_texts(&self, texts: impl Iterator<Item = TextId>) -> Result<Vec<(u32, TextId)>> {
-        let (mut all, mut texts) = (Vec::new(), texts.peekable());
+        let mut texts = texts.peekable();
+        let mut all = Vec::from_iter(from_fn(|| texts.next_if(|&id| id <= EMPTY_TEXT)).map(|id| (0, id)));
         for part in &self.parts {
-            let Range { start, end } = part.source.texts();
+            let Range { start, end } = part.texts;
             let found = from_fn(|| texts.next_if(|&id| id < end)).map(|id| (0, id.saturating_sub(start)));
             self.add_all(part, &self.weights, found.collect(), &mut all)?;
         }
-        // These are steps' absent texts.
-        all.extend(texts.map(|id| (0, id)));
         Ok(all)
     }
 
@@ -178,7 +182,7 @@ impl<'s> Bm25<'s> {
                 self.add(part, list, weight, false, &mut found)?;
             }
         }
-        all.extend(found.into_iter().map(|(score, text)| (score, part.source.texts().start + text)));
+        all.extend(found.into_iter().map(|(score, text)| (score, part.texts.start + text)));
         Ok(())
     }
 

@@ -82,7 +82,7 @@ impl Best {
                 let least = threshold.saturating_sub(*up_to_here - *weight as u32);
                 saturation.add(cursor, *weight, lengths, &mut candidates, |score, _| score >= least)?;
             }
-            let first = part.source.texts().start;
+            let first = part.texts.start;
             self.texts.extend(candidates.drain(..).map(|(score, text)| (score, first.saturating_add(text))));
             if self.texts.len() >= self.crowded {
                 self.raise_threshold();
