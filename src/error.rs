@@ -185,7 +185,7 @@ impl fmt::Display for Error {
             }
             Self::Invalid { place, problem } => write!(f, "{place}: {problem}"),
             Self::EmbedderMismatch { file, given } => {
-                let advice = "`episodb copy DB NEW --model NAME` gives a database another";
+                let advice = "`episodb copy DB NEW --model NAME` copies any database under another model";
                 write!(f, "wrong embedder: the database uses {file}, not {given}; {advice}")
             }
             Self::EmbedderRequired { file } => {

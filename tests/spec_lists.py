@@ -5,17 +5,18 @@ import struct
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import reduce
+from itertools import combinations
 
 Lists = dict[int, list[tuple[int, int]]]
 
 ESCAPE = re.compile(
-    r"\\+(?:(?P<space>[nrt])|(?P<terminal>x1b|033)(?=\[)"
+    r"\\+(?:(?P<space>[nrt])|(?P<terminal>x1b|033)(?=[\[(])"
     r"|u(?P<high>[dD][89abAB][0-9a-fA-F]{2})\\+u(?P<low>[dD][c-fC-F][0-9a-fA-F]{2})|u(?P<unit>[0-9a-fA-F]{4}))?"
     r"|.",
     re.DOTALL,
 )
-CONTROL = re.compile(r"\[[0-?]*[A-Za-z]")
+CONTROL = re.compile(r"[\[(][0-?]*[A-Za-z]")
 ACCENT = re.compile("[\u0300-\u06ff\u1ab0-\u1aff\u1dc0-\u20ff\u3099\u309a\ufb1e-\ufe2f\U000e0100-\U000e01ef]")
 UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\ua4cf\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
@@ -56,8 +57,8 @@ def fold(character: str) -> tuple[str, str]:
     return kind, folded if set(kinds) <= set("Aa0") and len(folded.encode()) <= 7 else character
 
 
-def characters(text: str) -> Iterator[tuple[str, str]]:
-    """Each one's class and folded form. An escaped line break or tab is a separator that keeps its letter."""
+def characters(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each one's class, folded form and spelling. An escaped line break or tab keeps its letter."""
     at = 0
     while found := ESCAPE.match(text, at):
         at, character = found.end(), "\x1b" if found["terminal"] else found[0][0]
@@ -65,11 +66,11 @@ def characters(text: str) -> Iterator[tuple[str, str]]:
             character = bytes.fromhex(units).decode("utf-16-be", "replace")
         if character == "\x1b" and (control := CONTROL.match(text, at)):
             at = control.end()
-            yield "i", ""
+            yield "i", "", character
         elif found["space"]:
-            yield "e", found["space"] if re.match("[a-z]", text[at : at + 1]) else ""
+            yield "e", found["space"] if re.match("[a-z]", text[at : at + 1]) else "", found[0]
         else:
-            yield fold(character)
+            yield *fold(character), found[0]
 
 
 def mix(number: int) -> int:
@@ -84,26 +85,54 @@ def key(term: str) -> int:
     return mix(state)
 
 
+def pair(first: int, second: int) -> int:
+    return mix(first * 0xD6E8FEB86659FD93 + second)
+
+
+def parts_of(letters: list[tuple[str, str, str]]) -> list[str]:
+    kinds = "".join(kind for kind, _, _ in letters)
+    folded = [folded for _, folded, _ in letters]
+    cuts = [0, *(cut.start() for cut in CUT.finditer(kinds)), len(letters)]
+    count, whole = len(cuts) - 1, "".join(folded)
+    longest = 0 if count > 8 else 1 if count > 4 and re.search("[0-9]", whole) else count - 1
+    spans = combinations(range(len(cuts)), 2)
+    parts = ["".join(folded[cuts[first] : cuts[last]]) for first, last in spans if last - first <= longest]
+    return [part for part in parts + [whole[2:]] * whole.startswith("0x") if len(part.encode()) > 1]
+
+
 def terms(text: str) -> tuple[Counter[int], int]:
     """The count of each of a text's keys, and its number of words."""
     read = list(characters(text))
-    kinds, counts = "".join(kind for kind, _ in read), Counter[int]()
+    kinds = "".join(kind for kind, _, _ in read)
     words = list(WORD.finditer(kinds))
-    spelt = ["".join(folded for _, folded in read[word.start() : word.end()]) for word in words]
-    counts.update(map(key, spelt))
-    for (before, first), (after, second) in pairwise(zip(words, spelt, strict=True)):
-        if re.fullmatch(
-            "[Aa0][ij]*[Aa0]|ui*u", before[0].rstrip("i")[-1] + kinds[before.end() : after.start() + 1]
-        ):
-            counts[mix(key(first) * 0xD6E8FEB86659FD93 + key(second))] += 1
-    for word, whole in zip(words, spelt, strict=True):
-        letters = [(kind, folded) for kind, folded in read[word.start() : word.end()] if kind != "i"]
-        cuts = [0, *(cut.start() for cut in CUT.finditer("".join(kind for kind, _ in letters))), len(letters)]
-        parts = ["".join(folded for _, folded in letters[start:end]) for start, end in pairwise(cuts)]
-        inside = [part for part in parts if len(part.encode()) > 1 and 2 <= len(parts) <= 8]
+    whole: list[int] = []
+    inside: list[int] = []
+    names: list[list[int]] = []
+    before: list[int] = []
+    for last, word in zip([None, *words], words, strict=False):
+        letters = [letter for letter in read[word.start() : word.end()] if letter[0] != "i"]
+        spelt = "".join(folded for _, folded, _ in letters)
+        keys = [key(spelt)]
+        whole += keys
+        inside += map(key, parts_of(letters))
+        gap = last[0].rstrip("i")[-1] + kinds[last.end() : word.start() + 1] if last else ""
+        if re.fullmatch("[Aa0][ij]*[Aa0]", gap):
+            inside += (pair(first, keys[0]) for first in before)
+            names[-1] += keys
+        else:
+            names.append([keys[0]])
+        if re.fullmatch("ui*u", gap):
+            whole.append(pair(before[0], keys[0]))
         if kinds[: word.start()].endswith("e") and (letter := read[word.start() - 1][1]):
-            inside.append(letter + whole)
-        counts.update(dict.fromkeys(map(key, inside), 0))
+            keys.append(key(letter + spelt))
+            inside.append(keys[1])
+            # The last word's final character, which may be a terminal's code, and what follows it.
+            final, *between = [it for _, _, it in read[last.end() - 1 : word.start()]] if last else ["\x1b"]
+            if final != "\x1b" and re.fullmatch(r"[\\:]*.", "".join(between)):
+                inside.append(pair(before[-1], keys[1]))
+        before = keys
+    counts = Counter(whole + [reduce(pair, name) for name in names if len(name) > 1])
+    counts.update(dict.fromkeys(inside, 0))
     return counts, len(words)
 
 

@@ -1,4 +1,4 @@
-//! The built-in model beside MiniLM, in one run: the figures of "Which to choose" in `docs/models.md`.
+//! The built-in model beside MiniLM, in one run: the figures of "Models" in `docs/performance.md`.
 //!
 //! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy]`. It reads the public trajectories.
 

@@ -140,6 +140,10 @@ impl<'q> AnyQuery<'q> {
                 (Some(text), None) => Self::Text(set!(common!(snapshot.search_text(text)), {
                     words_only: request.words, fields: &request.fields,
                 })),
+                (None, Some(_)) if request.words == Some(true) || request.fields.is_some() => {
+                    let problem = "\"words\" and \"fields\" go with a \"text\", and not with an observation";
+                    return Err(Error::invalid("the query", problem));
+                }
                 (None, Some(observation)) => Self::Search(common!(snapshot.search(observation))),
                 (None, None) => return Err(lacks("\"text\", \"observation\" or \"vector\"")),
                 (Some(_), Some(_)) => {

@@ -9,7 +9,7 @@ pub(super) fn unescape(bytes: &[u8]) -> (char, usize) {
         [b'n', ..] => ('\n', slashes + 1),
         [b'r', ..] => ('\r', slashes + 1),
         [b't', ..] => ('\t', slashes + 1),
-        [b'x', b'1', b'b', b'[', ..] | [b'0', b'3', b'3', b'[', ..] => ('\x1b', slashes + 3),
+        [b'x', b'1', b'b', b'[' | b'(', ..] | [b'0', b'3', b'3', b'[' | b'(', ..] => ('\x1b', slashes + 3),
         _ => {
             let Some((first, length)) = code_unit(bytes) else { return ('\\', slashes) };
             if let Some(character) = char::from_u32(first.into()) {
@@ -30,9 +30,9 @@ fn code_unit(bytes: &[u8]) -> Option<(u16, usize)> {
     Some((digits.iter().try_fold(0, add)?, slashes + 5))
 }
 
-/// The length of the control sequence, such as `[31m`, that follows an escape character; 0 if none does.
+/// The length of the control sequence, such as `[31m` or `(B`, that follows an escape character; 0 if none does.
 pub(super) fn control_sequence(bytes: &[u8]) -> usize {
-    let Some(rest) = bytes.strip_prefix(b"[") else { return 0 };
+    let [b'[' | b'(', rest @ ..] = bytes else { return 0 };
     let parameters = rest.iter().take_while(|byte| (b'0'..=b'?').contains(byte)).count();
     if rest.get(parameters).is_some_and(u8::is_ascii_alphabetic) { parameters + 2 } else { 0 }
 }

@@ -71,7 +71,7 @@ impl<'t> Words<'t> {
                 Class::Ignored => {}
             }
             let last = bytes[end - 1];
-            escape = (byte == b'\\' && matches!(last, b'n' | b'r' | b't')).then_some(last);
+            escape = (byte == b'\\' && class == Class::Separator && b"nrt".contains(&last)).then_some(last);
             self.place = end;
         };
         let (word, start) = (&mut self.word, self.place);
@@ -193,6 +193,9 @@ mod tests {
             split(r#"a\nE999\\tb \"caf\u00e9\" src\/x \ud83d\ude00 \ud83d c\u12"#),
             "a e|999 b cafe src+x 😀 c+u|12"
         );
-        assert_eq!(split("\x1b[1;31mFAILED\x1b[0m \\u001b[32mok \\x1b[0mno \x1b[ x\\"), "failed ok no x");
+        assert_eq!(
+            split("\x1b[1;31mFAILED\x1b(B\x1b[m \\u001b[32mok \\x1b[0mno \x1b[ x\\"),
+            "failed ok no x"
+        );
     }
 }

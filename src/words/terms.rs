@@ -6,14 +6,16 @@ use super::{Word, WordKind, Words};
 
 /// A word of more parts is a hash or random, and nobody looks for its parts.
 const MOST_PARTS: usize = 8;
+/// Past this, a word with a digit is a code and no name like `Base64Encoder`, so its runs of parts are not listed.
+const MOST_PARTS_WITH_DIGIT: usize = 4;
 
 pub(crate) type TermKey = u64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Occurrence {
-    /// As a word, or as two that are joined.
+    /// As a word, or as a name: all the words that are joined, as in `a/b.py`.
     Whole,
-    /// Inside a word.
+    /// Inside a word or a name.
     Part,
 }
 
@@ -40,31 +42,67 @@ impl Word {
     pub fn key(&self) -> TermKey {
         key_of(&self.folded)
     }
+
+    /// Its key if the escape before it is none, as in `C:\temp`.
+    #[inline]
+    pub fn restored_key(&self) -> Option<TermKey> {
+        self.escape.map(|letter| key_of([&letter].into_iter().chain(&self.folded)))
+    }
 }
 
 /// Visits each term with the bytes of `text` that it stands for, and returns the number of words.
 #[inline]
 pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(TermKey, Occurrence, Range<usize>)) -> usize {
-    let (mut words, mut count, mut previous) = (Words::new(text), 0, (0, 0));
+    let (mut words, mut count) = (Words::new(text), 0);
+    // The last word; the same with the letter of its escape; and the name that it ends.
+    let (mut last, mut last_restored, mut name) = ((0, 0..0), None, None::<(TermKey, Range<usize>)>);
     while let Some(word) = words.next() {
-        let (key, Range { start, end }) = (word.key(), word.range.clone());
+        let (key, restored, Range { start, end }) = (word.key(), word.restored_key(), word.range.clone());
         visit(key, Occurrence::Whole, start..end);
-        if word.is_joined {
-            visit(pair_key(previous.0, key), Occurrence::Whole, previous.1..end);
+        if !word.is_joined {
+            name.take().into_iter().for_each(|(key, range)| visit(key, Occurrence::Whole, range));
+        } else if word.kind == WordKind::Unspaced {
+            visit(pair_key(last.0, key), Occurrence::Whole, last.1.start..end);
+        } else {
+            for first in [last.0].into_iter().chain(last_restored) {
+                visit(pair_key(first, key), Occurrence::Part, last.1.start..end);
+            }
+            let (so_far, range) = name.take().unwrap_or(last.clone());
+            name = Some((pair_key(so_far, key), range.start..end));
         }
-        if let Some(letter) = word.escape {
-            visit(key_of([&letter].into_iter().chain(&word.folded)), Occurrence::Part, start - 1..end);
-        }
-        if word.kind == WordKind::Spaced && (1..MOST_PARTS).contains(&word.cuts.len()) {
-            let mut from = 0;
-            for &cut in word.cuts.iter().chain([&word.folded.len()]) {
-                if cut - from > 1 {
-                    visit(key_of(&word.folded[from..cut]), Occurrence::Part, start..end);
-                }
-                from = cut;
+        if let Some(restored) = restored {
+            visit(restored, Occurrence::Part, start - 1..end);
+            let between = &text.as_bytes()[last.1.end..start - 1];
+            if count > 0 && between.iter().all(|byte| matches!(byte, b'\\' | b':')) {
+                visit(
+                    pair_key(last_restored.unwrap_or(last.0), restored),
+                    Occurrence::Part,
+                    last.1.start..end,
+                );
             }
         }
-        (count, previous) = (count + 1, (key, start));
+        if !word.cuts.is_empty() {
+            for_each_part(word, |part| visit(key_of(part), Occurrence::Part, start..end));
+        }
+        (count, last, last_restored) = (count + 1, (key, start..end), restored);
     }
+    name.into_iter().for_each(|(key, range)| visit(key, Occurrence::Whole, range));
     count
+}
+
+/// Visits what a word is also found by: `timeout` and `timeouterror` in `ReadTimeoutError`.
+fn for_each_part(word: &Word, mut visit: impl FnMut(&[u8])) {
+    let (folded, cuts, parts) = (&word.folded[..], &word.cuts, word.cuts.len() + 1);
+    folded.strip_prefix(b"0x").filter(|digits| digits.len() > 1).into_iter().for_each(&mut visit);
+    if parts > MOST_PARTS {
+        return;
+    }
+    let is_code = parts > MOST_PARTS_WITH_DIGIT && folded.iter().any(u8::is_ascii_digit);
+    let longest = if is_code { 1 } else { parts - 1 };
+    for (first, &start) in [&0].into_iter().chain(cuts).enumerate() {
+        for &end in cuts[first..].iter().chain([&folded.len()]).take(longest).filter(|&&end| end - start > 1)
+        {
+            visit(&folded[start..end]);
+        }
+    }
 }

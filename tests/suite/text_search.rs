@@ -34,6 +34,8 @@ fn identifiers_are_found_whole_and_by_their_parts() {
         "flight HAT136",
         "error 0x80070005",
         "IndentationError",
+        "ReadTimeoutError in getUserByIdOrFail, Base64Encoder",
+        "status 0xc000007b",
     ];
     let queries = [
         &["test_parse_date", "parse_date", "parse", "TEST"][..],
@@ -41,6 +43,8 @@ fn identifiers_are_found_whole_and_by_their_parts() {
         &["HAT136", "hat136", "hat", "136"],
         &["0x80070005", "80070005"],
         &["indentationerror", "Indentation"],
+        &["TimeoutError", "readtimeout", "UserById", "base64"],
+        &["C000007B"],
     ];
     // As they are, as a string in JSON, and as JSON inside that.
     let escape =
@@ -70,6 +74,33 @@ fn a_name_that_stands_whole_beats_its_words_however_common_it_is() {
     texts.extend(whole.iter().map(String::as_str));
     let hits = holding(&texts).search_text("src/a/b.py").limit(13).run().unwrap();
     assert!(hits[..12].iter().all(|hit| marked(hit) == ["src/a/b.py"] && hit.score() < 1.0), "{hits:?}");
+}
+
+#[test]
+fn a_name_beats_the_longer_names_that_have_it() {
+    for name in ["test_login", "test_parse_date", "src/a/b.py"] {
+        let mut texts = Vec::from_iter((0..12).map(|number| format!("{name}_case{number}")));
+        texts.extend(["src/a/c.py lib/a/b.py".into(), format!("{} {name} failed", "and so on ".repeat(200))]);
+        assert_eq!(found(&holding(&Vec::from_iter(texts.iter().map(String::as_str))), name)[0], "13");
+    }
+}
+
+#[test]
+fn a_windows_path_is_not_lost_to_what_looks_like_escapes() {
+    let snapshot = holding(&["temp notes, readme txt", r"see C:\temp\notes\readme.txt for more of the same"]);
+    for query in ["notes/readme.txt", "c:/temp/notes", r"C:\temp\notes", "\"c temp notes readme\""] {
+        assert_eq!(found(&snapshot, query)[0], "1", "{query}");
+    }
+}
+
+#[test]
+fn a_query_without_words_is_answered_by_its_vector() {
+    let database = Database::in_memory().unwrap().with_embedder(episodb::BuiltinModel).unwrap();
+    store(&database, [seeing("some", "[1, 2]"), seeing("none", "[]")]);
+    let snapshot = database.snapshot().unwrap();
+    assert_eq!(found(&snapshot, "[]")[0], "none");
+    assert!(snapshot.search_text("[]").words_only(true).run().unwrap().is_empty());
+    assert!(["", " ", "\0", "\u{301}"].iter().all(|query| snapshot.search_text(query).run().is_ok()));
 }
 
 #[test]

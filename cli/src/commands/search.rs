@@ -43,9 +43,9 @@ impl Search {
         let Self { text, words, field: fields, k, .. } = self;
         let observation = text_or_vector(&self.observation, &self.vector);
         let request = Request { text, words: Some(words), fields, observation, k, ..Request::default() };
-        let is_text = request.text.is_some();
+        let is_by_meaning = request.text.is_some() && !words;
         self.common.answer(Kind::Search, request, out).map_err(|error| match ErrorKind::of(&*error) {
-            Some(ErrorKind::Embedder | ErrorKind::UnknownModel) if is_text => {
+            Some(ErrorKind::Embedder | ErrorKind::UnknownModel) if is_by_meaning => {
                 error.context("cannot search by meaning (--words needs no model)")
             }
             _ => error,

@@ -37,6 +37,8 @@ fn fields_filters_and_requests_narrow_it() {
 
     sandbox.write("asked", r#"{"text":"flight","fields":["task"],"words":true}"#);
     assert_eq!(sandbox.json("episodb search db --queries asked")["hits"][0]["field"], "task");
+    sandbox.write("asked", r#"{"observation":"flight","fields":["task"]}"#);
+    sandbox.fails("episodb search db --queries asked", "not with an observation");
 }
 
 #[test]

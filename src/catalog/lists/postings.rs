@@ -96,9 +96,20 @@ impl<'a> Postings<'a> {
             }
             shared = kept;
         }
+        Ok(shortest.narrowed_to(&shared, lengths))
+    }
+
+    /// The numbers whose count is not 0. None if there are none.
+    pub fn counted(&self, lengths: &[u16]) -> Result<Option<Self>> {
+        let mut counted = self.to_vec()?;
+        counted.retain(|&(_, count)| count > 0);
+        Ok(self.narrowed_to(&counted, lengths))
+    }
+
+    fn narrowed_to(&self, kept: &[(u32, u8)], lengths: &[u16]) -> Option<Self> {
         let mut bytes = Vec::new();
-        encode(&shared, lengths, &mut bytes);
-        Ok((!shared.is_empty()).then(|| Self { count: shared.len(), bytes: bytes.into(), ..*shortest }))
+        encode(kept, lengths, &mut bytes);
+        (!kept.is_empty()).then(|| Self { count: kept.len(), bytes: bytes.into(), ..*self })
     }
 }
 

@@ -21,7 +21,7 @@ const B: f32 = 0.75;
 /// The share of a term's weight that a text gets for having it at all, however long the text is. Without this, a line
 /// in a long log would count for nothing.
 const PRESENT: f32 = 0.5;
-/// The share for having it only inside longer words.
+/// The share for having it only inside longer words or names.
 const INSIDE: f32 = 0.4;
 /// A keyword is rare if at most one text in this many has it, within the next two bounds.
 const TEXTS_PER_RARE: usize = 100;
@@ -98,7 +98,10 @@ impl<'s> Bm25<'s> {
         let look_up = |source: &'s WordLists| {
             let having = |term: &Term| {
                 let lists = lists_of(source, &term.keys)?.into_iter().flatten().map(|(_, list)| list);
-                Postings::intersection(lists.collect(), source.lengths()?)
+                match Postings::intersection(lists.collect(), source.lengths()?)? {
+                    Some(list) if term.is_whole => list.counted(source.lengths()?),
+                    list => Ok(list),
+                }
             };
             Ok(Part {
                 source,
@@ -116,7 +119,9 @@ impl<'s> Bm25<'s> {
             let having: usize = parts.iter().flat_map(|part| &part.lists[index]).map(|list| list.count).sum();
             let idf = ((texts.max(having) as f64 + 1.0) / (having as f64 + 0.5)).ln();
             // The whole outweighs its members, so that a text which has it beats any that has only them.
-            weights.push(idf + term.members.iter().map(|&member| weights[member]).sum::<f64>());
+            let weight = idf + term.members.iter().map(|&member| weights[member]).sum::<f64>();
+            // The end of a path is in no text as a whole name, and is no worse a query for that.
+            weights.push(if term.is_whole && having == 0 { 0.0 } else { weight });
             let most_rare = match term.specificity {
                 Specificity::None => 0,
                 Specificity::Prose => FEWEST_RARE,

@@ -25,6 +25,8 @@ pub(super) enum Specificity {
 /// A word, or several that are joined. A text has it if it has all of its keys.
 pub(super) struct Term {
     pub keys: Vec<TermKey>,
+    /// Whether a text must have it whole, and not only inside a longer name.
+    pub is_whole: bool,
     /// For joined words, the earlier terms that they consist of.
     pub members: Vec<usize>,
     pub specificity: Specificity,
@@ -81,26 +83,32 @@ impl Parsed {
         parsed
     }
 
-    /// Adds a term for each member and one for the whole. Single characters of an unspaced script say too little, so
-    /// there the members are the pairs.
-    fn add(&mut self, compound: Compound, known: &mut KeyMap<Vec<TermKey>, usize>) {
-        let mut term = |keys: Vec<TermKey>, members, specificity| {
-            let index = *known.entry(keys.clone()).or_insert(self.terms.len());
+    /// Adds a term for each member, one for their run, and one for a name that is no more than that run. Single
+    /// characters of an unspaced script say too little, so there the members are the pairs.
+    fn add(&mut self, compound: Compound, known: &mut KeyMap<(Vec<TermKey>, bool), usize>) {
+        let mut term = |keys: Vec<TermKey>, is_whole, members, specificity| {
+            let index = *known.entry((keys.clone(), is_whole)).or_insert(self.terms.len());
             if index == self.terms.len() {
-                self.terms.push(Term { keys, members, specificity });
+                self.terms.push(Term { keys, is_whole, members, specificity });
             }
             self.terms[index].specificity = self.terms[index].specificity.max(specificity);
             index
         };
         let pairs = Vec::from_iter(compound.words.windows(2).map(|pair| pair_key(pair[0].0, pair[1].0)));
+        let name =
+            compound.words.iter().map(|word| word.0).reduce(pair_key).filter(|_| !compound.is_unspaced);
         let (members, whole) = if compound.is_unspaced && !pairs.is_empty() {
             (pairs.iter().map(|&pair| (pair, Specificity::None)).collect(), Specificity::Keyword)
         } else {
             (compound.words, specificity(compound.characters, compound.has_digit, true))
         };
-        let members = Vec::from_iter(members.into_iter().map(|(key, own)| term(vec![key], Vec::new(), own)));
+        let members =
+            Vec::from_iter(members.into_iter().map(|(key, own)| term(vec![key], false, Vec::new(), own)));
         if !pairs.is_empty() {
-            term(pairs, members, whole);
+            term(pairs, false, members.clone(), whole);
+            if let Some(name) = name {
+                term(vec![name], true, members, whole);
+            }
         }
     }
 
@@ -110,10 +118,13 @@ impl Parsed {
         let (mut words, mut keys, mut starts) = (Words::new(text), Vec::new(), Vec::new());
         while !missing.is_empty() {
             let word = words.next()?;
-            keys.push(word.key());
+            keys.push((word.key(), word.restored_key()));
             starts.push(word.range.start);
-            let ends_here =
-                |phrase: &mut &Vec<TermKey>| phrase.last() == keys.last() && keys.ends_with(phrase);
+            let ends_here = |phrase: &mut &Vec<TermKey>| {
+                let mut pairs = phrase.iter().rev().zip(keys.iter().rev());
+                phrase.len() <= keys.len()
+                    && pairs.all(|(&wanted, read)| wanted == read.0 || Some(wanted) == read.1)
+            };
             let range = |phrase: &Vec<TermKey>| starts[starts.len() - phrase.len()]..word.range.end;
             found.extend(missing.extract_if(.., ends_here).map(range));
         }
@@ -127,15 +138,18 @@ fn keys_of(text: &str) -> Vec<TermKey> {
     keys
 }
 
-/// What stands between quotes that have white space, or an end of the query, on their outer sides. So the quotes
-/// of pasted JSON or code make no phrases.
+/// What stands between quotes that stand apart, as in a sentence. So the quotes of pasted JSON or code make no phrases.
 fn quotations(query: &str) -> Vec<Range<usize>> {
+    if query.contains("\":") || query.trim_start().starts_with(['{', '[']) {
+        return Vec::new();
+    }
     let is_gap = |neighbour: Option<char>| neighbour.is_none_or(char::is_whitespace);
+    let after = |end: usize| query[end..].trim_start_matches(['?', '!', '.']).chars().next();
     let (mut ranges, mut start) = (Vec::new(), None);
     for (at, quote) in query.match_indices(QUOTES) {
         let end = at + quote.len();
         match start.take() {
-            Some(start) => ranges.extend(is_gap(query[end..].chars().next()).then_some(start..at)),
+            Some(start) => ranges.extend(is_gap(after(end)).then_some(start..at)),
             None => start = is_gap(query[..at].chars().next_back()).then_some(end),
         }
     }
@@ -148,10 +162,15 @@ mod tests {
     fn only_quotes_that_stand_apart_make_phrases() {
         let phrases =
             |query: &'static str| Vec::from_iter(super::quotations(query).into_iter().map(|at| &query[at]));
-        assert_eq!(phrases(r#""no such file" in “a b” or „c“"#), ["no such file", "a b", "c"]);
-        for query in
-            [r#"{"error": "not found", "id": 3}"#, r#"File "a.py", line 3"#, r#"a 5" nail"#, r#"one "open"#]
-        {
+        assert_eq!(phrases(r#""no such file" in “a b” or „c“?"#), ["no such file", "a b", "c"]);
+        for query in [
+            r#""error": "not found" }"#,
+            r#"[ "a b" ]"#,
+            r#"x "a".b"#,
+            r#"File "a.py", line 3"#,
+            r#"a 5" nail"#,
+            r#"one "open"#,
+        ] {
             assert_eq!(phrases(query), [""; 0]);
         }
     }

@@ -94,7 +94,7 @@ impl Runnable<TextHit> for TextSearch<'_> {
         let &Self { source: Source { catalog, .. }, selections, recall, limit, .. } = self;
         let (query, predicate) = (&Parsed::new(self.text), &Predicate::new(self.filter, catalog)?);
         let is_exact = recall.is_exact()?;
-        if query.terms.is_empty() || limit == 0 {
+        if self.text.trim().is_empty() || limit == 0 {
             return Ok(Vec::new());
         }
         let fields =
