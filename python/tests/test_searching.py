@@ -17,7 +17,12 @@ def logs():
 
 def test_a_hit_has_its_field_its_snippet_and_what_came_next(logs):
     [hit] = logs.search_text("e999", words=True)
-    assert (hit.episode.id, hit.step.position, hit.field, hit.next_action) == ("lint", 1, "observation", "edit")
+    assert (hit.episode.id, hit.step.position, hit.field, hit.next_action) == (
+        "lint",
+        1,
+        "observation",
+        "edit",
+    )
     assert hit.snippet == "naïve.py: E999 bad indent"
     assert pickle.loads(pickle.dumps(hit)).to_dict() == hit.to_dict()
 

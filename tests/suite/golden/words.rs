@@ -10,7 +10,7 @@ use crate::{contents, store};
 pub const FILE: &[u8] = include_bytes!("../../golden/v1-words.epdb");
 
 /// Between them they meet every rule of words and terms. Each has a query that only it answers.
-const TEXTS: [(&str, &str); 7] = [
+const TEXTS: [(&str, &str); 8] = [
     ("FAILED src/a/b.py::test_parse_date - HTTPServer HAT136 0x80070005 a1b2c3d4e5", "server"),
     (
         r#"{"out": "ok\nE999\\tcaf\u00e9 \ud83d\ude00 \ud83d src\/x C:\temp \u001b[1mbold \x1b[0mplain \u12"}"#,
@@ -19,6 +19,10 @@ const TEXTS: [(&str, &str); 7] = [
     (
         "“Don’t” Straße, cafe\u{301} ﬁle Łódź ＡＢＣ ٣ x² so\u{ad}ft\u{200b}ly \x1b[31mred\x1b[0m \x1b[",
         "lodz",
+    ),
+    (
+        "ReadTimeoutError Base64Encoder aB1cD2 0xc000007b D:\\notes\\\\tests\\readme.txt \x1b(Bu\x1b[m\\nv \\033[5nw",
+        "timeouterror",
     ),
     ("Ёжик не найден", "ежик"),
     ("无法连接db，がｶ 한국어 a-中", "连接"),
