@@ -9,7 +9,8 @@ use crate::sandbox::Sandbox;
 use crate::states::{assert_numbers, column};
 
 /// The edge cases in which the reference drops or mangles its input, and how.
-const DEPARTURES: [(&str, &str); 3] = [
+const DEPARTURES: [(&str, &str); 4] = [
+    ("chinese", "it reads most of the characters as one unknown token"),
     ("goal_substring_inside_key", "it cuts `goal_` out of the middle of the key `subgoal_status`"),
     ("attributes_as_plain_dict_are_ignored", "it drops attributes that are given as a map"),
     ("second_name_in_item_is_ignored", "it drops every object of an item but the first"),
