@@ -50,41 +50,46 @@ impl Word {
     }
 }
 
+/// What is kept of a word for the terms that it shares with the next.
+struct Previous {
+    key: TermKey,
+    restored: Option<TermKey>,
+    range: Range<usize>,
+}
+
 /// Visits each term with the bytes of `text` that it stands for, and returns the number of words.
 #[inline]
 pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(TermKey, Occurrence, Range<usize>)) -> usize {
     let (mut words, mut count) = (Words::new(text), 0);
-    // The last word; the same with the letter of its escape; and the name that it ends.
-    let (mut last, mut last_restored, mut name) = ((0, 0..0), None, None::<(TermKey, Range<usize>)>);
+    let mut previous = Previous { key: 0, restored: None, range: 0..0 };
+    // The joined words up to the previous one, if there are several.
+    let mut name: Option<(TermKey, Range<usize>)> = None;
     while let Some(word) = words.next() {
         let (key, restored, Range { start, end }) = (word.key(), word.restored_key(), word.range.clone());
+        let both = previous.range.start..end;
         visit(key, Occurrence::Whole, start..end);
         if !word.is_joined {
             name.take().into_iter().for_each(|(key, range)| visit(key, Occurrence::Whole, range));
         } else if word.kind == WordKind::Unspaced {
-            visit(pair_key(last.0, key), Occurrence::Whole, last.1.start..end);
+            visit(pair_key(previous.key, key), Occurrence::Whole, both.clone());
         } else {
-            for first in [last.0].into_iter().chain(last_restored) {
-                visit(pair_key(first, key), Occurrence::Part, last.1.start..end);
+            for first in [previous.key].into_iter().chain(previous.restored) {
+                visit(pair_key(first, key), Occurrence::Part, both.clone());
             }
-            let (so_far, range) = name.take().unwrap_or(last.clone());
+            let (so_far, range) = name.take().unwrap_or((previous.key, both.clone()));
             name = Some((pair_key(so_far, key), range.start..end));
         }
         if let Some(restored) = restored {
             visit(restored, Occurrence::Part, start - 1..end);
-            let between = &text.as_bytes()[last.1.end..start - 1];
+            let between = &text.as_bytes()[previous.range.end..start - 1];
             if count > 0 && between.iter().all(|byte| matches!(byte, b'\\' | b':')) {
-                visit(
-                    pair_key(last_restored.unwrap_or(last.0), restored),
-                    Occurrence::Part,
-                    last.1.start..end,
-                );
+                visit(pair_key(previous.restored.unwrap_or(previous.key), restored), Occurrence::Part, both);
             }
         }
         if !word.cuts.is_empty() {
             for_each_part(word, |part| visit(key_of(part), Occurrence::Part, start..end));
         }
-        (count, last, last_restored) = (count + 1, (key, start..end), restored);
+        (count, previous) = (count + 1, Previous { key, restored, range: start..end });
     }
     name.into_iter().for_each(|(key, range)| visit(key, Occurrence::Whole, range));
     count

@@ -162,8 +162,10 @@ mod tests {
     fn only_quotes_that_stand_apart_make_phrases() {
         let phrases =
             |query: &'static str| Vec::from_iter(super::quotations(query).into_iter().map(|at| &query[at]));
-        assert_eq!(phrases(r#""no such file" in “a b” or „c“?"#), ["no such file", "a b", "c"]);
+        assert_eq!(phrases(r#""no such file" in “a b” or „c“"#), ["no such file", "a b", "c"]);
+        assert_eq!(phrases("is it „c“?"), ["c"]);
         for query in [
+            r#"{"error": "not found", "id": 3}"#,
             r#""error": "not found" }"#,
             r#"[ "a b" ]"#,
             r#"x "a".b"#,
