@@ -61,12 +61,15 @@ mod error;
 mod http;
 mod interrupt;
 pub mod limits;
+#[cfg(feature = "import")]
+mod pattern;
 
 mod kernel;
 mod types;
 mod words;
 
 mod builtin;
+mod secrets;
 
 mod format;
 
@@ -89,6 +92,12 @@ pub mod llm;
 mod models;
 
 mod api;
+
+#[cfg(feature = "import")]
+mod json;
+
+#[cfg(feature = "import")]
+mod conversation;
 
 pub mod eval;
 #[cfg(feature = "import")]
@@ -121,6 +130,7 @@ pub use query::{
     StepView, Suggestion, Suggestions, TextHit, TextSearch, Weights, render_prompt, run_batch,
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer, Shortfall};
+pub use secrets::Secrets;
 pub use storage::medium::{after_fork, remove_partial_files};
 pub use types::{
     Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,

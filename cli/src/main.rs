@@ -8,6 +8,7 @@ mod model;
 mod names;
 mod numbers;
 mod query;
+mod secrets;
 mod signals;
 mod states;
 mod terminal;

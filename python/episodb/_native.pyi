@@ -130,6 +130,10 @@ class _Importing(TypedDict, total=False):
     on_conflict: Literal["fail", "keep", "replace", "rename"]
     skip_invalid: bool
     states_from_results: bool
+    task_pattern: str
+    action_pattern: str
+    keep_secrets: bool
+    secret_patterns: Iterable[str]
     dry_run: bool
 
 class _Serving(TypedDict, total=False):
@@ -425,12 +429,15 @@ class Queries:
         path: _Path,
         *,
         reduced: bool = False,
+        redact: bool = False,
+        secret_patterns: Iterable[str] | None = None,
         embedder: Model | Embedder | _Function | None = None,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> None:
         """Writes a compacted copy to a new file. A reduced one is small, approximate and read-only.
 
         With an embedder, every text is embedded again, and `on_progress` gets the episodes done and in all.
+        With `redact`, keys, tokens and passwords are replaced.
         """
     def export(self, path: _Path, *, parquet: bool | None = None, filter: Filter | None = None) -> None:
         """Writes a new file: by default Parquet if its name ends in `.parquet`, and else JSON Lines."""
@@ -472,6 +479,9 @@ class Recorder:
 
     @property
     def id(self) -> str: ...
+    @property
+    def secrets_found(self) -> int:
+        """How many keys, tokens and passwords have been replaced with `[redacted]`."""
     @property
     def memory(self) -> Snapshot:
         """The database as it was when the episode began, which is what the recorder asks."""
@@ -527,6 +537,8 @@ class Database(Queries):
         *,
         id: str | None = None,
         states_from_results: bool = False,
+        keep_secrets: bool = False,
+        secret_patterns: Iterable[str] | None = None,
         **fields: Unpack[_EpisodeFields],
     ) -> Recorder:
         """Begins to play an episode. Its id is by default a random one."""

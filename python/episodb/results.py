@@ -174,12 +174,18 @@ class ImportSummary:
 
     episodes: int
     steps: int
+    extended: int
+    secrets: int
     already_present: int
     renamed: int
     replaced: int
     conflicting: int
     invalid: int
     formats: list[str]
+    actions: dict[str, int] = field(metadata=_by(lambda fields: dict(fields["actions"])))
+    """The commonest actions of the episodes that were read, by their first words."""
+    outcomes: dict[str, int]
+    """How many of those `succeeded`, `failed` or have `none`."""
     notes: list[str]
     embedder: str | None = field(metadata=_by(itemgetter("model")))
     """The name of the model that embedded the texts or, after a dry run, would."""

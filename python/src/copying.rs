@@ -8,20 +8,23 @@ use crate::convert::{Dict, FilePath, Object};
 use crate::embedders::Choice;
 use crate::errors::InputError;
 use crate::llm::warn;
-use crate::options::Keywords;
+use crate::options::{Keywords, secrets};
 use crate::signals::{is_interrupted, raise_later};
 
 /// The keywords of `copy_to`.
 pub enum Copying {
     Exact,
     Reduced,
+    Redacted(episodb::Secrets),
     Reembedded { embedder: Choice, on_progress: Option<Object> },
 }
 
 impl Copying {
     pub fn read(keywords: Option<&Dict>) -> PyResult<Self> {
         Keywords::read(keywords, |given| {
-            match (
+            let (redacts, patterns) =
+                (given.take("redact")?.unwrap_or(false), given.take("secret_patterns")?);
+            let copying = match (
                 given.take("reduced")?.unwrap_or(false),
                 given.take("embedder")?,
                 given.take("on_progress")?,
@@ -33,6 +36,12 @@ impl Copying {
                 (_, None, Some(_)) => Err(InputError::new_err("on_progress needs an embedder")),
                 (false, None, None) => Ok(Self::Exact),
                 (true, None, None) => Ok(Self::Reduced),
+            };
+            match (copying?, redacts) {
+                (Self::Exact, true) => secrets(false, patterns).map(Self::Redacted),
+                (_, true) => Err(InputError::new_err("redact first, and change that copy")),
+                (_, false) if patterns.is_some() => Err(InputError::new_err("secret_patterns needs redact")),
+                (copying, false) => Ok(copying),
             }
         })
     }
@@ -41,6 +50,7 @@ impl Copying {
         let (Choice(options), on_progress) = match self {
             Self::Exact => return snapshot.copy_to(path),
             Self::Reduced => return snapshot.copy_reduced_to(path),
+            Self::Redacted(secrets) => return snapshot.copy_redacted_to(path, &secrets).map(drop),
             Self::Reembedded { embedder, on_progress } => (embedder, on_progress),
         };
         let total = snapshot.info().episodes;

@@ -17,7 +17,7 @@ use crate::episodes::NewEpisode;
 use crate::errors::{InputError, OrRaise, closed, of_kind};
 use crate::filter::{Filter, or_all};
 use crate::llm::{Client, warn};
-use crate::options::{Keywords, Maybe};
+use crate::options::{Keywords, Maybe, secrets};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
 use crate::signals::is_interrupted;
@@ -120,20 +120,22 @@ impl Database {
         with_handle(this, |handle| handle.insert(episodes.0.into_iter().map(|NewEpisode(episode)| episode)))
     }
 
-    #[pyo3(signature = (task=None, *, id=None, states_from_results=false, **fields))]
+    #[pyo3(signature = (task=None, *, id=None, states_from_results=false, keep_secrets=false, secret_patterns=None, **fields))]
     fn record(
         this: &Bound<Self>,
         task: Option<String>,
         id: Option<String>,
         states_from_results: bool,
+        keep_secrets: bool,
+        secret_patterns: Option<Many<String>>,
         fields: Option<&Dict>,
     ) -> PyResult<Recorder> {
-        let py = this.py();
+        let (py, secrets) = (this.py(), secrets(keep_secrets, secret_patterns)?);
         let random = || run_named(py, ("uuid", "uuid4"), (), None)?.getattr("int")?.extract::<u128>();
         let id = id.map_or_else(|| random().map(|number| format!("{number:032x}")), Ok)?;
         let NewEpisode(episode) =
             run_named(py, ("episodb.episodes", "Episode"), (&id, task), fields)?.extract()?;
-        with_handle(this, |handle| Recorder::begin(handle, episode, states_from_results))
+        with_handle(this, |handle| Recorder::begin(handle, episode, secrets, states_from_results))
     }
 
     #[pyo3(signature = (*paths, **options))]

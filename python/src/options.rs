@@ -1,11 +1,13 @@
 //! Keywords, and the options of queries that are objects.
 
+use episodb::Secrets;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Serialize;
 
-use crate::convert::{Any, loads, named, repr};
+use crate::convert::{Any, Many, loads, named, repr};
+use crate::errors::{InputError, OrRaise};
 
 /// A query's keyword arguments. Each is taken once, and any that is left over is refused.
 pub struct Keywords<'a, 'py> {
@@ -118,4 +120,16 @@ pub fn as_call(class: &str, keywords: &Any) -> PyResult<String> {
     let keyword = |(name, value)| Ok(format!("{name}={}", repr(keywords.py(), value)?));
     let keywords = keywords.cast::<PyDict>()?.iter().map(keyword).collect::<PyResult<Vec<_>>>()?;
     Ok(format!("{class}({})", keywords.join(", ")))
+}
+
+/// The keywords `keep_secrets` and `secret_patterns`.
+pub fn secrets(are_kept: bool, patterns: Option<Many<String>>) -> PyResult<Secrets> {
+    let patterns = patterns.map(|Many(patterns)| patterns).unwrap_or_default();
+    match are_kept {
+        true if patterns.is_empty() => Ok(Secrets::keep()),
+        true => Err(InputError::new_err("secret_patterns cannot be used with keep_secrets")),
+        false => {
+            patterns.iter().try_fold(Secrets::new(), |secrets, pattern| secrets.pattern(pattern)).or_raise()
+        }
+    }
 }

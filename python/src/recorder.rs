@@ -1,8 +1,8 @@
 //! Playing an episode from memory.
 
-use episodb::Episode;
 use episodb::import::ToolResults;
 use episodb::request::Kind;
+use episodb::{Episode, Secrets};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
@@ -21,13 +21,20 @@ pub struct Recorder {
     open: Option<(episodb::Recorder, Handle)>,
     /// The episode as it began.
     unplayed: Episode,
+    /// The count of secrets when it was closed.
+    secrets_found: u64,
 }
 
 impl Recorder {
-    pub fn begin(handle: Handle, episode: Episode, derives_states: bool) -> episodb::Result<Self> {
-        let recorder = handle.record(episode)?;
+    pub fn begin(
+        handle: Handle,
+        episode: Episode,
+        secrets: Secrets,
+        derives_states: bool,
+    ) -> episodb::Result<Self> {
+        let recorder = handle.record_with(episode, secrets)?;
         let recorder = if derives_states { recorder.states_from(ToolResults::fold) } else { recorder };
-        Ok(Self { unplayed: recorder.episode().clone(), open: Some((recorder, handle)) })
+        Ok(Self { unplayed: recorder.episode().clone(), open: Some((recorder, handle)), secrets_found: 0 })
     }
 
     fn find(&mut self, py: Python, kind: Kind, asked: &Asked) -> PyResult<Vec<Object>> {
@@ -74,6 +81,11 @@ impl Recorder {
     }
 
     #[getter]
+    fn secrets_found(&self) -> u64 {
+        self.open.as_ref().map_or(self.secrets_found, |(recorder, _)| recorder.secrets_found())
+    }
+
+    #[getter]
     fn id(&self) -> &str {
         &self.unplayed.id
     }
@@ -106,6 +118,7 @@ impl Recorder {
     }
 
     fn discard(&mut self) {
+        self.secrets_found = self.secrets_found();
         self.open = None;
     }
 

@@ -13,6 +13,7 @@ use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
+use crate::secrets::Secrets;
 use crate::storage::medium::{DiskPlace, Place};
 use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, Episode, check_embedder};
 use crate::upkeep::{Salvage, Verification, salvage};
@@ -122,9 +123,20 @@ impl Database {
     }
 
     /// Starts recording `episode`, which has its id and usually its task, and may have steps already.
+    ///
+    /// The well-known kinds of [`Secrets`] are replaced in all that it is given.
     pub fn record(&self, episode: Episode) -> Result<Recorder> {
+        self.record_with(episode, Secrets::new())
+    }
+
+    /// Like [`record`](Self::record), with other secrets, or with [none](Secrets::keep).
+    pub fn record_with(&self, episode: Episode, secrets: Secrets) -> Result<Recorder> {
         let embedder = self.attached.for_writing(&self.shared.latest()?.catalog);
-        Recorder::new(embedder.map_or_else(|| self.clone(), |embedder| self.remembering(embedder)), episode)
+        Recorder::new(
+            embedder.map_or_else(|| self.clone(), |embedder| self.remembering(embedder)),
+            episode,
+            secrets,
+        )
     }
 
     /// Deletes the episodes that pass `filter`, in a transaction of its own, and returns how many there were.

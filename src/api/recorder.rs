@@ -6,6 +6,7 @@ use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
+use crate::secrets::Secrets;
 use crate::types::{Episode, Input, State, Step, Value, check_origins, now};
 use crate::write::{Validator, validate_metadata};
 
@@ -37,12 +38,15 @@ pub struct Recorder {
     /// The database's dimension or, if it has none yet, that of the episode's first vector.
     dimension: Option<usize>,
     fold: Option<Fold>,
+    secrets: Secrets,
+    secrets_found: u64,
 }
 
 type Fold = fn(&State, &str, &str) -> State;
 
 impl Recorder {
-    pub(super) fn new(database: Database, mut episode: Episode) -> Result<Self> {
+    pub(super) fn new(database: Database, mut episode: Episode, secrets: Secrets) -> Result<Self> {
+        let secrets_found = secrets.redact(&mut episode);
         let memory = database.snapshot()?;
         if memory.episode(&episode.id)?.is_some() {
             return Err(Error::DuplicateId { id: episode.id });
@@ -53,7 +57,7 @@ impl Recorder {
         let known = embedder.map(|embedder| embedder.id.dimension()).or(memory.info().dimension);
         let mut validator = validator(&database, &memory, known);
         let dimension = validator.episode(&mut episode).map(|()| validator.dimension)?;
-        Ok(Self { database, memory, episode, dimension, fold: None })
+        Ok(Self { database, memory, episode, dimension, fold: None, secrets, secrets_found })
     }
 
     /// Gives each new step that has no state the one that `fold` makes of the state before, the last action and the
@@ -93,17 +97,24 @@ impl Recorder {
 
     /// Sets one of the episode's metadata keys.
     pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) -> Result<&mut Self> {
-        let (key, value, Episode { id, metadata, .. }) = (key.into(), value.into(), &mut self.episode);
+        let (key, value, found) = self.secrets.redact_metadata(key.into(), value.into());
+        let Episode { id, metadata, .. } = &mut self.episode;
         let keys = metadata.len() + usize::from(!metadata.contains_key(&key));
         limits::check(format_args!("episode {id:?}"), keys, "metadata keys", limits::METADATA_KEYS)?;
         validate_metadata(id, &key, &value)?;
         metadata.insert(key, value);
+        self.secrets_found += found;
         Ok(self)
     }
 
     /// The episode so far, with no outcome yet.
     pub fn episode(&self) -> &Episode {
         &self.episode
+    }
+
+    /// How many secrets have been replaced in it.
+    pub fn secrets_found(&self) -> u64 {
+        self.secrets_found
     }
 
     /// The snapshot that its queries read, for running any other query.
@@ -167,6 +178,7 @@ impl Recorder {
         limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
         check_vectors(&self.memory, id, step.inputs())?;
         step.time = step.time.or_else(now);
+        let found = self.secrets.redact_step(&mut step);
         if let Some(fold) = self.fold.filter(|_| step.state.is_none()) {
             let state = steps[..position].iter().rev().find_map(|step| step.state.as_ref());
             let action = steps[..position].last().map_or("", |step| step.action.as_text());
@@ -176,6 +188,7 @@ impl Recorder {
         self.dimension = validator.step(id, position, &mut step).map(|()| validator.dimension)?;
         steps.truncate(position);
         steps.push(step);
+        self.secrets_found += found;
         Ok(self)
     }
 }

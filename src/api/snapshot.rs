@@ -14,12 +14,13 @@ use crate::query::{
     Suggestions, TextSearch,
 };
 use crate::reward::Scorer;
+use crate::secrets::Secrets;
 #[cfg(feature = "import")]
 use crate::storage::medium::NewFile;
 use crate::storage::medium::{Access, File, NewPlace};
 use crate::storage::{Store, Writer};
 use crate::types::{CachedEmbedder, EmbedderId, State};
-use crate::upkeep::{Verification, compact, verify};
+use crate::upkeep::{Verification, compact, redact, verify};
 use crate::write::{Indexing, Version};
 
 /// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
@@ -275,6 +276,16 @@ impl Snapshot {
     pub fn copy_reduced_to(&self, path: impl AsRef<Path>) -> Result<()> {
         self.write_new(path.as_ref(), |writer| {
             compact::reduce(self.catalog(), writer.interruptible(self.interrupt())).map(drop)
+        })
+    }
+
+    /// Writes this snapshot to a new file in which `secrets` are replaced, and returns how many there were.
+    ///
+    /// The episodes that had any are embedded again, which takes the file's model.
+    pub fn copy_redacted_to(&self, path: impl AsRef<Path>, secrets: &Secrets) -> Result<u64> {
+        let embedder = self.source().embedder.cloned().map(CachedEmbedder::for_storing);
+        self.write_new(path.as_ref(), |writer| {
+            redact::redact(self.catalog(), secrets, embedder, writer.interruptible(self.interrupt()))
         })
     }
 

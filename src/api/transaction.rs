@@ -113,6 +113,18 @@ impl Transaction {
         called_for.map_or(Ok(()), |model| self.inherit(model))
     }
 
+    /// Stores a later copy of an episode, which has no vectors, in its place.
+    #[cfg(feature = "import")]
+    pub(crate) fn extend(&mut self, episode: Episode) -> Result<()> {
+        self.changes()?.store_as(episode, true)
+    }
+
+    /// Says which logs have been imported. A file that is still to get its model has no episodes of theirs.
+    #[cfg(feature = "import")]
+    pub(crate) fn set_receipts(&mut self, receipts: Vec<crate::format::commit::Receipt>) {
+        self.changes.receipts = Some(receipts).filter(|_| self.staging.is_none());
+    }
+
     /// Adds a step to an [unfinished](Episode::unfinished) episode.
     pub fn append(&mut self, id: &str, step: Step) -> Result<()> {
         let called_for = self.check_vectors(id, || step.inputs())?;

@@ -10,7 +10,9 @@ use super::ivf::Ivf;
 use super::lists::StoredLists;
 use super::{Dictionary, DictionaryRun, Record, Segment};
 use crate::error::{Error, Result};
-use crate::format::commit::{COMMIT, DIMENSION, FINGERPRINT, MODEL, NAME, TOTALS, Totals};
+use crate::format::commit::{
+    COMMIT, DIMENSION, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, TOTALS, Totals,
+};
 use crate::format::dictionary::{DICTIONARY, GoalId, REDUCED, TABLES};
 use crate::format::ivf;
 use crate::format::lists::{ROW_LISTS, WORD_LISTS};
@@ -31,6 +33,7 @@ pub(crate) struct Catalog {
     /// Each belongs to the segment that has its span.
     pub indexes: Vec<Arc<Ivf>>,
     pub lists: StoredLists,
+    pub receipts: Option<Arc<Section>>,
     /// A feature of a later release that this one may ignore when reading, but that forbids writing.
     blocks_writing: Option<String>,
 }
@@ -140,6 +143,9 @@ impl Catalog {
             self.embedder_section = Some(section.clone());
         } else if let Some(kind) = [WORD_LISTS, ROW_LISTS].into_iter().find(|kind| kind.tag == header.kind) {
             self.note_unknown_columns(section, kind)?;
+        } else if header.kind == RECEIPTS.tag {
+            self.note_unknown_columns(section, RECEIPTS)?;
+            self.receipts = Some(section.clone());
         } else if ivf::facet_of(header.kind).is_none() {
             self.note_unknown("section", header.kind, header.need)?;
         }
@@ -173,8 +179,17 @@ impl Catalog {
     pub fn sections(&self) -> Vec<Arc<Section>> {
         let runs = self.dictionary.runs.iter().map(|run| &run.section);
         let segments = self.segments.iter().map(|segment| &segment.section);
-        let indexes = self.indexes.iter().map(|index| &index.section).chain(self.lists.sections());
+        let indexes = self
+            .indexes
+            .iter()
+            .map(|index| &index.section)
+            .chain(self.lists.sections())
+            .chain(&self.receipts);
         self.embedder_section.iter().chain(runs).chain(indexes).chain(segments).cloned().collect()
+    }
+
+    pub fn receipts(&self) -> Result<Vec<Receipt>> {
+        self.receipts.as_ref().map_or(Ok(Vec::new()), |section| Ok(section.column(LOGS)?.all()?.to_vec()))
     }
 
     /// Whether it is settled where the file's vectors come from: an embedder, or the callers themselves.

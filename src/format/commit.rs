@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::section::{Kind, NEEDED_TO_READ, Tag};
+use super::section::{Kind, NEEDED_TO_READ, OPTIONAL, Tag};
 
 pub(crate) const COMMIT: Kind =
     Kind { tag: Tag::new("commit.1"), need: NEEDED_TO_READ, columns: &[SECTIONS, TOTALS] };
@@ -41,3 +41,17 @@ pub(crate) const MODEL: Kind =
 pub(crate) const NAME: Tag = Tag::new("name");
 pub(crate) const FINGERPRINT: Tag = Tag::new("print");
 pub(crate) const DIMENSION: Tag = Tag::new("dim");
+
+/// The logs that have been imported whole, so that they need not be read again.
+pub(crate) const RECEIPTS: Kind = Kind { tag: Tag::new("logs.1"), need: OPTIONAL, columns: &[LOGS] };
+pub(crate) const LOGS: Tag = Tag::new("logs");
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Receipt {
+    /// A hash of the log's path.
+    pub path: u64,
+    /// A hash of its size and times, and of how it was read.
+    pub stamp: u64,
+    pub episodes: u64,
+}

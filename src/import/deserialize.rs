@@ -6,15 +6,12 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
-use super::json::{Json, Kind, Parsed};
 use super::records::{Envelopes, Record, walk};
 use super::state::state;
 use super::text::Meter;
-use super::time::parse_time;
+use crate::json::time::parse_time;
+use crate::json::{Json, Kind, Parsed};
 use crate::{State, Value};
-
-/// serde's messages quote a wrong value whole.
-const MESSAGE_BYTES: usize = 600;
 
 /// Calls `visit` with each object of `source`: those at the top level, or in an array.
 pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
@@ -34,12 +31,8 @@ pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-        // The position is one in the record as it was put together again.
-        let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
-        let message = error.to_string().replace(&position, "");
-        message[..message.floor_char_boundary(MESSAGE_BYTES)].to_owned()
-    })
+    let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    Json(value).parse().map_err(|fault| fault.to_string())
 }
 
 /// Implements `Deserialize`, for JSON alone, with one of the importers' readers.

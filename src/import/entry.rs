@@ -1,15 +1,14 @@
 //! What a layout is given, and what it gives back.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::mem::take;
+use std::ops::Deref;
 use std::path::Path;
 
 use serde_json::value::RawValue;
 
-use super::json::{Json, Mark, Parsed, same_name};
 use super::options::{Field, Options};
-use super::time::{Time, is_elapsed};
+use crate::conversation;
+use crate::json::{Json, Mark, Parsed, same_name};
 use crate::types::{Episode, Input, Step};
 
 /// What a record is read with.
@@ -17,15 +16,30 @@ pub(super) struct Context<'a> {
     pub options: &'a Options,
     /// A stream has none.
     pub path: Option<&'a Path>,
+    /// Whether the file was found in a folder, and not named.
+    pub is_in_folder: bool,
     /// The documents that continue this file's trajectory, in order.
     pub sequels: &'a [Box<RawValue>],
-    /// What the reader assumed or left out.
-    pub notes: RefCell<BTreeSet<String>>,
+    pub messages: conversation::Context<'a>,
 }
 
-impl Context<'_> {
-    pub fn note(&self, note: impl Into<String>) {
-        self.notes.borrow_mut().insert(note.into());
+impl<'a> Deref for Context<'a> {
+    type Target = conversation::Context<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.messages
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(options: &'a Options, path: Option<&'a Path>, sequels: &'a [Box<RawValue>]) -> Self {
+        let messages = conversation::Context {
+            time_field: options.name_of(Field::Time),
+            task_pattern: options.task_pattern.as_ref(),
+            action_pattern: options.action_pattern.as_ref(),
+            ..Default::default()
+        };
+        Self { options, path, is_in_folder: false, sequels, messages }
     }
 
     /// The outcome in a field that the caller did not name. Free text there is no outcome, and no error.
@@ -39,42 +53,34 @@ impl Context<'_> {
         }
         value.verdict(mark).map_err(|fault| fault.advising(ADVICE))
     }
-
-    /// A time in another tool's file.
-    pub fn time(&self, value: Json, mark: Mark) -> Parsed<Option<f64>> {
-        let Some(time) = value.any_time(mark)? else { return Ok(None) };
-        Ok(Some(match time {
-            Time::Exact(seconds) => seconds,
-            Time::Day(seconds) | Time::Zoneless(seconds) => {
-                self.note("times without a zone are taken to be UTC");
-                seconds
-            }
-            Time::Number(seconds) if is_elapsed(seconds) || self.options.name_of(Field::Time).is_some() => {
-                seconds
-            }
-            Time::Number(_) => {
-                let fault = value
-                    .is_not("a date such as 2026-01-31, as this number could be a year or a count of days");
-                return Err(fault.advising("if it is seconds, name its field as time"));
-            }
-        }))
-    }
 }
 
 /// What a file calls an episode.
 pub(super) struct Id {
     pub name: String,
-    /// Whether it really names a task or a session, of which there may be several episodes.
-    pub may_repeat: bool,
+    pub kind: IdKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IdKind {
+    Unique,
+    /// It really names a task or a session, of which there may be several episodes.
+    Repeatable,
+    /// Its log may tell the episode anew, and the later telling holds.
+    Revisable,
 }
 
 impl Id {
     pub fn unique(name: String) -> Self {
-        Self { name, may_repeat: false }
+        Self { name, kind: IdKind::Unique }
     }
 
     pub fn repeatable(name: String) -> Self {
-        Self { name, may_repeat: true }
+        Self { name, kind: IdKind::Repeatable }
+    }
+
+    pub fn revisable(name: String) -> Self {
+        Self { name, kind: IdKind::Revisable }
     }
 
     pub fn of_trial(self, trial: Option<String>) -> Self {
@@ -88,6 +94,8 @@ pub(super) struct Entry {
     pub id: Option<Id>,
     /// The model that the record asks for.
     pub embedder: Option<String>,
+    /// Whether it is in one of episodb's own layouts, and so is stored exactly.
+    pub is_backup: bool,
     /// Whether it was exported from a reduced copy, and has vectors.
     pub is_rounded: bool,
     /// The file in which the episode goes on.
@@ -98,7 +106,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(id: Option<Id>, episode: Episode) -> Self {
-        Self { id, embedder: None, is_rounded: false, sequel: None, episode }
+        Self { id, embedder: None, is_backup: false, is_rounded: false, sequel: None, episode }
     }
 }
 

@@ -87,6 +87,12 @@ impl ImportError {
         }
     }
 
+    /// Whether it may be over by the next try: another writer has the lock, or a file was removed as it was read.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Read { source, .. } if source.kind() == io::ErrorKind::NotFound)
+            || matches!(self, Self::Database(Error::Busy { .. }))
+    }
+
     pub(super) fn invalid(place: &Place, problem: impl ToString) -> Self {
         Self::Invalid { place: place.clone(), problem: problem.to_string() }
     }

@@ -2,23 +2,30 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rayon::prelude::*;
+
+use super::entry::Context;
 use super::error::{ImportError, Place};
-use super::folder;
-use super::identity::Ids;
+use super::family::Family;
+use super::folder::{self, Found};
 use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
+use super::pass::Pass;
+use super::receipts::{Receipts, receipt};
 use super::source::no_copy;
-use super::summary::{Pass, Summary};
+use super::summary::Summary;
+use super::watch::Watch;
 use super::workload::Workload;
 use crate::export::names::{NO_MODEL, implied_embedder};
-use crate::write::Validator;
-use crate::{BuiltinModel, Database, EmbedderId, Snapshot, Transaction};
+use crate::pattern::compile;
+use crate::{BuiltinModel, Database, EmbedderId, Secrets, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
 const FILES_NAMED: usize = 20;
+const FILES_AT_ONCE: usize = 32;
 /// An import that embeds for longer than this is worth a warning.
 const SLOW: Duration = Duration::from_secs(60);
 
@@ -35,6 +42,10 @@ pub struct Import {
     /// The files of folders that hold no episodes.
     passed_over: Vec<String>,
     workload: Workload,
+    family: Family,
+    /// The logs that have been imported, and the episodes of those among the files that have not changed since.
+    receipts: Receipts,
+    unchanged: u64,
 }
 
 impl Import {
@@ -73,6 +84,50 @@ impl Import {
         self
     }
 
+    /// Says which secrets are replaced before anything is stored or embedded. By default the well-known kinds are.
+    /// Episodes in episodb's own layout are always stored exactly.
+    pub fn secrets(mut self, secrets: Secrets) -> Self {
+        self.options.secrets = secrets;
+        self
+    }
+
+    /// Takes the task from the first message of a user or the system that this regular expression matches: its
+    /// first group, or the whole match.
+    pub fn task_pattern(mut self, pattern: &str) -> crate::Result<Self> {
+        self.options.task_pattern = Some(compile(pattern)?);
+        Ok(self)
+    }
+
+    /// Takes the action of a reply that has no tool call from what this regular expression matches, likewise.
+    pub fn action_pattern(mut self, pattern: &str) -> crate::Result<Self> {
+        self.options.action_pattern = Some(compile(pattern)?);
+        Ok(self)
+    }
+
+    /// Leaves unread the coding agents' logs that have not changed since they were imported into `database`,
+    /// which must be the one that this import is for.
+    pub fn since(mut self, database: &Snapshot) -> Self {
+        self.receipts = Receipts::of(database);
+        self
+    }
+
+    /// Keeps looking at these files and folders, which are read with this import's options.
+    pub fn watch(mut self, paths: impl IntoIterator<Item: Into<PathBuf>>) -> Watch {
+        (self.options.skip_invalid, self.options.is_watching) = (true, true);
+        Watch::new(self, paths.into_iter().map(Into::into).collect())
+    }
+
+    /// An import with the same options, and no files yet.
+    pub(super) fn like(&self) -> Self {
+        Self { options: self.options.clone(), receipts: self.receipts.clone(), ..Self::default() }
+    }
+
+    /// Likewise, once this one has been stored.
+    pub(super) fn emptied(mut self) -> Self {
+        self.receipts.extend(self.inputs.iter().filter_map(Input::receipt).map(|(receipt, _)| receipt));
+        self.like()
+    }
+
     /// Checks the file at `path`, and adds it.
     ///
     /// Of a folder it adds the files that hold episodes, at any depth, and there must be one.
@@ -82,6 +137,8 @@ impl Import {
         let kind = path.metadata().map_err(failed)?;
         if kind.is_dir() {
             self.add_folder(path, &name)
+        } else if self.skips(path) {
+            Ok(())
         } else if kind.is_file() {
             self.add(Input::surveyed(name, Content::Path(path.to_owned()), None, false, &self.options)?)
         } else {
@@ -101,19 +158,23 @@ impl Import {
         )?)
     }
 
-    /// How many episodes the files hold. One that goes on in another file counts in both.
+    /// How many episodes the files hold. One that goes on in another file counts in both, and a trace counts as one.
     pub fn episodes(&self) -> u64 {
-        self.surveys().map(|survey| survey.episodes).sum()
+        self.unchanged
+            + self.surveys().map(|survey| survey.episodes + survey.traces.len() as u64).sum::<u64>()
     }
 
     /// The name of the model that a new database of these episodes should have, if it should have one.
     ///
     /// That is the one in their `embedder` fields, which must agree. Without any, episodes with
-    /// supplied vectors need no model, and others get the default one.
+    /// supplied vectors need no model, coding agents' logs get the [`BuiltinModel`], and others the default one.
     pub fn embedder(&self) -> Result<Option<&str>, ImportError> {
         let mut named = self.surveys().flat_map(|survey| &survey.embedders);
+        let has_vectors = self.surveys().any(|survey| survey.has_vectors);
+        let is_coding = self.surveys().any(|survey| survey.format.is_some_and(Format::is_of_coding_agent));
         let name = match named.next() {
-            None => implied_embedder(self.surveys().any(|survey| survey.has_vectors)),
+            None if is_coding && !has_vectors => BuiltinModel::NAME,
+            None => implied_embedder(has_vectors),
             Some((name, place)) => match named.find(|(other, _)| *other != name) {
                 None => name,
                 Some((other, other_place)) => {
@@ -134,7 +195,7 @@ impl Import {
         let Some(model) = model.filter(|model| !BuiltinModel::is(&model.id())) else {
             return Ok(Duration::ZERO);
         };
-        Ok(self.workload.time(&database.snapshot()?.catalog().dictionary, &*model)?)
+        Ok(self.workload.time(&database.snapshot()?.catalog().dictionary, &*model, &self.options.secrets)?)
     }
 
     /// What to tell the user before a [`run`](Self::run) that would [embed](Self::embedding_time) for over a minute.
@@ -189,11 +250,22 @@ impl Import {
         let model = transaction.embedder_id().map(EmbedderId::name).map(str::to_owned);
         let doubt = self.check_origin(transaction.embedder_id())?;
         for input in &self.inputs {
-            if let Content::Path(path) = &input.content {
-                transaction.restrict_if_new(path)?;
+            match &input.content {
+                Content::Path(path) => transaction.restrict_if_new(path)?,
+                Content::Parts(paths) => {
+                    paths.iter().try_for_each(|path| transaction.restrict_if_new(path))?
+                }
+                Content::Copy(_) => {}
             }
         }
-        let mut summary = self.pass(&transaction.before()?, Some(transaction), &mut on_episode)?;
+        let before = transaction.before()?;
+        let mut summary = self.pass(&before, Some(transaction), &mut on_episode)?;
+        let (new, bytes): (Vec<_>, Vec<_>) = self.inputs.iter().filter_map(Input::receipt).unzip();
+        let mut receipts = Receipts::of(&before);
+        receipts.extend(new);
+        if let Some(receipts) = receipts.worth_storing(bytes.iter().sum()).filter(|_| summary.invalid == 0) {
+            transaction.set_receipts(receipts);
+        }
         summary.notes.extend(doubt);
         Ok(Summary { model, ..summary })
     }
@@ -208,35 +280,27 @@ impl Import {
     }
 
     fn pass<'a>(
-        &self,
+        &'a self,
         before: &'a Snapshot,
         transaction: Option<&'a mut Transaction>,
         on_episode: &'a mut dyn FnMut(&Summary),
     ) -> Result<Summary, ImportError> {
-        let Options { on_conflict, skip_invalid, states_from_results, .. } = self.options;
-        let ids = Ids::new(before, on_conflict.unwrap_or(OnConflict::Fail));
-        let mut pass = Pass {
-            ids,
-            transaction,
-            validator: Validator::new(before.catalog(), true),
-            on_episode,
-            skip_invalid,
-            states_from_results,
-            summary: Summary::default(),
-            notes: Vec::new(),
-        };
+        let mut pass = Pass::new(&self.options, before, transaction, self.family.clone(), on_episode);
+        pass.summary.already_present = self.unchanged;
         for (input, chain) in self.inputs.iter().zip(chains(&self.inputs)) {
             let Some(chain) = chain else { continue };
             let sequels = chain
                 .into_iter()
                 .map(|index| self.inputs[index].document())
                 .collect::<Result<Vec<_>, _>>()?;
-            pass.ids.begin_file();
-            for note in input.read(None, &self.options, &sequels, &mut pass)? {
-                pass.note(&input.name, note);
-            }
+            let context = Context {
+                is_in_folder: input.survey.is_in_folder,
+                ..Context::new(&self.options, input.path(), &sequels)
+            };
+            input.read(None, &context, &mut pass)?;
+            pass.end_file(&input.name, &context);
         }
-        let mut summary = pass.finish();
+        let mut summary = pass.finish()?;
         summary.notes.extend((!self.passed_over.is_empty()).then(|| passing_over(&self.passed_over)));
         Ok(summary)
     }
@@ -260,19 +324,35 @@ impl Import {
 
     /// A file with no record in a known layout is refused, even if bad records are skipped.
     fn add(&mut self, mut input: Input) -> Result<(), ImportError> {
-        let goes_on = self.options.skip_invalid && input.survey.is_recognised;
+        let goes_on = self.options.skip_invalid && input.survey.is_recognised || self.options.is_watching;
         input.survey.first_error.take().filter(|_| !goes_on).map_or(Ok(()), Err)?;
         self.workload.absorb(std::mem::take(&mut input.survey.workload));
+        self.family.absorb(std::mem::take(&mut input.survey.family));
         self.inputs.push(input);
         Ok(())
     }
 
     fn add_folder(&mut self, path: &Path, name: &str) -> Result<(), ImportError> {
-        let (contents, before) = (folder::contents(path)?, self.inputs.len());
+        let (mut contents, before) = (folder::contents(path)?, (self.inputs.len(), self.unchanged));
         let (mut passed_over, mut first_unknown) = (Vec::new(), None);
-        for path in contents.candidates {
-            let input =
-                Input::surveyed(path.display().to_string(), Content::Path(path), None, true, &self.options)?;
+        contents.candidates.retain(|found| !matches!(found, Found::File(path) if self.skips(path)));
+        let options = self.options.clone();
+        let survey = |found| {
+            let (name, content) = match found {
+                Found::File(path) => (path.display().to_string(), Content::Path(path)),
+                Found::Events(folder, paths) => (folder.display().to_string(), Content::Parts(paths)),
+            };
+            Input::surveyed(name, content, None, true, &options)
+        };
+        // A few at a time, since each survey holds a sample of its file's texts.
+        let mut candidates = contents.candidates.into_iter();
+        let next_batch = || {
+            Some(Vec::from_iter(candidates.by_ref().take(FILES_AT_ONCE))).filter(|batch| !batch.is_empty())
+        };
+        for input in std::iter::from_fn(next_batch)
+            .flat_map(|batch| batch.into_par_iter().map(survey).collect::<Vec<_>>())
+        {
+            let input = input?;
             if input.survey.is_recognised {
                 self.add(input)?;
             } else {
@@ -281,7 +361,7 @@ impl Import {
             }
         }
         passed_over.extend(contents.others.iter().map(|path| path.display().to_string()));
-        if self.inputs.len() == before {
+        if (self.inputs.len(), self.unchanged) == before && !self.options.is_watching {
             let others = if passed_over.is_empty() {
                 String::new()
             } else {
@@ -292,6 +372,13 @@ impl Import {
         }
         self.passed_over.extend(passed_over);
         Ok(())
+    }
+
+    /// Counts the episodes of a log that has not changed, and returns whether this is one.
+    fn skips(&mut self, path: &Path) -> bool {
+        let episodes = receipt(path, &self.options).and_then(|now| self.receipts.episodes(now));
+        let episodes = episodes.filter(|_| self.options.on_conflict != Some(OnConflict::Replace));
+        episodes.inspect(|episodes| self.unchanged += episodes).is_some()
     }
 
     fn surveys(&self) -> impl Iterator<Item = &Survey> {

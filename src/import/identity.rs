@@ -1,118 +1,27 @@
-//! Giving episodes their ids, and knowing those that a database already has.
+//! Giving episodes their ids, and knowing those that a database already has, whole or in part.
 
 use std::collections::HashMap;
 
-use twox_hash::XxHash3_128;
+use super::entry::{Id, IdKind};
+use super::growth::{Growth, Leeway, extent, growth, settled};
+use super::keys::CHAT;
+use super::options::{OnConflict, Options};
+use super::print::{Print, prefixes};
+use crate::{Episode, Result, Secrets, Snapshot, Step, Value};
 
-use super::entry::Id;
-use super::options::OnConflict;
-use crate::types::{Input, vector};
-use crate::{Episode, Result, Snapshot, State, Step, Value};
-
-/// A hash of an episode as the database would keep it, without its id.
-///
-/// Ids are made of it and stored, so how it is computed must never change.
-#[derive(Clone, Copy)]
-pub(super) struct Print {
-    without_states: u128,
-    with_first_goal: u128,
-    whole: u128,
-    /// The whole once states have been derived for it.
-    derived: Option<u128>,
-}
-
-impl Print {
-    pub fn of(episode: &Episode) -> Self {
-        let mut bytes = Bytes::default();
-        bytes.input(&episode.task);
-        [episode.outcome, episode.start_time].into_iter().for_each(|number| bytes.number(number));
-        bytes.count(episode.unfinished.into());
-        bytes.count(episode.metadata.len());
-        for (key, value) in &episode.metadata {
-            bytes.text(Some(key));
-            bytes.text(Some(&match value {
-                Value::Text(text) => format!("text {text}"),
-                Value::Float(number) => format!("float {}", number.to_bits()),
-                other => other.to_string(),
-            }));
-        }
-        for step in &episode.steps {
-            bytes.input(&step.observation);
-            bytes.input(&step.action);
-            bytes.text(step.thought.as_deref());
-            [step.time, step.reward, step.progress].into_iter().for_each(|number| bytes.number(number));
-        }
-        let without_states = bytes.0.finish_128();
-
-        let mut goal = episode.goal.as_ref();
-        bytes.state(0, goal);
-        let with_first_goal = bytes.0.finish_128();
-        for (position, step) in episode.steps.iter().enumerate() {
-            bytes.state(2 * position + 1, step.state.as_ref());
-            let new_goal = step.goal.as_ref().filter(|&new| Some(new) != goal);
-            bytes.state(2 * position + 2, new_goal);
-            goal = new_goal.or(goal);
-        }
-        Self { without_states, with_first_goal, whole: bytes.0.finish_128(), derived: None }
-    }
-
-    /// Derived states are no part of an id, so that an episode is known again with or without them.
-    pub fn with_derived(self, episode: &Episode) -> Self {
-        Self { derived: Some(Self::of(episode).whole), ..self }
-    }
-
-    /// States may have been added to the `stored` episode since it was imported.
-    fn is_in(self, stored: Self) -> bool {
-        [stored.whole, stored.with_first_goal, stored.without_states].contains(&self.whole)
-            || self.derived == Some(stored.whole)
-    }
-}
-
-#[derive(Default)]
-struct Bytes(XxHash3_128);
-
-impl Bytes {
-    fn count(&mut self, count: usize) {
-        self.0.write(&(count as u64).to_le_bytes());
-    }
-
-    fn text(&mut self, text: Option<&str>) {
-        self.count(text.map_or(0, |text| text.len() + 1));
-        self.0.write(text.unwrap_or_default().as_bytes());
-    }
-
-    fn number(&mut self, number: Option<f64>) {
-        self.0.write(&number.map_or(u64::MAX, f64::to_bits).to_le_bytes());
-    }
-
-    fn input(&mut self, Input { text, vector, origin: _ }: &Input) {
-        self.text(text.as_deref());
-        let written = vector.as_deref().unwrap_or_default();
-        let stored =
-            vector.as_ref().and_then(|vector| vector::unit(vector, None, "").ok()).unwrap_or(written.into());
-        self.count(stored.len());
-        self.0.write(&Vec::from_iter(stored.iter().flat_map(|number| number.to_le_bytes())));
-    }
-
-    fn state(&mut self, slot: usize, state: Option<&State>) {
-        let Some(state) = state else { return };
-        self.count(slot);
-        self.count(state.objects().len());
-        for object in state.objects() {
-            self.text(Some(object.name()));
-            self.count(object.attributes().len());
-            object.attributes().flat_map(|(key, value)| [key, value]).for_each(|text| self.text(Some(text)));
-        }
-    }
-}
+const NO_NAME: &str = "episode";
+const HASH_DIGITS: usize = 20;
+/// How many stored episodes that begin as a new one does are compared with it.
+const COMPARISONS: usize = 64;
 
 /// What is to become of an episode.
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
     Add,
     /// It is added, under another id than its file gave.
     Rename,
     Replace,
+    /// It takes the place of an earlier part of itself. That has secrets to erase if the flag is set.
+    Extend(Option<Box<Episode>>, bool),
     /// The database has it already, or an earlier file did.
     Present,
     /// Another has its id, and stays.
@@ -120,18 +29,60 @@ pub(super) enum Verdict {
     Conflict,
 }
 
+/// An episode on its way in.
+pub(super) struct Arrival<'a> {
+    pub episode: &'a Episode,
+    pub print: Print,
+    /// Its print before secrets were replaced, if it had any. An earlier import may have kept them.
+    pub with_secrets: Option<Print>,
+    pub is_backup: bool,
+}
+
+/// What is remembered of an episode that has been given its id.
+pub(super) struct Claim {
+    print: Print,
+    /// Whether the database had it, and it is unchanged.
+    is_stored: bool,
+    telling: Option<Box<Telling>>,
+}
+
+/// One version of an episode whose id is [revisable](IdKind::Revisable).
+#[derive(Clone)]
+struct Telling {
+    chat: Option<Value>,
+    texts: Option<u128>,
+    extent: (f64, usize, usize),
+    is_judged: bool,
+}
+
+impl Telling {
+    fn of(episode: &Episode) -> Self {
+        Self {
+            chat: episode.metadata.get(CHAT).cloned(),
+            texts: prefixes(episode.task.as_text(), &episode.steps).last(),
+            extent: extent(episode),
+            is_judged: episode.outcome.is_some(),
+        }
+    }
+}
+
 pub(super) struct Ids<'a> {
     before: &'a Snapshot,
-    on_conflict: OnConflict,
+    options: &'a Options,
     /// The ids that episodes of this import have.
-    claimed: HashMap<String, Print>,
+    claimed: HashMap<String, Claim>,
     /// How often each pair of an id and a content has come up in the present file.
     repeats: HashMap<(Option<String>, u128), u64>,
+    /// The stored episodes whose ids come from their content: by their tasks until one with that task arrives, and
+    /// then by their settled steps.
+    by_task: Option<HashMap<u128, Vec<String>>>,
+    by_steps: HashMap<u128, Vec<String>>,
 }
 
 impl<'a> Ids<'a> {
-    pub fn new(before: &'a Snapshot, on_conflict: OnConflict) -> Self {
-        Self { before, on_conflict, claimed: HashMap::new(), repeats: HashMap::new() }
+    pub fn new(before: &'a Snapshot, options: &'a Options) -> Self {
+        let (claimed, repeats, by_steps) = Default::default();
+        Self { before, options, claimed, repeats, by_task: None, by_steps }
     }
 
     /// Equal episodes in one file are separate attempts, but in two files they are copies.
@@ -144,37 +95,103 @@ impl<'a> Ids<'a> {
         let Some(stored) = id.map(|id| self.before.episode(&id.name)).transpose()?.flatten() else {
             return Ok(0);
         };
-        let texts =
-            episode.steps.iter().flat_map(|step| [&step.observation.text, &step.action.text, &step.thought]);
-        Ok(stored
-            .step_count()
-            .saturating_mul(3 * size_of::<Step>())
-            .saturating_add(texts.flatten().map(String::len).sum()))
+        Ok(stored.step_count().saturating_mul(3 * size_of::<Step>()).saturating_add(extent(episode).2))
     }
 
-    pub fn decide(&mut self, id: Option<Id>, print: Print) -> Result<(Verdict, String)> {
-        let count = self.repeats.entry((id.as_ref().map(|id| id.name.clone()), print.whole)).or_default();
-        *count += 1;
-        let (is_repeat, ending) = (*count > 1, if *count > 1 { format!("-{count}") } else { String::new() });
-        let stem = id.as_ref().map_or("episode", |id| &id.name);
-        let derived = format!("{stem}-{:020x}{ending}", print.whole >> 48);
-        let is_derived = || {
-            Ok::<_, crate::Error>(
-                self.claimed.contains_key(&derived) || self.before.episode(&derived)?.is_some(),
-            )
+    /// Returns the verdict, the id, and what to [claim](Self::claim) it with if the episode is then stored.
+    pub fn decide(&mut self, id: Option<Id>, arrival: &Arrival) -> Result<(Verdict, String, Claim)> {
+        let mut telling = None::<Box<Telling>>;
+        let (verdict, id) = match id {
+            Some(Id { name, kind: IdKind::Revisable })
+                if self.options.on_conflict != Some(OnConflict::Replace) =>
+            {
+                self.revised(name, telling.insert(Telling::of(arrival.episode).into()))?
+            }
+            id => match self.by_content(id.as_ref(), arrival)? {
+                known @ (Verdict::Present | Verdict::Replace, _) => known,
+                new @ (Verdict::Add, _) if id.is_some() => new,
+                other => self.by_growth(id.as_ref(), arrival)?.unwrap_or(other),
+            },
         };
-        let Some(Id { name, may_repeat }) = id else {
-            return Ok((if is_derived()? { Verdict::Present } else { Verdict::Add }, derived));
+        let is_stored =
+            matches!(verdict, Verdict::Present) && self.claimed.get(&id).is_none_or(|claim| claim.is_stored);
+        Ok((verdict, id, Claim { print: arrival.print, is_stored, telling }))
+    }
+
+    pub fn claim(&mut self, id: String, claim: Claim) {
+        self.claimed.insert(id, claim);
+    }
+
+    fn stored(&self, id: &str) -> Result<Option<Episode>> {
+        self.before.episode(id)?.map(|stored| stored.to_episode()).transpose()
+    }
+
+    fn secrets(&self, is_backup: bool) -> Secrets {
+        if is_backup { Secrets::keep() } else { self.options.secrets.clone() }
+    }
+
+    /// `new` is left as the telling that holds.
+    fn revised(&self, mut name: String, new: &mut Telling) -> Result<(Verdict, String)> {
+        loop {
+            let claimed = self.claimed.get(&name).and_then(|claim| claim.telling.as_deref().cloned());
+            let mut stored = self.stored(&name)?;
+            let had_secrets = stored.as_mut().is_some_and(|stored| self.options.secrets.redact(stored) > 0);
+            let Some(old) = claimed.or(stored.as_ref().map(Telling::of)) else {
+                let is_taken = self.claimed.contains_key(&name);
+                return Ok((if is_taken { Verdict::Conflict } else { Verdict::Add }, name));
+            };
+            let is_same = old.texts == new.texts;
+            if let (false, Some(chat)) = (is_same || old.chat == new.chat || old.chat.is_none(), &new.chat) {
+                // A fork has the ids of the chat that it came from, and has gone its own way.
+                name = match chat {
+                    Value::Text(chat) => format!("{name}-{chat}"),
+                    other => format!("{name}-{other}"),
+                };
+            } else if !is_same && new.extent > old.extent
+                || new.is_judged && !old.is_judged && new.extent >= old.extent
+            {
+                return Ok((Verdict::Extend(stored.map(Box::new), had_secrets), name));
+            } else {
+                *new = old;
+                return Ok((Verdict::Present, name));
+            }
+        }
+    }
+
+    fn by_content(&mut self, id: Option<&Id>, arrival: &Arrival) -> Result<(Verdict, String)> {
+        let name = id.map(|id| id.name.clone());
+        let count = *self
+            .repeats
+            .entry((name.clone(), arrival.print.whole))
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
+        let ending = if count > 1 { format!("-{count}") } else { String::new() };
+        let derive = |print: Print| {
+            format!("{}-{:0HASH_DIGITS$x}{ending}", name.as_deref().unwrap_or(NO_NAME), print.whole >> 48)
         };
-        let claim = self.claimed.get(&name).copied();
-        let stored =
-            || self.before.episode(&name)?.map(|stored| Ok(Print::of(&stored.to_episode()?))).transpose();
-        let holder = claim.map_or_else(stored, |claim| Ok::<_, crate::Error>(Some(claim)))?;
-        Ok(match (holder, self.on_conflict) {
-            (Some(holder), _) if print.is_in(holder) && !is_repeat => (Verdict::Present, name),
-            _ if is_derived()? => (Verdict::Present, derived),
-            (None, _) => (Verdict::Add, name),
-            _ if may_repeat && claim.is_some() => (Verdict::Rename, derived),
+        let prints = || [arrival.print].into_iter().chain(arrival.with_secrets);
+        let mut known = None;
+        for derived in prints().map(derive) {
+            if self.claimed.contains_key(&derived) || self.before.episode(&derived)?.is_some() {
+                known = Some((Verdict::Present, derived));
+            }
+        }
+        let derived = derive(arrival.print);
+        let Some(Id { name, kind }) = id else { return Ok(known.unwrap_or((Verdict::Add, derived))) };
+        let claim = self.claimed.get(name).map(|claim| claim.print);
+        let stored = self.stored(name)?.map(|stored| Print::of(&stored));
+        // Under `replace`, the last episode with an id has it, and an import without secrets removes them.
+        let replaces = self.options.on_conflict == Some(OnConflict::Replace);
+        let holders = [claim, stored.filter(|_| claim.is_none() || !replaces)];
+        let is_held = |print: Print| holders.iter().flatten().any(|&holder| print.is_in(holder));
+        let name = name.clone();
+        Ok(match (known, self.options.on_conflict.unwrap_or(OnConflict::Fail)) {
+            _ if count == 1 && prints().take(if replaces { 1 } else { 2 }).any(is_held) => {
+                (Verdict::Present, name)
+            }
+            (Some(known), _) => known,
+            _ if claim.or(stored).is_none() => (Verdict::Add, name),
+            _ if *kind == IdKind::Repeatable && claim.is_some() => (Verdict::Rename, derived),
             (_, OnConflict::Rename) => (Verdict::Rename, derived),
             (_, OnConflict::Replace) => (Verdict::Replace, name),
             (_, OnConflict::Keep) => (Verdict::Yield, name),
@@ -182,7 +199,67 @@ impl<'a> Ids<'a> {
         })
     }
 
-    pub fn claim(&mut self, id: String, print: Print) {
-        self.claimed.insert(id, print);
+    /// Looks for a stored episode of which this one is a later or an earlier copy.
+    fn by_growth(&mut self, id: Option<&Id>, arrival: &Arrival) -> Result<Option<(Verdict, String)>> {
+        let (new, secrets) = (arrival.episode, self.secrets(arrival.is_backup));
+        let is_named = id.is_some_and(|id| id.kind == IdKind::Unique);
+        let leeway = Leeway {
+            is_named,
+            is_exact: arrival.is_backup,
+            derives_states: self.options.states_from_results,
+        };
+        let stem = id.map_or(NO_NAME, |id| &id.name);
+        let keys = Vec::from_iter(prefixes(&format!("{stem}\n{}", new.task.as_text()), &new.steps));
+        self.index(keys[0], &secrets)?;
+        let alike =
+            keys.iter().rev().filter_map(|key| self.by_steps.get(key)).flat_map(|ids| ids.iter().rev());
+        let is_free = |id: &&String| self.claimed.get(*id).is_none_or(|claim| is_named && claim.is_stored);
+        for id in id.map(|id| &id.name).into_iter().chain(alike).filter(is_free).take(COMPARISONS) {
+            let Some(mut stored) = self.stored(id)? else { continue };
+            let had_secrets = secrets.redact(&mut stored) > 0;
+            match growth(&stored, new, leeway) {
+                Some(Growth::Grown) => {
+                    return Ok(Some((Verdict::Extend(Some(stored.into()), had_secrets), id.clone())));
+                }
+                Some(Growth::Known) => return Ok(Some((Verdict::Present, id.clone()))),
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes sure that `by_steps` has the episodes of one `task`.
+    fn index(&mut self, task: u128, secrets: &Secrets) -> Result<()> {
+        let opening = |id: &str, task: &str| Some(format!("{}\n{task}", stem_of(id)?));
+        if self.by_task.is_none() {
+            let mut by_task = HashMap::<_, Vec<_>>::new();
+            for stored in self.before.episodes() {
+                let stored = stored?;
+                let key = opening(stored.id(), &secrets.mask(stored.task().unwrap_or_default()));
+                key.and_then(|key| prefixes(&key, &[]).next())
+                    .into_iter()
+                    .for_each(|key| by_task.entry(key).or_default().push(stored.id().to_owned()));
+            }
+            self.by_task = Some(by_task);
+        }
+        for id in self.by_task.as_mut().and_then(|by_task| by_task.remove(&task)).unwrap_or_default() {
+            let Some(mut stored) = self.stored(&id)? else { continue };
+            secrets.redact(&mut stored);
+            let opening = opening(&id, stored.task.as_text()).unwrap_or_default();
+            let key = prefixes(&opening, &stored.steps).nth(settled(&stored.steps)).unwrap_or_default();
+            self.by_steps.entry(key).or_default().push(id);
+        }
+        Ok(())
+    }
+}
+
+/// What comes before the hash, in an id that has one.
+fn stem_of(id: &str) -> Option<&str> {
+    let is_hash = |part: &str| part.len() == HASH_DIGITS && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let (rest, last) = id.rsplit_once('-')?;
+    if is_hash(last) {
+        Some(rest)
+    } else {
+        rest.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map(|(stem, _)| stem)
     }
 }

@@ -1,20 +1,25 @@
 //! One file of an import, and the first pass over it, which checks and surveys.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::value::RawValue;
 
 use super::container;
-use super::entry::{Context, Entry};
+use super::entry::{Context, Entry, IdKind};
 use super::error::{ImportError, Place};
+use super::family::Family;
 use super::options::{Format, Options};
 use super::reader::Sink;
+use super::receipts::receipt;
 use super::records::read_value;
-use super::source::Source;
+use super::source::{Source, no_copy};
+use super::text::decoded;
+use super::trace::Span;
 use super::workload::Workload;
+use crate::format::commit::Receipt;
 
 #[derive(Debug)]
 pub(super) struct Input {
@@ -27,13 +32,22 @@ pub(super) struct Input {
 pub(super) enum Content {
     /// Not held open, since there may be thousands.
     Path(PathBuf),
+    /// Files that are read one after another, as one.
+    Parts(Vec<PathBuf>),
     /// A temporary copy of what can be read only once.
     Copy(File),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
+    /// Those of traces aside.
     pub episodes: u64,
+    pub traces: HashSet<String>,
+    /// The layout of the last record that had one.
+    pub format: Option<Format>,
+    pub family: Family,
+    /// What the file was like before it was read, and its size.
+    pub receipt: Option<(Receipt, u64)>,
     pub has_vectors: bool,
     pub workload: Workload,
     /// Each model named, and where it first was.
@@ -46,7 +60,7 @@ pub(super) struct Survey {
     /// Whether any record is in a known layout, right or wrong.
     pub is_recognised: bool,
     reads_on: bool,
-    reads_past_unknown: bool,
+    pub is_in_folder: bool,
 }
 
 impl Input {
@@ -59,26 +73,40 @@ impl Input {
         options: &Options,
     ) -> Result<Self, ImportError> {
         let mut survey =
-            Survey { reads_on: options.skip_invalid, reads_past_unknown: in_folder, ..Survey::default() };
+            Survey { reads_on: options.skip_invalid, is_in_folder: in_folder, ..Survey::default() };
         let mut input = Self { name, content, survey: Survey::default() };
-        input.read(rest, options, &[], &mut survey)?;
+        survey.receipt =
+            input.path().and_then(|path| Some((receipt(path, options)?, path.metadata().ok()?.len())));
+        survey.format = input.read(
+            rest,
+            &Context { is_in_folder: in_folder, ..Context::new(options, input.path(), &[]) },
+            &mut survey,
+        )?;
+        survey.is_recognised |= survey.format.is_some();
         input.survey = survey;
         Ok(input)
     }
 
-    /// Sends the episodes to `sink`, and returns what was assumed or left out on the way.
+    /// Sends the episodes to `sink`, and returns the layout of the last record that had one.
     pub fn read(
         &self,
         rest: Option<&mut dyn Read>,
-        options: &Options,
-        sequels: &[Box<RawValue>],
+        context: &Context,
         sink: &mut dyn Sink,
-    ) -> Result<BTreeSet<String>, ImportError> {
-        let context = Context { options, path: self.path(), sequels, notes: Default::default() };
+    ) -> Result<Option<Format>, ImportError> {
         let file = self.open()?;
         let mut source = Source::new(&file, rest.map(|rest| rest as _));
-        container::read(&self.name, &mut source, &context, sink).or_else(|error| sink.reject(error))?;
-        Ok(context.notes.into_inner())
+        container::read(&self.name, &mut source, context, sink)
+            .or_else(|error| sink.reject(error).map(|()| None))
+    }
+
+    /// What shows, once it has been stored, that it need not be read again. Only a coding agent's log gets one: the
+    /// ids in other files depend on what else is imported.
+    pub fn receipt(&self) -> Option<(Receipt, u64)> {
+        let Survey { receipt, format, episodes, invalid, .. } = self.survey;
+        let (receipt, bytes) =
+            receipt.filter(|_| invalid == 0 && format.is_some_and(Format::is_of_coding_agent))?;
+        Some((Receipt { episodes, ..receipt }, bytes))
     }
 
     /// The one value that the file holds.
@@ -89,17 +117,26 @@ impl Input {
         read_value(&self.name, &mut content, |document| Ok(document.0.to_owned()))
     }
 
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         if let Content::Path(path) = &self.content { Some(path) } else { None }
     }
 
     fn open(&self) -> Result<File, ImportError> {
         match &self.content {
             Content::Path(path) => File::open(path),
+            Content::Parts(paths) => joined(paths),
             Content::Copy(copy) => copy.try_clone(),
         }
         .map_err(|cause| ImportError::read(&self.name, cause))
     }
+}
+
+fn joined(paths: &[PathBuf]) -> io::Result<File> {
+    let mut whole = BufWriter::new(tempfile::tempfile().map_err(no_copy)?);
+    for path in paths {
+        io::copy(&mut decoded(File::open(path)?).chain(&b"\n"[..]), &mut whole)?;
+    }
+    Ok(whole.into_inner()?)
 }
 
 impl Sink for Survey {
@@ -111,15 +148,25 @@ impl Sink for Survey {
         self.is_recognised = true;
         self.has_vectors |= entry.episode.has_vectors();
         self.workload.add(&entry.episode);
+        entry
+            .id
+            .iter()
+            .filter(|id| id.kind == IdKind::Revisable)
+            .for_each(|id| self.family.add(&id.name, &entry.episode));
         if let Some(embedder) = entry.embedder {
             self.embedders.entry(embedder).or_insert_with(|| place.clone());
         }
         Ok(())
     }
 
+    fn accept_span(&mut self, _: &Place, _: Format, span: Span) -> Result<(), ImportError> {
+        self.traces.insert(span.trace);
+        Ok(())
+    }
+
     fn reject(&mut self, error: ImportError) -> Result<(), ImportError> {
         let is_unknown = matches!(error, ImportError::UnknownLayout { .. });
-        if !error.is_of_record() || !(self.reads_on || is_unknown && self.reads_past_unknown) {
+        if !error.is_of_record() || !(self.reads_on || is_unknown && self.is_in_folder) {
             return Err(error);
         }
         self.invalid += 1;

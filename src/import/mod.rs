@@ -23,30 +23,32 @@
 //! ```
 
 // From bytes to episodes: each group uses only those above it.
+mod keys;
 mod memory;
 mod options;
 mod source;
 mod text;
-mod time;
 mod tool_results;
 mod workload;
 
 mod error;
-mod json;
 
 mod entry;
 mod partition;
 mod records;
+mod spool;
 
 mod outcome;
-mod start;
 
-mod dialogue;
+mod react;
 mod state;
 
 #[cfg(feature = "request")]
 pub(crate) mod deserialize;
 mod table;
+
+mod logs;
+mod trace;
 
 mod layout;
 
@@ -54,20 +56,29 @@ mod reader;
 
 mod container;
 mod folder;
-mod identity;
+mod growth;
+mod print;
 
-mod input;
+mod family;
+mod identity;
+mod receipts;
+mod review;
 mod summary;
 
-mod files;
+mod input;
+mod pass;
 
+mod files;
+mod watch;
+
+pub use crate::json::time::{TimeError, format_time, parse_time};
 pub use error::{ImportError, Place};
 pub use files::Import;
 pub use options::{Field, Format, OnConflict};
 pub use state::read_state;
 pub use summary::Summary;
-pub use time::{TimeError, format_time, parse_time};
 pub use tool_results::ToolResults;
+pub use watch::Watch;
 
 #[cfg(feature = "parquet")]
 pub use crate::export::export_parquet;

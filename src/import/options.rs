@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use regex::Regex;
+
+use crate::Secrets;
 use crate::named::named;
 
 named! {
@@ -9,7 +12,7 @@ named! {
     Format {
         /// episodb's own.
         Native = "native",
-        /// OpenAI messages, Anthropic content blocks or ShareGPT conversations.
+        /// Messages, as a provider or an agent framework writes them.
         Chat = "chat" | "openai" | "anthropic" | "sharegpt",
         /// ReAct text, with `> action` lines or with `Action:` and `Observation:`.
         React = "react",
@@ -25,10 +28,31 @@ named! {
         RewardPrediction = "rewardprediction",
         /// StateFactory's output.
         StateFactory = "statefactory",
+        /// Claude Code's transcripts.
+        ClaudeCode = "claude-code",
+        /// Codex CLI's rollouts.
+        Codex = "codex",
+        /// Gemini CLI's chats.
+        GeminiCli = "gemini-cli",
+        /// OpenTelemetry's spans, under the GenAI conventions, OpenInference or OpenLLMetry.
+        Otel = "otel",
+        /// LangSmith's runs.
+        LangSmith = "langsmith",
+        /// Langfuse's traces.
+        Langfuse = "langfuse",
+        /// Inspect AI's logs.
+        Inspect = "inspect",
         /// One step a row.
         Table = "table" | "csv",
         /// One episode a record, with a list of steps that are read as a table's rows.
         Nested = "nested",
+    }
+}
+
+impl Format {
+    /// Whether it is a coding agent's log, which shows its episodes and their ids with no other file's help.
+    pub(super) fn is_of_coding_agent(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::GeminiCli)
     }
 }
 
@@ -84,13 +108,18 @@ named! {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Options {
     pub format: Option<Format>,
     pub fields: BTreeMap<Field, String>,
     pub on_conflict: Option<OnConflict>,
     pub skip_invalid: bool,
     pub states_from_results: bool,
+    /// Whether files are watched, so that any of them may be empty or half written.
+    pub is_watching: bool,
+    pub secrets: Secrets,
+    pub task_pattern: Option<Regex>,
+    pub action_pattern: Option<Regex>,
 }
 
 impl Options {

@@ -1,7 +1,7 @@
 //! How an episode went, from the scores, flags and statuses that other tools write.
 
 use super::entry::Context;
-use super::json::{Fields, Json, Parsed, same_name};
+use crate::json::{Fields, Json, Object, Parsed, same_name};
 
 const SCORES: &[&str] = &["outcome", "reward"];
 pub(super) const SUCCESSES: &[&str] = &[
@@ -19,6 +19,17 @@ pub(super) const SUCCESSES: &[&str] = &[
 const CHECKS: &[&str] = &["correct", "is_correct", "passed", "solved", "is_solved"];
 const FAILURES: &[&str] = &["failed", "is_failed", "failure", "is_failure"];
 const STATUSES: &[&str] = &["outcome", "status", "final_status", "task_status", "result", "verdict"];
+const JUDGEMENTS: &[&str] = &[
+    "correctness",
+    "accuracy",
+    "pass",
+    "exact_match",
+    "task_completion",
+    "task_completed",
+    "goal_achieved",
+    "verdict",
+];
+const THUMBS: &[&str] = &["user_feedback", "user_score", "feedback", "thumbs", "thumbs_up"];
 /// What a status says of a run that was cut short. Its work may have been judged good all the same.
 const BREAKDOWNS: &[&str] =
     &["error", "errored", "timeout", "timed_out", "crashed", "aborted", "cancelled", "canceled"];
@@ -45,6 +56,24 @@ pub(super) fn stated(fields: &Fields, context: &Context) -> Parsed<Option<f64>> 
     let bit =
         || flags().find_map(|name| fields.value(name)?.number().ok().filter(|bit| [0.0, 1.0].contains(bit)));
     Ok(flag.map(f64::from).or_else(score).or_else(bit))
+}
+
+/// The outcome in the field that the caller named.
+pub(super) fn named(record: &Object, name: &str, context: &Context) -> Parsed<Option<f64>> {
+    if record.value(name).is_none() {
+        context.note(format!("some episodes have no {name:?}, and so no outcome"));
+    }
+    Ok(record.get(name, |value| value.verdict(value.mark()))?.flatten())
+}
+
+/// The outcome among the scores that judges gave, each under a name of their choosing.
+pub(super) fn of_scores(scores: &Object) -> Option<f64> {
+    let score = |name: &&str| {
+        scores.value(scores.spelling(name)?).and_then(|value| value.verdict(value.mark()).ok()?)
+    };
+    let plain = [SCORES, SUCCESSES, CHECKS, JUDGEMENTS].into_iter().flatten().find_map(score);
+    // Beyond a thumb up or down, the scale is unknown.
+    plain.or_else(|| THUMBS.iter().find_map(score).filter(|thumb| thumb.abs() <= 1.0))
 }
 
 /// The value of a flag or a status in lower case, for comparing rows. Other fields, and `running`, give none.

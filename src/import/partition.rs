@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
-use super::json::{Json, Object, cell};
+use crate::json::{Json, Object, cell};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 

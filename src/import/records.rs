@@ -7,8 +7,8 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
-use super::json::{FIELDS, Fault, Json, Kind, Object, Parsed};
 use super::text::{BadText, Meter, Text};
+use crate::json::{FIELDS, Fault, Json, Kind, Object, Parsed, fields_of};
 
 /// How an object that is no record itself may hold many, which are then read one at a time.
 pub(super) struct Envelopes {
@@ -34,12 +34,36 @@ pub(super) fn walk<E: From<ImportError>>(
     envelopes: &Envelopes,
     visit: &mut dyn FnMut(&Place, Record) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut parser = serde_json::Deserializer::from_reader(Text::new(source, meter));
+    let mut text = Text::new(source, meter);
     let mut walk = Walk { meter, envelopes, visit, place: Place::new(file, 1), stopped_by: None };
+    let mut starts: &[u8] = b"{\r\n";
     loop {
+        walk.place.line = meter.line();
+        meter.settle();
+        let line = text.line(starts).map_err(|cause| ImportError::unreadable(&walk.place, cause))?;
+        // A record that fills its line is parsed from memory, which is several times as fast.
+        if let Some(line) = line {
+            let fields = str::from_utf8(line).ok().and_then(fields_of);
+            let is_record = |(name, value): &(String, Json)| {
+                !envelopes.lists.contains(&&**name) && !(envelopes.is_record)(*value)
+            };
+            let fields = fields.filter(|fields| fields.iter().all(is_record));
+            if fields.is_some() || line.trim_ascii().is_empty() {
+                meter.begin_record();
+                fields.map_or(Ok(()), |fields| {
+                    (walk.visit)(&walk.place, Record::Object(Object::new(fields)))
+                })?;
+                let length = line.len();
+                text.skip_line(length);
+                starts = b"{\r\n";
+                continue;
+            }
+        }
+        let (first_line, mut parser) = (meter.line(), serde_json::Deserializer::from_reader(&mut text));
         let next = parser.end();
         walk.place.line = meter.line();
         meter.settle();
+        let start = walk.place.line;
         let walked = match next {
             Ok(()) => return Ok(()),
             Err(error) if error.is_io() => Err(error),
@@ -47,8 +71,13 @@ pub(super) fn walk<E: From<ImportError>>(
             Err(_) => parser.deserialize_any(&mut walk),
         };
         if let Err(error) = walked {
-            return Err(walk.stopped_by.take().unwrap_or_else(|| explain(error, &walk.place, meter).into()));
+            meter.is_cut.set(error.is_eof() && meter.line() == start);
+            return Err(walk
+                .stopped_by
+                .take()
+                .unwrap_or_else(|| explain(error, first_line, &walk.place, meter).into()));
         }
+        starts = b"\r\n";
     }
 }
 
@@ -59,12 +88,13 @@ pub(super) fn read_value<T>(
     read: fn(Json) -> Parsed<T>,
 ) -> Result<T, ImportError> {
     let (meter, place) = (Meter::default(), Place::new(file, 1));
-    let value: Box<RawValue> =
-        serde_json::from_reader(Text::new(source, &meter)).map_err(|error| explain(error, &place, &meter))?;
+    let value: Box<RawValue> = serde_json::from_reader(Text::new(source, &meter))
+        .map_err(|error| explain(error, 1, &place, &meter))?;
     read(Json(&value)).map_err(|fault| ImportError::invalid(&place, fault))
 }
 
-fn explain(error: serde_json::Error, place: &Place, meter: &Meter) -> ImportError {
+/// The parser began on `first_line`.
+fn explain(error: serde_json::Error, first_line: u64, place: &Place, meter: &Meter) -> ImportError {
     let here = Place { line: meter.line(), ..place.clone() };
     if error.is_io() {
         return ImportError::unreadable(&here, io::Error::from(error));
@@ -82,7 +112,10 @@ fn explain(error: serde_json::Error, place: &Place, meter: &Meter) -> ImportErro
     };
     // A line that is cut short only shows on the next one, so the record's own line is named.
     let place = if place.entry.is_some() { &here } else { place };
-    ImportError::invalid(place, format_args!("invalid JSON: {error}{hint}"))
+    let position = |line| format!(" at line {line} column {}", error.column());
+    let line = error.line() as u64;
+    let problem = error.to_string().replace(&position(line), &position(line + first_line - 1));
+    ImportError::invalid(place, format_args!("invalid JSON: {problem}{hint}"))
 }
 
 struct Walk<'a, E> {

@@ -25,7 +25,6 @@ impl<'a> Source<'a> {
     }
 
     /// The whole content as a file, for what is read from its end.
-    #[cfg(feature = "parquet")]
     pub fn as_file(&mut self) -> io::Result<File> {
         if self.rest.is_none() && !self.is_gzipped()? {
             return self.file.try_clone();

@@ -6,8 +6,8 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::error::ImportError;
-use super::json::{Json, Kind, Parsed};
 use super::records::read_value;
+use crate::json::{Json, Kind, Parsed};
 use crate::types::SENTENCE_KEY;
 use crate::{JsonValue, Object, State};
 

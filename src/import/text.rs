@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -12,6 +13,8 @@ use super::memory;
 const RECORD_BYTES: usize = 512 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// A longer line of JSON may hold many records, and is parsed as it is read.
+const WHOLE_LINE_BYTES: usize = 16 << 20;
 /// How many times its size a record takes while it is parsed: JSON, and a line, which is cut into cells.
 const JSON_COPIES: usize = 2;
 const LINE_COPIES: usize = 6;
@@ -37,6 +40,8 @@ pub(super) struct Meter {
     limited_bytes: Cell<usize>,
     is_open_ended: Cell<bool>,
     settled_line: Cell<u64>,
+    /// Whether the text has ended in the midst of a record, on that record's first line.
+    pub is_cut: Cell<bool>,
 }
 
 impl Meter {
@@ -77,6 +82,12 @@ impl Meter {
         self.is_open_ended.set(is_open_ended);
     }
 
+    #[inline]
+    fn pass(&self, byte: u8) {
+        self.last_byte.set(byte);
+        self.line_breaks.update(|count| count + u64::from(byte == b'\n'));
+    }
+
     fn count(&self, bytes: &[u8]) {
         let starts_over = self.is_open_ended.get() && bytes.contains(&b'"');
         self.limited_bytes.update(|count| if starts_over { 0 } else { count + bytes.len() });
@@ -97,8 +108,8 @@ struct Limited<'a> {
 }
 
 impl<'a> Limited<'a> {
-    fn buffered(source: &'a mut dyn Read, meter: &'a Meter, copies: usize) -> BufReader<Self> {
-        BufReader::with_capacity(BUFFER_BYTES, Self { text: Box::new(decoded(source)), meter, copies })
+    fn new(source: &'a mut dyn Read, meter: &'a Meter, copies: usize) -> Self {
+        Self { text: Box::new(decoded(source)), meter, copies }
     }
 }
 
@@ -113,24 +124,65 @@ impl Read for Limited<'_> {
 }
 
 /// Text for `serde_json`, which tells a position only with an error. So its lines are counted here.
-pub(super) struct Text<'a>(BufReader<Limited<'a>>, &'a Meter);
+pub(super) struct Text<'a> {
+    source: Limited<'a>,
+    buffer: Vec<u8>,
+    /// The part of the buffer that has been filled and not yet read.
+    unread: Range<usize>,
+}
 
 impl<'a> Text<'a> {
     pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
-        Self(Limited::buffered(source, meter, JSON_COPIES), meter)
+        Self { source: Limited::new(source, meter, JSON_COPIES), buffer: Vec::new(), unread: 0..0 }
+    }
+
+    /// Returns whether there was more.
+    fn fill(&mut self) -> io::Result<bool> {
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
+        self.buffer.resize(self.buffer.len().max(self.unread.end + BUFFER_BYTES), 0);
+        let length = self.source.read(&mut self.buffer[self.unread.end..][..BUFFER_BYTES])?;
+        self.unread.end += length;
+        Ok(length > 0)
+    }
+
+    /// The rest of the line with its line break, if it begins with one of `starts` and is not very long. It is
+    /// left unread.
+    pub fn line(&mut self, starts: &[u8]) -> io::Result<Option<&[u8]>> {
+        let mut length = 0;
+        while length < self.unread.len() || self.fill()? {
+            let unread = &self.buffer[self.unread.clone()];
+            if !starts.contains(&unread[0]) || length > WHOLE_LINE_BYTES {
+                return Ok(None);
+            }
+            length += (&unread[length..]).skip_until(b'\n')?;
+            if unread[length - 1] == b'\n' {
+                break;
+            }
+        }
+        Ok(Some(&self.buffer[self.unread.start..][..length]).filter(|line| !line.is_empty()))
+    }
+
+    /// Reads past a [line](Self::line) of this length.
+    pub fn skip_line(&mut self, length: usize) {
+        self.unread.start += length;
+        self.source.meter.pass(self.buffer[self.unread.start - 1]);
     }
 }
 
 impl Read for Text<'_> {
+    /// `serde_json` asks for a byte at a time.
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(text, meter) = self;
-        let length = text.read(buffer)?;
-        for &byte in &buffer[..length] {
-            meter.last_byte.set(byte);
-            meter.line_breaks.set(meter.line_breaks.get() + u64::from(byte == b'\n'));
+        if buffer.is_empty() || self.unread.is_empty() && !self.fill()? {
+            return Ok(0);
         }
-        Ok(length)
+        buffer[0] = self.buffer[self.unread.start];
+        self.unread.start += 1;
+        self.source.meter.pass(buffer[0]);
+        Ok(1)
     }
 }
 
@@ -145,7 +197,8 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(source: &'a mut dyn Read, meter: &'a Meter) -> Self {
-        Self { text: Limited::buffered(source, meter, LINE_COPIES), ahead: VecDeque::new(), number: 0 }
+        let text = BufReader::with_capacity(BUFFER_BYTES, Limited::new(source, meter, LINE_COPIES));
+        Self { text, ahead: VecDeque::new(), number: 0 }
     }
 
     pub fn read(&mut self) -> io::Result<Option<String>> {

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::json::Json;
+use crate::json::Json;
 use crate::reward::is_identifier;
 use crate::{Episode, JsonValue, Object, State, limits};
 

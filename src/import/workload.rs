@@ -7,6 +7,7 @@ use twox_hash::XxHash3_128;
 
 use crate::catalog::Dictionary;
 use crate::error::Result;
+use crate::secrets::Secrets;
 use crate::types::{Embedder, Episode, State, embed_all};
 
 /// This many give the number of distinct texts to within about a tenth.
@@ -54,10 +55,11 @@ impl Workload {
     }
 
     /// Times `model` on some of the texts that `stored` has not embedded, unless they are few.
-    pub fn time(&self, stored: &Dictionary, model: &dyn Embedder) -> Result<Duration> {
-        let mut new = Vec::new();
-        for text in self.0.values() {
-            new.extend(stored.embedding(text)?.is_none().then_some(text.as_str()));
+    pub fn time(&self, stored: &Dictionary, model: &dyn Embedder, secrets: &Secrets) -> Result<Duration> {
+        // The model may be a server.
+        let (texts, mut new) = (Vec::from_iter(self.0.values().map(|text| secrets.mask(text))), Vec::new());
+        for text in &texts {
+            new.extend(stored.embedding(text)?.is_none().then_some(&**text));
         }
         let cost = |text: &&str| OVERHEAD_BYTES + text.len().min(READ_BYTES);
         let sampled_share = self.greatest_hash().map_or(1.0, |hash| (hash as f64 + 1.0) / u64::MAX as f64);

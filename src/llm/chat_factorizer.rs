@@ -8,7 +8,7 @@ use super::chat::Completed;
 use super::exchange::json_text;
 use super::objects::{Objects, Reply, reply_format};
 use super::{Client, Factorization, Factorizer, LlmError, Message, Scene};
-use crate::{Object, State};
+use crate::{Object, Secrets, State};
 
 struct Question {
     instructions: &'static str,
@@ -44,7 +44,7 @@ impl Facts<'_> {
     /// Servers read the likes of `<|im_end|>` and `[INST]` as the end of a turn even between quotes, so
     /// their brackets are escaped. Outside a string, JSON has no bracket of either sort.
     fn to_prompt(&self) -> String {
-        let json = json_text(self);
+        let json = Secrets::new().mask(&json_text(self)).into_owned();
         let mut prompt = String::with_capacity(json.len());
         for (at, char) in json.char_indices() {
             match char {

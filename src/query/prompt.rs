@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::Continuation;
+use crate::secrets::Secrets;
 use crate::text::is_unprintable;
 
 /// How much of each hit is shown, in characters of each text.
@@ -32,9 +33,9 @@ const DETAILS: [Detail; 5] = [
 ///
 /// An outcome other than 0 or 1 is given as its number, and so is 1 in a file that has higher ones.
 ///
-/// Stored text appears only inside double quotes, with quotes, backslashes, line breaks and
-/// invisible characters escaped, so it cannot end its line or pass for another hit. To fit the
-/// budget, context is shortened and then dropped, long texts are cut, and the last hits are left
+/// The well-known kinds of [`Secrets`] are masked. Stored text appears only inside double quotes, with quotes,
+/// backslashes, line breaks and invisible characters escaped, so it cannot end its line or pass for another hit.
+/// To fit the budget, context is shortened and then dropped, long texts are cut, and the last hits are left
 /// out. If not even one action of the first hit fits, the result is empty.
 pub fn render_prompt(hits: &[Continuation], budget: usize) -> String {
     let mut best = (0, String::new());
@@ -94,6 +95,7 @@ fn ending(hit: &Continuation) -> Option<String> {
 }
 
 fn quote(text: &str, most_chars: usize) -> String {
+    let (text, _) = Secrets::new().mask_start(text, most_chars * size_of::<char>());
     let (mut quoted, mut chars) = (String::from('"'), text.chars());
     for char in chars.by_ref().take(most_chars) {
         if needs_escape(char) { quoted.extend(char.escape_default()) } else { quoted.push(char) }

@@ -131,9 +131,7 @@ impl Episode {
             result,
             started: episode.start_time().map(format_time),
             unfinished: !episode.is_finished(),
-            metadata: Few::of(episode.metadata()?, |(key, value)| {
-                [texts.phrase(key), texts.phrase(&value.to_string())]
-            }),
+            metadata: Few::of(episode.metadata()?, |(key, value)| texts.pair(key, &value.to_string())),
             length: episode.step_count(),
             steps,
         })

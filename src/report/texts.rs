@@ -1,9 +1,10 @@
-//! The texts of a report: each once, cut to length, and with nothing in it that a browser would obey.
+//! The texts of a report: each once, cut to length, and with no secret and nothing that a browser would obey.
 
 use std::collections::HashMap;
 
 use serde::{Serialize, Serializer};
 
+use crate::secrets::Secrets;
 use crate::text::escape;
 
 /// A text's place in the table.
@@ -34,16 +35,26 @@ impl Texts {
         self.add(text, PHRASE_BYTES)
     }
 
+    /// A key and its value.
+    pub fn pair(&mut self, key: &str, value: &str) -> [Text; 2] {
+        [self.phrase(key), self.value(key, value)]
+    }
+
+    pub fn value(&mut self, key: &str, value: &str) -> Text {
+        self.phrase(Secrets::new().mask_value(key, value))
+    }
+
     /// Whether the page has become as large as it should be.
     pub fn is_full(&self) -> bool {
         self.bytes >= MOST_BYTES
     }
 
     fn add(&mut self, text: &str, most_bytes: usize) -> Text {
+        let (text, unread) = Secrets::new().mask_start(text, most_bytes);
         let (kept, rest) = text.split_at(text.floor_char_boundary(most_bytes));
         let mut shown = escape_but_lines(&kept.replace("\r\n", "\n"));
-        if !rest.is_empty() {
-            shown += &format!("… [{} more bytes]", in_thousands(rest.len()));
+        if rest.len() + unread > 0 {
+            shown += &format!("… [{} more bytes]", in_thousands(rest.len() + unread));
         }
         let next = self.places.len();
         *self.places.entry(shown).or_insert_with_key(|shown| {

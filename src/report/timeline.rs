@@ -133,7 +133,7 @@ impl<'s, 't> Timeline<'s, 't> {
 
 impl Thing {
     fn new(object: &Object, texts: &mut Texts) -> Self {
-        let attributes = Few::of(object.leaves(), |(key, value)| [key, value].map(|text| texts.phrase(text)));
+        let attributes = Few::of(object.leaves(), |(key, value)| texts.pair(key, value));
         Self { name: texts.phrase(object.name()), attributes }
     }
 }
@@ -144,7 +144,7 @@ impl Difference {
             Change::Appeared(object) => Self::Appeared(Thing::new(object, texts)),
             Change::Vanished(object) => Self::Vanished(Thing::new(object, texts)),
             Change::Attribute { object, key, before, after, .. } => {
-                let [before, after] = [before, after].map(|value| value.map(|value| texts.phrase(value)));
+                let [before, after] = [before, after].map(|value| value.map(|value| texts.value(key, value)));
                 Self::Changed { name: texts.phrase(object), key: texts.phrase(key), before, after }
             }
         }
@@ -154,8 +154,8 @@ impl Difference {
 impl Route {
     fn new(route: &ObjectRoute, texts: &mut Texts) -> Self {
         let branch = |route: &AttributeRoute| Branch {
-            wanted: [&route.key, &route.value].map(|text| texts.phrase(text)),
-            found: route.found.as_ref().map(|(key, value)| [key, value].map(|text| texts.phrase(text))),
+            wanted: texts.pair(&route.key, &route.value),
+            found: route.found.as_ref().map(|(key, value)| texts.pair(key, value)),
             keys: route.key_similarity,
             score: route.score,
         };

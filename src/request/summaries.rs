@@ -38,6 +38,8 @@ as_json! {
     Summary: |summary| {
         "episodes": summary.episodes,
         "steps": summary.steps,
+        "extended": summary.extended,
+        "secrets": summary.secrets,
         "already_present": summary.already_present,
         "conflicting": summary.conflicting,
         "invalid": summary.invalid,

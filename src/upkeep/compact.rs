@@ -10,7 +10,9 @@ const LEAST_DEAD_BYTES: u64 = 1 << 20;
 
 /// Writes everything that is live in `source` as the only commit of the new file that `writer` has begun.
 pub(crate) fn rewrite(source: &Catalog, writer: Writer, indexing: Indexing) -> Result<Version> {
-    copy(source, Changes::new(writer, Catalog::default(), None)?, indexing)
+    let mut changes = Changes::new(writer, Catalog::default(), None)?;
+    changes.receipts = source.receipts().ok().filter(|receipts| !receipts.is_empty());
+    copy(source, changes, indexing)
 }
 
 /// Like `rewrite`, with vectors quantised to a byte a dimension. Such a file has no codes to speed up an

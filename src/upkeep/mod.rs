@@ -4,6 +4,7 @@ pub(crate) mod compact;
 mod index_rules;
 mod invariants;
 mod list_rules;
+pub(crate) mod redact;
 pub(crate) mod reembed;
 mod replay;
 mod rule;

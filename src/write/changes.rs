@@ -14,7 +14,9 @@ use super::validate::{self, Validator};
 use super::version::Version;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::format::commit::{DIMENSION, ERASURE_DUE, FINGERPRINT, MODEL, NAME, Totals};
+use crate::format::commit::{
+    DIMENSION, ERASURE_DUE, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, Totals,
+};
 use crate::format::dictionary::GoalId;
 use crate::format::section::Span;
 use crate::limits;
@@ -33,6 +35,8 @@ pub(crate) struct Changes {
     /// Whether content that this transaction wrote has been replaced or removed again, so that the file may
     /// need erasing.
     has_dropped_content: bool,
+    /// The receipts to write in place of the file's.
+    pub receipts: Option<Vec<Receipt>>,
     pub(super) interner: Interner,
     pub embedder: Option<Arc<dyn Embedder>>,
     pub(super) writer: Writer,
@@ -48,6 +52,7 @@ impl Changes {
             drafts: Drafts::new(),
             is_new,
             has_dropped_content: false,
+            receipts: None,
             interner,
             embedder,
             writer,
@@ -73,7 +78,7 @@ impl Changes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.drafts.is_empty()
+        self.drafts.is_empty() && self.receipts.is_none()
     }
 
     /// Fails if an earlier write did.
@@ -122,7 +127,14 @@ impl Changes {
     /// Replaces everything known of episode `id` with `draft`, a whole episode or a tombstone.
     pub(super) fn put(&mut self, id: &str, mut draft: Box<Draft>) -> Result<()> {
         let serial = self.serial_of(id)?;
-        self.has_dropped_content |= self.drafts.get(id).is_some_and(|earlier| !draft.has_content_of(earlier));
+        if let Some(earlier) = self.drafts.get(id) {
+            self.has_dropped_content |= !draft.extends && !draft.has_content_of(earlier);
+            draft.extends &= earlier.extends || !earlier.revises || earlier.first_step > 0;
+        }
+        if serial.is_some() && !draft.extends {
+            // A receipt says that a log's episodes are here as the log has them.
+            (self.catalog.receipts, self.receipts) = (None, None);
+        }
         draft.revises = self.drafts.get(id).map_or(serial.is_some(), |earlier| earlier.revises);
         let next_serial = &mut self.catalog.totals.next_serial;
         draft.serial =
@@ -143,7 +155,12 @@ impl Changes {
     }
 
     /// Stores `episode`, in place of any with its id.
-    pub fn store(&mut self, mut episode: Episode) -> Result<()> {
+    pub fn store(&mut self, episode: Episode) -> Result<()> {
+        self.store_as(episode, false)
+    }
+
+    /// If it `extends` the one with its id, what it lacks of that is not erased: it was only cut short.
+    pub fn store_as(&mut self, mut episode: Episode, extends: bool) -> Result<()> {
         // Rounded vectors would pass for exact ones.
         if episode.provenance.is_rounded && episode.has_vectors() {
             return Err(Error::Reduced);
@@ -151,7 +168,8 @@ impl Changes {
         let dimension = self.validate(|validator| validator.episode(&mut episode))?;
         self.embed_if_due()?;
         self.catalog.dictionary.dimension = dimension;
-        let draft = self.intake().episode(&episode)?;
+        let mut draft = self.intake().episode(&episode)?;
+        draft.extends = extends;
         self.put(&episode.id, draft)
     }
 
@@ -224,7 +242,8 @@ impl Changes {
             let head = self.catalog.find(id).ok()??;
             Draft::assemble(&head, &self.catalog.extents(head, 0).ok()?, NO_RESCUE).ok()
         };
-        let mut replacements = self.drafts.iter().filter(|(_, draft)| draft.revises && draft.first_step == 0);
+        let mut replacements =
+            self.drafts.iter().filter(|(_, draft)| draft.revises && draft.first_step == 0 && !draft.extends);
         // An old version that cannot be read is assumed to lose content.
         self.has_dropped_content
             || replacements.any(|(id, draft)| stored(id).is_none_or(|old| !draft.has_content_of(&old)))
@@ -332,7 +351,7 @@ impl Changes {
         let totals = self.new_totals()?;
         // `writer` is bound first so that it is dropped last: its rollback truncates the file, which nothing
         // may still have mapped.
-        let Self { mut writer, mut catalog, drafts, mut interner, embedder, .. } = self;
+        let Self { mut writer, mut catalog, drafts, mut interner, embedder, receipts, .. } = self;
         let out = &mut writer.out;
         if let Some(embedder) = embedder {
             interner.embed_pending(out, &*embedder)?;
@@ -344,6 +363,11 @@ impl Changes {
             catalog.segments.push(write_segment(out, &drafts, &catalog.dictionary, span)?);
         }
         drop(drafts);
+        if let Some(receipts) = receipts {
+            out.begin(RECEIPTS, Span::default())?;
+            out.column(LOGS, &receipts)?;
+            catalog.receipts = Some(out.finish()?);
+        }
         let upkeep = |out: &mut SectionWriter| {
             let mut kept = catalog.clone();
             if indexing == Indexing::Now {

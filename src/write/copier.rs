@@ -13,7 +13,7 @@ use crate::format::dictionary::{
 use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
 use crate::limits;
-use crate::types::{EmbedderId, Object, Value, check_embedder, embedder_required, may_be_misread};
+use crate::types::{EmbedderId, Episode, Object, Value, check_embedder, embedder_required, may_be_misread};
 
 /// Stands for a text or an object that salvage could not read.
 const GAP: &str = "[lost to damage]";
@@ -99,25 +99,49 @@ impl<'a> Copier<'a> {
     }
 
     /// Like [`rewrite`](Self::rewrite), but every text is embedded by the target's model.
-    pub fn reembed(
+    pub fn reembed(source: &Catalog, target: &mut Changes, on_episode: impl FnMut(LeftBehind)) -> Result<()> {
+        let keeps_supplied =
+            check_embedder(source.embedder.as_ref(), target.base().embedder.as_ref()).is_ok();
+        let copier = Copier::renewing(Renewal::All { keeps_supplied }, &source.dictionary, target);
+        copier.each(source, |_| Ok(None), on_episode)
+    }
+
+    /// Like [`rewrite`](Self::rewrite), but an episode that `revised` gives anew is stored as that.
+    pub fn revise(
         source: &Catalog,
         target: &mut Changes,
+        revised: impl FnMut(Record) -> Result<Option<Episode>>,
+    ) -> Result<()> {
+        Copier::new(&source.dictionary, source.embedder.as_ref(), target)?.each(source, revised, |_| {})
+    }
+
+    fn each(
+        mut self,
+        source: &Catalog,
+        mut revised: impl FnMut(Record) -> Result<Option<Episode>>,
         mut on_episode: impl FnMut(LeftBehind),
     ) -> Result<()> {
         source.check_writable()?;
         source.sections().iter().for_each(|section| section.forget_checks());
-        let keeps_supplied =
-            check_embedder(source.embedder.as_ref(), target.base().embedder.as_ref()).is_ok();
-        let mut copier = Copier::renewing(Renewal::All { keeps_supplied }, &source.dictionary, target);
         for head in source.heads()? {
-            copier.copy(head.id, Draft::assemble(&head, &source.extents(head, 0)?, NO_RESCUE)?, None)?;
-            copier.target.keep_serial(head.id, head.row.serial);
-            if copier.target.interner.pending() >= MOST_PENDING {
-                copier.target.embed_pending()?;
+            let episode = revised(head)?;
+            let id = episode.as_ref().map_or(head.id, |episode| &episode.id).to_owned();
+            self.target.check_unused(&id)?;
+            match episode {
+                Some(episode) => self.target.store(episode)?,
+                None => drop(self.copy(
+                    &id,
+                    Draft::assemble(&head, &source.extents(head, 0)?, NO_RESCUE)?,
+                    None,
+                )?),
             }
-            on_episode(copier.left_behind);
+            self.target.keep_serial(&id, head.row.serial);
+            if self.target.interner.pending() >= MOST_PENDING {
+                self.target.embed_pending()?;
+            }
+            on_episode(self.left_behind);
         }
-        target.skip_serials(source.totals.next_serial);
+        self.target.skip_serials(source.totals.next_serial);
         Ok(())
     }
 

@@ -48,6 +48,8 @@ pub(crate) struct Draft {
     pub deleted: bool,
     /// Whether a segment older than the one that this will go into has a record of the id.
     pub revises: bool,
+    /// Whether it is a later copy of the episode that it replaces.
+    pub extends: bool,
     pub first_step: usize,
     /// The action vectors of the steps just before `steps`, nearest first.
     pub lead_in: [VectorId; RECENT_ACTIONS],

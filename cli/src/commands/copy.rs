@@ -6,10 +6,13 @@ use episodb::{Database, Snapshot};
 use serde_json::json;
 
 use crate::input;
+use crate::model::ModelArgs;
+use crate::secrets::SecretArgs;
 use crate::terminal::{Output, count, escape, progress};
 
-/// Write a consistent, compacted copy of a database, even while it is being changed, or one with another model
+/// Write a consistent, compacted copy of a database, even while it is being changed, or one with another model or no secrets
 #[derive(Args)]
+#[command(mut_arg("patterns", |patterns| patterns.requires("redact")))]
 pub struct Copy {
     /// The database file
     db: PathBuf,
@@ -18,10 +21,18 @@ pub struct Copy {
     /// Embed every text again, with this model: builtin, a name on Hugging Face, a folder or server:NAME
     #[arg(long, value_name = "NAME|DIR")]
     model: Option<PathBuf>,
+    /// Replace keys, tokens and passwords with [redacted]
+    #[arg(long, conflicts_with = "model")]
+    redact: bool,
+    #[command(flatten)]
+    secrets: SecretArgs,
 }
 
 impl Copy {
     pub fn run(self, out: &mut Output) -> Result<()> {
+        if self.redact {
+            return self.redact(out);
+        }
         let snapshot = input::snapshot(&self.db)?;
         if let Some(model) = &self.model {
             return self.reembed(&snapshot, model, out);
@@ -29,6 +40,17 @@ impl Copy {
         progress::during("Copying", || snapshot.copy_to(&self.dest))?;
         let episodes = snapshot.info().episodes;
         out.summary(format_args!("Copied {}.", count(episodes, "episode")), &json!({"episodes": episodes}))
+    }
+
+    fn redact(&self, out: &mut Output) -> Result<()> {
+        let (snapshot, secrets) =
+            (ModelArgs { model: None }.open(&self.db)?.snapshot()?, self.secrets.secrets()?);
+        let found = progress::during("Copying", || snapshot.copy_redacted_to(&self.dest, &secrets))?;
+        let episodes = snapshot.info().episodes;
+        out.summary(
+            format_args!("Copied {}. Redacted {}.", count(episodes, "episode"), count(found, "secret")),
+            &json!({"episodes": episodes, "secrets": found}),
+        )
     }
 
     fn reembed(&self, snapshot: &Snapshot, model: &Path, out: &mut Output) -> Result<()> {

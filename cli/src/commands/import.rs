@@ -1,35 +1,44 @@
+use std::collections::HashSet;
 use std::io::{self, Write};
+use std::mem::take;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use episodb::import::{Field, Format, Import as Files, OnConflict, Summary};
+use episodb::import::{Field, Format, Import as Files, ImportError, OnConflict, Summary};
 use episodb::request::Episode;
-use episodb::{Database, OpenOptions};
+use episodb::{Database, OpenOptions, Secrets};
 use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::show::write_episode;
 use crate::model::ModelArgs;
 use crate::names::one_of;
+use crate::secrets::SecretArgs;
 use crate::terminal::{Output, count, escape, progress};
 use crate::writer::WriterArgs;
 
 /// The most that a dry run shows of its episode.
 const STEPS_SHOWN: usize = 10_000;
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Add the episodes of trajectory files, all or none, creating the database if need be
 #[derive(Args)]
 pub struct Import {
     #[command(flatten)]
     database: WriterArgs,
-    /// JSON, JSON Lines, CSV, Parquet or ReAct text, gzipped or not; a folder; or - for standard input
+    /// JSON, JSON Lines, CSV, Parquet or ReAct text, gzipped or not; a folder, such as ~/.claude/projects; or - for standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Show how the first episode was understood, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Keep importing what is added to the files, until stopped. Bad records are skipped
+    #[arg(long, conflicts_with = "dry_run")]
+    watch: bool,
     #[command(flatten)]
     model: ModelArgs,
     /// Embed nothing: texts are only stored
@@ -49,6 +58,17 @@ struct ReadingArgs {
         "What the files call a field, such as action=command or task=info.goal. The fields are {}", Vec::from_iter(Field::ALL.iter().map(|field| field.name())).join(", ")
     ))]
     fields: Vec<(Field, String)>,
+    /// A regular expression for the task in a prompt: its first group, or else all that it matches
+    #[arg(long, value_name = "REGEX")]
+    task_pattern: Option<String>,
+    /// Likewise, for the action in a reply that has no tool call
+    #[arg(long, value_name = "REGEX")]
+    action_pattern: Option<String>,
+    /// Store keys, tokens and passwords, which otherwise become [redacted]
+    #[arg(long, conflicts_with = "patterns")]
+    keep_secrets: bool,
+    #[command(flatten)]
+    secrets: SecretArgs,
     /// Go on past bad records, and count them
     #[arg(long)]
     skip_invalid: bool,
@@ -66,14 +86,66 @@ fn field(text: &str) -> Result<(Field, String)> {
     Ok((field.parse()?, name.trim().to_owned()))
 }
 
+impl ReadingArgs {
+    fn import(&self) -> episodb::Result<Files> {
+        let files = Files::new()
+            .skip_invalid(self.skip_invalid)
+            .on_conflict(self.on_conflict)
+            .states_from_results(self.states_from_results)
+            .secrets(if self.keep_secrets { Secrets::keep() } else { self.secrets.secrets()? });
+        let files = self.format.into_iter().fold(files, Files::format);
+        let files = self.fields.iter().fold(files, |files, (field, name)| files.field(*field, name));
+        let files = self.task_pattern.as_deref().into_iter().try_fold(files, Files::task_pattern)?;
+        self.action_pattern.as_deref().into_iter().try_fold(files, Files::action_pattern)
+    }
+}
+
 impl Import {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let files = self.read(out)?;
+        let files = self.reading.import()?;
         if self.dry_run {
-            return self.preview(&files, out);
+            return self.preview(&self.read(files, out)?, out);
         }
+        // If there is no database to look at, opening it to write will say why.
+        let stored = Database::open_read_only(&self.database.path).and_then(|database| database.snapshot());
+        let files = stored.into_iter().fold(files, |files, stored| files.since(&stored));
+        if self.watch {
+            return self.watch(files, out);
+        }
+        let (summary, episodes) = self.store(&self.read(files, out)?)?;
+        self.report(&summary, episodes, out)
+    }
+
+    /// The database is open only while there is something to store.
+    fn watch(&self, files: Files, out: &mut Output) -> Result<()> {
+        ensure!(self.files.iter().all(|path| path != "-"), "standard input cannot be watched");
+        let (mut watch, mut said, mut is_first) = (files.watch(&self.files), HashSet::new(), true);
+        loop {
+            if let Some(files) = watch.changes()? {
+                match self.store(&files) {
+                    Ok((mut summary, episodes)) => {
+                        watch.stored(files);
+                        summary.notes.retain(|note| said.insert(note.clone()));
+                        if take(&mut is_first)
+                            || summary.episodes + summary.extended > 0
+                            || !summary.notes.is_empty()
+                        {
+                            self.report(&summary, episodes, out)?;
+                            out.flush()?;
+                        }
+                    }
+                    Err(error) if error.downcast_ref().is_some_and(ImportError::is_passing) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            thread::sleep(WATCH_INTERVAL);
+        }
+    }
+
+    /// Returns how many episodes the database then has, too.
+    fn store(&self, files: &Files) -> Result<(Summary, u64)> {
         let bar = progress::items("Importing", files.episodes());
-        let (summary, episodes) = self.options(&bar).change_or_create(&self.database.path, |database| {
+        self.options(&bar).change_or_create(&self.database.path, |database| {
             if let Some(model) = database.snapshot()?.info().embedder.filter(|_| self.no_model) {
                 bail!("--no-model cannot be used here: the database embeds its texts with {model}");
             }
@@ -87,27 +159,23 @@ impl Import {
                 progress::remark(format_args!("note: {slowness}: {how}"));
             }
             Ok((files.run(database, |_| bar.inc(1))?, database.snapshot()?.info().episodes))
-        })?;
-        drop(bar);
+        })
+    }
+
+    fn report(&self, summary: &Summary, episodes: u64, out: &mut Output) -> Result<()> {
         summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
         if summary.model.is_none() && summary.episodes > 0 {
             out.note("the database has no model, so texts are only stored, and queries need vectors")?;
         }
         let (path, episodes) = (self.database.path.to_string_lossy(), count(episodes, "episode"));
-        let (size, exceptions) = (size(&summary), exceptions(&summary));
+        let (size, exceptions) = (size(summary), exceptions(summary));
         out.summary(
             format_args!("Imported {size} into {}, which now has {episodes}.{exceptions}", escape(&path)),
-            &summary,
+            summary,
         )
     }
 
-    fn read(&self, out: &mut Output) -> Result<Files> {
-        let ReadingArgs { format, ref fields, skip_invalid, on_conflict, states_from_results } = self.reading;
-        let files = format
-            .into_iter()
-            .fold(Files::new().skip_invalid(skip_invalid).on_conflict(on_conflict), Files::format);
-        let files = files.states_from_results(states_from_results);
-        let mut files = fields.iter().fold(files, |files, (field, name)| files.field(*field, name));
+    fn read(&self, mut files: Files, out: &mut Output) -> Result<Files> {
         for path in &self.files {
             let before = files.episodes();
             if path == "-" {
@@ -147,6 +215,9 @@ impl Import {
         if out.json {
             let mut json = json!(summary);
             json.as_object_mut().map(|fields| fields.remove("model"));
+            json["actions"] =
+                summary.actions.iter().map(|(name, count)| json!({"action": name, "count": count})).collect();
+            json["outcomes"] = json!({"succeeded": summary.succeeded, "failed": summary.failed, "none": summary.without_outcome});
             json["first_episode"] = json!(first);
             return out.json_line(&json);
         }
@@ -154,9 +225,25 @@ impl Import {
             write_episode(out, &first)?;
             let layouts = Vec::from_iter(summary.formats.iter().map(|format| format.name()));
             writeln!(out, "\nLayout: {}.", layouts.join(", "))?;
+            write_shares(&summary, out)?;
         }
         Ok(writeln!(out, "Would import {}.{} Nothing was changed.", size(&summary), exceptions(&summary))?)
     }
+}
+
+fn write_shares(summary: &Summary, out: &mut Output) -> io::Result<()> {
+    let actions =
+        Vec::from_iter(summary.actions.iter().map(|(name, count)| format!("{} ({count})", escape(name))));
+    writeln!(
+        out,
+        "Commonest actions: {}.",
+        if actions.is_empty() { "none".into() } else { actions.join(", ") }
+    )?;
+    let counts = [summary.succeeded, summary.failed, summary.without_outcome];
+    let all = counts.iter().sum::<u64>().max(1) as f64;
+    let [succeeded, failed, none] =
+        counts.map(|count| format!("{count} ({:.0}%)", 100.0 * count as f64 / all));
+    writeln!(out, "Outcomes: {succeeded} succeeded, {failed} failed, {none} with none.")
 }
 
 fn size(summary: &Summary) -> String {
@@ -166,6 +253,8 @@ fn size(summary: &Summary) -> String {
 /// A sentence for each thing that happened besides adding.
 fn exceptions(summary: &Summary) -> String {
     let exceptions = [
+        ("Extended", summary.extended, "episode", " that had grown"),
+        ("Redacted", summary.secrets, "secret", ""),
         ("Skipped", summary.already_present, "episode", " already in the database"),
         ("Skipped", summary.conflicting, "episode", " whose id is another's"),
         ("Skipped", summary.invalid, "invalid record", ""),

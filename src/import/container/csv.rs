@@ -8,12 +8,12 @@ use csv::{ErrorKind, ReaderBuilder, StringRecord};
 use serde_json::value::RawValue;
 
 use crate::import::error::{ImportError, Place};
-use crate::import::json::{self, Fault, Json, Object};
 use crate::import::options::Options;
 use crate::import::reader::Reader;
 use crate::import::source::Source;
 use crate::import::text::{BadText, Lines, Meter};
 use crate::import::{layout, table};
+use crate::json::{self, Fault, Json, Object};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.

@@ -1,9 +1,12 @@
 //! JSON and JSON Lines.
 
 use std::io::Read;
+use std::path::Path;
 
+use crate::import::entry::Context;
 use crate::import::error::{ImportError, Place};
 use crate::import::layout::ENVELOPES;
+use crate::import::options::Format;
 use crate::import::reader::Reader;
 use crate::import::records::walk;
 use crate::import::source::Source;
@@ -35,6 +38,10 @@ pub(super) fn read(
 ) -> Result<(), ImportError> {
     let (meter, failed) = (Meter::default(), |cause| ImportError::read(name, cause));
     let Err(error) = parse(name, &mut source.open().map_err(failed)?, &meter, reader) else { return Ok(()) };
+    if meter.is_cut.get() && form == Form::Lines && is_growing(meter.line(), reader) {
+        reader.context.note("the last line is only half written, and is left for the next import");
+        return Ok(());
+    }
     skip(error, form, reader)?;
     if form == Form::Document {
         return Ok(());
@@ -56,6 +63,21 @@ pub(super) fn read(
         }
         .or_else(|error| skip(error, form, reader))?;
     }
+}
+
+/// Whether a file that ends in the midst of `line` is taken to be still growing. A backup that does is damaged.
+fn is_growing(line: u64, reader: &Reader) -> bool {
+    let Context { options, path, .. } = reader.context;
+    let is_of_lines =
+        path.and_then(Path::extension).is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
+    options.is_watching
+        || match reader.format {
+            Some(Format::Native) => false,
+            Some(format) => {
+                format.is_of_coding_agent() && line > 1 || is_of_lines || path.is_some() && line > 1
+            }
+            None => is_of_lines && reader.context.is_in_folder,
+        }
 }
 
 fn parse(name: &str, text: &mut dyn Read, meter: &Meter, reader: &mut Reader) -> Result<(), ImportError> {

@@ -1,10 +1,10 @@
 //! Text files of ReAct episodes.
 
-use crate::import::dialogue::splitter::{Piece, Splitter};
 use crate::import::entry::{Entry, Id};
 use crate::import::error::{ImportError, Place};
 use crate::import::memory::Cost;
 use crate::import::options::Format;
+use crate::import::react::splitter::{Piece, Splitter};
 use crate::import::reader::Reader;
 use crate::import::source::Source;
 use crate::import::text::{Lines, Meter};

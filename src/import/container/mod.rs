@@ -5,23 +5,24 @@ mod json;
 mod log;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod zip;
 
 use std::io::Read;
 
-use super::dialogue::transcript::Style;
 use super::entry::Context;
 use super::error::{ImportError, Place};
 use super::options::{Format, Options};
+use super::react::transcript::Style;
 use super::reader::{Reader, Sink};
 use super::source::Source;
 use super::text::decoded;
 
 /// How much of a file shows what it is.
 const START_BYTES: u64 = 64 << 10;
+const ZIP: &[u8] = b"PK\x03\x04";
 const PARQUET: &[u8] = b"PAR1";
 /// Other files that people try, and what to do with them.
 const REFUSED: &[(&[u8], &str)] = &[
-    (b"PK\x03\x04", "this is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV"),
     (b"\xd0\xcf\x11\xe0", "this is an old Excel workbook: save the sheet as CSV"),
     (b"\xfd7zXZ\0", "this is compressed with xz, and only gzip is read: unpack it first"),
     (b"\x28\xb5\x2f\xfd", "this is compressed with zstd, and only gzip is read: unpack it first"),
@@ -29,12 +30,13 @@ const REFUSED: &[(&[u8], &str)] = &[
     (PARQUET, "this is Parquet, which needs episodb's feature \"parquet\""),
 ];
 
+/// Returns the layout of the last record that had one.
 pub(super) fn read(
     name: &str,
     source: &mut Source,
     context: &Context,
     sink: &mut dyn Sink,
-) -> Result<(), ImportError> {
+) -> Result<Option<Format>, ImportError> {
     let mut start = Vec::new();
     let peeked = source.open().and_then(|content| content.take(START_BYTES).read_to_end(&mut start));
     peeked.map_err(|cause| ImportError::read(name, cause))?;
@@ -43,6 +45,7 @@ pub(super) fn read(
         Container::Json(form) => json::read(name, source, form, &mut reader)?,
         Container::Csv(header) => csv::read(name, source, &header, &mut reader)?,
         Container::Log => log::read(name, source, &mut reader)?,
+        Container::Zip => zip::read(name, source, &mut reader)?,
         #[cfg(feature = "parquet")]
         Container::Parquet => parquet::read(name, source, &mut reader)?,
     }
@@ -53,6 +56,7 @@ enum Container {
     Json(json::Form),
     Csv(csv::Header),
     Log,
+    Zip,
     #[cfg(feature = "parquet")]
     Parquet,
 }
@@ -61,6 +65,9 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
     #[cfg(feature = "parquet")]
     if is_parquet(start) {
         return Ok(Container::Parquet);
+    }
+    if start.starts_with(ZIP) {
+        return Ok(Container::Zip);
     }
     let whole = Place::new(name, 0);
     if let Some((_, problem)) = REFUSED.iter().find(|(mark, _)| start.starts_with(mark)) {

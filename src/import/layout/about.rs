@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Fields, Json, Kind, Mark, Object, Parsed};
 use crate::import::options::{Field, Options};
+use crate::import::outcome;
 use crate::import::table::{EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
-use crate::import::{outcome, start};
+use crate::json::{Fields, Json, Kind, Mark, Object, Parsed};
 use crate::{Episode, Value};
 
 /// The nested objects whose fields are kept. Others may hold a benchmark's answer key.
@@ -40,9 +40,9 @@ pub(super) fn completed(record: &Object, context: &Context, mut episode: Episode
     let named = context.options.name_of(Field::Time).map(|name| record.spelling(name).unwrap_or(name));
     let named = record.any(named.as_slice(), |time| context.time(time, Mark::Point))?.flatten();
     episode.start_time = named
-        .map_or_else(|| start::stated(&fields, Mark::Point, context), |time| Ok(Some(time)))?
+        .map_or_else(|| context.start(&fields, Mark::Point), |time| Ok(Some(time)))?
         .or(episode.start_time)
-        .or_else(|| start::stamped(&fields, context));
+        .or_else(|| context.stamp(&fields));
     Ok(episode)
 }
 
@@ -77,13 +77,6 @@ pub(super) fn task<'r>(record: &'r Object) -> Option<(&'r str, String)> {
         .iter()
         .filter_map(|name| record.spelling(name))
         .find_map(|name| Some((name, record.value(name)?.text().ok()?)))
-}
-
-pub(super) fn named_outcome(record: &Object, name: &str, context: &Context) -> Parsed<Option<f64>> {
-    if record.value(name).is_none() {
-        context.note(format!("some episodes have no {name:?}, and so no outcome"));
-    }
-    Ok(record.get(name, |value| value.verdict(value.mark()))?.flatten())
 }
 
 pub(super) fn scalars(record: &Object, except: &[&str]) -> Parsed<BTreeMap<String, Value>> {

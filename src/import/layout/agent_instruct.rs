@@ -2,8 +2,8 @@
 
 use super::{Layout, about};
 use crate::import::entry::{Context, Entry, Id, text_input};
-use crate::import::json::{Fault, Json, Object, Parsed};
 use crate::import::options::Format;
+use crate::json::{Fault, Json, Object, Parsed};
 use crate::{Episode, Step};
 
 const PAIRS: &str = "state_action_pairs";

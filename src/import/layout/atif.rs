@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{Layout, about};
+use super::{Layout, about, harbor};
 use crate::Episode;
-use crate::import::dialogue::{self, Call, Reply, Turn, content};
+use crate::conversation::{self, Call, Reply, Turn, content};
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Fault, Json, Mark, Object, Parsed};
+use crate::import::keys::SUBAGENT;
 use crate::import::options::Format;
+use crate::json::{Fault, Json, Mark, Object, Parsed};
 
 pub(super) const LAYOUT: Layout =
     Layout { format: Format::Atif, recognises: |record, _| recognises(record), read };
@@ -29,7 +30,8 @@ fn recognises(record: &Object) -> bool {
 
 fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
     let sequels = context.sequels.iter().map(|sequel| Json(sequel).object()).collect::<Parsed<Vec<_>>>()?;
-    trajectory(record, &sequels, context, DEPTH)
+    let mut entries = trajectory(record, &sequels, context, DEPTH)?;
+    harbor::judge(&mut entries[0].episode, context).map(|()| entries)
 }
 
 /// The episode of `first` and the documents that continue it, and then one for each subagent.
@@ -52,11 +54,11 @@ fn trajectory(first: &Object, sequels: &[Object], context: &Context, depth: usiz
         subagents.extend(found.into_iter().flatten().flatten());
     }
     for subagent in &mut subagents {
-        subagent.episode.metadata.insert("subagent".to_owned(), true.into());
+        subagent.episode.metadata.insert(SUBAGENT.to_owned(), true.into());
     }
 
     let last = sequels.last().unwrap_or(first);
-    let mut entry = about::entry(first, &[SEQUEL], context, dialogue::episode(log.turns))?;
+    let mut entry = about::entry(first, &[SEQUEL], context, conversation::episode(log.turns, context))?;
     let start_time = entry.episode.start_time;
     entry.episode = Episode { start_time, ..about::completed(last, context, entry.episode)? };
     for (key, path) in

@@ -1,20 +1,35 @@
 //! Records that hold a conversation.
 
 use super::{Layout, about, swe_agent};
-use crate::import::dialogue::{self, messages};
+use crate::conversation::{self, messages};
 use crate::import::entry::{Context, Entry};
-use crate::import::json::{Fault, Fields, Json, Kind, Object, Parsed};
 use crate::import::options::{Field, Format, Options};
-use crate::import::start;
+use crate::json::{Fault, Fields, Json, Kind, Object, Parsed};
 
 pub(super) const LAYOUT: Layout =
     Layout { format: Format::Chat, recognises: |record, options| list(record, options).is_some(), read };
 
 /// Where the messages usually are. Any other list of messages will do, if it is the only one.
-pub(super) const LISTS: &[&str] =
-    &["messages", "conversations", "conversation", "traj", "trajectory", "request.messages", "body.messages"];
+pub(super) const LISTS: &[&str] = &[
+    "messages",
+    "conversations",
+    "conversation",
+    "traj",
+    "trajectory",
+    "request.messages",
+    "body.messages",
+    "request.contents",
+];
 /// Where a log of requests has the answer to the last message.
-const RESPONSES: &[&str] = &["choices", "response.choices", "response.body.choices", "response", "output"];
+const RESPONSES: &[&str] = &[
+    "choices",
+    "response.choices",
+    "response.body.choices",
+    "candidates",
+    "response.candidates",
+    "response",
+    "output",
+];
 
 fn list<'r>(record: &'r Object, options: &'r Options) -> Option<&'r str> {
     let holds_messages = |path: &&str| record.value(path).is_some_and(is_conversation);
@@ -41,10 +56,7 @@ fn list<'r>(record: &'r Object, options: &'r Options) -> Option<&'r str> {
 }
 
 fn is_conversation(list: Json) -> bool {
-    let opens_with_message = |list: Json| {
-        Ok(list.first().is_some_and(|first| first.object().is_ok_and(|first| messages::is_message(&first))))
-    };
-    list.unquoted(opens_with_message).unwrap_or(false)
+    list.unquoted(|list| Ok(messages::is_conversation(list))).unwrap_or(false)
 }
 
 fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
@@ -54,14 +66,18 @@ fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
     })?;
     let (mut turns, mut first_stamp) = (Vec::new(), None);
     let mut add = |message: Json| {
-        let message = message.object()?;
-        first_stamp = first_stamp.or_else(|| start::stamped(&Fields::of(&message), context));
-        messages::read(&message, context, &mut turns)
+        first_stamp = first_stamp.or_else(|| context.stamp(&Fields::of(&message.object().ok()?)));
+        messages::read_all(message, context, &mut turns)
     };
     record.require(path, |list| list.unquoted(|list| list.list(&mut add)))?;
     for response in RESPONSES.iter().filter(|&&response| response != path) {
         record.get(response, |response| {
-            let choice = response.first().and_then(|choice| choice.object().ok()?.value("message"));
+            let choice = response.first().and_then(|choice| {
+                let choice = choice.object().ok()?;
+                choice
+                    .value("message")
+                    .or(choice.value("content").filter(|content| content.kind() == Kind::Object))
+            });
             let message = choice.unwrap_or(response);
             let is_item =
                 |item: Json| item.object().is_ok_and(|item| messages::is_message(&item) || item.has("type"));
@@ -73,7 +89,7 @@ fn read(record: &Object, context: &Context) -> Parsed<Vec<Entry>> {
             Ok(())
         })?;
     }
-    let mut episode = dialogue::episode(messages::gathered(turns));
+    let mut episode = conversation::episode(turns, context);
     episode.start_time = episode.start_time.or(first_stamp);
     let entry = about::entry(record, &[path], context, episode)?;
     Ok(vec![if swe_agent::has_its_info(record) {

@@ -4,6 +4,8 @@ mod about;
 mod agent_instruct;
 mod atif;
 mod chat;
+mod harbor;
+mod inspect;
 mod native;
 mod nested;
 mod react;
@@ -12,10 +14,11 @@ mod science_world;
 mod swe_agent;
 
 use super::entry::{Context, Entry, text_input};
-use super::json::{Json, Object, Parsed};
 use super::options::{Field, Format, Options};
 use super::records::Envelopes;
-use super::table;
+use super::{outcome, table, trace};
+use crate::json::{Json, Object, Parsed};
+pub(super) use inspect::EVAL as INSPECT_EVAL;
 pub(super) use native::EPISODE_FIELDS as NATIVE_FIELDS;
 
 pub(super) const ENVELOPES: Envelopes = Envelopes {
@@ -32,7 +35,8 @@ struct Layout {
 }
 
 /// The first that recognises a record reads it, so those with a mark of their own come first.
-const LAYOUTS: [Layout; 10] = [
+const LAYOUTS: [Layout; 11] = [
+    inspect::LAYOUT,
     atif::LAYOUT,
     agent_instruct::LAYOUT,
     science_world::LAYOUT,
@@ -56,10 +60,26 @@ pub(super) fn recognise(record: &Object, options: &Options) -> Option<Format> {
     }
 }
 
+/// The episodes or spans of a record such as `{"results": […]}`, if just one of its fields holds any.
+pub(super) fn wrapped<'r>(record: &Object<'r>, options: &Options) -> Option<Vec<Object<'r>>> {
+    let is_whole = |first: Object| {
+        trace::recognise(&first)
+            .or_else(|| recognise(&first, options))
+            .is_some_and(|format| format != Format::Table)
+    };
+    let only_list = || {
+        let mut lists = record
+            .values()
+            .filter(|(_, list)| list.first().is_some_and(|first| first.object().is_ok_and(is_whole)));
+        lists.next().filter(|_| lists.next().is_none())?.1.list(Json::object).ok()
+    };
+    inspect::samples(record).or_else(|| recognise(record, options).is_none().then(only_list)?)
+}
+
 /// Whether a table with these columns has a whole episode in each row.
 pub(super) fn has_episodes<'n>(mut columns: impl Iterator<Item = &'n str>, options: &Options) -> bool {
     let holds_steps = |name: &str| match options.name_of(Field::Steps) {
-        Some(given) => super::json::same_name(name, given),
+        Some(given) => crate::json::same_name(name, given),
         None => chat::LISTS.contains(&name) || react::TEXTS.contains(&name),
     };
     columns.any(holds_steps)
@@ -77,8 +97,8 @@ pub(super) fn read(format: Format, record: &Object, context: &Context) -> Parsed
         if let Some(name) = given(Field::Task) {
             episode.task = text_input(Some(record.require(name, Json::words)?));
         }
-        if let Some(name) = given(Field::Outcome) {
-            episode.outcome = about::named_outcome(record, name, context)?;
+        if let Some(name) = given(Field::Outcome).filter(|_| format != Format::Inspect) {
+            episode.outcome = outcome::named(record, name, context)?;
         }
     }
     Ok(entries)

@@ -3,10 +3,10 @@
 use super::Layout;
 use crate::export::names::ROUNDED;
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
 use crate::import::table;
+use crate::json::{Json, Kind, Object, Parsed};
 use crate::types::{Episode, Input, Step};
 
 pub(super) const LAYOUT: Layout = Layout {
@@ -64,7 +64,12 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
     };
     let id = record.get("id", Json::id)?.map(Id::unique);
     let is_rounded = record.get(ROUNDED, Json::boolean)?.unwrap_or(false);
-    Ok(vec![Entry { embedder: record.get("embedder", Json::text)?, is_rounded, ..Entry::new(id, episode) }])
+    Ok(vec![Entry {
+        embedder: record.get("embedder", Json::text)?,
+        is_backup: true,
+        is_rounded,
+        ..Entry::new(id, episode)
+    }])
 }
 
 fn step(step: Json) -> Parsed<Step> {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::{Layout, about, native};
 use crate::Episode;
 use crate::import::entry::{Context, Entry, text_input};
-use crate::import::json::{Fault, Json, Kind, Mark, Object, Parsed};
 use crate::import::options::{Field, Format, Options};
 use crate::import::table::{self, Columns};
+use crate::json::{Fault, Json, Kind, Mark, Object, Parsed};
 
 pub(super) const LAYOUT: Layout = Layout { format: Format::Nested, recognises, read };
 

@@ -1,10 +1,10 @@
 //! Records that hold an episode as one ReAct text.
 
 use super::{Layout, about};
-use crate::import::dialogue::transcript::{self, Style};
 use crate::import::entry::{Context, Entry, text_input};
-use crate::import::json::{Fault, Json, Object, Parsed};
 use crate::import::options::{Field, Format, Options};
+use crate::import::react::transcript::{self, Style};
+use crate::json::{Fault, Json, Object, Parsed};
 
 pub(super) const LAYOUT: Layout =
     Layout { format: Format::React, recognises: |record, options| field(record, options).is_some(), read };

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::Layout;
 use crate::import::entry::{Context, Entry, Id, shifted, text_input};
-use crate::import::json::{Fault, Json, Kind, Object, Parsed};
 use crate::import::options::Format;
 use crate::import::state::state;
+use crate::json::{Fault, Json, Kind, Object, Parsed};
 use crate::types::{Episode, Step};
 
 pub(super) const BENCHMARK: Layout = Layout {

@@ -2,8 +2,8 @@
 
 use super::{Layout, about};
 use crate::import::entry::{Context, Entry, Id, shifted, text_input};
-use crate::import::json::{Json, Kind, Mark, Object, Parsed};
 use crate::import::options::Format;
+use crate::json::{Json, Kind, Mark, Object, Parsed};
 use crate::{Episode, Step};
 
 const PATHS: &str = "goldActionSequences";

@@ -1,10 +1,10 @@
 //! SWE-agent's `.traj`. A row of its `trajectory` holds an action and the output that it gave.
 
 use super::{Layout, about};
-use crate::import::dialogue::{content, task_in};
+use crate::conversation::{content, task_in};
 use crate::import::entry::{Context, Entry, Id, shifted, text_input};
-use crate::import::json::{Json, Kind, Object, Parsed};
 use crate::import::options::Format;
+use crate::json::{Json, Kind, Object, Parsed};
 use crate::{Episode, Step};
 
 pub(super) const LAYOUT: Layout =

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::export::names::EPISODE_GOAL;
 use crate::import::entry::Context;
-use crate::import::json::{Fault, Json, Object, Parsed, same_name};
 use crate::import::options::{Field, Options};
 use crate::import::outcome::SUCCESSES;
+use crate::json::{Fault, Json, Object, Parsed, same_name};
 
 /// Names of an episode's own id.
 pub(in crate::import) const EPISODE_IDS: &[&str] =

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::columns::Columns;
 use super::row::{Row, exported_time, sort, steps, vector};
+use crate::conversation::{self, Turn, messages};
 use crate::export::names::{EPISODE_GOAL, ROUNDED};
-use crate::import::dialogue::{self, Turn, messages};
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed, cell};
 use crate::import::options::Field;
+use crate::import::outcome;
 use crate::import::state::state;
-use crate::import::{outcome, start};
+use crate::json::{Fault, Fields, Json, Kind, Mark, Object, Parsed, cell};
 use crate::{Episode, Value};
 
 /// Columns that are read under these names only.
@@ -24,8 +24,20 @@ const OWN_COLUMNS: &[&str] = &[
     "embedder",
     EPISODE_GOAL,
 ];
-const MESSAGE_COLUMNS: &[&str] =
-    &["role", "from", "content", "value", "text", "message", "tool_calls", "tool_call_id", "name", "loss"];
+const MESSAGE_COLUMNS: &[&str] = &[
+    "role",
+    "from",
+    "content",
+    "value",
+    "text",
+    "message",
+    "tool_calls",
+    "tool_call_id",
+    "name",
+    "loss",
+    "parts",
+    "toolInvocations",
+];
 
 pub(super) struct Gathering<'a> {
     columns: &'a Columns,
@@ -53,7 +65,7 @@ impl<'a> Gathering<'a> {
         has_messages: bool,
         context: &'a Context,
     ) -> Self {
-        let entry = Entry::new(id, Episode::new(""));
+        let entry = Entry { is_backup: columns.is_export, ..Entry::new(id, Episode::new("")) };
         Self {
             columns,
             mark,
@@ -76,7 +88,7 @@ impl<'a> Gathering<'a> {
             let mut turns = Vec::new();
             messages::read(row, context, &mut turns)?;
             self.turns.push((number, turns));
-            self.first_stamp = self.first_stamp.or_else(|| start::stamped(&Fields::of(row), context));
+            self.first_stamp = self.first_stamp.or_else(|| context.stamp(&Fields::of(row)));
         } else {
             self.rows.push(Row::read(row, columns, mark, context)?);
         }
@@ -151,7 +163,7 @@ impl<'a> Gathering<'a> {
         if episode.start_time.is_none() {
             episode.start_time = match self.columns.is_export {
                 true => row.get("start_time", |time| exported_time(time, mark))?.flatten(),
-                false => start::stated(&Fields::of(row), mark, self.context)?,
+                false => self.context.start(&Fields::of(row), mark)?,
             };
         }
         episode.unfinished |= row.value("unfinished").and_then(Json::truth) == Some(true);
@@ -193,9 +205,8 @@ impl<'a> Gathering<'a> {
         let Self { columns, context, mut entry, mut rows, mut turns, .. } = self;
         if self.has_messages {
             sort(&mut turns, |(number, _)| *number)?;
-            let said = dialogue::episode(messages::gathered(
-                turns.into_iter().flat_map(|(_, turns)| turns).collect(),
-            ));
+            let said =
+                conversation::episode(turns.into_iter().flat_map(|(_, turns)| turns).collect(), context);
             entry.episode.task.text = entry.episode.task.text.or(said.task.text);
             entry.episode.start_time = entry.episode.start_time.or(said.start_time).or(self.first_stamp);
             entry.episode.steps = said.steps;

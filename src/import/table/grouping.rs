@@ -6,10 +6,10 @@ use std::io;
 use super::columns::Columns;
 use super::group::{Group, Signs};
 use super::shared_ids::divided;
-use super::spool::Spooled;
 use crate::import::entry::{Context, Id};
-use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;
+use crate::import::spool::Spooled;
+use crate::json::{Fault, Json, Mark, Object, Parsed};
 
 /// Sorts the rows into episodes, and finds out how the table writes its numbers.
 pub(super) fn group(

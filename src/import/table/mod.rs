@@ -6,23 +6,21 @@ mod group;
 mod grouping;
 mod row;
 mod shared_ids;
-mod spool;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::sync::Arc;
 
 use super::entry::{Context, Entry, Id};
 use super::error::{ImportError, Place};
-use super::json::{Fault, Json, Object, Parsed, same_name};
 use super::memory::Cost;
 use super::options::{Field, Format, Options};
+use super::spool::{Spool, no_spool};
+use crate::json::{Fault, Json, Object, Parsed, same_name};
 pub(super) use columns::{Columns, EPISODE_IDS, SHARED_IDS, TASKS, TRIALS};
 use episode::Gathering;
 use group::Group;
 use grouping::{group, names_conversations};
 pub(super) use row::{Row, steps};
-use spool::Spool;
 
 const COLUMNS: usize = 4096;
 /// About how much memory a row takes until the table ends, and how much more, besides its texts, as a step.
@@ -35,7 +33,8 @@ const BYTES_BETWEEN_CHECKS: usize = 16 << 20;
 /// Whether a record with these fields is one message.
 pub(super) fn has_messages<'n>(names: impl Iterator<Item = &'n str> + Clone) -> bool {
     let has = |wanted: &[&str]| names.clone().any(|name| wanted.contains(&name));
-    has(&["role"]) && has(&["content", "text", "message", "tool_calls"]) || has(&["from"]) && has(&["value"])
+    has(&["role"]) && has(&["content", "text", "message", "tool_calls", "parts"])
+        || has(&["from"]) && has(&["value"])
 }
 
 /// Whether a record with these fields is one step or one message.
@@ -140,14 +139,17 @@ impl Table {
             let problem = "each row has an \"id\" of its own; name the field that holds the episode's as id";
             return Err(ImportError::invalid(&place(0), problem));
         }
-        let may_repeat = columns.has_shared_id() || columns.is_given(Field::Done);
+        let as_id = if columns.has_shared_id() || columns.is_given(Field::Done) {
+            Id::repeatable
+        } else {
+            Id::unique
+        };
 
         'groups: for Group { id, rows } in groups {
             let step_bytes = if is_chat { Cost::OTHER.container } else { STEP_BYTES };
             ImportError::check_memory(&place(rows[0]), rows.len().saturating_mul(step_bytes))?;
             let mut unchecked_bytes = 0;
-            let mut episode =
-                Gathering::new(id.map(|name| Id { name, may_repeat }), &columns, mark, is_chat, context);
+            let mut episode = Gathering::new(id.map(as_id), &columns, mark, is_chat, context);
             for &row in &rows {
                 let written = spool.get(row).map_err(failed)?;
                 unchecked_bytes += written.get().len();
@@ -168,8 +170,4 @@ impl Table {
         }
         Ok(())
     }
-}
-
-fn no_spool(file: &str, cause: io::Error) -> ImportError {
-    ImportError::read(file, super::source::no_copy(cause))
 }

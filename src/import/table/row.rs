@@ -2,10 +2,10 @@
 
 use super::columns::Columns;
 use crate::import::entry::{Context, shifted, text_input};
-use crate::import::json::{Fault, Json, Mark, Object, Parsed};
 use crate::import::options::Field;
 use crate::import::state::state;
-use crate::import::time::is_storable;
+use crate::json::time::is_storable;
+use crate::json::{Fault, Json, Mark, Object, Parsed};
 use crate::types::{Input, Step};
 
 pub(in crate::import) struct Row {

@@ -8,7 +8,7 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::import::json::cell;
+use crate::json::cell;
 
 /// The longest bytes that are taken for an id, and not for an image or the like.
 const ID_BYTES: usize = 32;

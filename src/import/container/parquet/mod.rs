@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use crate::export::checksum;
 use crate::import::error::{ImportError, Place};
-use crate::import::json::Json;
 use crate::import::partition::Partition;
 use crate::import::reader::Reader;
 use crate::import::records::Record;
 use crate::import::source::Source;
+use crate::json::Json;
 use cell::Column;
 
 /// Rows decoded at a time. One may be a whole episode.
