@@ -11,10 +11,14 @@ mod stand_in;
 #[cfg(any(feature = "embed", feature = "llm"))]
 pub(crate) use stand_in::{SKIPPED_SHARE, blend};
 
+use rayon::prelude::*;
+
 use crate::types::{EmbedError, Embedder, EmbedderId};
 
 const FINGERPRINT: &str = "hashed words 1";
 const DIMENSION: usize = 384;
+/// Less text than this is embedded before other threads would wake.
+const SHARED_BYTES: usize = 64 << 10;
 
 /// The model `builtin`, which needs no weights and no download, and embeds a sentence in microseconds.
 ///
@@ -50,6 +54,8 @@ impl Embedder for BuiltinModel {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        Ok(texts.iter().map(|text| features::embed(text, DIMENSION)).collect())
+        let embed = |text: &&str| features::embed(text, DIMENSION);
+        let is_much = texts.iter().map(|text| text.len()).sum::<usize>() > SHARED_BYTES;
+        Ok(if is_much { texts.par_iter().map(embed).collect() } else { texts.iter().map(embed).collect() })
     }
 }

@@ -22,14 +22,19 @@ pub(crate) struct Context<'a> {
     /// What marks the task in a user's turn, and the action in a reply.
     pub task_pattern: Option<&'a Regex>,
     pub action_pattern: Option<&'a Regex>,
-    pub notes: RefCell<BTreeSet<String>>,
+    pub remarks: RefCell<Remarks>,
+}
+
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub notes: BTreeSet<String>,
     /// How often each kind of record met each fate.
-    pub counts: RefCell<BTreeMap<(&'static str, String), u64>>,
+    pub counts: BTreeMap<(&'static str, String), u64>,
 }
 
 impl Context<'_> {
     pub fn note(&self, note: impl Into<String>) {
-        self.notes.borrow_mut().insert(note.into());
+        self.remarks.borrow_mut().notes.insert(note.into());
     }
 
     /// Counts a record or a block that says nothing of what the agent saw or did.
@@ -43,7 +48,7 @@ impl Context<'_> {
     }
 
     pub fn count(&self, fate: &'static str, kind: &str) {
-        let mut counts = self.counts.borrow_mut();
+        let counts = &mut self.remarks.borrow_mut().counts;
         let key = (fate, kind[..kind.floor_char_boundary(KIND_BYTES)].to_owned());
         let key =
             if counts.len() < KINDS || counts.contains_key(&key) { key } else { (fate, "others".into()) };

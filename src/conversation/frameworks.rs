@@ -191,7 +191,8 @@ pub(super) fn openhands_event(event: &Object, context: &Context, turns: &mut Vec
     let (id, source) = (event.text(&["tool_call_metadata.tool_call_id"]), event.text(&["source"]));
     if !event.has("action") {
         let text = event.get("content", text)?.unwrap_or_default();
-        let has_failed = kind == "error" || event.value("success").and_then(Json::truth) == Some(false);
+        let code = event.any(&["extras.metadata.exit_code", "extras.exit_code", "exit_code"], Ok)?;
+        let has_failed = kind == "error" || code.and_then(|code| code.number().ok()) > Some(0);
         turns.push(Turn::Result { call: id, text: if has_failed { failed(text) } else { text } });
         return Ok(());
     }

@@ -19,7 +19,7 @@ mod frameworks;
 mod items;
 pub(crate) mod messages;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, Remarks};
 pub(crate) use frameworks::is_event;
 pub(crate) use markup::looks_like_result;
 pub(crate) use reply::{Call, Reply};

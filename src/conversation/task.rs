@@ -72,7 +72,8 @@ fn in_template(turn: &str) -> Option<&str> {
 fn after_toolkit(turn: &str) -> Option<&str> {
     let mut rest = turn.strip_prefix("The toolkit for ")?.split_once('\n')?.1;
     while let Some((line, next)) = rest.split_once('\n') {
-        let is_signature = line.contains('(') && next.starts_with(' ');
+        let is_signature =
+            line.split_once('(').is_some_and(|(name, _)| !name.contains(' ')) && next.starts_with(' ');
         if !(is_signature
             || line.trim().is_empty()
             || line.starts_with(' ')

@@ -19,7 +19,7 @@ pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
     source: &mut dyn Read,
     visit: &mut dyn FnMut(&Place, T) -> Result<(), E>,
 ) -> Result<(), E> {
-    let no_envelopes = Envelopes { lists: &[], is_record: |_| false, open_ended: &[] };
+    let no_envelopes = Envelopes { lists: &[], is_record: |_| false, open_ended: &[], by_lines: false };
     walk(file, source, &Meter::default(), &no_envelopes, &mut |place, record| {
         let object = match record {
             Record::Object(object) => object,

@@ -5,15 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rayon::prelude::*;
-
-use super::entry::Context;
+use super::ahead::{BATCH_BYTES, Backlog, in_batches};
 use super::error::{ImportError, Place};
 use super::family::Family;
 use super::folder::{self, Found};
 use super::input::{Content, Input, Survey, chains};
 use super::options::{Field, Format, OnConflict, Options};
 use super::pass::Pass;
+use super::reader::Sink;
 use super::receipts::{Receipts, receipt};
 use super::source::no_copy;
 use super::summary::Summary;
@@ -25,7 +24,6 @@ use crate::{BuiltinModel, Database, EmbedderId, Secrets, Snapshot, Transaction};
 
 /// How many of the files that a folder's import passes over are named.
 const FILES_NAMED: usize = 20;
-const FILES_AT_ONCE: usize = 32;
 /// An import that embeds for longer than this is worth a warning.
 const SLOW: Duration = Duration::from_secs(60);
 
@@ -287,18 +285,29 @@ impl Import {
     ) -> Result<Summary, ImportError> {
         let mut pass = Pass::new(&self.options, before, transaction, self.family.clone(), on_episode);
         pass.summary.already_present = self.unchanged;
-        for (input, chain) in self.inputs.iter().zip(chains(&self.inputs)) {
-            let Some(chain) = chain else { continue };
-            let sequels = chain
-                .into_iter()
-                .map(|index| self.inputs[index].document())
-                .collect::<Result<Vec<_>, _>>()?;
-            let context = Context {
-                is_in_folder: input.survey.is_in_folder,
-                ..Context::new(&self.options, input.path(), &sequels)
+        let read = |input: &Input, chain: &[usize], sink: &mut dyn Sink| {
+            let sequels =
+                chain.iter().map(|&index| self.inputs[index].document()).collect::<Result<Vec<_>, _>>()?;
+            let context = input.context(&self.options, &sequels);
+            input.read(None, &context, sink).map(|_| context.remarks.take())
+        };
+        let chained =
+            self.inputs.iter().zip(chains(&self.inputs)).filter_map(|(input, chain)| Some((input, chain?)));
+        let read_ahead = |(input, chain): (_, Vec<_>)| {
+            let mut backlog = Backlog::default();
+            let is_small = Input::bytes(input) <= BATCH_BYTES;
+            (
+                input,
+                is_small.then(|| read(input, &chain, &mut backlog).map(|remarks| (backlog, remarks))),
+                chain,
+            )
+        };
+        for (input, ahead, chain) in in_batches(chained, |(input, _)| input.bytes(), read_ahead) {
+            let remarks = match ahead.transpose()? {
+                Some((backlog, remarks)) => backlog.pass_on(&mut pass).map(|()| remarks),
+                None => read(input, &chain, &mut pass),
             };
-            input.read(None, &context, &mut pass)?;
-            pass.end_file(&input.name, &context);
+            pass.end_file(&input.name, remarks?);
         }
         let mut summary = pass.finish()?;
         summary.notes.extend((!self.passed_over.is_empty()).then(|| passing_over(&self.passed_over)));
@@ -344,14 +353,7 @@ impl Import {
             };
             Input::surveyed(name, content, None, true, &options)
         };
-        // A few at a time, since each survey holds a sample of its file's texts.
-        let mut candidates = contents.candidates.into_iter();
-        let next_batch = || {
-            Some(Vec::from_iter(candidates.by_ref().take(FILES_AT_ONCE))).filter(|batch| !batch.is_empty())
-        };
-        for input in std::iter::from_fn(next_batch)
-            .flat_map(|batch| batch.into_par_iter().map(survey).collect::<Vec<_>>())
-        {
+        for input in in_batches(contents.candidates, Found::bytes, survey) {
             let input = input?;
             if input.survey.is_recognised {
                 self.add(input)?;

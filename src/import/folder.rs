@@ -25,6 +25,14 @@ pub(super) enum Found {
 }
 
 impl Found {
+    pub fn bytes(&self) -> u64 {
+        let paths = match self {
+            Self::File(path) => std::slice::from_ref(path),
+            Self::Events(_, paths) => paths,
+        };
+        paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+    }
+
     pub fn into_paths(self) -> Vec<PathBuf> {
         match self {
             Self::File(path) => vec![path],

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::entry::{Id, IdKind};
 use super::growth::{Growth, Leeway, extent, growth, settled};
-use super::keys::CHAT;
+use super::keys::{CHAT, PARENT};
 use super::options::{OnConflict, Options};
 use super::print::{Print, prefixes};
 use crate::{Episode, Result, Secrets, Snapshot, Step, Value};
@@ -52,7 +52,8 @@ struct Telling {
     chat: Option<Value>,
     texts: Option<u128>,
     extent: (f64, usize, usize),
-    is_judged: bool,
+    /// How many it has of the things that may come late: an outcome, and a parent.
+    links: u8,
 }
 
 impl Telling {
@@ -61,7 +62,7 @@ impl Telling {
             chat: episode.metadata.get(CHAT).cloned(),
             texts: prefixes(episode.task.as_text(), &episode.steps).last(),
             extent: extent(episode),
-            is_judged: episode.outcome.is_some(),
+            links: u8::from(episode.outcome.is_some()) + u8::from(episode.metadata.contains_key(PARENT)),
         }
     }
 }
@@ -147,8 +148,7 @@ impl<'a> Ids<'a> {
                     Value::Text(chat) => format!("{name}-{chat}"),
                     other => format!("{name}-{other}"),
                 };
-            } else if !is_same && new.extent > old.extent
-                || new.is_judged && !old.is_judged && new.extent >= old.extent
+            } else if !is_same && new.extent > old.extent || new.links > old.links && new.extent >= old.extent
             {
                 return Ok((Verdict::Extend(stored.map(Box::new), had_secrets), name));
             } else {

@@ -11,6 +11,7 @@ use super::container;
 use super::entry::{Context, Entry, IdKind};
 use super::error::{ImportError, Place};
 use super::family::Family;
+use super::growth::extent;
 use super::options::{Format, Options};
 use super::reader::Sink;
 use super::receipts::receipt;
@@ -19,7 +20,11 @@ use super::source::{Source, no_copy};
 use super::text::decoded;
 use super::trace::Span;
 use super::workload::Workload;
+use crate::Episode;
 use crate::format::commit::Receipt;
+
+/// What a step, a span or an error takes besides its texts.
+const RECORD_BYTES: u64 = 512;
 
 #[derive(Debug)]
 pub(super) struct Input {
@@ -60,7 +65,8 @@ pub(super) struct Survey {
     /// Whether any record is in a known layout, right or wrong.
     pub is_recognised: bool,
     reads_on: bool,
-    pub is_in_folder: bool,
+    is_in_folder: bool,
+    bytes: u64,
 }
 
 impl Input {
@@ -77,14 +83,20 @@ impl Input {
         let mut input = Self { name, content, survey: Survey::default() };
         survey.receipt =
             input.path().and_then(|path| Some((receipt(path, options)?, path.metadata().ok()?.len())));
-        survey.format = input.read(
-            rest,
-            &Context { is_in_folder: in_folder, ..Context::new(options, input.path(), &[]) },
-            &mut survey,
-        )?;
+        input.survey.is_in_folder = in_folder;
+        survey.format = input.read(rest, &input.context(options, &[]), &mut survey)?;
         survey.is_recognised |= survey.format.is_some();
         input.survey = survey;
         Ok(input)
+    }
+
+    pub fn context<'a>(&'a self, options: &'a Options, sequels: &'a [Box<RawValue>]) -> Context<'a> {
+        Context { is_in_folder: self.survey.is_in_folder, ..Context::new(options, self.path(), sequels) }
+    }
+
+    /// About how much memory all that it holds would take.
+    pub fn bytes(&self) -> u64 {
+        self.survey.bytes.saturating_add(self.survey.invalid.saturating_mul(RECORD_BYTES))
     }
 
     /// Sends the episodes to `sink`, and returns the layout of the last record that had one.
@@ -117,7 +129,7 @@ impl Input {
         read_value(&self.name, &mut content, |document| Ok(document.0.to_owned()))
     }
 
-    pub fn path(&self) -> Option<&Path> {
+    fn path(&self) -> Option<&Path> {
         if let Content::Path(path) = &self.content { Some(path) } else { None }
     }
 
@@ -129,6 +141,15 @@ impl Input {
         }
         .map_err(|cause| ImportError::read(&self.name, cause))
     }
+}
+
+/// States and vectors are not measured, so a file that has any is never held whole.
+fn bytes_of(episode: &Episode) -> u64 {
+    let (_, steps, texts) = extent(episode);
+    if episode.has_vectors() || episode.steps.iter().any(|step| step.state.is_some()) {
+        return u64::MAX;
+    }
+    RECORD_BYTES * (1 + steps + episode.metadata.len()) as u64 + (texts + episode.task.as_text().len()) as u64
 }
 
 fn joined(paths: &[PathBuf]) -> io::Result<File> {
@@ -145,6 +166,7 @@ impl Sink for Survey {
             self.sequel = entry.sequel;
         }
         self.episodes += 1;
+        self.bytes = self.bytes.saturating_add(bytes_of(&entry.episode));
         self.is_recognised = true;
         self.has_vectors |= entry.episode.has_vectors();
         self.workload.add(&entry.episode);
@@ -160,6 +182,7 @@ impl Sink for Survey {
     }
 
     fn accept_span(&mut self, _: &Place, _: Format, span: Span) -> Result<(), ImportError> {
+        self.bytes = self.bytes.saturating_add(RECORD_BYTES + span.bytes() as u64);
         self.traces.insert(span.trace);
         Ok(())
     }

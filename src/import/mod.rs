@@ -54,6 +54,7 @@ mod layout;
 
 mod reader;
 
+mod ahead;
 mod container;
 mod folder;
 mod growth;

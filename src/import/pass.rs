@@ -16,6 +16,7 @@ use super::review::Review;
 use super::summary::Summary;
 use super::tool_results::ToolResults;
 use super::trace::{Span, Traces};
+use crate::conversation::Remarks;
 use crate::write::Validator;
 use crate::{Snapshot, Transaction};
 
@@ -68,12 +69,12 @@ impl<'a> Pass<'a> {
     }
 
     /// Takes what was assumed or left out in reading `file`.
-    pub fn end_file(&mut self, file: &str, context: &Context) {
+    pub fn end_file(&mut self, file: &str, remarks: Remarks) {
         self.ids.begin_file();
-        for note in context.notes.take().into_iter().chain(self.review.end_file()) {
+        for note in remarks.notes.into_iter().chain(self.review.end_file()) {
             self.note(file, note);
         }
-        for ((fate, kind), count) in context.counts.take() {
+        for ((fate, kind), count) in remarks.counts {
             *self.counts.entry(fate).or_default().entry(kind).or_default() += count;
         }
     }
@@ -96,7 +97,7 @@ impl<'a> Pass<'a> {
                 )),
             }
         })?;
-        self.end_file(&first.unwrap_or_default(), &context);
+        self.end_file(&first.unwrap_or_default(), context.remarks.take());
         let notes = &mut self.summary.notes;
         notes.extend(self.notes.iter().take(NOTES).map(|(file, note)| format!("{file}: {note}")));
         notes.extend((self.notes.len() > NOTES).then(|| "there are more notes than these".to_owned()));

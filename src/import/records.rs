@@ -18,6 +18,8 @@ pub(super) struct Envelopes {
     pub is_record: fn(Json) -> bool,
     /// The fields of a record that the limit on its size leaves out.
     pub open_ended: &'static [&'static str],
+    /// Whether a record may wait for the end of its line. Whoever sent a request may be waiting for the answer.
+    pub by_lines: bool,
 }
 
 pub(super) enum Record<'a> {
@@ -40,7 +42,9 @@ pub(super) fn walk<E: From<ImportError>>(
     loop {
         walk.place.line = meter.line();
         meter.settle();
-        let line = text.line(starts).map_err(|cause| ImportError::unreadable(&walk.place, cause))?;
+        let line = text
+            .line(if envelopes.by_lines { starts } else { b"" })
+            .map_err(|cause| ImportError::unreadable(&walk.place, cause))?;
         // A record that fills its line is parsed from memory, which is several times as fast.
         if let Some(line) = line {
             let fields = str::from_utf8(line).ok().and_then(fields_of);

@@ -1,6 +1,7 @@
 //! Keys and tokens that show what they are by how they begin.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::scan::{is_word, run};
 
@@ -55,6 +56,14 @@ const KINDS: &[(&[&str], Body, usize)] = &[
     (&["eyJ"], Body::Parts, 30),
 ];
 
+/// Whether a prefix begins with these two bytes, as few words do.
+static OPENINGS: LazyLock<Vec<bool>> = LazyLock::new(|| {
+    let mut openings = vec![false; 1 << 16];
+    let pairs = KINDS.iter().flat_map(|kind| kind.0).filter_map(|prefix| prefix.as_bytes().first_chunk());
+    pairs.for_each(|&pair| openings[usize::from(u16::from_le_bytes(pair))] = true);
+    openings
+});
+
 /// The token that begins in this word of `text`.
 pub(super) fn within(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
@@ -79,10 +88,14 @@ pub(super) fn within(text: &str, word: Range<usize>) -> Option<Range<usize>> {
 }
 
 fn length(text: &str) -> Option<usize> {
-    let first = *text.as_bytes().first()?;
+    let opening = *text
+        .as_bytes()
+        .first_chunk()
+        .filter(|&&opening| OPENINGS[usize::from(u16::from_le_bytes(opening))])?;
     KINDS.iter().find_map(|&(prefixes, body, least)| {
-        let prefix =
-            prefixes.iter().find(|prefix| prefix.as_bytes()[0] == first && text.starts_with(**prefix))?;
+        let prefix = prefixes
+            .iter()
+            .find(|prefix| prefix.as_bytes().starts_with(&opening) && text.starts_with(**prefix))?;
         let rest = &text[prefix.len()..];
         let rest = match body {
             Body::Capitals | Body::Plain => &rest[..run(rest, |byte| byte.is_ascii_alphanumeric())],

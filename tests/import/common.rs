@@ -1,9 +1,15 @@
 use std::error::Error as _;
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 
 use episodb::import::{Import, ImportError, Summary, export, export_parquet};
 use episodb::{Database, Episode, Filter};
 use flate2::write::GzEncoder;
+
+pub fn fixture(name: impl AsRef<Path>) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/fixtures").join(name)).unwrap()
+}
 
 pub fn survey(file: impl AsRef<[u8]>) -> Result<Import, ImportError> {
     let mut import = Import::new();

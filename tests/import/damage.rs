@@ -9,13 +9,11 @@ use episodb::import::{Field, Format, Import};
 use episodb_testkit::{Disk, WordEmbedder};
 use fastrand::Rng;
 
-use crate::common::{episodes, gzipped, import_into, imported, parquet, refusal, run, store, survey, utf16};
+use crate::common::{
+    episodes, fixture, gzipped, import_into, imported, parquet, refusal, run, store, survey, utf16,
+};
 
 const CHECKSUM_MARK: &[u8] = b" (build checksum ";
-
-fn fixture(name: impl AsRef<Path>) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/fixtures").join(name)).unwrap()
-}
 
 fn fixtures() -> Vec<Vec<u8>> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/fixtures")).unwrap();

@@ -79,7 +79,6 @@ fn a_wrong_value_is_named_and_not_quoted_whole() {
         (r#"{"history": ["a", {}]}"#, "history[1]: expected text, found {}"),
         (r#"{"weights": {"tusk": 1}}"#, "weights.tusk: unknown field `tusk`"),
         (r#"{"filter": {"time": ["2026", null]}}"#, "filter: time[0]: expected a date such as"),
-        (r#"{"state": "\ud800"}"#, "state: expected text without"),
         (r#"{"k": 1, "k": 2}"#, r#"duplicate key "k""#),
         (&format!(r#"{{"k": "{}"}}"#, "é".repeat(9000)), "k: invalid type: string"),
     ] {

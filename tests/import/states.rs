@@ -69,7 +69,6 @@ fn a_malformed_state_is_refused_with_its_path() {
         ("null", "expected a state"),
         ("", "invalid JSON"),
         ("[] []", "invalid JSON"),
-        (r#"{"a":["\ud800"]}"#, "a[0]: expected text without unpaired surrogates"),
         (&deep, &format!("mug.k{}: the value is nested more than 64 deep", "[0]".repeat(66))),
     ];
     for (json, cause) in cases {

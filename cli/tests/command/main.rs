@@ -2,6 +2,7 @@
 // They are written in the Unix shell.
 #![cfg(unix)]
 
+mod agent_logs;
 mod browser;
 mod eval_reward;
 mod factorize;
@@ -26,3 +27,4 @@ mod states;
 mod suggest;
 mod terminal;
 mod upkeep;
+mod watching;

@@ -96,9 +96,9 @@ fn given_states_are_scored_in_order_or_ranked_by_gain() {
 fn mistakes_are_named_before_a_model_is_loaded() {
     let sandbox = Sandbox::new();
     sandbox.write("good", r#"{"door": {"is": "open"}}"#);
-    sandbox.write("bad", r#"["\ud800"]"#);
+    sandbox.write("bad", r#"["open""#);
     let reward = "EPISODB_MODEL=. episodb reward";
-    sandbox.fails(&format!("{reward} --state bad --goal good"), "[0]");
+    sandbox.fails(&format!("{reward} --state bad --goal good"), "bad, line 1");
     sandbox.fails(&format!("{reward} --state good --goal absent"), "cannot read absent");
     sandbox.fails(&format!(r#"echo '{{"state":[]}}' | {reward} --queries -"#), r#"no "goal""#);
     sandbox.fails(&format!("{reward} db --state good --goal good --progress"), "give --from FILE");

@@ -75,6 +75,15 @@ fn container(name: &str, start: &[u8], options: &Options) -> Result<Container, I
     }
     let mut text = Vec::new();
     decoded(start).read_to_end(&mut text).map_err(|cause| ImportError::read(name, cause))?;
+    // Folders of JSON Lines are large, and this is quick to see.
+    if text.starts_with(b"{\"")
+        && text
+            .split(|&byte| byte == b'\n')
+            .nth(1)
+            .is_some_and(|line| line.starts_with(b"{\"") && line.trim_ascii_end().ends_with(b"}"))
+    {
+        return Ok(Container::Json(json::Form::Lines));
+    }
     let text = String::from_utf8_lossy(&text).replace("\r\n", "\n");
     let lines: Vec<_> = text.split(['\n', '\r']).collect();
     if text.trim().is_empty() || is_json(&text) {

@@ -26,6 +26,7 @@ pub(super) const ENVELOPES: Envelopes = Envelopes {
     is_record: science_world::is_task,
     // A database takes more of these than any fixed limit would, and its export must import.
     open_ended: &["steps", "metadata", "goal"],
+    by_lines: true,
 };
 
 struct Layout {

@@ -15,11 +15,21 @@ const TEXTS: &[&str] = &[
     "input", "query", "question", "task", "prompt", "message", "args", "kwargs", "inputs", "output",
     "answer", "result", "response", "outputs",
 ];
+/// What smolagents says to a plan, which is a thought and no reply.
+const AFTER_PLAN: &str = "Now proceed and carry out this plan.";
 const DEPTH: usize = 6;
 
 pub(super) fn input(span: &Span, context: &Context) -> Parsed<Vec<Turn>> {
     let mut turns = Vec::new();
     span.input.iter().try_for_each(|input| find(Json(input), REQUESTS, DEPTH, context, &mut turns))?;
+    for at in (1..turns.len()).rev() {
+        if let [Turn::Agent(plan), Turn::User(text)] = &mut turns[at - 1..=at]
+            && text == AFTER_PLAN
+        {
+            plan.thoughts.append(&mut plan.texts);
+            turns.remove(at);
+        }
+    }
     Ok(gathered(turns))
 }
 

@@ -45,7 +45,7 @@ impl Span {
         self
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.input.iter().chain(&self.output).map(|value| value.get().len()).sum()
     }
 

@@ -186,7 +186,7 @@ fn arranged(mut threads: Vec<Thread>) -> Option<(Thread, Vec<Thread>)> {
         let mut said = [&main]
             .into_iter()
             .chain(&subagents)
-            .flat_map(|thread| thread.replies().flat_map(|reply| &reply.texts));
+            .flat_map(|thread| thread.replies().flat_map(|reply| reply.texts.iter().chain(&reply.thoughts)));
         said.any(|known| known.contains(text.trim()))
     };
     let thought = |reply: &Reply| {

@@ -1,0 +1,73 @@
+//! Reading small files on all cores, ahead of the one thread that stores their episodes.
+
+use rayon::prelude::*;
+
+use super::entry::Entry;
+use super::error::{ImportError, Place};
+use super::options::Format;
+use super::reader::Sink;
+use super::trace::Span;
+
+/// About how much is read at once.
+pub(super) const BATCH_BYTES: u64 = 32 << 20;
+
+/// Gives what `read` makes of each item, in order. Those whose `bytes` fit in a batch are read at the same time.
+pub(super) fn in_batches<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    bytes: impl Fn(&T) -> u64,
+    read: impl Fn(T) -> R + Sync,
+) -> impl Iterator<Item = R> {
+    let mut items = items.into_iter().peekable();
+    let next_batch = move || {
+        let mut batch = vec![items.next()?];
+        let mut total = bytes(&batch[0]);
+        while let Some(item) = items.next_if(|item| {
+            total = total.saturating_add(bytes(item));
+            total <= BATCH_BYTES
+        }) {
+            batch.push(item);
+        }
+        Some(batch.into_par_iter().map(&read).collect::<Vec<_>>())
+    };
+    std::iter::from_fn(next_batch).flatten()
+}
+
+/// All that reading a file gave, to be passed on later.
+#[derive(Default)]
+pub(super) struct Backlog(Vec<Item>);
+
+enum Item {
+    Entry(Place, Format, Box<Entry>),
+    Span(Place, Format, Box<Span>),
+    Error(ImportError),
+}
+
+impl Backlog {
+    pub fn pass_on(self, sink: &mut dyn Sink) -> Result<(), ImportError> {
+        self.0.into_iter().try_for_each(|item| match item {
+            Item::Entry(place, format, entry) => sink.accept(&place, format, *entry),
+            Item::Span(place, format, span) => sink.accept_span(&place, format, *span),
+            Item::Error(error) => sink.reject(error),
+        })
+    }
+}
+
+impl Sink for Backlog {
+    fn accept(&mut self, place: &Place, format: Format, entry: Entry) -> Result<(), ImportError> {
+        self.0.push(Item::Entry(place.clone(), format, entry.into()));
+        Ok(())
+    }
+
+    fn accept_span(&mut self, place: &Place, format: Format, span: Span) -> Result<(), ImportError> {
+        self.0.push(Item::Span(place.clone(), format, span.into()));
+        Ok(())
+    }
+
+    fn reject(&mut self, error: ImportError) -> Result<(), ImportError> {
+        if !error.is_of_record() {
+            return Err(error);
+        }
+        self.0.push(Item::Error(error));
+        Ok(())
+    }
+}
