@@ -30,6 +30,7 @@ KNOWN = {
     "model.1": ["name", "print", "dim"],
     **{f"{facet}.ivf1": INDEX_COLUMNS for facet in (*FACETS, "nam")},
     "txt.lst1": ["groups", "keys", "postings", "lengths", "covers"],
+    "logs.1": ["logs"],
     "row.lst1": ["groups", "keys", "postings"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [

@@ -41,7 +41,7 @@ const HARMLESS: &[&str] = &[
     "idempoten",
     "request",
     "pagina",
-    "client_token",
+    "client_token", "publickey",
 ];
 const BLANKS: &[&str] =
     &["xxx", "***", "...", "…", "your", "redacted", "placeholder", "changeme", "change_me", "${", "{{"];
@@ -123,7 +123,8 @@ fn is_secret(label: Label, value: &str, setting: Setting) -> bool {
         }
         _ => value.len() >= 16 && is_token && is_random && (is_mixed || label == Label::Scheme),
     };
-    fits && !is_code && !is_placeholder(value) && !value.contains("://")
+    let is_constant = label == Label::Key && value.contains('_') && !has(u8::is_ascii_lowercase);
+    fits && !is_constant && !is_code && !is_placeholder(value) && !value.contains("://")
 }
 
 /// The secret that follows this word of `text`, if it is a name of one.
@@ -169,6 +170,8 @@ pub(super) fn after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     let value = if is_quoted { value } else { value.trim_end_matches('.') };
     let setting = match () {
         _ if is_quoted && rest[value.len()..].starts_with(' ') => return None,
+        // A type, in a declaration.
+        _ if !is_quoted && ["<", " = "].iter().any(|next| rest[value.len()..].starts_with(next)) && sign == Some(":") => return None,
         _ if is_variable => Setting::Variable,
         _ if is_quoted || label == Label::Scheme => Setting::Quoted,
         _ => Setting::Bare,

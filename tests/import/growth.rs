@@ -140,3 +140,23 @@ fn an_unchanged_log_is_not_read_until_it_changes_or_an_episode_is_deleted() {
     database.delete_where(&episodb::Filter::new().episodes(["a"])).unwrap();
     assert_eq!(counts(), (1, 1, true));
 }
+
+#[test]
+fn damage_to_the_notes_of_logs_is_found_and_never_hides_a_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, path) = (folder.path().join("log.jsonl"), folder.path().join("db"));
+    fs::write(&log, String::from_utf8(fixture("claude_code.jsonl")).unwrap() + &" ".repeat(1 << 20)).unwrap();
+    import(&Database::create(&path).unwrap(), &log);
+    let bytes = fs::read(&path).unwrap();
+    let start = bytes.windows(8).position(|tag| tag == b"logs.1\0\0").unwrap() - 8;
+    for at in start..start + 192 {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1;
+        let Ok(database) = Database::from_bytes(damaged) else { continue };
+        let snapshot = database.snapshot().unwrap();
+        let mut import = Import::new().since(&snapshot);
+        import.add_file(&log).unwrap();
+        assert_eq!(import.preview(&snapshot).unwrap().already_present, 2);
+        assert!(!snapshot.verify().unwrap().is_sound(), "{at}");
+    }
+}
