@@ -1,7 +1,7 @@
 """Times `episodb import` on a large folder of coding agents' logs, and again when nothing has changed.
 
-The folder is made of the real logs in `../shared/data/logs`. Each copy has its own ids, and a quarter of the words
-of each long text get an ending of their own, so that no text is stored or embedded only once. Linux only.
+The folder is made of the real logs in `../shared/data/logs`. Each copy has its own ids, and a quarter of
+the words of each long text get an ending of their own, so that the copies share no such text. Linux only.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def make(folder: Path, megabytes: int) -> int:
 
 
 def run(*command: object) -> tuple[float, float, Any]:
-    """The seconds that it takes, the most megabytes that it has which are not a file's, and what it prints."""
+    """Its seconds, the peak megabytes of its memory that are no file's, and what it prints."""
     start, most = time.perf_counter(), 0
     with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as child:
         while child.poll() is None:
@@ -73,7 +73,8 @@ def main() -> None:
         megabytes = make(logs, arguments.megabytes) / 1e6
         for title in ["First import", "Again, unchanged"]:
             seconds, heap, summary = run(arguments.binary, "import", database, logs, "--json")
-            print(f"{title}: {seconds:.2f} s, {megabytes / seconds:.0f} MB/s, {heap:.0f} MB of heap; {summary}")
+            print(f"{title}: {seconds:.2f} s, {megabytes / seconds:.0f} MB/s, {heap:.0f} MB of heap")
+            print(summary)
         print(f"{megabytes:.0f} MB of logs became {database.stat().st_size / 1e6:.0f} MB")
 
 

@@ -75,7 +75,8 @@ impl Context<'_> {
 
     /// The time in a field that a format keeps for one, unless it cannot be read.
     pub fn moment(&self, value: Option<Json>) -> Option<f64> {
-        self.time(value?, Mark::Point).ok()?
+        let unread = |_: &_| self.note("times that are neither ISO 8601 nor Unix time are left out");
+        self.time(value?, Mark::Point).inspect_err(unread).ok()?
     }
 
     /// The time in a field that is named for the start. One that cannot be read is an error.

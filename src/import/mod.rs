@@ -70,6 +70,7 @@ mod input;
 mod pass;
 
 mod files;
+mod storing;
 mod watch;
 
 pub use crate::json::time::{TimeError, format_time, parse_time};

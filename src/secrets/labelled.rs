@@ -41,7 +41,8 @@ const HARMLESS: &[&str] = &[
     "idempoten",
     "request",
     "pagina",
-    "client_token", "publickey",
+    "client_token",
+    "publickey",
 ];
 const BLANKS: &[&str] =
     &["xxx", "***", "...", "…", "your", "redacted", "placeholder", "changeme", "change_me", "${", "{{"];
@@ -171,7 +172,12 @@ pub(super) fn after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     let setting = match () {
         _ if is_quoted && rest[value.len()..].starts_with(' ') => return None,
         // A type, in a declaration.
-        _ if !is_quoted && ["<", " = "].iter().any(|next| rest[value.len()..].starts_with(next)) && sign == Some(":") => return None,
+        _ if !is_quoted
+            && ["<", " = "].iter().any(|next| rest[value.len()..].starts_with(next))
+            && sign == Some(":") =>
+        {
+            return None;
+        }
         _ if is_variable => Setting::Variable,
         _ if is_quoted || label == Label::Scheme => Setting::Quoted,
         _ => Setting::Bare,

@@ -35,7 +35,9 @@ impl Header {
         Self::candidates(lines).find(|header| {
             let names = header.names();
             let names = names.iter().map(String::as_str);
+            // A line of JSON may have any names between its commas.
             header.cells.len() > 1
+                && !header.cells[0].starts_with("{\"")
                 && (table::has_rows(names.clone(), options) || layout::has_episodes(names, options))
         })
     }

@@ -2,8 +2,13 @@
 
 mod span;
 
+mod attributes;
 mod exchange;
-mod threads;
+mod tree;
+
+mod thread;
+
+mod episodes;
 
 mod langfuse;
 mod langsmith;
@@ -18,9 +23,10 @@ use super::spool::{Held, no_spool};
 use crate::json::{Object, Parsed};
 pub(super) use span::Span;
 
+type Recognises = fn(&Object) -> bool;
 type Read = fn(&Object, &Context) -> Parsed<Vec<Span>>;
 
-const LAYOUTS: [(Format, fn(&Object) -> bool, Read); 3] = [
+const LAYOUTS: [(Format, Recognises, Read); 3] = [
     (Format::Otel, otel::recognises, otel::read),
     (Format::LangSmith, langsmith::recognises, langsmith::read),
     (Format::Langfuse, langfuse::recognises, langfuse::read),
@@ -72,7 +78,7 @@ impl Traces {
         for Trace { place, format, spans } in self.traces {
             let spans = spans.into_iter().map(&mut span_at).collect::<Result<_, _>>();
             let spans = spans.map_err(|cause| no_spool(&place.file, cause))?;
-            visit(&place, format, threads::episodes(span::merged(spans), context))?;
+            visit(&place, format, episodes::episodes(span::merged(spans), context))?;
         }
         Ok(())
     }

@@ -1,0 +1,162 @@
+//! From the spans of a trace to its episodes: the agent's, and one for each subagent.
+
+use std::collections::BTreeMap;
+
+use super::exchange;
+use super::span::{Role, Span};
+use super::thread::{Thread, opening_of, system_of};
+use super::tree::Tree;
+use crate::conversation::{Reply, Turn, joined};
+use crate::import::entry::{Context, Entry};
+use crate::import::keys::{PARENT, SUBAGENT};
+use crate::import::options::Field;
+use crate::import::outcome;
+use crate::json::{Json, Object, Parsed};
+
+/// How many of the latest threads a span may belong to.
+const OPEN_THREADS: usize = 64;
+
+pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>> {
+    let tree = Tree::new(&spans);
+    let mut is_call =
+        Vec::from_iter(spans.iter().map(|span| span.role == Role::Model && span.input.is_some()));
+    for span in Vec::from_iter((0..spans.len()).filter(|&span| is_call[span])) {
+        tree.wrappers(span).for_each(|wrapper| is_call[wrapper] = false);
+    }
+    let is_run =
+        |&span: &usize| !is_call[span] && spans[span].role != Role::Tool && spans[span].input.is_some();
+    let run = (0..spans.len()).filter(is_run).min_by_key(|&span| tree.ancestors(span).count());
+    let request = run.and_then(|run| exchange::sole_text(Json(spans[run].input.as_deref()?)));
+
+    let mut threads = Vec::<Thread>::new();
+    for (index, span) in spans.iter().enumerate() {
+        let (tool, agent) = (tree.nearest(index, Role::Tool), tree.nearest(index, Role::Agent));
+        if is_call[index] {
+            let asked = exchange::input(span, context)?;
+            let mut thread = take_thread(&mut threads, tool, &asked).unwrap_or(Thread {
+                first: index,
+                tool,
+                ..Thread::default()
+            });
+            (thread.agent, thread.outer) =
+                (agent, tree.wrappers(index).find(|&above| spans[above].output.is_some()));
+            thread.add_call(&tree, index, asked, context)?;
+            threads.push(thread);
+        } else if span.role == Role::Tool {
+            let open = || (0..threads.len()).rev().take(OPEN_THREADS).filter(|&at| threads[at].tool == tool);
+            match open().find(|&at| threads[at].agent == agent).or_else(|| open().next()) {
+                Some(at) => threads[at].tools.push(index),
+                None if tool.is_none() => {
+                    threads.push(Thread { first: index, agent, tools: vec![index], ..Thread::default() })
+                }
+                None => {}
+            }
+        }
+    }
+    threads.sort_by_key(|thread| thread.first);
+    if threads.iter().all(|thread| thread.calls == 0)
+        && let Some(run) = run
+    {
+        threads = vec![Thread::of_run(&tree, run, request.clone(), threads, context)?];
+    }
+    threads.iter_mut().try_for_each(|thread| thread.finish(&tree, context))?;
+    let Some((main, subagents)) = arranged(threads) else {
+        context.count("left out", "traces with no messages or tool calls");
+        return Ok(Vec::new());
+    };
+
+    let trace = &spans[main.first].trace;
+    let id_of = |thread: &Thread| format!("{trace}-{}", spans[thread.first].id);
+    let caller = |thread: &Thread| {
+        let above = thread.tool.map(|tool| tree.nearest(tool, Role::Tool)).filter(Option::is_some)?;
+        subagents.iter().rfind(|other| other.tool == above && other.first < thread.first).map(id_of)
+    };
+    let ids = Vec::from_iter(
+        subagents.iter().map(|thread| (id_of(thread), caller(thread).unwrap_or(trace.clone()))),
+    );
+    let mut entries = vec![main.into_entry(trace.clone(), &tree, context)];
+    let episode = &mut entries[0].episode;
+    // The prompt may be a template around what the user asked.
+    let is_within =
+        |request: &String| !request.trim().is_empty() && episode.task.as_text().contains(request.trim());
+    episode.task.text =
+        request.filter(is_within).map(|request| request.trim().to_owned()).or(episode.task.text.take());
+    judge(episode, &spans, context)?;
+    for (thread, (id, parent)) in subagents.into_iter().zip(ids) {
+        let mut entry = thread.into_entry(id, &tree, context);
+        entry.episode = entry.episode.metadata(SUBAGENT, true).metadata(PARENT, parent);
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+/// The thread that a call with these turns goes on with.
+fn take_thread(threads: &mut Vec<Thread>, tool: Option<usize>, asked: &[Turn]) -> Option<Thread> {
+    let (system, opening) = (system_of(asked), opening_of(asked));
+    let has_history = asked.iter().any(|turn| matches!(turn, Turn::Agent(_) | Turn::Result { .. }));
+    let open = || (0..threads.len()).rev().take(OPEN_THREADS).filter(|&at| threads[at].tool == tool);
+    // Without a history, the same prompt is either a retry or a prompt that holds the history itself.
+    let goes_on = |thread: &Thread| match opening
+        .strip_prefix(&thread.opening)
+        .filter(|_| !thread.opening.is_empty())
+    {
+        Some(rest) => {
+            has_history || thread.system.as_deref() == system && (!rest.is_empty() || !thread.is_answered)
+        }
+        None => false,
+    };
+    // The start of a long history may have been cut off, or kept by the server.
+    let is_same_agent =
+        |thread: &Thread| has_history && (thread.system.as_deref() == system || opening.is_empty());
+    let is_same = |thread: &Thread| goes_on(thread) && thread.system.as_deref() == system;
+    let tests: [&dyn Fn(&Thread) -> bool; 3] = [&is_same, &goes_on, &is_same_agent];
+    let at = tests.iter().find_map(|test| open().find(|&at| test(&threads[at])))?;
+    Some(threads.remove(at))
+}
+
+/// The agent's own thread, and its subagents'. A lone call that only gives text, such as a plan or a check, is a
+/// thought of the agent.
+fn arranged(mut threads: Vec<Thread>) -> Option<(Thread, Vec<Thread>)> {
+    threads.retain(|thread| thread.turns.iter().any(|turn| matches!(turn, Turn::Agent(_))));
+    let acts = |thread: &Thread| thread.calls != 1 || thread.replies().any(Reply::acts);
+    let own = || (0..threads.len()).filter(|&at| threads[at].tool.is_none());
+    let main = own().find(|&at| acts(&threads[at])).or_else(|| own().next_back());
+    let mut main = threads.remove(main.or((!threads.is_empty()).then_some(0))?);
+    let (subagents, asides): (Vec<_>, Vec<_>) = threads.into_iter().partition(acts);
+    let is_known = |text: &&String| {
+        let mut said = [&main]
+            .into_iter()
+            .chain(&subagents)
+            .flat_map(|thread| thread.replies().flat_map(|reply| reply.texts.iter().chain(&reply.thoughts)));
+        said.any(|known| known.contains(text.trim()))
+    };
+    let thought = |reply: &Reply| {
+        Some((reply.time, joined(reply.texts.iter().filter(|text| !is_known(text)).cloned())?))
+    };
+    let asides =
+        asides.iter().filter(|aside| aside.tool.is_none()).flat_map(Thread::replies).filter_map(thought);
+    for (time, thought) in Vec::from_iter(asides).into_iter().rev() {
+        let mut replies: Vec<_> = main.turns.iter_mut().filter_map(Turn::reply_mut).collect();
+        let next =
+            replies.iter().position(|reply| reply.time >= time).unwrap_or(replies.len().saturating_sub(1));
+        replies[next].thoughts.insert(0, thought);
+    }
+    Some((main, subagents))
+}
+
+/// Keeps the trace's scores as metadata, and takes the outcome from one that is named like an outcome.
+fn judge(episode: &mut crate::Episode, spans: &[Span], context: &Context) -> Parsed<()> {
+    let scores: BTreeMap<_, _> = spans.iter().flat_map(|span| &span.scores).collect();
+    let scores = Object::new(scores.into_iter().map(|(name, value)| (name.clone(), Json(value))))?;
+    for (name, value) in scores.values() {
+        episode.metadata.insert(format!("score.{name}"), value.any_value()?);
+    }
+    episode.outcome = match context.options.name_of(Field::Outcome) {
+        Some(name) => outcome::named(&scores, scores.spelling(name).unwrap_or(name), context)?,
+        None => outcome::of_scores(&scores),
+    };
+    if episode.outcome.is_none() && scores.values().next().is_some() {
+        context.note("no score is plainly the outcome; if one is, name it as outcome");
+    }
+    Ok(())
+}
