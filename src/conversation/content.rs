@@ -143,7 +143,11 @@ impl<'a> Part<'a> {
                 let names = if body.is_true("redacted") { &["summary"] } else { &names[..] };
                 Block::Thought(body.any(names, text)?.unwrap_or_default())
             }
-            "user_prompt" => Block::Text(content()?),
+            "user_prompt" => {
+                let item = |item: Json| item.object().map_or_else(|_| item.words(), |data| Ok(medium(&data)));
+                let items = body.value("content").and_then(|items| items.list(item).ok());
+                Block::Text(items.map_or_else(content, |items| Ok(joined(items).unwrap_or_default()))?)
+            }
             "system_prompt" => Block::System(content()?),
             "step_start" => Block::Break,
             "cache_point" => Block::Text(String::new()),
@@ -187,10 +191,14 @@ impl<'a> Part<'a> {
         if (kind.ends_with("text") || kind == "refusal") && (fields.has("text") || fields.has("refusal")) {
             return Ok(Some(fields.any(&["text", "refusal"], Json::words)?.unwrap_or_default()));
         }
+        // A tool's own records may have such a type, and a `source` or `data` of another kind.
+        let is = |name, wanted| fields.value(name).is_some_and(|value| value.kind() == wanted);
+        let named = ["image_url", "file_id", "file_data", kind, "mediaType", "mime_type", "image_urls"];
         let has_data =
-            fields.first_of(&["source", "data", "image_url", "file_id", "file_data", kind]).is_some()
-                || fields.first_of(&["mediaType", "mime_type", "image_urls"]).is_some();
-        Ok(MEDIA.iter().find(|&media| has_data && kind.contains(media)).map(|media| format!("[{media}]")))
+            is("source", Kind::Object) || is("data", Kind::Text) || fields.first_of(&named).is_some();
+        let words = snake_case(kind);
+        let medium = MEDIA.iter().find(|&&medium| has_data && words.split('_').any(|word| word == medium));
+        Ok(medium.map(|medium| format!("[{medium}]")))
     }
 }
 
@@ -208,7 +216,7 @@ fn snake_case(name: &str) -> String {
 }
 
 fn medium(data: &Object) -> String {
-    let kind = data.text(&["mimeType", "mime_type", "modality"]).unwrap_or_default();
+    let kind = data.text(&["mimeType", "mime_type", "modality", "media_type", "kind"]).unwrap_or_default();
     format!("[{}]", MEDIA.iter().find(|&media| kind.starts_with(media)).unwrap_or(&"file"))
 }
 
@@ -229,7 +237,12 @@ pub(super) fn result(block: &Object) -> Parsed<String> {
         return Ok(flagged(block, response_text(response)?));
     }
     let is_wrapped = block.value("output.type").is_some() && block.value("output.value").is_some();
-    let names = ["content", if is_wrapped { "output.value" } else { "output" }, "result"];
+    let names = [
+        "content",
+        if is_wrapped { "output.value" } else { "output" },
+        "result",
+        "server_tool_call_response",
+    ];
     Ok(flagged(block, block.any(&names, text)?.unwrap_or_default()))
 }
 

@@ -75,7 +75,9 @@ fn langchain_kind(record: &Object) -> Option<(String, Option<&'static str>)> {
 }
 
 fn langchain(record: &Object, context: &Context, turns: &mut Vec<Turn>) -> Parsed<()> {
-    let Some((kind, inner)) = langchain_kind(record) else { return Ok(()) };
+    let Some((kind, inner)) = langchain_kind(record).filter(|(kind, _)| kind != "remove") else {
+        return Ok(());
+    };
     let inner = inner.map(|inner| record.require(inner, Json::object)).transpose()?;
     let message = inner.as_ref().unwrap_or(record);
     read_as(&message.text(&["role"]).unwrap_or(kind), message, context, turns)

@@ -52,11 +52,14 @@ pub(crate) fn is_nod(text: &str) -> bool {
     text.trim().trim_end_matches('.').eq_ignore_ascii_case("ok")
 }
 
-/// Whether a user only tells the agent to go on with what it was asked before.
+/// Whether a user only tells the agent to go on with what it was asked before, or picks among its options.
 pub(crate) fn is_go_ahead(text: &str) -> bool {
     const WORDS: &str = "ok okay k y yes yep yeah sure please pls now then just go ahead on do it that this so continue \
         proceed resume keep going carry out try again retry and the with plan from where you left off good great looks \
-        sounds lgtm approved thanks thank";
+        sounds lgtm approved thanks thank no nope both all 继续 好 好的 是 可以 はい 続けて sí si sigue continúa ja \
+        weiter oui да";
     let words = || text.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty());
-    text.len() < 60 && words().all(|word| WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
+    let is_choice = |word: &str| word.len() == 1;
+    text.len() < 60
+        && words().all(|word| is_choice(word) || WORDS.split(' ').any(|known| known == word.to_lowercase()))
 }

@@ -160,9 +160,10 @@ fn with_texts<'t>(name: &str, arguments: impl Iterator<Item = (&'t str, &'t str)
     Call::written(None, name.trim(), &serde_json::json!(arguments).to_string())
 }
 
-/// Takes out the element that ends the text, if its children are its arguments.
+/// Takes out the text's last element, if its children are its arguments.
 fn tool_element(text: &mut String) -> Option<Call> {
-    let (before, name) = text.trim_end().strip_suffix('>')?.rsplit_once("</")?;
+    let (before, last) = text.rsplit_once("</")?;
+    let (name, remark) = last.split_once('>')?;
     let (before, mut rest) = before.split_once(&format!("<{name}>"))?;
     let mut arguments = Vec::new();
     while let Some(child) = rest.trim_start().strip_prefix('<') {
@@ -171,8 +172,9 @@ fn tool_element(text: &mut String) -> Option<Call> {
         (value, rest) = child.split_once(&format!("</{key}>"))?;
         arguments.push((key, value));
     }
-    let (call, kept) = (with_texts(name, arguments.into_iter()), before.len());
-    rest.trim().is_empty().then_some(call).inspect(|_| text.truncate(kept))
+    let remark = if remark.trim_start().starts_with("[Response interrupted") { "" } else { remark };
+    let (call, kept) = (with_texts(name, arguments.into_iter()), [before, remark].concat());
+    rest.trim().is_empty().then_some(call).inspect(|_| *text = kept)
 }
 
 /// The text before the last code block, the code, and the text after it.

@@ -46,6 +46,7 @@ pub(crate) fn is_message(message: &Object) -> bool {
     let has_any = |names: &[&str]| names.iter().any(|name| message.has(name));
     message.has("role") && has_any(&["tool_calls", "function_call", "system_prompt"])
         || has_any(ROLE) && has_any(CONTENT)
+        || message.names().eq(["parts"])
         || frameworks::shape(message).is_some()
 }
 

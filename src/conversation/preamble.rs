@@ -64,6 +64,11 @@ pub(super) fn length(turns: &[Turn]) -> usize {
 fn role_before_task(turns: &[Turn]) -> usize {
     let first = turns.iter().take_while(|turn| matches!(turn, Turn::System(_))).count();
     match &turns[first..] {
+        [Turn::User(text), Turn::Agent(_), _, ..]
+            if text.starts_with("This is the Gemini CLI. We are setting up") =>
+        {
+            first + 2
+        }
         [Turn::User(_), Turn::User(_), ..] if Opening::of(&turns[..=first]).is_only_rules() => first + 1,
         _ => 0,
     }

@@ -40,7 +40,8 @@ impl Call {
     pub(crate) fn of(call: &Object) -> Parsed<Self> {
         let id = call.any(&["call_id", "toolUseId", "toolCallId", "tool_call_id", "id"], Json::name)?;
         let read = |call: &Object| {
-            let arguments = call.any(&["arguments", "input", "args", "parameters"], Ok)?;
+            let arguments =
+                call.any(&["arguments", "input", "args", "parameters", "server_tool_call"], Ok)?;
             let name = call.first_of(&["name", "toolName", "tool_name", "function"]).unwrap_or("name");
             Self::new(id, &call.require(name, Json::text)?, arguments)
         };

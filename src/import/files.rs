@@ -157,7 +157,11 @@ impl Import {
 
     /// A file with no record in a known layout is refused, even if bad records are skipped.
     fn add(&mut self, mut input: Input) -> Result<(), ImportError> {
-        let goes_on = self.options.skip_invalid && input.survey.is_recognised || self.options.is_watching;
+        if self.options.is_watching && !input.survey.is_recognised {
+            self.passed_over.push(input.name);
+            return Ok(());
+        }
+        let goes_on = self.options.skip_invalid && input.survey.is_recognised;
         input.survey.first_error.take().filter(|_| !goes_on).map_or(Ok(()), Err)?;
         self.workload.absorb(std::mem::take(&mut input.survey.workload));
         self.family.absorb(std::mem::take(&mut input.survey.family));
@@ -166,7 +170,8 @@ impl Import {
     }
 
     fn add_folder(&mut self, path: &Path, name: &str) -> Result<(), ImportError> {
-        let (mut contents, before) = (folder::contents(path)?, (self.inputs.len(), self.unchanged));
+        let (mut contents, before) =
+            (folder::contents(path, self.options.skip_invalid)?, (self.inputs.len(), self.unchanged));
         let (mut passed_over, mut first_unknown) = (Vec::new(), None);
         contents.candidates.retain(|found| !matches!(found, Found::File(path) if self.skips(path)));
         let options = self.options.clone();

@@ -51,7 +51,8 @@ pub(super) struct Contents {
     pub others: Vec<PathBuf>,
 }
 
-pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
+/// A link to nothing is an error if it is named like a file of episodes, unless the caller `is_lenient`.
+pub(super) fn contents(folder: &Path, is_lenient: bool) -> Result<Contents, ImportError> {
     let mut contents = Contents::default();
     let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
@@ -61,6 +62,10 @@ pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
             Err(error) if error.loop_ancestor().is_some() => continue,
             // An editor's lock is a hidden link to nothing.
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
+            Err(error) if error.depth() > 0 && (is_lenient || error.path().is_some_and(is_stray_link)) => {
+                contents.others.extend(error.path().map(Path::to_owned));
+                continue;
+            }
             Err(error) => {
                 let name = error.path().unwrap_or(folder).display().to_string();
                 return Err(ImportError::read(
@@ -80,8 +85,11 @@ pub(super) fn contents(folder: &Path) -> Result<Contents, ImportError> {
             name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension);
         let stem = name.split('.').next().unwrap_or_default();
         let is_readable = entry.file_type().is_file() && EXTENSIONS.contains(&extension);
-        let is_aside =
-            is_hidden(entry.path()) || PAPERS.contains(&stem) && (extension == "txt" || !is_readable);
+        // Gemini CLI's checkpoints repeat its chats.
+        let is_copy = name.starts_with("checkpoint") && entry.path().with_file_name("chats").is_dir();
+        let is_aside = is_copy
+            || is_hidden(entry.path())
+            || PAPERS.contains(&stem) && (extension == "txt" || !is_readable);
         match (entry.file_type().is_dir(), is_readable) {
             (true, _) => {
                 entries.skip_current_dir();
@@ -125,6 +133,10 @@ impl Contents {
         self.candidates.extend(holds_events.then(|| Found::Events(folder.to_owned(), events)));
         holds_events
     }
+}
+
+fn is_stray_link(path: &Path) -> bool {
+    path.is_symlink() && path.extension().is_none()
 }
 
 fn name_of(path: &Path) -> Cow<'_, str> {

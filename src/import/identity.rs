@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::entry::{Id, IdKind};
 use super::growth::{Growth, Leeway, extent, growth, settled};
-use super::keys::{CHAT, PARENT};
 use super::options::{OnConflict, Options};
 use super::print::{Print, prefixes};
-use crate::{Episode, Result, Secrets, Snapshot, Step, Value};
+use super::telling::Telling;
+use crate::{Episode, Result, Secrets, Snapshot, Step};
 
 const NO_NAME: &str = "episode";
 const HASH_DIGITS: usize = 20;
@@ -44,27 +44,6 @@ pub(super) struct Claim {
     /// Whether the database had it, and it is unchanged.
     is_stored: bool,
     telling: Option<Box<Telling>>,
-}
-
-/// One version of an episode whose id is [revisable](IdKind::Revisable).
-#[derive(Clone)]
-struct Telling {
-    chat: Option<Value>,
-    texts: Option<u128>,
-    extent: (f64, usize, usize),
-    /// How many it has of the things that may come late: an outcome, and a parent.
-    links: u8,
-}
-
-impl Telling {
-    fn of(episode: &Episode) -> Self {
-        Self {
-            chat: episode.metadata.get(CHAT).cloned(),
-            texts: prefixes(episode.task.as_text(), &episode.steps).last(),
-            extent: extent(episode),
-            links: u8::from(episode.outcome.is_some()) + u8::from(episode.metadata.contains_key(PARENT)),
-        }
-    }
 }
 
 pub(super) struct Ids<'a> {
@@ -141,19 +120,13 @@ impl<'a> Ids<'a> {
                 let is_taken = self.claimed.contains_key(&name);
                 return Ok((if is_taken { Verdict::Conflict } else { Verdict::Add }, name));
             };
-            let is_same = old.texts == new.texts;
-            if let (false, Some(chat)) = (is_same || old.chat == new.chat || old.chat.is_none(), &new.chat) {
-                // A fork has the ids of the chat that it came from, and has gone its own way.
-                name = match chat {
-                    Value::Text(chat) => format!("{name}-{chat}"),
-                    other => format!("{name}-{other}"),
-                };
-            } else if !is_same && new.extent > old.extent || new.links > old.links && new.extent >= old.extent
-            {
-                return Ok((Verdict::Extend(stored.map(Box::new), had_secrets), name));
-            } else {
-                *new = old;
-                return Ok((Verdict::Present, name));
+            match new.after(&old) {
+                Ok(Growth::Grown) => return Ok((Verdict::Extend(stored.map(Box::new), had_secrets), name)),
+                Ok(Growth::Known) => {
+                    *new = old;
+                    return Ok((Verdict::Present, name));
+                }
+                Err(ending) => name = format!("{name}-{ending}"),
             }
         }
     }

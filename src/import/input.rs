@@ -84,7 +84,11 @@ impl Input {
         survey.receipt =
             input.path().and_then(|path| Some((receipt(path, options)?, path.metadata().ok()?.len())));
         input.survey.is_in_folder = in_folder;
-        survey.format = input.read(rest, &input.context(options, &[]), &mut survey)?;
+        match input.read(rest, &input.context(options, &[]), &mut survey) {
+            // It may be half compressed, or gone. It is passed over until it changes.
+            Err(ImportError::Read { .. }) if options.is_watching => return Ok(input),
+            read => survey.format = read?,
+        }
         survey.is_recognised |= survey.format.is_some();
         input.survey = survey;
         Ok(input)

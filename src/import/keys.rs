@@ -10,3 +10,5 @@ pub(super) const SUBAGENT: &str = "subagent";
 /// The episode that called a subagent, and that episode's chat.
 pub(super) const PARENT: &str = "parent";
 pub(super) const PARENT_CHAT: &str = "parent_chat";
+/// What the key of a score begins with.
+pub(super) const SCORE: &str = "score.";

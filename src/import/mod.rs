@@ -60,6 +60,8 @@ mod folder;
 mod growth;
 mod print;
 
+mod telling;
+
 mod family;
 mod identity;
 mod receipts;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::mem::take;
 
-use super::entry::{Context, Entry, Id};
+use super::entry::{Context, Entry, Id, IdKind};
 use super::error::{ImportError, Place};
 use super::family::Family;
 use super::growth::carry_over;
@@ -18,7 +18,7 @@ use super::tool_results::ToolResults;
 use super::trace::{Span, Traces};
 use crate::conversation::Remarks;
 use crate::write::Validator;
-use crate::{Snapshot, Transaction};
+use crate::{Episode, Snapshot, Transaction};
 
 /// How many skipped records, how many other notes, and how many kinds in one note, are spelled out.
 const NOTES: usize = 10;
@@ -120,6 +120,21 @@ impl<'a> Pass<'a> {
             return Err(ImportError::invalid(place, problem));
         }
         ImportError::check_memory(place, self.ids.comparison_bytes(id.as_ref(), &episode)?)?;
+        // Scores may come without their trace.
+        if let Some(Id { name, kind: IdKind::Revisable }) = id.as_ref().filter(|_| episode.steps.is_empty()) {
+            let Some(stored) = self.before.episode(name)? else {
+                *self
+                    .counts
+                    .entry("left out")
+                    .or_default()
+                    .entry("scores of unknown traces".into())
+                    .or_default() += 1;
+                return Ok(());
+            };
+            let stored = stored.to_episode()?;
+            let metadata = stored.metadata.into_iter().chain(episode.metadata).collect();
+            episode = Episode { metadata, outcome: episode.outcome.or(stored.outcome), ..stored };
+        }
         self.family.link(&mut episode, self.before)?;
         let (is_backup, as_written) = (entry.is_backup, Print::of(&episode));
         let mut secrets = if is_backup { 0 } else { self.options.secrets.redact(&mut episode) };
@@ -139,6 +154,16 @@ impl<'a> Pass<'a> {
         let (verdict, id, claim) = self.ids.decide(id, &arrival)?;
         episode.id.clone_from(&id);
         self.review.add(format, &episode);
+        if secrets > 0
+            && matches!(verdict, Verdict::Present)
+            && let Some(stored) = self.before.episode(&id)?
+            && self.options.secrets.redact(&mut stored.to_episode()?) > 0
+        {
+            self.note(
+                &place.file,
+                "the database has episodes with their secrets; `copy --redact` makes a clean file".into(),
+            );
+        }
         let (summary, mut steps) = (&mut self.summary, episode.steps.len());
         *match episode.outcome {
             None => &mut summary.without_outcome,

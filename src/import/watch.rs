@@ -61,7 +61,7 @@ impl Watch {
         for path in &self.paths {
             match path.metadata().map_err(|cause| ImportError::read(&path.display().to_string(), cause)) {
                 Ok(kind) if kind.is_dir() => {
-                    let contents = folder::contents(path)?;
+                    let contents = folder::contents(path, true)?;
                     files.extend(
                         contents.candidates.into_iter().flat_map(Found::into_paths).chain(contents.verdicts),
                     );

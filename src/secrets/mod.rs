@@ -3,6 +3,7 @@
 mod labelled;
 mod scan;
 mod tokens;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -39,7 +40,11 @@ impl Secrets {
 
     /// None: texts stay as they are.
     pub fn keep() -> Self {
-        Self { are_kept: true, ..Self::default() }
+        Self {
+            are_kept: true,
+            #[cfg(feature = "import")]
+            patterns: Vec::new(),
+        }
     }
 
     /// Also replaces what a regular expression matches, or its first group if it has one. It needs the feature `import`.
@@ -90,7 +95,7 @@ impl Secrets {
 
     /// A value may be a secret only by its key.
     pub(crate) fn mask_value<'t>(&self, key: &str, value: &'t str) -> &'t str {
-        if !self.are_kept && labelled::is_secret_of(key, value) { MARK } else { value }
+        if !self.are_kept && values::is_secret_of(key, value) { MARK } else { value }
     }
 
     /// In order, and apart.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{labelled, tokens};
+use super::{labelled, tokens, values};
 
 /// A token is at least this long, or goes on after a dot.
 const TOKEN_BYTES: usize = 14;
@@ -39,8 +39,11 @@ pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
         }
         if next == Some(b' ') && word.ends_with("-BEGIN") {
             secret = private_key(text, start + word.trim_end_matches("BEGIN").trim_end_matches('-').len());
-        } else if next == Some(b':') && text[end..].starts_with("://") {
-            secret = password(text, end + "://".len());
+        } else if next == Some(b':') {
+            let slashes =
+                ["://", r":\/\/", r":\\/\\/"].into_iter().find(|slashes| text[end..].starts_with(slashes));
+            let password = slashes.and_then(|slashes| password(text, end + slashes.len()));
+            secret = secret.or(password).or_else(|| tokens::of_telegram(text, start..end));
         }
         if let Some(secret) = secret.or_else(|| labelled::after(text, start..end)) {
             end = end.max(secret.end);
@@ -85,6 +88,11 @@ fn private_key(text: &str, start: usize) -> Option<Range<usize>> {
 fn password(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = &text[start..text.floor_char_boundary(start + PASSWORD_BYTES)];
     let rest = &rest[..run(rest, |byte| !byte.is_ascii_whitespace() && !b"\"'`\\<>".contains(&byte))];
+    // A token may stand in the place of both.
+    let is_token = |user: &&str| user.len() >= 20 && user.bytes().all(is_word) && values::is_random(user);
+    if let Some(token) = rest.split_once('@').map(|(user, _)| user).filter(is_token) {
+        return Some(start..start + token.len());
+    }
     let (user, rest) = rest.split_once(':').filter(|(user, _)| !user.contains(['/', '[', '?', ',']))?;
     // A password may have an `@` or a `/` that should have been escaped, but a port has only digits.
     let first_at = rest.find('@')?;
@@ -94,5 +102,5 @@ fn password(text: &str, start: usize) -> Option<Range<usize>> {
         .split_once(['/', '?', ','])
         .is_some_and(|(port, _)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let start = start + user.len() + 1;
-    (!is_port && !labelled::is_placeholder(password)).then_some(start..start + password.len())
+    (!is_port && !values::is_placeholder(password)).then_some(start..start + password.len())
 }

@@ -43,9 +43,19 @@ const KINDS: &[(&[&str], Body, usize)] = &[
     (&["hooks.slack.com/services/", "discord.com/api/webhooks/"], Body::Parts, 30),
     // Stripe.
     (&["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"], Body::Plain, 16),
-    // PyPI, Docker Hub, LangSmith, DigitalOcean, Shopify, Linear, Notion, Postman, Grafana, Atlassian and age.
+    // PyPI, Docker Hub, LangSmith, DigitalOcean, Shopify, Supabase, Linear, Notion, Postman, Grafana, Atlassian and age.
     (
-        &["pypi-AgE", "dckr_pat_", "lsv2_pt_", "lsv2_sk_", "dop_v1_", "shpat_", "shpss_", "lin_api_"],
+        &[
+            "pypi-AgE",
+            "dckr_pat_",
+            "lsv2_pt_",
+            "lsv2_sk_",
+            "dop_v1_",
+            "shpat_",
+            "shpss_",
+            "sb_secret_",
+            "lin_api_",
+        ],
         Body::Word,
         20,
     ),
@@ -82,12 +92,25 @@ pub(super) fn within(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     };
     // The parts of a very long word would each be read to its end.
     let parts = word.clone().take(64).filter(|&at| at > word.start && b"_-".contains(&bytes[at - 1]));
-    let mut starts =
-        [word.start, word.start + escape].into_iter().chain(parts).filter(|&start| start < word.end);
-    starts.find_map(|start| Some(start..start + length(&text[start..])?))
+    let mut starts = [word.start, word.start + escape]
+        .map(|start| (start, false))
+        .into_iter()
+        .chain(parts.map(|start| (start, true)));
+    starts.find_map(|(start, is_inside)| {
+        Some(start..start + length(text.get(start..).filter(|_| start < word.end)?, is_inside)?)
+    })
 }
 
-fn length(text: &str) -> Option<usize> {
+/// A bot's token has its number, a colon and `AA` before it.
+pub(super) fn of_telegram(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let digits = text[word.clone()].bytes().rev().take_while(u8::is_ascii_digit).count();
+    let key = text[word.end..].strip_prefix(":AA").filter(|_| digits >= 8)?;
+    Some(run(key, is_word))
+        .filter(|length| (30..40).contains(length))
+        .map(|length| word.end + 1..word.end + 3 + length)
+}
+
+fn length(text: &str, is_inside_word: bool) -> Option<usize> {
     let opening = *text
         .as_bytes()
         .first_chunk()
@@ -102,15 +125,15 @@ fn length(text: &str) -> Option<usize> {
             Body::Word | Body::Random => &rest[..run(rest, is_word)],
             Body::Parts => parts(rest, prefix.ends_with('/'), *prefix == "eyJ"),
         };
+        // A name in camel case has few capitals.
         let is_random = |part: &str| {
-            let has = |test: fn(&u8) -> bool| part.as_bytes().iter().any(test);
-            let is_mixed =
-                has(u8::is_ascii_digit) || has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
-            part.len() >= least && is_mixed || part.len() >= 32
+            let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
+            part.len() >= least && (part.contains(char::is_numeric) || capitals * 5 >= part.len())
+                || part.len() >= 32 && capitals == 0
         };
         let fits = match body {
             Body::Capitals => rest.len() == least && !rest.contains(char::is_lowercase),
-            Body::Random => rest.split(['-', '_']).any(is_random),
+            Body::Random => !is_inside_word && rest.split(['-', '_']).any(is_random),
             Body::Parts if *prefix == "eyJ" => rest.split('.').filter(|part| part.len() > 1).count() >= 3,
             _ => true,
         };

@@ -79,6 +79,13 @@ fn half_of_a_character_becomes_a_replacement_wherever_it_is() {
 }
 
 #[test]
+fn a_tools_records_are_not_taken_for_media() {
+    let records = r#"{"source":"a.md","type":"document"},{"data":{"n":1},"type":"user_profile"}"#;
+    let told = story(&imported(after_question(&format!(r#"{{"role":"tool","content":[{records}]}}"#))));
+    assert_eq!(told[1], format!("Q\n{} | - | -", records.replace("},{", "}\n{")));
+}
+
+#[test]
 fn cited_text_is_one_text_and_what_is_encrypted_is_dropped() {
     let message = r#"{"role":"assistant","content":[{"type":"server_tool_use","id":"s","name":"search"},
         {"type":"web_search_tool_result","tool_use_id":"s","content":[{"type":"hit","url":"u","encrypted_content":"x"}]},

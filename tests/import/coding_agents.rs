@@ -175,3 +175,28 @@ fn a_log_that_is_too_large_to_hold_reads_the_same() {
     let file = String::from_utf8(fixture("claude_code.jsonl")).unwrap();
     assert_eq!(episodes(&imported(file.replace(r#"{"type":"user""#, &padding))), episodes(&imported(file)));
 }
+
+#[test]
+fn a_request_that_was_called_off_is_no_part_of_the_next() {
+    assert_eq!(
+        tasks(in_turn(&["Drop it all", "[Request interrupted by user]", "/compact", "List it", ">Done."])),
+        ["List it"]
+    );
+    assert_eq!(
+        tasks(in_turn(&["See the log", "Fix it", ">Which way?", "2", ">Done."])),
+        ["See the log\nFix it"]
+    );
+}
+
+#[test]
+fn codex_gives_each_thing_that_it_inserts_a_block() {
+    let blocks = [
+        "<new_list>a</new_list>",
+        "# AGENTS.md instructions for /app",
+        "<image name=a>",
+        "# Files:\n## My request:\nFix it",
+    ];
+    let content = json!(blocks.map(|text| json!({"type": "input_text", "text": text})));
+    let log = String::from_utf8(fixture("codex.jsonl")).unwrap();
+    assert_eq!(tasks(log.replace(r#""Fix the build""#, &content.to_string())), ["Fix it"]);
+}

@@ -93,7 +93,7 @@ fn an_action_in_the_text_is_taken_out_of_it() {
         ),
         ("Hm.\n<code>\nprint(1)\n</code>", "Observation: 1", "print(1)"),
         (
-            "Hm.\n<read_file>\n<path>a</path>\n</read_file>",
+            "Hm.\n<read_file>\n<path>a</path>\n</read_file>\n[Response interrupted by a tool use result.]",
             "[read_file for 'a'] Result:",
             r#"read_file {"path":"a"}"#,
         ),

@@ -160,3 +160,38 @@ fn damage_to_the_notes_of_logs_is_found_and_never_hides_a_log() {
         assert!(!snapshot.verify().unwrap().is_sound(), "{at}");
     }
 }
+
+#[test]
+fn a_chat_that_is_resumed_under_another_id_is_not_stored_twice() {
+    let log = String::from_utf8(fixture("claude_code.jsonl")).unwrap();
+    let (start, resumed) = (
+        Vec::from_iter(log.lines().take(8)).join("\n"),
+        log.replace(r#""sessionId":"s""#, r#""sessionId":"t""#),
+    );
+    let database = imported(&start);
+    assert_eq!((again(&database, &resumed), again(&database, &start)), ([1, 1, 0], [0, 0, 1]));
+    assert_eq!(story(&database), story(&imported(&log)));
+
+    let codex = String::from_utf8(fixture("codex.jsonl")).unwrap();
+    assert_eq!(
+        again(&imported(&codex), codex.replace(r#""id":"s""#, r#""id":"t","forked_from_id":"s""#)),
+        [0, 0, 1]
+    );
+}
+
+#[test]
+fn a_watch_goes_on_past_files_that_cannot_be_read_yet() {
+    let (folder, database) = (tempfile::tempdir().unwrap(), Database::in_memory().unwrap());
+    let (packed, mut watch) =
+        (crate::common::gzipped(fixture("codex.jsonl")), Import::new().watch([folder.path()]));
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("gone", folder.path().join("latest.jsonl")).unwrap();
+    let mut stored_after = |bytes: &[u8]| {
+        fs::write(folder.path().join("log.jsonl.gz"), bytes).unwrap();
+        let import = watch.changes().unwrap().unwrap();
+        let summary = store(&import, &database).unwrap();
+        watch.stored(import);
+        summary.episodes
+    };
+    assert_eq!([stored_after(&packed[..100]), stored_after(&packed)], [0, 1]);
+}

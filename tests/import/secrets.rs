@@ -13,7 +13,7 @@ use proptest::prelude::*;
 
 use crate::common::{chat, episodes, exported, imported, run};
 
-const BODY: &str = "Zq7Xw2Lk9Vb4Nm6Tr1Yh8Gd3Fs5Jp0Ac7Ue2Io";
+const BODY: &str = "Zq7Xw2Lk9Vb4Nm6Tr1Yh8Gd3Fs5Jp0Ac7Ue";
 
 /// Each text has one secret, with a part of [`BODY`] in it.
 fn leaks() -> Vec<String> {
@@ -46,6 +46,26 @@ fn leaks() -> Vec<String> {
         "Authorization: Basic #==",
         "curl -u me:# example.com",
         "login --token #",
+        "NEXTAUTH_SECRET=#",
+        "SecretAccessKey: /#",
+        "POSTGRES_PASSWORD: Summer.2#",
+        "DB_PASSWORD=a(b;#!",
+        "SECRET_KEY = 'django-insecure-k$(#'",
+        "AZURE_OPENAI_KEY=#",
+        "API Key: #",
+        "api_key: str = '#'",
+        "os.getenv('API_KEY', '#')",
+        "- name: DB_PASSWORD\n  value: #",
+        "<password>#</password>",
+        "machine host login me password #",
+        "CREATE USER a WITH PASSWORD '#'",
+        "aws configure set aws_secret_access_key #",
+        "https://#@example.com",
+        "postgres:\\/\\/app:#@db",
+        "?sv=1&sig=#",
+        "bot123456789:AA#",
+        "mysql -u root -p#",
+        "sshpass -p '#' ssh",
         "env['API_KEY'] = '#'",
     ];
     forms.iter().map(|form| form.replace('#', BODY)).collect()
@@ -107,7 +127,9 @@ fn hashes_ids_code_and_blanks_stay() {
         "API_KEY=your_api_key_here_123 TOKEN=${GITHUB_TOKEN} DB_PASSWORD=$PASSWORD PWD=/home/app1",
         "https://example.com:8080/users/@me git@example.com:a/b.git postgres://user:${PASS}@db ssh://git@example.com",
         r#"if "-----BEGIN PRIVATE KEY-----" in text and "-----END PRIVATE KEY-----" in text"#,
-        "docker run -u 1000:1000; Basic arithmetic; the bearer of responsibilities2",
+        r#"{"token": "3f2b8c1e-9d4a-4e7b-8c6d-1a2b3c4d5e6f"} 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"#,
+        "Authorization: Basic authentication is required, PASSWORD=args.password, N_PASS=1234, mysql -u root -p",
+        "curl x && docker run -u 1000:1000; Basic arithmetic; the bearer of responsibilities2",
     ];
     harmless.into_iter().for_each(|text| assert_eq!(Secrets::new().mask(text), text));
 }
@@ -174,7 +196,8 @@ fn an_episode_that_was_stored_with_its_secrets_is_known_again_and_loses_them_whe
         let database = Database::create(folder.path().join("db")).unwrap();
         let file = |length: usize| chat(&turns[..length]).replacen('{', id, 1);
         run(Import::new().secrets(Secrets::keep()), &database, file(2)).unwrap();
-        assert_eq!(run(Import::new(), &database, file(2)).unwrap().already_present, 1);
+        let summary = run(Import::new(), &database, file(2)).unwrap();
+        assert!(summary.already_present == 1 && summary.notes[0].contains("copy --redact"));
         assert_eq!(run(Import::new().on_conflict(OnConflict::Fail), &database, file(3)).unwrap().extended, 1);
         database.close().unwrap();
         assert!(!holds_secret(&fs::read(folder.path().join("db")).unwrap()));

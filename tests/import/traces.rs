@@ -139,3 +139,55 @@ fn a_score_that_comes_later_is_added() {
     assert_eq!(run(Import::new(), &database, &file).unwrap().extended, 1);
     assert_eq!(story(&database), story(&imported(file)));
 }
+
+#[test]
+fn feedback_may_come_alone_and_be_corrected() {
+    let (database, feedback) =
+        (imported(fixture("langsmith.jsonl")), r#"{"run_id":"t","key":"correctness","score":1}"#);
+    assert_eq!([(); 2].map(|()| run(Import::new(), &database, feedback).unwrap().extended), [1, 0]);
+    assert_eq!(story(&database), ["Weather? = 1", "Weather? | - | sky {}", "rain | - | -"]);
+    assert_eq!(notes(feedback), "left out: scores of unknown traces (1)");
+}
+
+#[test]
+fn the_call_that_answers_the_user_is_the_episode_and_no_other_is_lost() {
+    let lone = |id, asked, reply| call(id, 0, &[&said("user", asked), &said("assistant", reply)]);
+    let tool = span(1, 0, json!({"gen_ai.tool.name": "sky", "gen_ai.tool.call.result": "rain"}));
+    let lone_calls = [
+        lone(2, "Weather?", "Wet."),
+        lone(3, "Give a title to: Weather?", "Rain"),
+        lone(4, "Translate the menu", "Menü"),
+    ];
+    let other = ["Translate the menu", r#"Translate the menu | - | respond {"content":"Menü"}"#];
+    let main = ["Weather?", r#"Weather? | Rain | respond {"content":"Wet."}"#];
+    assert_eq!(story(&imported(lone_calls.concat())), [main, other].concat());
+    assert_eq!(story(&imported(tool + &lone_calls[0]))[1], "Weather? | - | sky {}");
+}
+
+#[test]
+fn a_later_part_of_a_trace_does_not_erase_an_earlier_one() {
+    let database = imported(call(1, 0, &[&said("user", "Weather?"), &calling("sky")]));
+    let later = call(2, 0, &[&said("tool", "rain"), &said("assistant", "Wet.")]);
+    assert_eq!([(); 2].map(|()| run(Import::new(), &database, &later).unwrap().episodes), [1, 0]);
+    assert_eq!(story(&database)[..2], ["Weather?", "Weather? | - | sky {}"]);
+}
+
+#[test]
+fn a_collectors_file_may_have_metrics_and_the_messages_as_log_records() {
+    let text = |key, text| json!({"key": key, "value": {"stringValue": text}});
+    let record = |name, field| json!({"traceId": "t", "spanId": "1", "eventName": name, "body": {"kvlistValue": {"values": [field]}}});
+    let reply = json!({"key": "message", "value": {"kvlistValue": {"values": [text("content", "Wet.")]}}});
+    let records =
+        [record("gen_ai.user.message", text("content", "Weather?")), record("gen_ai.choice", reply)];
+    let logs = json!({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]});
+    let expected = ["Weather?", r#"Weather? | - | respond {"content":"Wet."}"#];
+    assert_eq!(
+        story(&imported(format!("{{\"resourceMetrics\":[]}}\n{logs}\n{}", span(1, 0, json!({}))))),
+        expected
+    );
+
+    let tags = [("gen_ai.prompt.0.content", "Weather?"), ("gen_ai.completion.0.content", "Wet.")]
+        .map(|(key, value)| json!({"key": key, "value": value}));
+    let jaeger = json!({"data": [{"traceID": "t", "spans": [{"traceID": "t", "spanID": "1", "references": [], "tags": tags}]}]});
+    assert_eq!(story(&imported(jaeger.to_string())), expected);
+}

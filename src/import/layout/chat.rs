@@ -19,6 +19,8 @@ pub(super) const LISTS: &[&str] = &[
     "request.messages",
     "body.messages",
     "request.contents",
+    "values.messages",
+    "channel_values.messages",
 ];
 /// Where a log of requests has the answer to the last message.
 const RESPONSES: &[&str] = &[

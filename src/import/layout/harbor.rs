@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::Episode;
 use crate::import::entry::Context;
+use crate::import::keys::SCORE;
 use crate::import::records::read_value;
 use crate::json::{Fault, Parsed};
 
@@ -42,7 +43,7 @@ pub(super) fn judge(episode: &mut Episode, context: &Context) -> Parsed<()> {
     if rewards.len() > 1 {
         episode
             .metadata
-            .extend(rewards.into_iter().map(|(name, reward)| (format!("score.{name}"), reward.into())));
+            .extend(rewards.into_iter().map(|(name, reward)| (format!("{SCORE}{name}"), reward.into())));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::Layout;
 use crate::conversation::{self, messages};
 use crate::import::entry::{Context, Entry, Id};
-use crate::import::keys::MODEL;
+use crate::import::keys::{MODEL, SCORE};
 use crate::import::options::{Field, Format};
 use crate::import::outcome;
 use crate::json::{Json, Kind, Object, Parsed};
@@ -43,7 +43,7 @@ fn read(sample: &Object, context: &Context) -> Parsed<Vec<Entry>> {
         let Some(grade) = score.object().ok().and_then(|score| grade(score.value("value")?)) else {
             continue;
         };
-        episode.metadata.insert(format!("score.{name}"), grade.into());
+        episode.metadata.insert(format!("{SCORE}{name}"), grade.into());
         episode.outcome = episode.outcome.or(wanted.is_none_or(|wanted| wanted == name).then_some(grade));
     }
     if let Some(path) = wanted.filter(|_| episode.outcome.is_none()) {

@@ -37,6 +37,8 @@ pub(super) struct ClaudeCode {
     last: HashMap<usize, usize>,
     /// Only the first record of `stream-json` has it.
     project: Option<String>,
+    /// The id that `stream-json` gives its run.
+    run: Option<String>,
 }
 
 struct Node {
@@ -136,7 +138,9 @@ impl Agent for ClaudeCode {
     const FORMAT: Format = Format::ClaudeCode;
 
     fn takes(&self, record: &Object) -> bool {
-        record.has("type")
+        let is_other_run =
+            self.run.is_some() && record.text(&["session_id"]).is_some_and(|run| Some(run) != self.run);
+        record.has("type") && !is_other_run
     }
 
     fn read(&mut self, record: &Object, context: &Context, events: &mut Events) -> Parsed<()> {
@@ -144,6 +148,7 @@ impl Agent for ClaudeCode {
         if uuid.as_ref().is_some_and(|uuid| self.by_uuid.contains_key(uuid)) {
             return Ok(());
         }
+        self.run = self.run.take().or(record.text(&["session_id"]));
         self.project = record.text(&["cwd"]).or(self.project.take());
         let named = record
             .text(&["parentUuid", "logicalParentUuid"])

@@ -4,13 +4,14 @@ use std::mem::take;
 
 use serde::Deserialize;
 
+use super::injected::is_inserted_block;
 use super::jobs::{Agent, Event, Events};
-use crate::conversation::content::failed;
-use crate::conversation::{Turn, messages};
+use crate::conversation::content::{self, failed};
+use crate::conversation::{Turn, joined, messages};
 use crate::import::entry::Context;
 use crate::import::keys::{BRANCH, CHAT, MODEL, PARENT_CHAT, PROJECT};
 use crate::import::options::Format;
-use crate::json::{Json, Object, Parsed};
+use crate::json::{Json, Kind, Object, Parsed};
 
 const KINDS: &[&str] = &["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
 
@@ -20,6 +21,8 @@ pub(super) struct Codex {
     parent: Option<String>,
     /// A fork repeats the header and the turns of the chat that it came from.
     is_fork: bool,
+    /// The chat at the root of the forks. Requests are numbered under it, so that inherited ones are known again.
+    origin: Option<String>,
     project: Option<String>,
     branch: Option<String>,
     model: Option<String>,
@@ -56,6 +59,7 @@ fn is_header(record: &Object) -> bool {
 
 impl Codex {
     fn describe(&mut self, header: &Object) {
+        self.origin = header.text(&["forked_from_id", "id"]);
         if self.chat.is_none() {
             self.chat = header.text(&["id"]);
             self.is_fork = header.value("forked_from_id").is_some();
@@ -84,7 +88,16 @@ impl Codex {
         events: &mut Events,
     ) -> Parsed<()> {
         let mut turns = Vec::new();
-        messages::read(item, context, &mut turns)?;
+        match item.value("content").filter(|content| content.kind() == Kind::List) {
+            Some(blocks) if item.text(&["role"]).is_some_and(|role| role == "user") => {
+                let (inserted, typed): (Vec<_>, _) =
+                    blocks.list(content::text)?.into_iter().partition(|block| is_inserted_block(block));
+                turns.extend(
+                    joined(inserted).map(Turn::System).into_iter().chain(joined(typed).map(Turn::User)),
+                );
+            }
+            _ => messages::read(item, context, &mut turns)?,
+        }
         for turn in &mut turns {
             match turn {
                 Turn::Agent(reply) if item.text(&["phase"]).is_some_and(|phase| phase == "commentary") => {
@@ -106,7 +119,7 @@ impl Codex {
         let is_request = event.is_request();
         (self.is_asked, self.requests) =
             (self.is_asked || is_request, self.requests + usize::from(is_request));
-        let numbered = || Some(format!("{}-{}", self.chat.as_ref()?, self.requests));
+        let numbered = || Some(format!("{}-{}", self.origin.as_ref()?, self.requests));
         event.id = self.turn.clone().filter(|turn| turn.len() > 16).or_else(numbered).unwrap_or_default();
         // Early versions name the model only after the request.
         self.live

@@ -28,12 +28,12 @@ const NOTICES: &[&str] = &[
     "You were originally given instructions from a user over one or more turns",
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec processes",
-    "System: ",
+    "System: Please continue.",
     "This is the Gemini CLI. We are setting up the context",
 ];
 const INTERRUPTION: &str = "[Request interrupted by user";
 /// Codex's editor extension lists the open files before this.
-const REQUEST: &str = "## My request for Codex:";
+const REQUESTS: [&str; 2] = ["\n## My request for Codex:", "\n## My request:"];
 /// Gemini CLI appends the files that a request names.
 const ATTACHED: &str = "--- Content from referenced files ---";
 
@@ -53,17 +53,37 @@ pub(super) fn classified(text: String) -> Said {
     let typed = match typed.strip_prefix(INTERRUPTION).and_then(|rest| rest.split_once(']')) {
         Some((_, rest)) if rest.trim().is_empty() => return Said::Turn(Turn::User(typed.to_owned())),
         Some((_, rest)) => rest,
-        None => typed.split_once(REQUEST).map_or(typed, |(_, request)| request),
+        None => REQUESTS
+            .iter()
+            .find_map(|heading| typed.split_once(heading).filter(|_| typed.starts_with("# ")))
+            .map_or(typed, |(_, request)| request),
     };
     let typed = typed.split_once(ATTACHED).map_or(typed, |(request, _)| request).trim().to_owned();
-    if is_go_ahead(&typed) { Said::GoAhead(typed) } else { Said::Request(typed) }
+    let is_command =
+        typed.strip_prefix('/').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_lowercase()));
+    match () {
+        _ if is_command => Said::Command(typed),
+        _ if is_go_ahead(&typed) => Said::GoAhead(typed),
+        _ => Said::Request(typed),
+    }
+}
+
+/// Whether one block of a user's turn is all Codex's, which gives each thing that it inserts a block.
+pub(super) fn is_inserted_block(block: &str) -> bool {
+    let (block, is_compound) = (block.trim(), |name: &&str| name.contains(['_', '-']));
+    let name = block.strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
+    name.filter(is_compound).is_some_and(|name| block.ends_with(&format!("</{name}>")))
+        || name.is_some_and(|name| name.trim_start_matches('/') == "image")
+        || NOTICES.iter().any(|notice| block.starts_with(notice))
 }
 
 /// `text` without the inserted elements at its start and its end.
 fn without_inserted(text: &str) -> &str {
     let mut text = text.trim();
-    while let Some(rest) = after_first(text).or_else(|| before_last(text)) {
-        text = rest.trim();
+    for without in [after_first, before_last] {
+        while let Some(rest) = without(text) {
+            text = rest.trim();
+        }
     }
     text
 }

@@ -16,6 +16,9 @@ use crate::import::options::Format;
 use crate::import::spool::{Held, no_spool};
 use crate::json::{Object, Parsed};
 
+/// How soon a second request follows an unanswered one, if it adds to it.
+const SECONDS_TO_ADD: f64 = 60.0;
+
 /// What is particular to one program's logs.
 pub(super) trait Agent {
     const FORMAT: Format;
@@ -129,7 +132,7 @@ impl<A: Agent> Log for Chat<A> {
         let failed = |cause| no_spool(&self.place.file, cause);
         let mut event_at = self.held.finish().map_err(failed)?;
         let mut give = |job: Option<Job>| {
-            let Some(job) = job.filter(|job| job.has_reply) else { return Ok(()) };
+            let Some(job) = job.filter(|job| job.has_reply && !job.is_warmup()) else { return Ok(()) };
             visit(&Place { line: job.line, ..self.place.clone() }, A::FORMAT, job.into_entry(A::FORMAT))
         };
         for thread in self.agent.threads(context) {
@@ -162,6 +165,18 @@ impl Job {
         let (id, about, turns) =
             (event.id.clone(), event.about.clone(), Vec::from_iter(task.clone().map(Turn::User)));
         Self { id, line, task, about, start_time: event.time, end_time: event.time, turns, has_reply: false }
+    }
+
+    /// Claude Code starts its subagents with this word, to fill a cache.
+    fn is_warmup(&self) -> bool {
+        self.about.contains_key(PARENT_CHAT) && self.task.as_deref() == Some("Warmup")
+    }
+
+    /// Whether its one request has only just been made, so that the agent will answer another with it.
+    fn is_waiting(&self, event: &Event) -> bool {
+        let is_recent =
+            self.start_time.zip(event.time).is_none_or(|(start, now)| now - start < SECONDS_TO_ADD);
+        !self.has_reply && is_recent && self.turns.iter().filter_map(Turn::heard).count() == 1
     }
 
     fn add(&mut self, turn: Turn, event: &Event) {
@@ -213,9 +228,8 @@ impl Cutter {
                 self.command = None;
                 return None;
             }
-            // The agent answers both at once.
-            (Said::Request(text), Some(Job { task: Some(task), has_reply: false, .. })) => {
-                *task = if *task == text { text.clone() } else { format!("{task}\n{text}") };
+            (Said::Request(text), Some(job)) if job.is_waiting(event) => {
+                job.task.iter_mut().filter(|task| **task != text).for_each(|task| task.extend(["\n", &text]));
                 Turn::User(text)
             }
             (Said::Request(text), _) | (Said::GoAhead(text), None) => {

@@ -113,6 +113,10 @@ impl Named {
             let mut whole = as_messages(whole, name.contains("_messages") || !self.0.contains_key(*name));
             for message in whole.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
                 message.entry("role").or_insert(role.into());
+                if let Some(name) = message.remove("function_call_name") {
+                    let arguments = message.remove("function_call_arguments_json");
+                    message.insert("function_call".into(), json!({"name": name, "arguments": arguments}));
+                }
                 let content = message.entry("content").or_insert(Value::Null);
                 *content = content.as_str().and_then(blocks).unwrap_or(content.take());
             }
@@ -171,7 +175,7 @@ fn as_messages(value: Value, is_spread: bool) -> Value {
 }
 
 /// OTLP wraps each value in a field that names its type.
-fn untyped(value: Value) -> Value {
+pub(super) fn untyped(value: Value) -> Value {
     let Value::Object(fields) = value else { return value };
     let Some((kind, mut inner)) = fields.into_iter().next() else { return Value::Null };
     let mut items =

@@ -1,5 +1,6 @@
 //! From the spans of a trace to its episodes: the agent's, and one for each subagent.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::exchange;
@@ -7,14 +8,16 @@ use super::span::{Role, Span};
 use super::thread::{Thread, opening_of, system_of};
 use super::tree::Tree;
 use crate::conversation::{Reply, Turn, joined};
-use crate::import::entry::{Context, Entry};
-use crate::import::keys::{PARENT, SUBAGENT};
+use crate::import::entry::{Context, Entry, Id};
+use crate::import::keys::{PARENT, SCORE, SUBAGENT};
 use crate::import::options::Field;
 use crate::import::outcome;
 use crate::json::{Json, Object, Parsed};
 
 /// How many of the latest threads a span may belong to.
 const OPEN_THREADS: usize = 64;
+/// A text as short as this may be in another by chance.
+const SHORT_BYTES: usize = 40;
 
 pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>> {
     let tree = Tree::new(&spans);
@@ -28,7 +31,8 @@ pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>
     let run = (0..spans.len()).filter(is_run).min_by_key(|&span| tree.ancestors(span).count());
     let request = run.and_then(|run| exchange::sole_text(Json(spans[run].input.as_deref()?)));
 
-    let mut threads = Vec::<Thread>::new();
+    // The tools that ran before any model was called.
+    let (mut threads, mut early_tools) = (Vec::<Thread>::new(), Vec::new());
     for (index, span) in spans.iter().enumerate() {
         let (tool, agent) = (tree.nearest(index, Role::Tool), tree.nearest(index, Role::Agent));
         if is_call[index] {
@@ -40,27 +44,32 @@ pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>
             });
             (thread.agent, thread.outer) =
                 (agent, tree.wrappers(index).find(|&above| spans[above].output.is_some()));
+            thread.tools.extend(early_tools.extract_if(.., |_| tool.is_none()));
             thread.add_call(&tree, index, asked, context)?;
             threads.push(thread);
         } else if span.role == Role::Tool {
             let open = || (0..threads.len()).rev().take(OPEN_THREADS).filter(|&at| threads[at].tool == tool);
             match open().find(|&at| threads[at].agent == agent).or_else(|| open().next()) {
                 Some(at) => threads[at].tools.push(index),
-                None if tool.is_none() => {
-                    threads.push(Thread { first: index, agent, tools: vec![index], ..Thread::default() })
-                }
-                None => {}
+                None => early_tools.extend(tool.is_none().then_some(index)),
             }
         }
     }
     threads.sort_by_key(|thread| thread.first);
-    if threads.iter().all(|thread| thread.calls == 0)
-        && let Some(run) = run
+    if threads.iter().all(|thread| thread.tool.is_some())
+        && let Some(first) = run.or(early_tools.first().copied())
     {
-        threads = vec![Thread::of_run(&tree, run, request.clone(), threads, context)?];
+        let mut whole = Thread { first, tools: early_tools, ..Thread::default() };
+        run.map_or(Ok(()), |run| whole.add_run(&tree, run, request.clone(), context))?;
+        threads.insert(0, whole);
     }
     threads.iter_mut().try_for_each(|thread| thread.finish(&tree, context))?;
-    let Some((main, subagents)) = arranged(threads) else {
+    let Some((main, subagents)) = arranged(threads, request.as_deref()) else {
+        if let Some(scored) = spans.iter().find(|span| !span.scores.is_empty()) {
+            let mut episode = crate::Episode::new("");
+            judge(&mut episode, &spans, context)?;
+            return Ok(vec![Entry::new(Some(Id::revisable(scored.trace.clone())), episode)]);
+        }
         context.count("left out", "traces with no messages or tool calls");
         return Ok(Vec::new());
     };
@@ -114,32 +123,42 @@ fn take_thread(threads: &mut Vec<Thread>, tool: Option<usize>, asked: &[Turn]) -
     Some(threads.remove(at))
 }
 
-/// The agent's own thread, and its subagents'. A lone call that only gives text, such as a plan or a check, is a
-/// thought of the agent.
-fn arranged(mut threads: Vec<Thread>) -> Option<(Thread, Vec<Thread>)> {
-    threads.retain(|thread| thread.turns.iter().any(|turn| matches!(turn, Turn::Agent(_))));
-    let acts = |thread: &Thread| thread.calls != 1 || thread.replies().any(Reply::acts);
-    let own = || (0..threads.len()).filter(|&at| threads[at].tool.is_none());
-    let main = own().find(|&at| acts(&threads[at])).or_else(|| own().next_back());
-    let mut main = threads.remove(main.or((!threads.is_empty()).then_some(0))?);
-    let (subagents, asides): (Vec<_>, Vec<_>) = threads.into_iter().partition(acts);
-    let is_known = |text: &&String| {
-        let mut said = [&main]
-            .into_iter()
-            .chain(&subagents)
-            .flat_map(|thread| thread.replies().flat_map(|reply| reply.texts.iter().chain(&reply.thoughts)));
-        said.any(|known| known.contains(text.trim()))
+/// The agent's own thread, and its subagents'. A lone call that only gives text about the same request, such as a
+/// check or a title, is a thought of the agent.
+fn arranged(mut threads: Vec<Thread>, request: Option<&str>) -> Option<(Thread, Vec<Thread>)> {
+    threads.retain(|thread| thread.replies().next().is_some());
+    // Among lone calls, a bare request is shorter than a prompt that is built around it.
+    let rank = |(at, thread): &(usize, &Thread)| {
+        let goes_on =
+            thread.calls != 1 || thread.turns.iter().any(|turn| matches!(turn, Turn::Result { .. }));
+        let is_asked = request.is_some_and(|request| request.trim() == thread.opening.trim());
+        let lone = (!goes_on).then(|| (Reverse(thread.opening.len()), *at));
+        (thread.tool.is_none(), goes_on, is_asked, lone, Reverse(*at))
     };
-    let thought = |reply: &Reply| {
-        Some((reply.time, joined(reply.texts.iter().filter(|text| !is_known(text)).cloned())?))
-    };
-    let asides =
-        asides.iter().filter(|aside| aside.tool.is_none()).flat_map(Thread::replies).filter_map(thought);
-    for (time, thought) in Vec::from_iter(asides).into_iter().rev() {
+    let mut main = threads.remove(threads.iter().enumerate().max_by_key(rank)?.0);
+    let is_lone = |thread: &Thread| thread.calls == 1 && !thread.replies().any(Reply::acts);
+    let (lone, mut subagents): (Vec<_>, Vec<_>) = threads.into_iter().partition(is_lone);
+    let agents = subagents.len().min(OPEN_THREADS);
+    // One inside a tool is the tool's own business.
+    for aside in lone.into_iter().filter(|aside| aside.tool.is_none()) {
+        let said = joined(aside.replies().flat_map(|reply| reply.texts.clone())).unwrap_or_default();
+        // A plan is often put into the history whole.
+        let has_it =
+            |reply: &Reply| reply.texts.iter().chain(&reply.thoughts).any(|text| text.contains(said.trim()));
+        if said.len() > SHORT_BYTES
+            && [&main].into_iter().chain(&subagents[..agents]).flat_map(Thread::replies).any(has_it)
+        {
+            continue;
+        }
+        let shares = |text: &str| !text.trim().is_empty() && aside.opening.contains(text.trim());
+        if !(shares(&main.opening) || request.is_some_and(shares) || main.opening.contains(said.trim())) {
+            subagents.push(aside);
+            continue;
+        }
+        let time = aside.replies().next().and_then(|reply| reply.time);
         let mut replies: Vec<_> = main.turns.iter_mut().filter_map(Turn::reply_mut).collect();
-        let next =
-            replies.iter().position(|reply| reply.time >= time).unwrap_or(replies.len().saturating_sub(1));
-        replies[next].thoughts.insert(0, thought);
+        let next = replies.iter().position(|reply| reply.time >= time).unwrap_or(replies.len() - 1);
+        replies[next].thoughts.push(said);
     }
     Some((main, subagents))
 }
@@ -149,7 +168,7 @@ fn judge(episode: &mut crate::Episode, spans: &[Span], context: &Context) -> Par
     let scores: BTreeMap<_, _> = spans.iter().flat_map(|span| &span.scores).collect();
     let scores = Object::new(scores.into_iter().map(|(name, value)| (name.clone(), Json(value))))?;
     for (name, value) in scores.values() {
-        episode.metadata.insert(format!("score.{name}"), value.any_value()?);
+        episode.metadata.insert(format!("{SCORE}{name}"), value.any_value()?);
     }
     episode.outcome = match context.options.name_of(Field::Outcome) {
         Some(name) => outcome::named(&scores, scores.spelling(name).unwrap_or(name), context)?,

@@ -5,15 +5,21 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::attributes::{Attributes, INPUTS, Named, OUTPUTS};
+use super::attributes::{Attributes, INPUTS, Named, OUTPUTS, untyped};
 use super::span::{Role, Span, payload_of};
 use crate::import::entry::Context;
 use crate::import::keys::{AGENT, CHAT, MODEL};
 use crate::json::{Fault, Json, Object, Parsed};
 
 /// Grafana Tempo says `batches`.
-const RESOURCES: &[&str] =
-    &["resourceSpans", "resource_spans", "batches", "trace.resourceSpans", "result.resourceSpans"];
+const RESOURCES: &[&str] = &[
+    "resourceSpans",
+    "resource_spans",
+    "batches",
+    "trace.resourceSpans",
+    "result.resourceSpans",
+    "resourceLogs",
+];
 const KINDS: &[&str] = &[
     "openinference.span.kind",
     "gen_ai.operation.name",
@@ -23,7 +29,13 @@ const KINDS: &[&str] = &[
 ];
 #[derive(Deserialize)]
 struct Resource {
-    #[serde(default, rename = "scopeSpans", alias = "scope_spans", alias = "instrumentationLibrarySpans")]
+    #[serde(
+        default,
+        rename = "scopeSpans",
+        alias = "scope_spans",
+        alias = "instrumentationLibrarySpans",
+        alias = "scopeLogs"
+    )]
     scopes: Vec<Scope>,
 }
 
@@ -31,6 +43,21 @@ struct Resource {
 struct Scope {
     #[serde(default)]
     spans: Vec<Written>,
+    #[serde(default, rename = "logRecords", alias = "log_records")]
+    logs: Vec<Logged>,
+}
+
+/// An event that is sent apart from its span.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Logged {
+    #[serde(flatten)]
+    ids: Ids,
+    #[serde(alias = "event_name")]
+    event_name: Option<String>,
+    attributes: Option<Attributes>,
+    #[serde(default)]
+    body: Value,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +69,10 @@ struct Written {
     context: Option<Ids>,
     #[serde(alias = "parent_span_id", alias = "parent_id", alias = "parentId")]
     parent_span_id: Option<String>,
+    /// Jaeger has the parent here, and a duration in microseconds.
+    references: Option<Vec<Ids>>,
+    duration: Option<Value>,
+    #[serde(alias = "operationName")]
     name: Option<String>,
     #[serde(default, alias = "start_time_unix_nano", alias = "start_time", alias = "startTime")]
     start_time_unix_nano: Value,
@@ -50,6 +81,7 @@ struct Written {
     /// Phoenix has it beside the attributes.
     #[serde(alias = "span_kind")]
     span_kind: Option<String>,
+    #[serde(alias = "tags")]
     attributes: Option<Attributes>,
     events: Option<Vec<Event>>,
     #[serde(default)]
@@ -59,9 +91,9 @@ struct Written {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Ids {
-    #[serde(alias = "trace_id", alias = "context.trace_id")]
+    #[serde(alias = "trace_id", alias = "context.trace_id", alias = "traceID")]
     trace_id: Option<String>,
-    #[serde(alias = "span_id", alias = "context.span_id")]
+    #[serde(alias = "span_id", alias = "context.span_id", alias = "spanID")]
     span_id: Option<String>,
 }
 
@@ -83,18 +115,62 @@ pub(super) fn recognises(record: &Object) -> bool {
     let is_span =
         record.has("attributes") && record.first_of(&["spanId", "span_id", "context.span_id"]).is_some();
     is_span
+        || record.has("traceID") && record.has("spans")
+        || record.has("resourceLogs")
+        || record.has("resourceMetrics")
         || record.has("resourceSpans")
         || record.first_of(RESOURCES).and_then(|path| record.value(path)).is_some_and(has_scopes)
 }
 
 pub(super) fn read(record: &Object, context: &Context) -> Parsed<Vec<Span>> {
-    let written = match record.any(RESOURCES, Json::parse::<Vec<Resource>>)? {
+    let (mut written, mut logs) = (Vec::new(), Vec::new());
+    match record.any(RESOURCES, Json::parse::<Vec<Resource>>)? {
         Some(resources) => {
-            resources.into_iter().flat_map(|resource| resource.scopes).flat_map(|scope| scope.spans).collect()
+            for mut scope in resources.into_iter().flat_map(|resource| resource.scopes) {
+                written.append(&mut scope.spans);
+                logs.append(&mut scope.logs);
+            }
         }
-        None => vec![record.parse()?],
+        None if record.has("resourceMetrics") => context.skip("resourceMetrics"),
+        None => {
+            written =
+                record.get("spans", Json::parse)?.map_or_else(|| record.parse().map(|span| vec![span]), Ok)?
+        }
+    }
+    let spans = written.into_iter().map(|written| span(written, context));
+    spans.chain(logged(logs, context).into_iter().map(Ok)).collect()
+}
+
+/// The messages among log records, as parts of their spans.
+fn logged(logs: Vec<Logged>, context: &Context) -> Vec<Span> {
+    let mut calls = BTreeMap::<_, (Vec<_>, Vec<_>, Named)>::new();
+    for Logged { ids, event_name, attributes, body } in logs {
+        let (named, mut body) = (Named::of(attributes), untyped(body));
+        let name = event_name.or(named.text(&["event.name"])).unwrap_or_default();
+        let (Some(name), Some(ids)) = (name.strip_prefix("gen_ai."), ids.trace_id.zip(ids.span_id)) else {
+            context.skip("log records");
+            continue;
+        };
+        let (said, replied, details) = calls.entry(ids).or_default();
+        let (list, role, message) = match name.strip_suffix(".message") {
+            Some(role) => (said, role, Some(&mut body)),
+            None => (replied, "assistant", body.get_mut("message")),
+        };
+        if let Some(Value::Object(fields)) = message {
+            fields.entry("role").or_insert(role.into());
+            list.push(std::mem::take(fields));
+        }
+        details.0.extend(named.0);
+    }
+    let part = |((trace, id), (said, replied, details)): (_, (Vec<_>, Vec<_>, Named))| Span {
+        trace,
+        id,
+        role: Role::Model,
+        input: details.payload(INPUTS, "user", context).or_else(|| payload_of(&said)),
+        output: details.payload(OUTPUTS, "assistant", context).or_else(|| payload_of(&replied)),
+        ..Span::default()
     };
-    written.into_iter().map(|written| span(written, context)).collect()
+    calls.into_iter().map(part).collect()
 }
 
 fn span(written: Written, context: &Context) -> Parsed<Span> {
@@ -124,8 +200,17 @@ fn span(written: Written, context: &Context) -> Parsed<Span> {
             },
         }
     }
+    // Pydantic AI once kept them in an attribute.
+    let listed = named.text(&["events"]).and_then(|events| serde_json::from_str::<Vec<Value>>(&events).ok());
+    for event in listed.into_iter().flatten() {
+        match event.get("message") {
+            Some(reply) => replied.push(reply.clone()),
+            None => said.extend(event.get("role").is_some().then_some(event)),
+        }
+    }
     let role = role(&named, written.span_kind);
     let time = |time: &Value| context.moment(payload_of(time).as_deref().map(Json));
+    let start = time(&written.start_time_unix_nano);
     let code = written.status.get("code").or(written.status.get("status_code")).map(Value::to_string);
     let has_failed =
         code.is_some_and(|code| code == "2" || code.contains("ERROR")) || named.0.contains_key("error.type");
@@ -140,13 +225,16 @@ fn span(written: Written, context: &Context) -> Parsed<Span> {
     let span = Span {
         trace,
         id,
-        parent: written.parent_span_id.filter(|parent| !parent.is_empty()),
+        parent: written
+            .parent_span_id
+            .or_else(|| written.references?.into_iter().next()?.span_id)
+            .filter(|parent| !parent.is_empty()),
         name: named
             .text(&["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"])
             .or(written.name),
         role,
-        start: time(&written.start_time_unix_nano),
-        end: time(&written.end_time_unix_nano),
+        start,
+        end: time(&written.end_time_unix_nano).or_else(|| Some(start? + written.duration?.as_f64()? / 1e6)),
         input: named.payload(INPUTS, "user", context).or_else(|| told(&said)),
         output: named
             .payload(OUTPUTS, "assistant", context)

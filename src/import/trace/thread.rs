@@ -37,28 +37,27 @@ pub(super) struct Thread {
 }
 
 impl Thread {
-    /// The thread of a trace that shows no calls of a model, but what the whole run was given and gave back.
-    pub fn of_run(
+    /// For a trace that shows no calls of a model, but what the whole run was given and gave back.
+    pub fn add_run(
+        &mut self,
         tree: &Tree,
         run: usize,
         request: Option<String>,
-        of_tools: Vec<Self>,
         context: &Context,
-    ) -> Parsed<Self> {
-        let mut turns = exchange::input(&tree.spans[run], context)?;
-        if turns.is_empty() {
-            turns.extend(request.map(Turn::User));
+    ) -> Parsed<()> {
+        (self.turns, self.end) = (exchange::input(&tree.spans[run], context)?, tree.spans[run].end);
+        if self.turns.is_empty() {
+            self.turns.extend(request.map(Turn::User));
         }
-        let mut thread = Self { first: run, end: tree.spans[run].end, ..Self::default() };
-        let added = exchange::output(&tree.spans[run], &turns, context)?;
-        turns.drain(..earlier_runs(&turns));
+        let added = exchange::output(&tree.spans[run], &self.turns, context)?;
+        self.turns.drain(..earlier_runs(&self.turns));
         if added.iter().any(|turn| matches!(turn, Turn::Result { .. })) {
-            turns.extend(added);
+            self.tools.clear();
+            self.turns.extend(added);
         } else {
-            (thread.tools, thread.outer) =
-                (of_tools.into_iter().flat_map(|thread| thread.tools).collect(), Some(run));
+            self.outer = Some(run);
         }
-        Ok(Self { turns, ..thread })
+        Ok(())
     }
 
     pub fn replies(&self) -> impl Iterator<Item = &Reply> {
@@ -103,6 +102,9 @@ impl Thread {
             let last_reply = asked.iter().rposition(is_reply);
             asked.drain(..last_reply.map_or(0, |at| at + usize::from(self.is_answered)));
             asked.retain(|turn| !matches!(turn, Turn::System(_)));
+        }
+        if self.calls == 0 && !asked.iter().any(is_reply) {
+            self.turns.append(&mut asked);
         }
         if asked.is_empty() {
             self.add_tools(tree)?;
