@@ -45,7 +45,8 @@ pub(super) fn after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
             previous.rsplit(|char: char| !char.is_ascii_alphabetic()).next()?.to_lowercase()
         ))
     };
-    let label = label(name).or_else(with_previous)?;
+    let in_address = || (name == "key" && text[..word.start].ends_with(['?', '&'])).then_some(Label::Vague);
+    let label = label(name).or_else(with_previous).or_else(in_address)?;
     let lead = before(text, word.start, 48).to_ascii_lowercase();
     // Kubernetes has the value in a field of its own.
     let gap = skip(text, word.end, |byte| b" \r\n\\n\",".contains(&byte));
@@ -77,13 +78,15 @@ pub(super) fn after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
         {
             return None;
         }
-        Some(sign) => skip(text, gap + sign.len(), |byte| byte == b' '),
+        Some(sign) => skip(text, gap + sign.len(), |byte| b" \t*".contains(&byte)),
         None if text[end..].starts_with(' ') && takes_space => gap,
         None => return None,
     };
     let type_end =
         skip(text, opening, |byte| is_word(byte) || b"&[]<>'".contains(&byte) && sign == Some(":"));
-    let opening = if sign == Some(":") && text[type_end..].starts_with(" = ") {
+    let opening = if sign == Some(":")
+        && text[type_end..].strip_prefix(" = ").is_some_and(|value| value.starts_with(['"', '\'', '\\']))
+    {
         type_end + " = ".len()
     } else {
         opening
@@ -91,18 +94,28 @@ pub(super) fn after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     // A lone backslash begins an escape such as `\n`, and no value.
     let start = opening + text[opening..skip(text, opening, is_quote)].trim_end_matches('\\').len();
     let is_capital = !name.trim_start_matches(['n', 't']).contains(char::is_lowercase);
-    let is_variable = sign == Some("=") && gap == end && opening == gap + 1 && is_capital;
+    let is_tight = sign == Some("=") && gap == end && opening == gap + 1;
+    let is_variable = is_tight && (is_capital || name.starts_with("--"));
     let (rest, is_quoted) = (&text[start..text.floor_char_boundary(start + VALUE_BYTES)], start > opening);
     let ends: &[u8] = if is_quoted || is_variable { b"" } else { b",;&)}<>" };
-    let value =
-        &rest[..run(rest, |byte| !byte.is_ascii_whitespace() && !is_quote(byte) && !ends.contains(&byte))];
+    let is_inside = |byte: u8| {
+        !byte.is_ascii_whitespace() || byte == b' ' && is_quoted && is_variable && label == Label::Password
+    };
+    let value = &rest[..run(rest, |byte| is_inside(byte) && !is_quote(byte) && !ends.contains(&byte))];
     let next = &rest[value.len()..];
     let value = if is_quoted { value } else { value.trim_end_matches(['.', ',', ';', ')']) };
     let setting = match () {
         // A sentence, or a type with parameters.
-        _ if is_quoted && next.starts_with(' ') || sign == Some(":") && next.starts_with('<') => return None,
+        _ if is_quoted && next.starts_with(' ')
+            || sign == Some(":") && (next.starts_with('<') || next.starts_with(" = ")) =>
+        {
+            return None;
+        }
         _ if is_variable => Setting::Variable,
         _ if is_quoted || label == Label::Scheme || sign == Some(">") => Setting::Quoted,
+        _ if is_tight && value.starts_with(char::is_uppercase) || is_capital && sign == Some(":") => {
+            Setting::Unquoted
+        }
         _ => Setting::Bare,
     };
     is_secret(label, value, setting).then_some(start..start + value.len())

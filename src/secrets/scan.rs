@@ -100,7 +100,7 @@ fn password(text: &str, start: usize) -> Option<Range<usize>> {
     let password = &rest[..rest[..host_end].rfind('@')?];
     let is_port = password
         .split_once(['/', '?', ','])
-        .is_some_and(|(port, _)| port.bytes().all(|byte| byte.is_ascii_digit()));
+        .is_some_and(|(port, _)| port == "port" || port.bytes().all(|byte| byte.is_ascii_digit()));
     let start = start + user.len() + 1;
     (!is_port && !values::is_placeholder(password)).then_some(start..start + password.len())
 }

@@ -18,6 +18,8 @@ pub(super) enum Setting {
     /// `NAME=value`, as in a shell or a `.env` file.
     Variable,
     Quoted,
+    /// In a notation of settings more than of programs: `Password=Value`, `PASSWORD: value`.
+    Unquoted,
     /// It could be a name in a program.
     Bare,
 }
@@ -34,6 +36,9 @@ const BLANKS: &[&str] =
 const SYMBOLS: [char; 8] = ['!', '@', '#', '$', '%', '^', '&', '*'];
 
 pub(super) fn label(name: &str) -> Option<Label> {
+    if name.eq_ignore_ascii_case("authorization") {
+        return Some(Label::Vague);
+    }
     // Nearly every word is turned down here.
     let ending = name.as_bytes().last_chunk::<3>()?.map(|byte| byte.to_ascii_lowercase());
     let endings = [
@@ -87,14 +92,16 @@ pub(super) fn is_random(value: &str) -> bool {
     value.as_bytes().windows(2).filter(changes).count() * 6 >= value.len()
 }
 
-/// Whether it reads as `args.password`, `load_key(` or `keys[0]`.
+/// Whether it reads as `args.password`, `userToken`, `load_key(` or `keys[0]`.
 fn is_code(value: &str) -> bool {
     let (path, rest) = value.split_at(value.find(['(', '[']).unwrap_or(value.len()));
     let is_name = |name: &str| {
         !name.starts_with(char::is_numeric) && name.chars().all(|char| char.is_alphanumeric() || char == '_')
     };
     let is_field = path.split_once('.').is_some_and(|(first, _)| !first.contains(char::is_numeric));
-    path.split('.').all(is_name) && (is_field || !rest.is_empty() && !rest.contains(SYMBOLS))
+    let is_variable = path.starts_with(char::is_lowercase)
+        && ["Token", "Key", "Secret", "Password"].iter().any(|end| path.ends_with(end));
+    path.split('.').all(is_name) && (is_field || is_variable || !rest.is_empty() && !rest.contains(SYMBOLS))
 }
 
 pub(super) fn is_secret_of(key: &str, value: &str) -> bool {
@@ -120,9 +127,8 @@ pub(super) fn is_secret(label: Label, value: &str, setting: Setting) -> bool {
         (Label::Password, Setting::Quoted) => {
             value.len() >= 6 && (has(u8::is_ascii_digit) || value.contains(SYMBOLS) || is_phrase)
         }
-        (Label::Password, Setting::Bare) => {
-            value.len() >= 6 && is_mixed && (is_random || !value.contains('_'))
-        }
+        (Label::Password, Setting::Unquoted) if is_phrase && value.len() >= 12 => true,
+        (Label::Password, _) => value.len() >= 6 && is_mixed && (is_random || !value.contains('_')),
         _ if is_constant => false,
         (Label::Key, Setting::Variable) => value.len() >= 12 && (is_mixed || is_random),
         (Label::Key, Setting::Quoted) if is_token => {
@@ -131,7 +137,9 @@ pub(super) fn is_secret(label: Label, value: &str, setting: Setting) -> bool {
         (Label::Key, Setting::Quoted) => value.len() >= 32 && is_mixed && value.is_ascii(),
         (Label::Scheme, _) => {
             is_token
-                && (value.len() >= 12 && is_random || value.len() >= 16 && is_mixed || value.ends_with('='))
+                && (value.len() >= 12 && is_random
+                    || value.len() >= 16 && is_mixed
+                    || value.ends_with('=') && value.len().is_multiple_of(4))
         }
         _ => value.len() >= 16 && is_token && is_random && is_mixed && !(label == Label::Vague && is_id),
     };

@@ -52,7 +52,10 @@ fn leaks() -> Vec<String> {
         "DB_PASSWORD=a(b;#!",
         "SECRET_KEY = 'django-insecure-k$(#'",
         "AZURE_OPENAI_KEY=#",
-        "API Key: #",
+        "**API Key:** #",
+        "Authorization: #",
+        "?key=#",
+        "DB_PASSWORD='a #'",
         "api_key: str = '#'",
         "os.getenv('API_KEY', '#')",
         "- name: DB_PASSWORD\n  value: #",
@@ -129,6 +132,7 @@ fn hashes_ids_code_and_blanks_stay() {
         r#"if "-----BEGIN PRIVATE KEY-----" in text and "-----END PRIVATE KEY-----" in text"#,
         r#"{"token": "3f2b8c1e-9d4a-4e7b-8c6d-1a2b3c4d5e6f"} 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"#,
         "Authorization: Basic authentication is required, PASSWORD=args.password, N_PASS=1234, mysql -u root -p",
+        r#"const OPTION_PASSWORD: u32 = 4097u32; token = base64EncodedUtf8Token; Bearer realm="a""#,
         "curl x && docker run -u 1000:1000; Basic arithmetic; the bearer of responsibilities2",
     ];
     harmless.into_iter().for_each(|text| assert_eq!(Secrets::new().mask(text), text));

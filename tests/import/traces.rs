@@ -52,6 +52,12 @@ fn spans_may_come_in_any_order_and_in_several_files() {
         "Look up | - | look {}",
         "grey | - | -",
     ];
+    let growing = Database::in_memory().unwrap();
+    let as_they_end = [1, 2, 4, 5, 3, 6, 0].map(|span| spans[span].as_str());
+    (1..=spans.len())
+        .for_each(|count| drop(run(Import::new(), &growing, as_they_end[..count].concat()).unwrap()));
+    assert_eq!(story(&growing), expected);
+
     let mut random = fastrand::Rng::with_seed(0);
     for _ in 0..20 {
         random.shuffle(&mut spans);

@@ -23,6 +23,8 @@ const NOTICES: &[&str] = &[
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
+    "Unknown slash command:",
+    "Unknown skill:",
     "# AGENTS.md instructions",
     "Another language model started to solve this problem",
     "You were originally given instructions from a user over one or more turns",

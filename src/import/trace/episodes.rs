@@ -64,7 +64,8 @@ pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>
         threads.insert(0, whole);
     }
     threads.iter_mut().try_for_each(|thread| thread.finish(&tree, context))?;
-    let Some((main, subagents)) = arranged(threads, request.as_deref()) else {
+    let start = threads.first().and_then(|first| spans[first.first].start);
+    let Some((main, subagents)) = arranged(threads, request.as_deref(), tree.root.is_some(), context) else {
         if let Some(scored) = spans.iter().find(|span| !span.scores.is_empty()) {
             let mut episode = crate::Episode::new("");
             judge(&mut episode, &spans, context)?;
@@ -85,6 +86,7 @@ pub(super) fn episodes(spans: Vec<Span>, context: &Context) -> Parsed<Vec<Entry>
     );
     let mut entries = vec![main.into_entry(trace.clone(), &tree, context)];
     let episode = &mut entries[0].episode;
+    episode.start_time = start;
     // The prompt may be a template around what the user asked.
     let is_within =
         |request: &String| !request.trim().is_empty() && episode.task.as_text().contains(request.trim());
@@ -125,12 +127,18 @@ fn take_thread(threads: &mut Vec<Thread>, tool: Option<usize>, asked: &[Turn]) -
 
 /// The agent's own thread, and its subagents'. A lone call that only gives text about the same request, such as a
 /// check or a title, is a thought of the agent.
-fn arranged(mut threads: Vec<Thread>, request: Option<&str>) -> Option<(Thread, Vec<Thread>)> {
+fn arranged(
+    mut threads: Vec<Thread>,
+    request: Option<&str>,
+    has_ended: bool,
+    context: &Context,
+) -> Option<(Thread, Vec<Thread>)> {
     threads.retain(|thread| thread.replies().next().is_some());
     // Among lone calls, a bare request is shorter than a prompt that is built around it.
     let rank = |(at, thread): &(usize, &Thread)| {
-        let goes_on =
-            thread.calls != 1 || thread.turns.iter().any(|turn| matches!(turn, Turn::Result { .. }));
+        let goes_on = thread.calls != 1
+            || !has_ended && thread.replies().any(Reply::acts)
+            || thread.turns.iter().any(|turn| matches!(turn, Turn::Result { .. }));
         let is_asked = request.is_some_and(|request| request.trim() == thread.opening.trim());
         let lone = (!goes_on).then(|| (Reverse(thread.opening.len()), *at));
         (thread.tool.is_none(), goes_on, is_asked, lone, Reverse(*at))
@@ -152,7 +160,12 @@ fn arranged(mut threads: Vec<Thread>, request: Option<&str>) -> Option<(Thread, 
         }
         let shares = |text: &str| !text.trim().is_empty() && aside.opening.contains(text.trim());
         if !(shares(&main.opening) || request.is_some_and(shares) || main.opening.contains(said.trim())) {
-            subagents.push(aside);
+            // What it belongs to may be still to come.
+            if has_ended {
+                subagents.push(aside)
+            } else {
+                context.count("left out", "lone calls of traces that have no root yet")
+            }
             continue;
         }
         let time = aside.replies().next().and_then(|reply| reply.time);

@@ -173,8 +173,7 @@ impl Thread {
         let bare = episode.task.as_text().strip_prefix("New task:").map(|task| task_in(task).to_owned());
         episode.task.text = bare.or(episode.task.text);
         episode.start_time = tree.spans[self.first].start;
-        let roots = tree.spans.iter().filter(|span| span.parent.is_none());
-        let above = tree.ancestors(self.first).map(|above| &tree.spans[above]).chain(roots);
+        let above = tree.ancestors(self.first).map(|above| &tree.spans[above]).chain(tree.root);
         let agent =
             self.agent.and_then(|agent| tree.spans[agent].name.clone()).map(|name| (AGENT.to_owned(), name));
         for (key, value) in

@@ -9,13 +9,19 @@ const DEPTH: usize = 256;
 
 pub(super) struct Tree<'a> {
     pub spans: &'a [Span],
+    /// The first span that has no parent. A trace that is still under way has none.
+    pub root: Option<&'a Span>,
     parents: Vec<Option<usize>>,
 }
 
 impl<'a> Tree<'a> {
     pub fn new(spans: &'a [Span]) -> Self {
         let by_id: HashMap<_, _> = spans.iter().zip(0..).map(|(span, index)| (&span.id, index)).collect();
-        Self { spans, parents: spans.iter().map(|span| by_id.get(span.parent.as_ref()?).copied()).collect() }
+        Self {
+            spans,
+            root: spans.iter().find(|span| span.parent.is_none()),
+            parents: spans.iter().map(|span| by_id.get(span.parent.as_ref()?).copied()).collect(),
+        }
     }
 
     pub fn ancestors(&self, span: usize) -> impl Iterator<Item = usize> {
