@@ -9,27 +9,31 @@ use super::reader::Sink;
 use super::trace::Span;
 
 /// About how much is read at once.
-pub(super) const BATCH_BYTES: u64 = 32 << 20;
+pub(super) const BATCH_BYTES: u64 = 16 << 20;
 
-/// Gives what `read` makes of each item, in order. Those whose `bytes` fit in a batch are read at the same time.
+/// Gives `take` what `read` makes of each item, in order. Those whose `bytes` fit in a batch are read at the same
+/// time, while the batch before is taken.
 pub(super) fn in_batches<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     bytes: impl Fn(&T) -> u64,
     read: impl Fn(T) -> R + Sync,
-) -> impl Iterator<Item = R> {
-    let mut items = items.into_iter().peekable();
-    let next_batch = move || {
-        let mut batch = vec![items.next()?];
-        let mut total = bytes(&batch[0]);
-        while let Some(item) = items.next_if(|item| {
+    mut take: impl FnMut(R) -> Result<(), ImportError>,
+) -> Result<(), ImportError> {
+    let (mut items, mut ready) = (items.into_iter().peekable(), Vec::new());
+    while let Some(first) = items.next() {
+        let (mut total, mut batch) = (bytes(&first), vec![first]);
+        let mut fits = |item: &T| {
             total = total.saturating_add(bytes(item));
             total <= BATCH_BYTES
-        }) {
-            batch.push(item);
-        }
-        Some(batch.into_par_iter().map(&read).collect::<Vec<_>>())
-    };
-    std::iter::from_fn(next_batch).flatten()
+        };
+        batch.extend(std::iter::from_fn(|| items.next_if(&mut fits)));
+        let earlier = std::mem::take(&mut ready);
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| ready = batch.into_par_iter().map(&read).collect());
+            earlier.into_iter().try_for_each(&mut take)
+        })?;
+    }
+    ready.into_iter().try_for_each(take)
 }
 
 /// All that reading a file gave, to be passed on later.

@@ -182,15 +182,16 @@ impl Import {
             };
             Input::surveyed(name, content, None, true, &options)
         };
-        for input in in_batches(contents.candidates, Found::bytes, survey) {
+        in_batches(contents.candidates, Found::bytes, survey, |input| {
             let input = input?;
             if input.survey.is_recognised {
                 self.add(input)?;
             } else {
                 passed_over.push(input.name);
-                first_unknown = first_unknown.or(input.survey.first_error);
+                first_unknown = first_unknown.take().or(input.survey.first_error);
             }
-        }
+            Ok(())
+        })?;
         passed_over.extend(contents.others.iter().map(|path| path.display().to_string()));
         if (self.inputs.len(), self.unchanged) == before && !self.options.is_watching {
             let others = if passed_over.is_empty() {

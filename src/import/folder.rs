@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::ahead::BATCH_BYTES;
 use super::error::ImportError;
 use super::records::read_value;
 use crate::conversation;
@@ -25,12 +26,19 @@ pub(super) enum Found {
 }
 
 impl Found {
+    /// About how much memory it takes to survey.
     pub fn bytes(&self) -> u64 {
         let paths = match self {
             Self::File(path) => std::slice::from_ref(path),
             Self::Events(_, paths) => paths,
         };
-        paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+        let size = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum::<u64>();
+        // Lines are read one at a time, so two files of any length can be.
+        if paths.iter().all(|path| name_of(path).ends_with(".jsonl")) {
+            size.min(BATCH_BYTES / 2)
+        } else {
+            size
+        }
     }
 
     pub fn into_paths(self) -> Vec<PathBuf> {

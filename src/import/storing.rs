@@ -158,13 +158,18 @@ impl Import {
                 chain,
             )
         };
-        for (input, ahead, chain) in in_batches(chained, |(input, _)| input.bytes(), read_ahead) {
-            let remarks = match ahead.transpose()? {
-                Some((backlog, remarks)) => backlog.pass_on(&mut pass).map(|()| remarks),
-                None => read(input, &chain, &mut pass),
-            };
-            pass.end_file(&input.name, remarks?);
-        }
+        in_batches(
+            chained,
+            |(input, _)| input.bytes(),
+            read_ahead,
+            |(input, ahead, chain)| {
+                let remarks = match ahead.transpose()? {
+                    Some((backlog, remarks)) => backlog.pass_on(&mut pass).map(|()| remarks),
+                    None => read(input, &chain, &mut pass),
+                };
+                remarks.map(|remarks| pass.end_file(&input.name, remarks))
+            },
+        )?;
         let mut summary = pass.finish()?;
         summary.notes.extend((!self.passed_over.is_empty()).then(|| passing_over(&self.passed_over)));
         Ok(summary)
