@@ -99,6 +99,8 @@ mod json;
 #[cfg(feature = "import")]
 mod conversation;
 
+#[cfg(feature = "import")]
+mod advise;
 pub mod eval;
 #[cfg(feature = "import")]
 mod export;
@@ -118,11 +120,15 @@ mod causes;
 #[doc(hidden)]
 pub mod unstable;
 
+#[cfg(feature = "import")]
+pub use advise::{Advise, Briefing, Precedent, PrecedentKind, render_episode, render_hits};
 pub use api::{Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
 pub use builtin::BuiltinModel;
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;
 pub use format::lists::TextField;
+#[cfg(feature = "import")]
+pub use import::Conversation;
 pub use models::Models;
 pub use query::{
     Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,

@@ -25,6 +25,13 @@ macro_rules! named {
             }
         }
 
+        #[cfg(feature = "request")]
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(given: D) -> ::std::result::Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(given)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
         /// Reads its name, or another that it goes by, in either letter case and with `-` for `_`.
         impl std::str::FromStr for $type {
             type Err = $crate::Error;

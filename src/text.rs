@@ -22,3 +22,17 @@ pub fn escape(text: &str) -> Cow<'_, str> {
         .map(|char| if is_unprintable(char) { char.escape_default().collect() } else { String::from(char) })
         .collect()
 }
+
+/// `text` between double quotes, for a prompt: it cannot end them or its line, nor hide anything.
+///
+/// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions exactly.
+pub(crate) fn quoted(text: &str) -> String {
+    let mut quoted = String::with_capacity(text.len() + 2);
+    quoted.push('"');
+    for char in text.chars() {
+        let hides_text = matches!(char, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+        let needs_escape = is_unprintable(char) || matches!(char, '"' | '\\') || hides_text;
+        if needs_escape { quoted.extend(char.escape_default()) } else { quoted.push(char) }
+    }
+    quoted + "\""
+}

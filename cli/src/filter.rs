@@ -81,7 +81,7 @@ impl FilterArgs {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String)> {
+pub fn pair(text: &str) -> Result<(String, String)> {
     let (key, value) = text.split_once('=').context("expected a key, then =, then a value")?;
     Ok((key.to_owned(), value.to_owned()))
 }

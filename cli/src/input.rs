@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use episodb::request::{Request, read_requests};
-use episodb::{Database, Snapshot, State, import};
+use episodb::{Conversation, Database, Snapshot, State, import};
 
 /// A database for work that embeds nothing.
 pub fn snapshot(path: &Path) -> Result<Snapshot> {
@@ -20,6 +20,11 @@ pub fn state(path: &Path) -> Result<State> {
 
 pub fn state_if_given(path: &Option<PathBuf>) -> Result<Option<State>> {
     path.as_deref().map(state).transpose()
+}
+
+pub fn conversation_if_given(path: &Option<PathBuf>) -> Result<Option<Conversation>> {
+    let read = |path| open(path).and_then(|(name, reader)| Ok(Conversation::read(&name, reader)?));
+    path.as_deref().map(read).transpose()
 }
 
 pub fn requests(path: &Path, answer: impl FnMut(Vec<Request>) -> Result<()>) -> Result<()> {

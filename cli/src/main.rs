@@ -4,14 +4,17 @@ mod commands;
 mod filter;
 mod input;
 mod llm;
+mod mcp;
 mod model;
 mod names;
 mod numbers;
 mod query;
+mod scope;
 mod secrets;
 mod signals;
 mod states;
 mod terminal;
+mod watching;
 mod writer;
 
 use std::process::ExitCode;

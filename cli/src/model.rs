@@ -1,11 +1,12 @@
 //! The flag that names a model.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use episodb::{Database, Models, OpenOptions};
 
+use crate::scope::ReaderArgs;
 use crate::terminal::progress;
 
 #[derive(Args)]
@@ -26,7 +27,7 @@ impl ModelArgs {
         Database::options().models(self.models()).on_warning(warn)
     }
 
-    pub fn open(&self, path: &Path) -> Result<Database> {
-        Ok(self.options().open_read_only(path)?)
+    pub fn open(&self, database: &ReaderArgs) -> Result<Database> {
+        Ok(database.scope.confine(&self.options().open_read_only(&database.path)?)?)
     }
 }

@@ -14,6 +14,10 @@ pub fn positive(text: &str) -> Result<f64> {
     finite(text).ok().filter(|&number| number > 0.0).context("expected a number above zero")
 }
 
+pub fn score(text: &str) -> Result<f32> {
+    Ok(finite(text)? as f32)
+}
+
 pub fn weight(text: &str) -> Result<f32> {
     let weight = text.parse::<f32>()?;
     ensure!(weight.is_finite() && weight >= 0.0, "expected a finite number, zero or more");

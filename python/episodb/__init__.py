@@ -24,10 +24,15 @@ from ._native import (
     __version__,
     render_prompt,
 )
+from .asynchronous import AsyncDatabase
 from .episodes import Episode, State, Step
 from .errors import EpisodbError
+from .messages import Messages
+from .results import Briefing
 
 __all__ = [
+    "AsyncDatabase",
+    "Briefing",
     "Client",
     "Continuation",
     "Database",
@@ -38,6 +43,7 @@ __all__ = [
     "Filter",
     "Found",
     "Hit",
+    "Messages",
     "Model",
     "Queries",
     "Recorder",

@@ -9,6 +9,7 @@ from typing_extensions import disjoint_base
 
 from . import results
 from .episodes import Episode, State, Step, Time, Value
+from .messages import Messages
 
 __all__ = [
     "Client",
@@ -59,17 +60,28 @@ _TextField: TypeAlias = Literal["task", "observation", "action", "thought"]
 
 class _Common(TypedDict, total=False):
     k: int
+    min_score: float | None
     filter: Filter | None
     recall: float
     exact: bool
     exclude: Iterable[str]
     on_plan: Callable[[results.Plan], object]
 
-class _Situation(TypedDict, total=False):
+class _Facets(TypedDict, total=False):
     task: _Probe | None
     observation: _Probe | None
     history: Iterable[_Probe]
     state: State | None
+
+class _Situation(_Facets, total=False):
+    messages: Messages | None
+
+class _Advice(_Common, total=False):
+    budget: int
+    placeholders: bool
+    weights: Weights | None
+
+class _AdviceIn(_Facets, _Advice, total=False): ...
 
 class _Ranking(_Common, total=False):
     horizon: int
@@ -124,17 +136,25 @@ class _Opening(TypedDict, total=False):
     indexing: bool
     erasing: bool
 
-class _Importing(TypedDict, total=False):
-    format: str
-    fields: dict[str, str]
-    on_conflict: Literal["fail", "keep", "replace", "rename"]
-    skip_invalid: bool
+class _Reading(TypedDict, total=False):
+    keep_prompts: bool
     states_from_results: bool
     task_pattern: str
     action_pattern: str
     keep_secrets: bool
     secret_patterns: Iterable[str]
+
+class _Importing(_Reading, total=False):
+    format: str
+    fields: dict[str, str]
+    on_conflict: Literal["fail", "keep", "replace", "rename"]
+    skip_invalid: bool
     dry_run: bool
+
+class _Remembering(_Reading, total=False):
+    outcome: float | None
+    finished: bool
+    metadata: dict[str, Value]
 
 class _Serving(TypedDict, total=False):
     key: str | None
@@ -382,6 +402,8 @@ class Scorer:
 class Queries:
     """All that can be read. Wherever a text is compared, a vector may stand in for it."""
 
+    def advise(self, messages: Messages | None = None, **options: Unpack[_AdviceIn]) -> results.Briefing:
+        """What worked in situations like this one, and what to avoid, in at most `budget` (1,600) bytes."""
     def continuations(self, **options: Unpack[_NextIn]) -> list[Continuation]:
         """What happened next in the `k` (3) episodes that had the situations most like this one."""
     def causal_search(self, **options: Unpack[_NextIn]) -> list[Continuation]:
@@ -439,7 +461,14 @@ class Queries:
         With an embedder, every text is embedded again, and `on_progress` gets the episodes done and in all.
         With `redact`, keys, tokens and passwords are replaced.
         """
-    def export(self, path: _Path, *, parquet: bool | None = None, filter: Filter | None = None) -> None:
+    def export(
+        self,
+        path: _Path,
+        *,
+        format: Literal["jsonl", "parquet", "openai"] | None = None,
+        parquet: bool | None = None,
+        filter: Filter | None = None,
+    ) -> None:
         """Writes a new file: by default Parquet if its name ends in `.parquet`, and else JSON Lines."""
     def close(self) -> None:
         """Erases what a database has deleted. Results that were already returned stay readable."""
@@ -490,6 +519,7 @@ class Recorder:
         self, action: str, *, thought: str | None = None, action_vector: ArrayLike | None = None
     ) -> None: ...
     def set_metadata(self, key: str, value: Value) -> None: ...
+    def advise(self, **options: Unpack[_Advice]) -> results.Briefing: ...
     def continuations(self, **options: Unpack[_Next]) -> list[Continuation]: ...
     def suggest(
         self, admissible: Iterable[str] | None = None, **options: Unpack[_Voting]
@@ -527,6 +557,10 @@ class Database(Queries):
         damaged: _Path, destination: _Path, *, embedder: _Embedder | EllipsisType = ...
     ) -> results.Salvage:
         """Copies what is left to a new file. The embedder computes damaged embeddings again."""
+    def scoped(self, **metadata: Value) -> Database:
+        """A handle that sees and changes only the episodes with this metadata, and stamps what it stores."""
+    def remember(self, id: str, messages: Messages, **options: Unpack[_Remembering]) -> None:
+        """Stores a conversation, and again as it grows. It is unfinished until it has an outcome."""
     def snapshot(self) -> Snapshot: ...
     def write(self) -> Transaction: ...
     def insert(self, *episodes: Episode | EpisodeView) -> None:

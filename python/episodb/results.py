@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +69,35 @@ class Plan:
     lists_probed: int
     codes_scanned: int
     vectors_scored: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precedent:
+    """The stored step that an entry of a briefing begins with, and how many episodes showed the same."""
+
+    episode: str
+    step: int
+    score: float
+    kind: Literal["worked", "rejected", "diverged"]
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Briefing:
+    """Advice for a language model. If nothing is relevant it is false, and its prompt is empty."""
+
+    prompt: str
+    precedents: list[Precedent] = field(metadata=_each(Precedent, "precedents"))
+
+    def __bool__(self) -> bool:
+        return bool(self.prompt)
+
+    def __str__(self) -> str:
+        return self.prompt
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints for it with `--json`."""
+        return asdict(self)
 
 
 @dataclass(frozen=True, kw_only=True)

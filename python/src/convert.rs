@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use episodb::import::read_state;
 use episodb::request::TextOrVector;
-use episodb::{State, Value};
+use episodb::{Conversation, State, Value};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyStopIteration, PyTypeError};
 use pyo3::prelude::*;
@@ -15,8 +15,10 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyByteArray, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{BoundObject, IntoPyObjectExt, intern};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::bytecode::{run, run_named};
+use crate::calls::call;
 use crate::errors::{InputError, OrRaise};
 
 pub type Any<'py> = Bound<'py, PyAny>;
@@ -183,6 +185,22 @@ from_python!(World, |object| {
     static DUMPS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let json: PyBackedStr = run(DUMPS.import(object.py(), "json", "dumps")?, (object,), None)?.extract()?;
     read_state("the state", json.as_bytes()).map(Self).or_raise()
+});
+
+/// An agent's messages, as JSON.
+pub struct Messages(pub Box<RawValue>);
+
+from_python!(Messages, |object| {
+    let json = run_named(object.py(), ("episodb.messages", "_dumps"), (object,), None)?.extract()?;
+    RawValue::from_string(json).map(Self).or_raise()
+});
+
+/// The same, read.
+pub struct Chat(pub Conversation);
+
+from_python!(Chat, |object| {
+    let Messages(json) = object.extract()?;
+    call(object.py(), || Conversation::new(&json).map(Self).or_raise())
 });
 
 pub struct Scalar(pub Value);

@@ -1,5 +1,6 @@
 //! Opening a database, and starting work on it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use pyo3::prelude::*;
 use crate::bytecode::run_named;
 use crate::calls::call;
 use crate::closing::{Handle, close_at_exit};
-use crate::convert::{Dict, FilePath, Many, Object, repr, result};
+use crate::convert::{Dict, FilePath, Many, Messages, Object, Scalar, repr, result};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{InputError, OrRaise, closed, of_kind};
@@ -44,8 +45,12 @@ impl Database {
         })?;
         let handle =
             Handle::new(call(py, || open(options.interrupt(is_interrupted).on_warning(warn)).or_raise())?);
+        Ok(Self::holding(py, handle))
+    }
+
+    fn holding(py: Python, handle: Handle) -> PyClassInitializer<Self> {
         close_at_exit(py, &handle);
-        Ok(PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self))
+        PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self)
     }
 }
 
@@ -105,6 +110,19 @@ impl Database {
     #[pyo3(signature = (damaged, destination, *, embedder=Choice::automatic()))]
     fn salvage(py: Python, damaged: FilePath, destination: FilePath, embedder: Choice) -> PyResult<Object> {
         result(py, "Salvage", &call(py, || embedder.0.salvage(damaged.0, destination.0).or_raise())?)
+    }
+
+    #[pyo3(signature = (**metadata))]
+    fn scoped(this: &Bound<Self>, metadata: Option<BTreeMap<String, Scalar>>) -> PyResult<Py<Self>> {
+        let metadata = metadata.ok_or_else(|| InputError::new_err("a scope needs a keyword, such as tenant=…"))?;
+        let narrow = |database: episodb::Database, (key, Scalar(value))| database.scoped(key, value);
+        let scoped = metadata.into_iter().try_fold(episodb::Database::clone(&*handle(this)?), narrow).or_raise()?;
+        Py::new(this.py(), Self::holding(this.py(), Handle::new(scoped)))
+    }
+
+    #[pyo3(signature = (id, messages, **options))]
+    fn remember(this: &Bound<Self>, id: &str, messages: Messages, options: Option<&Dict>) -> PyResult<()> {
+        crate::files::remember(this.py(), &*handle(this)?, id, messages, Keywords::new(options))
     }
 
     fn snapshot(this: &Bound<Self>) -> PyResult<Py<Snapshot>> {

@@ -46,6 +46,7 @@ fn object(py: Python, found: Found) -> PyResult<Object> {
         Found::Continuation(hit) => {
             return Ok(Py::new(py, base.add_subclass(Continuation(hit)))?.into_any());
         }
+        Found::Briefing(briefing) => return result(py, "Briefing", &briefing),
         Found::Suggestion(best) => return Ok(Py::new(py, base.add_subclass(Suggestion(best)))?.into_any()),
         Found::Text(hit) => return Ok(Py::new(py, base.add_subclass(TextHit(hit)))?.into_any()),
         Found::Episode(hit) => (hit.episode().clone(), None, hit.score(), None),

@@ -11,13 +11,13 @@ use serde_json::json;
 
 use crate::calls::{call, call_to_the_end};
 use crate::closing::{Handle, close};
-use crate::convert::{Any, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of};
+use crate::convert::{Any, Chat, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of};
 use crate::copying::Copying;
 use crate::errors::{OrRaise, closed};
 use crate::filter::{Filter, or_all};
 use crate::hits::objects;
 use crate::options::{Keywords, Maybe, Rule};
-use crate::requests::{ADMISSIBLE, Asked, NEXT, RANKING, RULE, SITUATION, VOTING, WORDS, situation};
+use crate::requests::{ADMISSIBLE, ADVICE, Asked, NEXT, RANKING, RULE, SITUATION, VOTING, WORDS, situation};
 use crate::scorer::Scorer;
 use crate::views::{EpisodeIterator, EpisodeView};
 
@@ -134,6 +134,13 @@ impl Queries {
         let mut asked = Asked::new(options, &[])?;
         asked.request.task = Some(task.0);
         self.find(py, Kind::Similar, &asked)
+    }
+
+    #[pyo3(signature = (messages=None, **options))]
+    fn advise(&self, py: Python, messages: Option<Chat>, options: Option<&Dict>) -> PyResult<Option<Object>> {
+        let mut asked = Asked::new(options, &[SITUATION, ADVICE])?;
+        asked.request.messages = messages.map(|Chat(messages)| messages);
+        Ok(self.find(py, Kind::Advise, &asked)?.pop())
     }
 
     #[pyo3(signature = (**options))]
@@ -272,15 +279,17 @@ impl Queries {
         self.read(py, |snapshot| copying.run(&snapshot, path))
     }
 
-    #[pyo3(signature = (path, *, parquet=None, filter=None))]
+    #[pyo3(signature = (path, *, format=None, parquet=None, filter=None))]
     fn export(
         &self,
         py: Python,
         path: FilePath,
+        format: Option<Named<ExportFormat>>,
         parquet: Option<bool>,
         filter: Option<&Filter>,
     ) -> PyResult<()> {
-        let format = parquet.map(|is| if is { ExportFormat::Parquet } else { ExportFormat::JsonLines });
+        let by_flag = parquet.map(|is| if is { ExportFormat::Parquet } else { ExportFormat::JsonLines });
+        let format = format.map(|Named(format)| format).or(by_flag);
         self.read(py, |snapshot| export_to(&snapshot, &or_all(filter), path.0, format))
     }
 

@@ -13,7 +13,7 @@ use crate::convert::{Any, Dict, Many, Object, Scalar, Vector};
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
 use crate::queries::Snapshot;
-use crate::requests::{Asked, NEXT, RANKING, VOTING};
+use crate::requests::{ADVICE, Asked, NEXT, RANKING, VOTING};
 
 #[pyclass(module = "episodb")]
 pub struct Recorder {
@@ -88,6 +88,11 @@ impl Recorder {
     #[getter]
     fn id(&self) -> &str {
         &self.unplayed.id
+    }
+
+    #[pyo3(signature = (**options))]
+    fn advise(&mut self, py: Python, options: Option<&Dict>) -> PyResult<Option<Object>> {
+        Ok(self.find(py, Kind::Advise, &Asked::new(options, &[ADVICE])?)?.pop())
     }
 
     #[pyo3(signature = (**options))]

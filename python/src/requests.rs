@@ -4,7 +4,7 @@ use episodb::request::{Findings, Request};
 use pyo3::prelude::*;
 
 use crate::bytecode::run;
-use crate::convert::{Dict, Input, Many, Named, Object, Time, World, result};
+use crate::convert::{Chat, Dict, Input, Many, Named, Object, Time, World, result};
 use crate::errors::InputError;
 use crate::hits::objects;
 use crate::options::Keywords;
@@ -23,14 +23,16 @@ macro_rules! group {
     };
 }
 
-group!(COMMON: k, recall, exact, exclude = |Many(ids)| ids; filter);
+group!(COMMON: k, min_score, recall, exact, exclude = |Many(ids)| ids; filter);
 group!(
-    SITUATION: task = |Input(task)| task,
+    SITUATION: messages = |Chat(messages)| messages,
+    task = |Input(task)| task,
     observation = |Input(seen)| seen,
     history = |Many(actions)| actions.into_iter().map(|Input(action)| action).collect(),
     state = |World(state)| state
 );
 group!(RANKING: horizon, include_failed, goal = |World(goal)| goal, half_life, now = |Time(now)| now; weights, rule);
+group!(ADVICE: budget, placeholders; weights);
 group!(NEXT: preceding, pool);
 group!(VOTING: voters);
 group!(ADMISSIBLE: admissible = |Many(actions)| actions);

@@ -15,9 +15,9 @@ use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
 use crate::secrets::Secrets;
 use crate::storage::medium::{DiskPlace, Place};
-use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, Episode, check_embedder};
+use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, Episode, Scope, Value, check_embedder};
 use crate::upkeep::{Salvage, Verification, salvage};
-use crate::write::{Changes, Indexing};
+use crate::write::{Changes, Indexing, validate_metadata};
 
 /// A handle on one database. Clones are cheap, and may be used from any thread.
 ///
@@ -29,6 +29,7 @@ pub struct Database {
     pub(super) shared: Arc<Shared>,
     pub(super) attached: Attached,
     pub(super) settings: Settings,
+    pub(super) scope: Scope,
 }
 
 impl Database {
@@ -97,6 +98,32 @@ impl Database {
         self
     }
 
+    /// A handle on only the episodes whose metadata has `key` equal to `value`, such as those of one tenant.
+    ///
+    /// It gives that metadata to all that it stores. To its queries, copies and changes no other episode exists,
+    /// except that the others' ids are taken. A scope can be narrowed by another key, and never left.
+    ///
+    /// ```
+    /// use episodb::{Database, Episode};
+    ///
+    /// let memory = Database::in_memory()?;
+    /// let (acme, globex) = (memory.scoped("tenant", "acme")?, memory.scoped("tenant", "globex")?);
+    /// acme.insert([Episode::new("chat-1").task("refund order 17")])?;
+    /// assert!(globex.snapshot()?.episode("chat-1")?.is_none());
+    /// assert_eq!(globex.delete_all()?, 0);
+    /// assert_eq!(memory.snapshot()?.require("chat-1")?.metadata()?["tenant"], "acme".into());
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn scoped(&self, key: impl Into<String>, value: impl Into<Value>) -> Result<Self> {
+        let (key, value) = (key.into(), value.into());
+        // An unset variable would put all tenants in one scope.
+        if key.trim().is_empty() || value.to_string().trim().is_empty() {
+            return Err(Error::invalid("the scope", "neither its key nor its value may be blank"));
+        }
+        validate_metadata("of the scope", &key, &value)?;
+        Ok(Self { scope: self.scope.clone().narrowed(key, value)?, ..self.clone() })
+    }
+
     /// The database as of its newest commit, whichever process made that. It takes no lock.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let version = self.shared.latest()?;
@@ -104,7 +131,7 @@ impl Database {
         if let Some(embedder) = embedder.as_ref().filter(|_| version.catalog.has_origin()) {
             check_embedder(version.catalog.embedder.as_ref(), Some(&embedder.id))?;
         }
-        Ok(Snapshot::new(version, embedder, self.settings.interrupt.clone()))
+        Ok(Snapshot::new(version.scoped(&self.scope)?, embedder, self.settings.interrupt.clone()))
     }
 
     /// Begins a transaction, once any other has ended.
@@ -154,7 +181,7 @@ impl Database {
 
     fn delete_chosen(&self, choose: impl FnOnce(&Catalog) -> Result<Vec<String>>) -> Result<usize> {
         let mut changes = self.begin()?;
-        let ids = choose(changes.base())?;
+        let ids = choose(self.shared.latest()?.scoped(&self.scope)?.catalog.as_ref())?;
         ids.iter().try_for_each(|id| changes.delete(id).map(drop))?;
         self.commit(changes).map(|()| ids.len())
     }
@@ -267,7 +294,7 @@ impl Database {
     fn begin(&self) -> Result<Changes> {
         let (writer, version) = self.shared.lock(&self.settings)?;
         let embedder = self.attached.for_writing(&version.catalog).map(CachedEmbedder::for_storing);
-        Changes::new(writer, Catalog::clone(&version.catalog), embedder)
+        Changes::new(writer, Catalog::clone(&version.catalog), embedder)?.scoped(&self.scope)
     }
 
     pub(super) fn commit(&self, changes: Changes) -> Result<()> {

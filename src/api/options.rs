@@ -15,7 +15,7 @@ use crate::interrupt::Interrupt;
 use crate::models::{Choice, Function, Models};
 use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
 use crate::storage::{Commit, Store};
-use crate::types::{Caching, EmbedError, Embedder};
+use crate::types::{Caching, EmbedError, Embedder, Scope};
 use crate::upkeep::reembed::reembed;
 use crate::upkeep::{Reembedding, Salvage, compact};
 use crate::write::Indexing;
@@ -229,7 +229,7 @@ impl OpenOptions {
     fn at_commit(&self, store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Database> {
         let shared = Arc::new(Shared::new(store, commit)?);
         let attached = self.choice.clone().attach(&shared.known().catalog, &self.settings.caching)?;
-        Ok(Database { shared, attached, settings: self.settings.clone() })
+        Ok(Database { shared, attached, settings: self.settings.clone(), scope: Scope::default() })
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::query::{Continuations, KEPT_ACTIONS, Probe, Situation, Suggestions};
+use crate::query::{Continuations, Situation, Suggestions};
 use crate::secrets::Secrets;
 use crate::types::{Episode, Input, State, Step, Value, check_origins, now};
 use crate::write::{Validator, validate_metadata};
@@ -51,6 +51,7 @@ impl Recorder {
         if memory.episode(&episode.id)?.is_some() {
             return Err(Error::DuplicateId { id: episode.id });
         }
+        memory.scope().stamp(&episode.id, &mut episode.metadata)?;
         episode.start_time = episode.start_time.or_else(now);
         check_vectors(&memory, &episode.id, episode.inputs())?;
         let embedder = database.attached.for_writing(memory.catalog());
@@ -102,6 +103,7 @@ impl Recorder {
         let keys = metadata.len() + usize::from(!metadata.contains_key(&key));
         limits::check(format_args!("episode {id:?}"), keys, "metadata keys", limits::METADATA_KEYS)?;
         validate_metadata(id, &key, &value)?;
+        self.memory.scope().check(format_args!("episode {id:?}"), &key, Some(&value))?;
         metadata.insert(key, value);
         self.secrets_found += found;
         Ok(self)
@@ -124,17 +126,9 @@ impl Recorder {
 
     /// The task, the actions so far, and the observation and state since the last of them.
     pub fn situation(&self) -> Situation<'_> {
-        let steps = &self.episode.steps[..];
-        let present = steps.last().filter(|step| !has_acted(step));
-        let past = &steps[..steps.len() - usize::from(present.is_some())];
         // A file of supplied vectors cannot embed texts, so they are left out of the query.
         let compares_texts = self.memory.catalog().embedder.is_some() || !self.episode.has_vectors();
-        let probe = |input| probe(input, compares_texts);
-        let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));
-        let situation = Situation::new().task(probe(&self.episode.task)).after(actions);
-        let Some(step) = present else { return situation };
-        let state = step.state.iter().filter(|_| compares_texts);
-        state.fold(situation.observing(probe(&step.observation)), Situation::state)
+        Situation::at_end_of(&self.episode, compares_texts)
     }
 
     /// Finds what happened next in situations like the present one.
@@ -168,7 +162,7 @@ impl Recorder {
 
     /// Changes the step that has no action yet, which is a new one if the agent acts twice in a row.
     fn amend(&mut self, change: impl FnOnce(Step) -> Step) -> Result<&mut Self> {
-        let open = self.episode.steps.last().filter(|step| !has_acted(step)).cloned();
+        let open = self.episode.steps.last().filter(|step| !step.has_acted()).cloned();
         self.put(self.episode.steps.len() - usize::from(open.is_some()), change(open.unwrap_or_default()))
     }
 
@@ -193,11 +187,6 @@ impl Recorder {
     }
 }
 
-fn probe(input: &Input, compares_texts: bool) -> Probe<'_> {
-    let text = input.text.as_deref().filter(|_| compares_texts).unwrap_or_default();
-    input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
-}
-
 fn validator<'a>(database: &Database, memory: &'a Snapshot, dimension: Option<usize>) -> Validator<'a> {
     let mut validator =
         Validator::new(memory.catalog(), database.attached.for_writing(memory.catalog()).is_some());
@@ -209,10 +198,6 @@ fn validator<'a>(database: &Database, memory: &'a Snapshot, dimension: Option<us
 fn check_vectors<'a>(memory: &Snapshot, id: &str, inputs: impl Iterator<Item = &'a Input>) -> Result<()> {
     let file = memory.catalog();
     if file.has_origin() { check_origins(id, inputs, file.embedder.as_ref()) } else { Ok(()) }
-}
-
-fn has_acted(step: &Step) -> bool {
-    step.action != Input::default()
 }
 
 impl fmt::Debug for Recorder {

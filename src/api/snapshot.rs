@@ -19,7 +19,7 @@ use crate::secrets::Secrets;
 use crate::storage::medium::NewFile;
 use crate::storage::medium::{Access, File, NewPlace};
 use crate::storage::{Store, Writer};
-use crate::types::{CachedEmbedder, EmbedderId, State};
+use crate::types::{CachedEmbedder, EmbedderId, Scope, State};
 use crate::upkeep::{Verification, compact, redact, verify};
 use crate::write::{Indexing, Version};
 
@@ -34,7 +34,8 @@ pub struct Snapshot {
     interrupt: Interrupt,
 }
 
-/// The size of a database.
+/// The size of a database. In a [scope](crate::Database::scoped), the episodes and steps are its own, and the rest is
+/// the whole file's.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Info {
@@ -89,6 +90,10 @@ impl Snapshot {
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         &self.version.catalog
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.catalog().membership.scope
     }
 
     /// A new file has nothing to compare a text with, so no model is loaded to ask it.
@@ -309,7 +314,11 @@ impl Snapshot {
 
     /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.
     pub fn verify(&self) -> Result<Verification> {
-        verify::verify(&self.version)
+        let mut found = verify::verify(&self.version)?;
+        if !self.scope().is_empty() {
+            found.hurt_episodes.retain(|id| matches!(self.catalog().find(id), Ok(Some(_))));
+        }
+        Ok(found)
     }
 }
 

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::models::Automatic;
 use crate::query::{Episodes, Filter};
 use crate::storage::Writer;
+use crate::types::Scope;
 use crate::write::{Changes, Indexing};
 
 pub(super) struct Staging {
@@ -19,8 +20,8 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    pub fn new(models: &Arc<Automatic>) -> Result<Box<Self>> {
-        let changes = Changes::new(Writer::in_memory()?, Catalog::default(), None)?;
+    pub fn new(models: &Arc<Automatic>, scope: &Scope) -> Result<Box<Self>> {
+        let changes = Changes::new(Writer::in_memory()?, Catalog::default(), None)?.scoped(scope)?;
         Ok(Box::new(Self { models: models.clone(), changes }))
     }
 

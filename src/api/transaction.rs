@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::staging::Staging;
 use super::{Database, Snapshot};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::models::{Automatic, fit};
-use crate::types::{DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Step, Value, check_origins};
+use crate::query::EpisodeView;
+use crate::types::{DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Scope, Step, Value, check_origins};
 use crate::write::{Changes, Copier};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
@@ -46,7 +48,8 @@ pub struct Transaction {
 
 impl Transaction {
     pub(super) fn new(database: Database, changes: Changes) -> Result<Self> {
-        let staging = database.attached.undecided(changes.base()).map(Staging::new).transpose()?;
+        let staging = database.attached.undecided(changes.base());
+        let staging = staging.map(|models| Staging::new(models, changes.scope())).transpose()?;
         Ok(Self { changes, database, staging, has_failed: false })
     }
 
@@ -119,10 +122,11 @@ impl Transaction {
         self.changes()?.store_as(episode, true)
     }
 
-    /// Says which logs have been imported. A file that is still to get its model has no episodes of theirs.
+    /// Says which logs have been imported. A file that is still to get its model has no episodes of theirs, and a
+    /// scope has them only for itself.
     #[cfg(feature = "import")]
     pub(crate) fn set_receipts(&mut self, receipts: Vec<crate::format::commit::Receipt>) {
-        self.changes.receipts = Some(receipts).filter(|_| self.staging.is_none());
+        self.changes.receipts = Some(receipts).filter(|_| self.staging.is_none() && self.changes.scope().is_empty());
     }
 
     /// Adds a step to an [unfinished](Episode::unfinished) episode.
@@ -184,6 +188,9 @@ impl Transaction {
     /// the texts that it may have misread are embedded again.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
         let source = other.catalog();
+        if !self.changes.scope().is_empty() {
+            other.episodes().try_for_each(|episode| check_stamp(self.changes.scope(), &episode?))?;
+        }
         if let Some(embedder) = self.changes()?.embedder.clone() {
             fit(embedder, source)?;
         }
@@ -222,6 +229,14 @@ impl Transaction {
             self.decide(|models| models.load(DEFAULT_MODEL).map(Some))
         }
     }
+}
+
+/// Refuses an episode that belongs to another scope, or has no room for the stamp.
+fn check_stamp(scope: &Scope, episode: &EpisodeView) -> Result<()> {
+    let (id, own) = (episode.id(), episode.metadata()?);
+    let mut metadata = own.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    scope.stamp(id, &mut metadata)?;
+    limits::check(format_args!("episode {id:?}"), metadata.len(), "metadata keys", limits::METADATA_KEYS)
 }
 
 impl fmt::Debug for Transaction {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::ivf::Ivf;
 use super::lists::StoredLists;
-use super::{Dictionary, DictionaryRun, Record, Segment};
+use super::{Dictionary, DictionaryRun, Membership, Record, Segment};
 use crate::error::{Error, Result};
 use crate::format::commit::{
     COMMIT, DIMENSION, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, TOTALS, Totals,
@@ -34,8 +34,11 @@ pub(crate) struct Catalog {
     pub indexes: Vec<Arc<Ivf>>,
     pub lists: StoredLists,
     pub receipts: Option<Arc<Section>>,
+    pub membership: Membership,
+    /// Whether the file [has an origin](Self::has_origin), which a scope may hide.
+    pub(super) has_hidden_origin: bool,
     /// A feature of a later release that this one may ignore when reading, but that forbids writing.
-    blocks_writing: Option<String>,
+    pub(super) blocks_writing: Option<String>,
 }
 
 pub(crate) fn read_embedder(section: &Arc<Section>) -> Result<EmbedderId> {
@@ -194,7 +197,7 @@ impl Catalog {
 
     /// Whether it is settled where the file's vectors come from: an embedder, or the callers themselves.
     pub fn has_origin(&self) -> bool {
-        self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some()
+        self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some() || self.has_hidden_origin
     }
 
     pub fn record(&self, ordinal: usize, index: usize) -> Result<Record<'_>> {
@@ -208,7 +211,7 @@ impl Catalog {
 
     /// The *head* of episode `id`: the record that says what it is now.
     pub fn find(&self, id: &str) -> Result<Option<Record<'_>>> {
-        Ok(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
+        self.membership.admit(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
     }
 
     /// The head of the episode that `record`'s steps are part of, unless they were deleted or replaced.
@@ -222,7 +225,7 @@ impl Catalog {
                 None => {}
             }
         }
-        Ok((!head.has_flag(DELETED)).then_some(head))
+        self.membership.admit((!head.has_flag(DELETED)).then_some(head))
     }
 
     /// Whether `record` says what its episode is now.
@@ -274,7 +277,7 @@ impl Catalog {
             for record in segment.all_records(ordinal) {
                 let record = record?;
                 if !record.has_flag(DELETED) && !overridden.contains(record.id) {
-                    heads.push(record);
+                    heads.extend(self.membership.admit(Some(record))?);
                 }
                 if record.has_flag(REVISES) {
                     overridden.insert(record.id);

@@ -22,6 +22,8 @@ pub(crate) struct Context<'a> {
     /// What marks the task in a user's turn, and the action in a reply.
     pub task_pattern: Option<&'a Regex>,
     pub action_pattern: Option<&'a Regex>,
+    /// Whether the system prompt and the tools' definitions become metadata.
+    pub keeps_prompts: bool,
     pub remarks: RefCell<Remarks>,
 }
 

@@ -6,11 +6,13 @@ pub(crate) mod label;
 pub(crate) mod reply;
 pub(crate) mod task;
 mod turn;
+pub(crate) mod rejection;
 
 pub(crate) mod content;
 mod markup;
 mod sections;
 
+pub(crate) mod exchange;
 mod preamble;
 mod steps;
 
@@ -26,6 +28,10 @@ pub(crate) use reply::{Call, Reply};
 pub(crate) use steps::{episode, steps};
 pub(crate) use task::task_in;
 pub(crate) use turn::{Turn, gathered};
+
+/// The metadata keys of a chat's system prompt, and of its tools' definitions as JSON.
+pub(crate) const SYSTEM_PROMPT: &str = "system_prompt";
+pub(crate) const TOOLS: &str = "tools";
 
 /// The texts that are not blank, a line each.
 pub(crate) fn joined(texts: impl IntoIterator<Item = String>) -> Option<String> {

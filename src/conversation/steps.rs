@@ -6,7 +6,7 @@ use std::mem::take;
 use super::label::{Label, is_nod};
 use super::markup::{matches, read_executed};
 use super::reply::Reply;
-use super::{Context, Turn, gathered, joined, preamble, task_in};
+use super::{Context, SYSTEM_PROMPT, Turn, gathered, joined, preamble, task_in};
 use crate::{Episode, Input, Step};
 
 /// The episode of a conversation, whose task and actions may have to be found in its text.
@@ -19,6 +19,8 @@ pub(crate) fn episode(turns: Vec<Turn>, context: &Context) -> Episode {
             _ => None,
         })
     });
+    let metadata = context.keeps_prompts.then(|| system_prompt(&turns)).flatten();
+    let metadata = metadata.map(|prompt| (SYSTEM_PROMPT.to_owned(), prompt.into())).into_iter().collect();
     turns.drain(..preamble::length(&turns));
     let first = || {
         turns.iter().find_map(|turn| match turn {
@@ -27,7 +29,13 @@ pub(crate) fn episode(turns: Vec<Turn>, context: &Context) -> Episode {
         })
     };
     let (task, steps) = (Input::new(marked.or_else(first), None), steps(turns));
-    Episode { task, start_time: steps.iter().find_map(|step| step.time), steps, ..Episode::new("") }
+    Episode { task, start_time: steps.iter().find_map(|step| step.time), steps, metadata, ..Episode::new("") }
+}
+
+/// What the system says before the agent first speaks.
+fn system_prompt(turns: &[Turn]) -> Option<String> {
+    let opening = turns.iter().take_while(|turn| !matches!(turn, Turn::Agent(_)));
+    joined(opening.filter_map(|turn| if let Turn::System(text) = turn { Some(text.clone()) } else { None }))
 }
 
 /// The steps of [gathered] turns, as they stand.

@@ -7,12 +7,14 @@ use crate::named::named;
 use crate::{Filter, Snapshot};
 
 named! {
-    /// The container that an export is written in.
+    /// What an export is written as.
     ExportFormat {
         /// An episode a line, as [`export`](super::export) writes.
         JsonLines = "jsonl" | "native",
         /// A step a row. It needs the feature `parquet`.
         Parquet = "parquet",
+        /// A chat a line, as [`export_chats`](super::export_chats) writes.
+        OpenAi = "openai",
     }
 }
 
@@ -28,6 +30,7 @@ pub fn export_to(
     let mut file = snapshot.create_file(&path)?;
     match format.or_else(by_name).unwrap_or(ExportFormat::JsonLines) {
         ExportFormat::JsonLines => super::export(snapshot, filter, &mut file),
+        ExportFormat::OpenAi => super::export_chats(snapshot, filter, &mut file).map(drop),
         #[cfg(feature = "parquet")]
         ExportFormat::Parquet => super::export_parquet(snapshot, filter, &mut file),
         #[cfg(not(feature = "parquet"))]

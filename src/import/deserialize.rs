@@ -6,6 +6,8 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
+use super::live::Conversation;
+use super::options::Options;
 use super::records::{Envelopes, Record, walk};
 use super::state::state;
 use super::text::Meter;
@@ -69,6 +71,7 @@ pub(crate) struct Values(pub Vec<Value>);
 
 read_with! {
     State: state,
+    Conversation: |json| Conversation::parse(json, &Options::default()),
     Id: |json| json.id().map(Id),
     Time: |json| match json.is_integer() {
         true => parse_time(json.source()).map(Time).map_err(|error| json.is_not(error.expected())),
@@ -82,4 +85,11 @@ read_with! {
         Kind::List => json.list(Json::scalar).map(Values),
         _ => json.scalar().map(|value| Values(vec![value])),
     },
+}
+
+/// As OpenAI's chat.
+impl serde::Serialize for Conversation {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        crate::export::Chat::of(self.episode()).serialize(serializer)
+    }
 }

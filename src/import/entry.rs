@@ -37,6 +37,7 @@ impl<'a> Context<'a> {
             time_field: options.name_of(Field::Time),
             task_pattern: options.task_pattern.as_ref(),
             action_pattern: options.action_pattern.as_ref(),
+            keeps_prompts: options.keeps_prompts,
             ..Default::default()
         };
         Self { options, path, is_in_folder: false, sequels, messages }

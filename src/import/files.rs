@@ -75,6 +75,13 @@ impl Import {
         self
     }
 
+    /// Whether to keep a chat's system prompt and its tools' definitions, for an [export](super::export_chats) to
+    /// train on. They become the metadata `system_prompt` and `tools`, so each is stored once and never searched.
+    pub fn keep_prompts(mut self, keep: bool) -> Self {
+        self.options.keeps_prompts = keep;
+        self
+    }
+
     /// Says which secrets are replaced before anything is stored or embedded. By default the well-known kinds are.
     /// Episodes in episodb's own layout are always stored exactly.
     pub fn secrets(mut self, secrets: Secrets) -> Self {

@@ -80,7 +80,7 @@ pub(super) fn settled(steps: &[Step]) -> usize {
 }
 
 /// Whether `later` says all that `earlier` does.
-fn begins(earlier: &Episode, later: &Episode, leeway: Leeway) -> bool {
+pub(super) fn begins(earlier: &Episode, later: &Episode, leeway: Leeway) -> bool {
     let settled = settled(&earlier.steps);
     let goes_on = |(position, (old, now)): (usize, (&Step, &Step))| {
         let (seen, done, sees) = (old.observation.as_text(), old.action.as_text(), now.observation.as_text());

@@ -75,9 +75,13 @@ mod files;
 mod storing;
 mod watch;
 
+mod live;
+mod remembering;
+
 pub use crate::json::time::{TimeError, format_time, parse_time};
 pub use error::{ImportError, Place};
 pub use files::Import;
+pub use live::Conversation;
 pub use options::{Field, Format, OnConflict};
 pub use state::read_state;
 pub use summary::Summary;
@@ -86,4 +90,4 @@ pub use watch::Watch;
 
 #[cfg(feature = "parquet")]
 pub use crate::export::export_parquet;
-pub use crate::export::{ExportFormat, export, export_to};
+pub use crate::export::{ExportFormat, export, export_chats, export_to};

@@ -115,6 +115,7 @@ pub(super) struct Options {
     pub on_conflict: Option<OnConflict>,
     pub skip_invalid: bool,
     pub states_from_results: bool,
+    pub keeps_prompts: bool,
     /// Whether files are watched, so that any of them may be empty or half written.
     pub is_watching: bool,
     pub secrets: Secrets,

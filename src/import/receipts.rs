@@ -22,9 +22,9 @@ pub(super) struct Receipts(BTreeMap<u64, Receipt>);
 /// The receipt that a file would get now, but for its count of episodes.
 pub(super) fn receipt(path: &Path, options: &Options) -> Option<Receipt> {
     let hash = |text: String| XxHash3_128::oneshot(text.as_bytes()) as u64;
-    let Options { format, states_from_results, secrets, .. } = options;
+    let Options { format, states_from_results, secrets, keeps_prompts, .. } = options;
     // Another release may read the same log differently.
-    let reading = (env!("CARGO_PKG_VERSION"), format, states_from_results, secrets);
+    let reading = (env!("CARGO_PKG_VERSION"), format, states_from_results, secrets, keeps_prompts);
     let stamp = hash(format!("{:?}", (stamp(&path.metadata().ok()?), reading)));
     Some(Receipt { path: hash(format!("{:?}", std::path::absolute(path).ok()?)), stamp, episodes: 0 })
 }

@@ -2,6 +2,8 @@
 
 use serde_json::value::RawValue;
 
+use crate::conversation::rejection::{is_error, is_status_of_call};
+use crate::conversation::reply::RESPOND;
 use crate::json::Json;
 use crate::reward::is_identifier;
 use crate::{Episode, JsonValue, Object, State, limits};
@@ -37,8 +39,6 @@ const REMARKS: [&str; 6] = ["message", "detail", "success", "ok", "errorMessages
 const PREPOSITIONS: [&str; 6] = ["by", "for", "from", "to", "with", "in"];
 /// Fields that only wrap a result, and so name no kind of entity.
 const ENVELOPES: [&str; 8] = ["result", "data", "item", "record", "value", "response", "output", "node"];
-/// The action that stands for a reply to the user, whose answer is no tool's.
-const REPLY: &str = "respond";
 
 type Field = (String, JsonValue);
 type Fields = Vec<Field>;
@@ -71,7 +71,7 @@ impl ToolResults {
             let is_known =
                 calls.len() == 1 || [results.len(), observation.lines().count()].contains(&calls.len());
             let call = calls.get(place).or(calls.first()).filter(|_| is_known).unwrap_or(&unknown);
-            if call.words != [REPLY] {
+            if call.words != [RESPOND] {
                 call.entities(result).into_iter().for_each(|entity| entity.merge_into(&mut objects, call));
             }
         }
@@ -307,23 +307,8 @@ impl Entity {
     }
 }
 
-/// A record with a status, such as a job that failed, is no failure of the call.
-fn is_error(fields: &Fields) -> bool {
-    let has_status = fields.iter().any(|field| field.0 == "status" && !is_remark(field));
-    fields.iter().any(|(key, value)| match (&*key.to_lowercase(), value) {
-        ("error" | "errors", JsonValue::Null | JsonValue::Bool(false)) => false,
-        ("error" | "errors", value) => !has_status && !["", "[]", "{}"].contains(&&*value.shown()),
-        ("success" | "ok", value) => *value == JsonValue::Bool(false),
-        ("status", value) => value.as_text() == Some("error"),
-        _ => false,
-    })
-}
-
 fn is_remark((key, value): &Field) -> bool {
-    let is_about_the_call = |status: String| {
-        ["success", "ok"].contains(&&*status.to_lowercase()) || status.parse::<u16>().is_ok()
-    };
-    REMARKS.contains(&key.as_str()) || key == "errors" || key == "status" && is_about_the_call(value.shown())
+    REMARKS.contains(&key.as_str()) || key == "errors" || key == "status" && is_status_of_call(value)
 }
 
 /// The id that a field holds, if any. A bare `id` names no kind.

@@ -72,6 +72,11 @@ impl Models {
         Self { preferred, ..Self::default() }
     }
 
+    /// Gives a new file the [`BuiltinModel`] where it would get the default one, unless the environment names a model.
+    pub fn builtin_by_default(self) -> Self {
+        Self { preferred: self.preferred.or_else(|| Some(BuiltinModel::NAME.into())), ..self }
+    }
+
     /// Uses this model whatever the episodes call for, and [loads](Self::load) it when a database is opened.
     pub fn named(self, name_or_folder: impl Into<PathBuf>) -> Self {
         Self { named: Some(name_or_folder.into()), ..self }

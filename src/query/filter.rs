@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::view::read_number;
-use crate::catalog::{Catalog, Dictionary, Record};
+use crate::catalog::{Catalog, Dictionary, OneOf, Record, read_scalar};
 use crate::error::{Error, Result};
 use crate::format::dictionary::TextId;
-use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE};
+use crate::format::segment::TEXT_VALUE;
 use crate::limits;
 use crate::types::{Value, check_time, is_failure};
 
@@ -180,11 +179,10 @@ pub(super) struct Predicate<'f> {
     pub drops_failed: bool,
 }
 
-struct MetadataTest<'f> {
-    /// None if no episode has the key.
-    key: Option<TextId>,
-    condition: &'f Condition,
-    texts: Vec<TextId>,
+enum MetadataTest<'f> {
+    OneOf(OneOf),
+    /// The key is None if no episode has it.
+    Within(Option<TextId>, &'f Interval<f64>),
 }
 
 impl<'f> Predicate<'f> {
@@ -195,21 +193,12 @@ impl<'f> Predicate<'f> {
         filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
         filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
         for (key, condition) in &filter.metadata {
-            let mut texts = Vec::new();
-            match condition {
-                Condition::Within(range) => check_bounds(range)?,
-                Condition::OneOf(values) => {
-                    for value in values {
-                        if let Value::Text(text) = value {
-                            texts.extend(catalog.dictionary.find_text(text)?);
-                        }
-                    }
+            predicate.metadata.push(match condition {
+                Condition::OneOf(values) => MetadataTest::OneOf(OneOf::new(key, values, &catalog.dictionary)?),
+                Condition::Within(range) => {
+                    check_bounds(range)?;
+                    MetadataTest::Within(catalog.dictionary.find_text(key)?, range)
                 }
-            }
-            predicate.metadata.push(MetadataTest {
-                key: catalog.dictionary.find_text(key)?,
-                condition,
-                texts,
             });
         }
         Ok(predicate)
@@ -225,17 +214,12 @@ impl<'f> Predicate<'f> {
             && within_all(&filter.outcomes, outcome)
             && filter.only.as_ref().is_none_or(|only| only.contains(head.id))
             && !filter.excluded.contains(head.id);
-        if !passes || self.metadata.is_empty() {
-            return Ok(passes);
-        }
-        let rows = head.metadata()?;
-        for test in &self.metadata {
-            let row = rows.iter().find(|row| Some(row.key) == test.key);
-            if !row.map_or(Ok(false), |row| test.passes(row, self.dictionary))? {
+        for test in self.metadata.iter().filter(|_| passes) {
+            if !test.passes(head, self.dictionary)? {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(passes)
     }
 
     pub fn passes_step(&self, record: &Record, row: usize) -> Result<bool> {
@@ -293,32 +277,23 @@ impl<'f> Predicate<'f> {
 }
 
 impl MetadataTest<'_> {
-    fn passes(&self, row: &MetadataRow, dictionary: &Dictionary) -> Result<bool> {
-        Ok(match (self.condition, row.kind) {
+    fn passes(&self, head: &Record, dictionary: &Dictionary) -> Result<bool> {
+        let (key, range) = match *self {
+            Self::OneOf(ref values) => return values.passes(head),
+            Self::Within(key, range) => (key, range),
+        };
+        let Some(row) = head.metadata_row(key)? else { return Ok(false) };
+        let number = match read_scalar(row) {
+            Some(Value::Integer(whole)) => Some(whole as f64),
+            Some(Value::Float(float)) => Some(float),
             // An import keeps a table's `2.50` as a text, since it may be a version. It may be a price too.
-            (Condition::Within(range), TEXT_VALUE) => {
+            None if row.kind == TEXT_VALUE => {
                 let decimal = dictionary.text(row.value as TextId)?.filter(|text| text.contains('.'));
-                decimal
-                    .and_then(|text| text.parse::<f64>().ok())
-                    .is_some_and(|number| range.contains(&number))
+                decimal.and_then(|text| text.parse().ok())
             }
-            (Condition::Within(range), _) => read_number(row).is_some_and(|number| range.contains(&number)),
-            (Condition::OneOf(_), TEXT_VALUE) => self.texts.iter().any(|&id| row.value == u64::from(id)),
-            (Condition::OneOf(values), _) => values.iter().any(|value| equals(row, value)),
-        })
-    }
-}
-
-fn equals(row: &MetadataRow, value: &Value) -> bool {
-    // Compared as floats, whole numbers beyond 2⁵³ would equal their neighbours.
-    let same = |whole: i64, float: f64| whole as f64 == float && i128::from(whole) == float as i128;
-    match (row.kind, value) {
-        (BOOL_VALUE, Value::Bool(truth)) => row.value == u64::from(*truth),
-        (INTEGER_VALUE, Value::Integer(whole)) => row.value.cast_signed() == *whole,
-        (INTEGER_VALUE, Value::Float(float)) => same(row.value.cast_signed(), *float),
-        (FLOAT_VALUE, Value::Integer(whole)) => same(*whole, f64::from_bits(row.value)),
-        (FLOAT_VALUE, Value::Float(float)) => f64::from_bits(row.value) == *float,
-        _ => false,
+            _ => None,
+        };
+        Ok(number.is_some_and(|number| range.contains(&number)))
     }
 }
 

@@ -33,7 +33,9 @@ mod suggest;
 
 pub use batch::{Query, run_batch};
 #[cfg(feature = "request")]
-pub(crate) use batch::{answer_in_order, sealed::Runnable};
+pub(crate) use batch::answer_in_order;
+#[cfg(feature = "import")]
+pub(crate) use batch::sealed::Runnable;
 pub use continuation::{Continuation, FacetScores, Gain};
 pub(crate) use deletion::select_for_deletion;
 pub use episodes::{Cursor, Episodes};
@@ -49,9 +51,10 @@ pub(crate) use rank::selection::Selections;
 pub use rewards::{RewardCurve, Rewards};
 pub use search::{Search, StepHit};
 pub use similar::{EpisodeHit, Similar};
-pub(crate) use situation::KEPT_ACTIONS;
 pub use situation::{Situation, Weights};
 pub(crate) use statistics::Statistics;
 pub use suggest::{Suggestion, Suggestions};
+#[cfg(feature = "import")]
+pub(crate) use text::familiarity;
 pub use text::{Snippet, TextHit, TextSearch};
 pub use view::{EpisodeView, StepView};

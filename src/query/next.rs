@@ -36,7 +36,7 @@ type Match<'s> = Ranked<'s, (Record<'s>, FacetScores)>;
 pub struct Continuations<'s> {
     source: Source<'s>,
     selections: &'s Selections,
-    pub(super) statistics: &'s Statistics,
+    statistics: &'s Statistics,
     recall: Recall,
     situation: Facets<'s>,
     weights: Weights,
@@ -144,6 +144,11 @@ impl<'s> Continuations<'s> {
             return Ok(0);
         }
         self.statistics.failed(self.source.catalog, self.filter.unwrap_or(&Filter::new()))
+    }
+
+    /// The cosine of unrelated texts in this file.
+    pub(crate) fn usual_cosine(&self) -> Result<f32> {
+        self.statistics.median_cosine(self.source.catalog)
     }
 
     fn drops_failed(&self) -> bool {

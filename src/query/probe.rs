@@ -41,7 +41,7 @@ impl<'q, const N: usize> From<&'q [f32; N]> for Probe<'q> {
 }
 
 impl<'q> Probe<'q> {
-    pub(super) fn text(self) -> Option<&'q str> {
+    pub(crate) fn text(self) -> Option<&'q str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Continuation;
 use crate::secrets::Secrets;
-use crate::text::is_unprintable;
+use crate::text::quoted;
 
 /// How much of each hit is shown, in characters of each text.
 #[derive(Clone, Copy)]
@@ -96,16 +96,5 @@ fn ending(hit: &Continuation) -> Option<String> {
 
 fn quote(text: &str, most_chars: usize) -> String {
     let (text, _) = Secrets::new().mask_start(text, most_chars * size_of::<char>());
-    let (mut quoted, mut chars) = (String::from('"'), text.chars());
-    for char in chars.by_ref().take(most_chars) {
-        if needs_escape(char) { quoted.extend(char.escape_default()) } else { quoted.push(char) }
-    }
-    quoted + if chars.next().is_some() { "\"…" } else { "\"" }
-}
-
-/// Joiners and combining marks are left alone: whole scripts need them, and a model must copy actions
-/// exactly.
-fn needs_escape(char: char) -> bool {
-    let hides_text = matches!(char, '\u{200b}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
-    is_unprintable(char) || matches!(char, '"' | '\\') || hides_text
+    text.char_indices().nth(most_chars).map_or_else(|| quoted(&text), |(cut, _)| quoted(&text[..cut]) + "…")
 }

@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use super::Probe;
 use crate::error::{Error, Result};
 use crate::format::segment::RECENT_ACTIONS;
-use crate::types::State;
+use crate::types::{Episode, Input, State};
 
 /// How far back a suggestion looks, in its own history and in a remembered one.
-pub(crate) const KEPT_ACTIONS: usize = 128;
+pub(super) const KEPT_ACTIONS: usize = 128;
 
 /// An agent's present situation: its task, what it sees, what it has just done and the state of its world.
 ///
@@ -23,16 +23,19 @@ pub(crate) const KEPT_ACTIONS: usize = 128;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Situation<'q> {
-    pub(super) facets: Facets<'q>,
+    pub(crate) facets: Facets<'q>,
+    /// The episode that it is the end of, which also has the results of the actions.
+    #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only a briefing reads it"))]
+    pub(crate) episode: Option<&'q Episode>,
     /// The actions before the recent ones, oldest first.
     earlier: VecDeque<Option<Probe<'q>>>,
 }
 
 /// The parts of a situation that a continuation query scores.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Facets<'q> {
-    pub(super) task: Option<Probe<'q>>,
-    pub(super) observation: Option<Probe<'q>>,
+pub(crate) struct Facets<'q> {
+    pub task: Option<Probe<'q>>,
+    pub observation: Option<Probe<'q>>,
     /// The latest first.
     pub(super) actions: [Option<Probe<'q>>; RECENT_ACTIONS],
     pub(super) state: Option<&'q State>,
@@ -47,6 +50,26 @@ impl<'q> Situation<'q> {
     /// A situation of which nothing is known yet.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Where an agent stands at the end of `episode`: its task, its actions, and the observation and state since the
+    /// last of them.
+    pub fn of(episode: &'q Episode) -> Self {
+        Self::at_end_of(episode, true)
+    }
+
+    pub(crate) fn at_end_of(episode: &'q Episode, compares_texts: bool) -> Self {
+        let present = episode.steps.last().filter(|step| !step.has_acted());
+        let past = &episode.steps[..episode.steps.len() - usize::from(present.is_some())];
+        let probe = |input: &'q Input| {
+            let text = if compares_texts { input.as_text() } else { "" };
+            input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
+        };
+        let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));
+        let situation = Self { episode: Some(episode), ..Self::new() }.task(probe(&episode.task)).after(actions);
+        let Some(step) = present else { return situation };
+        let state = step.state.iter().filter(|_| compares_texts);
+        state.fold(situation.observing(probe(&step.observation)), Self::state)
     }
 
     /// What the agent is trying to do.
@@ -93,7 +116,7 @@ impl<'q> Situation<'q> {
     }
 
     /// The actions, oldest first.
-    pub(super) fn history(&self) -> impl Iterator<Item = Option<Probe<'q>>> {
+    pub(crate) fn history(&self) -> impl Iterator<Item = Option<Probe<'q>>> {
         self.earlier.iter().chain(self.facets.actions.iter().rev()).copied()
     }
 }

@@ -6,11 +6,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Dictionary, Record, Segment};
+use crate::catalog::{Catalog, Dictionary, Record, Segment, read_scalar};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, GoalId, ObjectId, VectorId};
 use crate::format::segment::{
-    BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED,
+    MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED,
 };
 use crate::types::{Episode, Input, Provenance, State, Step, Value, is_failure};
 
@@ -98,12 +98,10 @@ impl EpisodeView {
     pub fn metadata(&self) -> Result<BTreeMap<&str, Value>> {
         let text = |id| self.catalog.dictionary.text(id).map(Option::unwrap_or_default);
         let read = |row: &MetadataRow| {
-            let value = match (row.kind, u32::try_from(row.value), read_number(row)) {
-                (TEXT_VALUE, Ok(id), _) => text(id)?.into(),
-                (INTEGER_VALUE, ..) => Value::Integer(row.value.cast_signed()),
-                (FLOAT_VALUE, _, Some(number)) if number.is_finite() => Value::Float(number),
-                (BOOL_VALUE, Ok(bit @ (0 | 1)), _) => Value::Bool(bit == 1),
-                _ => return Err(self.head().segment.metadata.corrupt("a value is of no known kind")),
+            let value = match (row.kind, u32::try_from(row.value)) {
+                (TEXT_VALUE, Ok(id)) => text(id)?.into(),
+                _ => read_scalar(row)
+                    .ok_or_else(|| self.head().segment.metadata.corrupt("a value is of no known kind"))?,
             };
             Ok((text(row.key)?, value))
         };
@@ -312,12 +310,4 @@ fn read_input(dictionary: &Dictionary, text: Option<&str>, vector: VectorId) -> 
     let supplied = vector != ABSENT && dictionary.source(vector)? == ABSENT;
     let vector = supplied.then(|| dictionary.vector(vector)).transpose()?;
     Ok(Input::new(text.map(str::to_owned), vector.map(Cow::into_owned)))
-}
-
-pub(super) fn read_number(row: &MetadataRow) -> Option<f64> {
-    match row.kind {
-        INTEGER_VALUE => Some(row.value.cast_signed() as f64),
-        FLOAT_VALUE => Some(f64::from_bits(row.value)),
-        _ => None,
-    }
 }

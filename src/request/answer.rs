@@ -10,7 +10,7 @@ use super::fields::{Kind, Request};
 use super::found::{Findings, Found};
 use crate::error::Result;
 use crate::{
-    Continuation, EpisodeView, FacetScores, Gain, Plan, Snapshot, Snippet, StepHit, StepView, Suggestion,
+    Briefing, Continuation, EpisodeView, FacetScores, Gain, Plan, Precedent, Snapshot, Snippet, StepHit, StepView, Suggestion,
     TextField, render_prompt,
 };
 
@@ -33,7 +33,7 @@ pub struct Answer {
     /// What was found, best first.
     #[serde(flatten)]
     pub results: Results,
-    /// The continuations for a language model, if that was asked for.
+    /// The briefing, or the continuations for a language model if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
 }
@@ -43,10 +43,12 @@ pub struct Answer {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Results {
-    /// From every query but `suggest`.
+    /// From every other query.
     Hits(Vec<Hit>),
     /// From `suggest`.
     Actions(Vec<Action>),
+    /// From `advise`.
+    Precedents(Vec<Precedent>),
 }
 
 /// A place in a stored episode.
@@ -141,6 +143,7 @@ impl Answer {
         failed_left_out: Option<usize>,
     ) -> Result<Self> {
         let (mut hits, mut actions, mut continuations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut briefing = Briefing::default();
         let explains = kind == Kind::Match && request.explain == Some(true);
         let wanted = explains.then(|| request.wanted()).transpose()?;
         let mut scorer = wanted.map(|wanted| snapshot.scorer(wanted).rule(request.rule.unwrap_or_default()));
@@ -148,6 +151,7 @@ impl Answer {
             match found.item(request.evidence.unwrap_or(EVIDENCE))? {
                 Item::Hit(hit) => hits.push(*hit),
                 Item::Action(action) => actions.push(action),
+                Item::Briefing(only) => briefing = only,
             }
             if let Found::Continuation(continuation) = found {
                 continuations.push(continuation);
@@ -160,16 +164,14 @@ impl Answer {
                 *explanation = Some(Explained::new(scorer.explain(state)?, request.met_at));
             }
         }
-        Ok(Self {
-            id: request.id.clone(),
-            plan: request.plan.and_then(|is_wanted| is_wanted.then_some(plan)),
-            failed_left_out,
-            results: if kind == Kind::Suggest { Results::Actions(actions) } else { Results::Hits(hits) },
-            prompt: request
-                .prompt
-                .filter(|_| kind == Kind::Next)
-                .map(|budget| render_prompt(&continuations, budget)),
-        })
+        let (results, prompt) = match kind {
+            Kind::Advise => (Results::Precedents(briefing.precedents), Some(briefing.prompt)),
+            Kind::Suggest => (Results::Actions(actions), None),
+            Kind::Next => (Results::Hits(hits), request.prompt.map(|budget| render_prompt(&continuations, budget))),
+            _ => (Results::Hits(hits), None),
+        };
+        let plan = request.plan.and_then(|is_wanted| is_wanted.then_some(plan));
+        Ok(Self { id: request.id.clone(), plan, failed_left_out, results, prompt })
     }
 }
 
@@ -178,10 +180,12 @@ impl Answer {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Item {
-    /// From every query but `suggest`.
+    /// From every other query.
     Hit(Box<Hit>),
     /// From `suggest`.
     Action(Action),
+    /// From `advise`.
+    Briefing(Briefing),
 }
 
 impl Found {
@@ -193,6 +197,7 @@ impl Found {
     fn item(&self, evidence: usize) -> Result<Item> {
         Ok(Item::Hit(Box::new(match self {
             Self::Suggestion(suggestion) => return Ok(Item::Action(Action::new(suggestion, evidence))),
+            Self::Briefing(briefing) => return Ok(Item::Briefing(briefing.clone())),
             Self::Continuation(hit) => Hit::of_continuation(hit),
             Self::Episode(hit) => {
                 let steps = hit.episode().steps()?;

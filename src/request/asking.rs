@@ -7,7 +7,7 @@ use crate::catalog::{Embeddings, Source};
 use crate::error::{Error, Result};
 use crate::query::{Runnable, answer_in_order};
 use crate::{
-    Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation, Snapshot,
+    Advise, Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation, Snapshot,
     Suggestions, TextSearch,
 };
 
@@ -62,15 +62,22 @@ impl Snapshot {
 }
 
 impl Recorder {
-    /// Runs a request for `next` or `suggest` about the present [situation](Self::situation), in place of its own.
+    /// Runs a request for `next`, `advise` or `suggest` about the present [situation](Self::situation), in place of its own.
     pub fn find(&self, kind: Kind, request: &Request) -> Result<Findings> {
         AnyQuery::new(self.memory(), kind, request, self.situation(), request.whole_filter().as_deref())?
             .find()
     }
 }
 
+/// A query of any kind, and the least score of its results.
+struct AnyQuery<'q> {
+    query: Typed<'q>,
+    min_score: Option<f32>,
+}
+
 #[expect(clippy::large_enum_variant, reason = "a batch holds only one kind")]
-enum AnyQuery<'q> {
+enum Typed<'q> {
+    Advise(Advise<'q>),
     Next(Continuations<'q>),
     Suggest(Suggestions<'q>),
     Similar(Similar<'q>),
@@ -91,13 +98,14 @@ macro_rules! set {
 /// Evaluates `$body` for whichever kind of query it is.
 macro_rules! with {
     ($any:expr, |$query:ident| $body:expr) => {
-        match $any {
-            AnyQuery::Next($query) => $body,
-            AnyQuery::Suggest($query) => $body,
-            AnyQuery::Similar($query) => $body,
-            AnyQuery::Search($query) => $body,
-            AnyQuery::Text($query) => $body,
-            AnyQuery::Match($query) => $body,
+        match &$any.query {
+            Typed::Advise($query) => $body,
+            Typed::Next($query) => $body,
+            Typed::Suggest($query) => $body,
+            Typed::Similar($query) => $body,
+            Typed::Search($query) => $body,
+            Typed::Text($query) => $body,
+            Typed::Match($query) => $body,
         }
     };
 }
@@ -124,27 +132,33 @@ impl<'q> AnyQuery<'q> {
                 })
             };
         }
-        Ok(match kind {
-            Kind::Next => Self::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
+        if request.min_score.is_some_and(f32::is_nan) {
+            return Err(Error::invalid("the least score", "it is not a number"));
+        }
+        let query = match kind {
+            Kind::Advise => Typed::Advise(set!(common!(snapshot.advise(&request.with_recency(situation)?)), {
+                budget: request.budget, min_score: request.min_score, placeholders: request.placeholders, weights: weights,
+            })),
+            Kind::Next => Typed::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
             Kind::Suggest => {
-                Self::Suggest(set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }))
+                Typed::Suggest(set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }))
             }
             Kind::Similar => {
                 let task =
-                    request.task().or(request.observation().filter(|it| matches!(it, Probe::Vector(_))));
-                Self::Similar(common!(
+                    situation.facets.task.or(request.observation().filter(|it| matches!(it, Probe::Vector(_))));
+                Typed::Similar(common!(
                     snapshot.similar(task.ok_or_else(|| lacks("\"task\" or \"task_vector\""))?)
                 ))
             }
             Kind::Search => match (&request.text, request.observation()) {
-                (Some(text), None) => Self::Text(set!(common!(snapshot.search_text(text)), {
+                (Some(text), None) => Typed::Text(set!(common!(snapshot.search_text(text)), {
                     words_only: request.words, fields: &request.fields,
                 })),
                 (None, Some(_)) if request.words == Some(true) || request.fields.is_some() => {
                     let problem = "\"words\" and \"fields\" go with a \"text\", and not with an observation";
                     return Err(Error::invalid("the query", problem));
                 }
-                (None, Some(observation)) => Self::Search(common!(snapshot.search(observation))),
+                (None, Some(observation)) => Typed::Search(common!(snapshot.search(observation))),
                 (None, None) => return Err(lacks("\"text\", \"observation\" or \"vector\"")),
                 (Some(_), Some(_)) => {
                     return Err(Error::invalid(
@@ -153,8 +167,9 @@ impl<'q> AnyQuery<'q> {
                     ));
                 }
             },
-            Kind::Match => Self::Match(set!(common!(snapshot.matches(request.wanted()?)), { rule: rule })),
-        })
+            Kind::Match => Typed::Match(set!(common!(snapshot.matches(request.wanted()?)), { rule: rule })),
+        };
+        Ok(Self { query, min_score: request.min_score })
     }
 
     fn find(&self) -> Result<Findings> {
@@ -163,9 +178,9 @@ impl<'q> AnyQuery<'q> {
 
     /// None for a query that does not leave failed episodes out.
     fn failed_left_out(&self) -> Result<Option<usize>> {
-        match self {
-            Self::Next(query) => query.failed_left_out().map(Some),
-            Self::Suggest(query) => query.failed_left_out().map(Some),
+        match &self.query {
+            Typed::Next(query) => query.failed_left_out().map(Some),
+            Typed::Suggest(query) => query.failed_left_out().map(Some),
             _ => Ok(None),
         }
     }
@@ -192,13 +207,16 @@ impl Runnable<Found> for AnyQuery<'_> {
         fn all<Hit>(hits: Result<Vec<Hit>>, found: fn(Hit) -> Found) -> Result<Vec<Found>> {
             Ok(hits?.into_iter().map(found).collect())
         }
-        match self {
-            Self::Next(query) => all(query.answer(embeddings, plan), Found::Continuation),
-            Self::Suggest(query) => all(query.answer(embeddings, plan), Found::Suggestion),
-            Self::Similar(query) => all(query.answer(embeddings, plan), Found::Episode),
-            Self::Search(query) => all(query.answer(embeddings, plan), Found::Step),
-            Self::Text(query) => all(query.answer(embeddings, plan), Found::Text),
-            Self::Match(query) => all(query.answer(embeddings, plan), Found::Match),
-        }
+        let mut found = match &self.query {
+            Typed::Advise(query) => all(query.answer(embeddings, plan), Found::Briefing),
+            Typed::Next(query) => all(query.answer(embeddings, plan), Found::Continuation),
+            Typed::Suggest(query) => all(query.answer(embeddings, plan), Found::Suggestion),
+            Typed::Similar(query) => all(query.answer(embeddings, plan), Found::Episode),
+            Typed::Search(query) => all(query.answer(embeddings, plan), Found::Step),
+            Typed::Text(query) => all(query.answer(embeddings, plan), Found::Text),
+            Typed::Match(query) => all(query.answer(embeddings, plan), Found::Match),
+        }?;
+        found.retain(|found| found.score().zip(self.min_score).is_none_or(|(score, least)| score >= least));
+        Ok(found)
     }
 }

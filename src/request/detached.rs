@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing};
 use crate::{
-    Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, StepView,
+    Briefing, Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, StepView,
     Suggestion, TextField, TextHit,
 };
 
@@ -39,6 +39,7 @@ enum Saved {
         episode: String,
         score: f32,
     },
+    Briefing(Briefing),
     Step(Mark),
     Text(Mark, TextField, (String, Vec<f32>)),
     Match(Mark, Option<bool>),
@@ -79,6 +80,7 @@ impl Found {
             Self::Episode(hit) => {
                 Saved::Episode { episode: mark(&hit.episode, 0, hit.score).episode, score: hit.score }
             }
+            Self::Briefing(briefing) => Saved::Briefing(briefing.clone()),
             Self::Step(hit) => Saved::Step(mark_step(hit)),
             Self::Text(hit) => {
                 let at = mark(hit.episode(), hit.step().map_or(0, StepView::position), hit.score());
@@ -125,6 +127,7 @@ impl Found {
             Saved::Episode { episode, score } => {
                 Self::Episode(EpisodeHit { episode: snapshot.require(&episode)?, score })
             }
+            Saved::Briefing(briefing) => Self::Briefing(briefing),
             Saved::Step(mark) => Self::Step(mark.find(&snapshot)?),
             Saved::Text(at, field, query) => Self::Text(TextHit::new(
                 snapshot.require(&at.episode)?,
@@ -160,7 +163,8 @@ fn unreadable() -> Error {
 
 /// The episodes are those of one commit.
 fn database_of(episodes: &[EpisodeView]) -> Result<Vec<u8>> {
-    let source = episodes.first().ok_or_else(unreadable)?.catalog();
+    let nothing = Catalog::default();
+    let source = episodes.first().map_or(&nothing, EpisodeView::catalog);
     // Rounded vectors must not come to pass for exact ones.
     let empty = if source.dictionary.is_reduced { Catalog::reduced() } else { Catalog::default() };
     let mut changes = Changes::new(Writer::in_memory()?, empty, None)?;

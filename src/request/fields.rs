@@ -10,13 +10,15 @@ use crate::error::{Error, Result};
 use crate::import::Place;
 use crate::import::deserialize::{Id, TextOrVector, Time};
 use crate::named::named;
-use crate::{Filter, Probe, Rule, Situation, State, TextField, Weights};
+use crate::{Conversation, Filter, Probe, Rule, Situation, State, TextField, Weights};
 
 named! {
     /// Which query a [`Request`] is for.
     Kind {
         /// [`continuations`](crate::Snapshot::continuations).
         Next = "next",
+        /// [`advise`](crate::Snapshot::advise).
+        Advise = "advise",
         /// [`suggestions`](crate::Snapshot::suggestions).
         Suggest = "suggest",
         /// [`similar`](crate::Snapshot::similar).
@@ -57,6 +59,9 @@ request! {
     /// The caller's name for the request, which the answer repeats. In JSON it may be a whole number.
     #[serde(deserialize_with = "id")]
     id: String,
+    /// The agent's messages, which give the task, the observation and the history. A task or an observation beside
+    /// them takes the place of theirs, and a history follows theirs.
+    messages: Conversation,
     /// What the agent is trying to do.
     task: TextOrVector,
     /// Compared in place of the task, unless it is empty.
@@ -86,6 +91,12 @@ request! {
     filter: Filter,
     /// How many results to give, at most.
     k: usize,
+    /// The least score of a result.
+    min_score: f32,
+    /// For `advise`, the most bytes that the prompt may have.
+    budget: usize,
+    /// For `advise`, whether other conversations' values become placeholders.
+    placeholders: bool,
     /// The share of the true best hits to find.
     recall: f32,
     /// Whether to find the true best hits, whatever the recall.
@@ -158,7 +169,8 @@ impl Request {
     }
 
     pub(super) fn situation(&self) -> Situation<'_> {
-        let situation = Situation::new().after(self.history.iter().flatten());
+        let situation = self.messages.as_ref().map(Conversation::situation).unwrap_or_default();
+        let situation = situation.after(self.history.iter().flatten());
         let situation = self.task().into_iter().fold(situation, Situation::task);
         let situation = self.state.iter().fold(situation, Situation::state);
         self.observation().into_iter().fold(situation, Situation::observing)
@@ -215,8 +227,3 @@ impl From<Vec<f32>> for TextOrVector {
     }
 }
 
-impl<'de> Deserialize<'de> for TextField {
-    fn deserialize<D: Deserializer<'de>>(given: D) -> Result<Self, D::Error> {
-        String::deserialize(given)?.parse().map_err(serde::de::Error::custom)
-    }
-}

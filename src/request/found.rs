@@ -1,6 +1,6 @@
 //! The results of any kind of query.
 
-use crate::{Continuation, EpisodeHit, Plan, StepHit, Suggestion, TextHit};
+use crate::{Briefing, Continuation, EpisodeHit, Plan, StepHit, Suggestion, TextHit};
 
 /// What a request found, with nothing copied out of the file yet.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Findings {
 pub enum Found {
     /// From `next`.
     Continuation(Continuation),
+    /// From `advise`, which gives exactly one.
+    Briefing(Briefing),
     /// From `suggest`.
     Suggestion(Suggestion),
     /// From `similar`.
@@ -28,4 +30,18 @@ pub enum Found {
     Text(TextHit),
     /// From `match`.
     Match(StepHit),
+}
+
+impl Found {
+    /// A briefing has none of its own.
+    pub(super) fn score(&self) -> Option<f32> {
+        Some(match self {
+            Self::Continuation(hit) => hit.score(),
+            Self::Briefing(_) => return None,
+            Self::Suggestion(suggestion) => suggestion.score(),
+            Self::Episode(hit) => hit.score(),
+            Self::Step(hit) | Self::Match(hit) => hit.score(),
+            Self::Text(hit) => hit.score(),
+        })
+    }
 }

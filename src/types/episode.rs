@@ -211,6 +211,10 @@ impl Step {
         [&self.observation, &self.action].into_iter()
     }
 
+    pub(crate) fn has_acted(&self) -> bool {
+        self.action != Input::default()
+    }
+
     /// A step with nothing in it yet.
     pub fn new() -> Self {
         Self::default()

@@ -8,6 +8,7 @@ pub(crate) mod json;
 mod object;
 mod origin;
 mod python;
+mod scope;
 mod state;
 mod time;
 mod value;
@@ -25,6 +26,7 @@ pub use object::Object;
 pub(crate) use object::line;
 pub(crate) use object::{SENTENCE_KEY, Typed, bare_key};
 pub(crate) use origin::check_origins;
+pub(crate) use scope::Scope;
 pub use state::State;
 #[cfg(feature = "import")]
 pub(crate) use time::MOST_SECONDS;

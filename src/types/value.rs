@@ -38,6 +38,22 @@ impl Value {
         [self].into_iter().chain(others).collect()
     }
 
+    /// Whether a filter for this value passes `other`.
+    pub(crate) fn matches(&self, other: &Self) -> bool {
+        self.clone().equivalents().iter().any(|own| own.equals(other))
+    }
+
+    /// Like `==`, but numbers compare by size.
+    pub(crate) fn equals(&self, other: &Self) -> bool {
+        match (self, other) {
+            // Compared as floats, whole numbers beyond 2⁵³ would equal their neighbours.
+            (&Self::Integer(whole), &Self::Float(float)) | (&Self::Float(float), &Self::Integer(whole)) => {
+                whole as f64 == float && i128::from(whole) == float as i128
+            }
+            _ => self == other,
+        }
+    }
+
     /// The two ways to write the value as text. They differ for a whole number, with `.0` and without.
     fn spellings(&self) -> [String; 2] {
         let other = match self {

@@ -12,7 +12,7 @@ use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
 use super::validate::{self, Validator};
 use super::version::Version;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Membership, Record};
 use crate::error::{Error, Result};
 use crate::format::commit::{
     DIMENSION, ERASURE_DUE, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, Totals,
@@ -22,12 +22,14 @@ use crate::format::section::Span;
 use crate::limits;
 use crate::storage::medium::Access;
 use crate::storage::{SectionWriter, Writer};
-use crate::types::{Embedder, EmbedderId, Episode, Step, Value, check_embedder, is_failure};
+use crate::types::{Embedder, EmbedderId, Episode, Scope, Step, Value, check_embedder, is_failure};
 
 pub(crate) struct Changes {
     /// The database before the changes, except that its embedder, dimension and next serial number are kept
     /// current.
     catalog: Catalog,
+    /// The episodes that may be changed. The catalog has the others too, since upkeep needs them.
+    membership: Membership,
     drafts: Drafts,
     /// Whether the database has yet to get its first episode.
     #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only an import asks"))]
@@ -49,6 +51,7 @@ impl Changes {
         let is_new = !base.has_origin();
         let mut changes = Self {
             catalog: base,
+            membership: Membership::default(),
             drafts: Drafts::new(),
             is_new,
             has_dropped_content: false,
@@ -61,6 +64,15 @@ impl Changes {
             changes.adopt(Some(&id), Some(id.dimension()))?;
         }
         Ok(changes)
+    }
+
+    /// Stamps all that is stored with `scope`, and lets no other episode be changed.
+    pub fn scoped(self, scope: &Scope) -> Result<Self> {
+        Ok(Self { membership: Membership::new(scope, &self.catalog.dictionary)?, ..self })
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.membership.scope
     }
 
     /// Uses `embedder` from now on, or refuses if the vectors in the file or the changes so far come from
@@ -108,25 +120,38 @@ impl Changes {
         Ok(())
     }
 
-    /// The serial number of episode `id`, if it exists with the changes so far.
+    /// The head that episode `id` had when the changes began, if it is in the scope.
+    fn own(&self, id: &str) -> Result<Option<Record<'_>>> {
+        self.membership.admit(self.catalog.find(id)?)
+    }
+
+    /// The serial number of episode `id`, if it exists with the changes so far. It fails if another scope has the id.
     fn serial_of(&self, id: &str) -> Result<Option<u64>> {
         match self.drafts.get(id) {
             Some(draft) => Ok((!draft.deleted).then_some(draft.serial)),
-            None => Ok(self.catalog.find(id)?.map(|head| head.row.serial)),
+            None => match self.catalog.find(id)? {
+                head @ Some(_) if self.membership.admit(head)?.is_none() => Err(Error::DuplicateId { id: id.into() }),
+                head => Ok(head.map(|head| head.row.serial)),
+            },
         }
     }
 
     pub fn contains(&self, id: &str) -> Result<bool> {
-        Ok(self.serial_of(id)?.is_some())
+        self.drafts.get(id).map_or_else(|| Ok(self.own(id)?.is_some()), |draft| Ok(!draft.deleted))
     }
 
     pub fn check_unused(&self, id: &str) -> Result<()> {
-        if self.contains(id)? { Err(Error::DuplicateId { id: id.into() }) } else { Ok(()) }
+        self.serial_of(id)?.map_or(Ok(()), |_| Err(Error::DuplicateId { id: id.into() }))
     }
 
     /// Replaces everything known of episode `id` with `draft`, a whole episode or a tombstone.
     pub(super) fn put(&mut self, id: &str, mut draft: Box<Draft>) -> Result<()> {
         let serial = self.serial_of(id)?;
+        for (key, value) in self.scope().clone().iter().filter(|_| !draft.deleted) {
+            let stamp = self.intake().metadata_row(key, value)?;
+            draft.metadata.retain(|row| row.key != stamp.key);
+            draft.metadata.push(stamp);
+        }
         if let Some(earlier) = self.drafts.get(id) {
             self.has_dropped_content |= !draft.extends && !draft.has_content_of(earlier);
             draft.extends &= earlier.extends || !earlier.revises || earlier.first_step > 0;
@@ -164,6 +189,11 @@ impl Changes {
         // Rounded vectors would pass for exact ones.
         if episode.provenance.is_rounded && episode.has_vectors() {
             return Err(Error::Reduced);
+        }
+        // Refuse now what belongs to another scope, so that none of its texts is written.
+        if !self.scope().is_empty() {
+            self.serial_of(&episode.id)?;
+            self.scope().stamp(&episode.id, &mut episode.metadata)?;
         }
         let dimension = self.validate(|validator| validator.episode(&mut episode))?;
         self.embed_if_due()?;
@@ -210,6 +240,10 @@ impl Changes {
     /// Sets a metadata key, or removes it.
     pub fn set_metadata(&mut self, id: &str, key: &str, value: Option<&Value>) -> Result<()> {
         let mut rows = self.inspect(id, |draft| draft.metadata.clone())?;
+        self.scope().check(format_args!("episode {id:?}"), key, value)?;
+        if self.scope().iter().any(|(own, _)| own == key) {
+            return Ok(());
+        }
         let key_id = self.interner.find_text(&self.writer.out, key)?;
         let old = rows.extract_if(.., |row| Some(row.key) == key_id).next();
         if let Some(value) = value {
@@ -265,7 +299,7 @@ impl Changes {
     }
 
     fn next_version(&self, id: &str) -> Result<Draft> {
-        let head = self.catalog.find(id)?.filter(|_| !self.drafts.contains_key(id));
+        let head = self.own(id)?.filter(|_| !self.drafts.contains_key(id));
         Draft::continuing(&head.ok_or_else(|| Error::NoSuchEpisode { id: id.into() })?)
     }
 

@@ -166,7 +166,11 @@ fn the_call_that_answers_the_user_is_the_episode_and_no_other_is_lost() {
     ];
     let other = ["Translate the menu", r#"Translate the menu | - | respond {"content":"Menü"}"#];
     let main = ["Weather?", r#"Weather? | Rain | respond {"content":"Wet."}"#];
-    assert_eq!(story(&imported(lone_calls.concat())), [main, other].concat());
+    let root = span(9, 0, json!({})).replace(r#""parentSpanId":"0","#, "");
+    assert_eq!(story(&imported(lone_calls.concat() + &root)), [main, other].concat());
+    // Until the root has come, what the last call belongs to may be still to come.
+    assert_eq!(story(&imported(lone_calls.concat())), main);
+    assert!(notes(lone_calls.concat()).contains("lone calls of traces that have no root yet (1)"));
     assert_eq!(story(&imported(tool + &lone_calls[0]))[1], "Weather? | - | sky {}");
 }
 

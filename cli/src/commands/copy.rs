@@ -5,7 +5,7 @@ use clap::Args;
 use episodb::{Database, Snapshot};
 use serde_json::json;
 
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::model::ModelArgs;
 use crate::secrets::SecretArgs;
 use crate::terminal::{Output, count, escape, progress};
@@ -14,8 +14,8 @@ use crate::terminal::{Output, count, escape, progress};
 #[derive(Args)]
 #[command(mut_arg("patterns", |patterns| patterns.requires("redact")))]
 pub struct Copy {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// The new file, which must not exist
     dest: PathBuf,
     /// Embed every text again, with this model: builtin, a name on Hugging Face, a folder or server:NAME
@@ -33,7 +33,7 @@ impl Copy {
         if self.redact {
             return self.redact(out);
         }
-        let snapshot = input::snapshot(&self.db)?;
+        let snapshot = self.database.snapshot()?;
         if let Some(model) = &self.model {
             return self.reembed(&snapshot, model, out);
         }
@@ -44,7 +44,7 @@ impl Copy {
 
     fn redact(&self, out: &mut Output) -> Result<()> {
         let (snapshot, secrets) =
-            (ModelArgs { model: None }.open(&self.db)?.snapshot()?, self.secrets.secrets()?);
+            (ModelArgs { model: None }.open(&self.database)?.snapshot()?, self.secrets.secrets()?);
         let found = progress::during("Copying", || snapshot.copy_redacted_to(&self.dest, &secrets))?;
         let episodes = snapshot.info().episodes;
         out.summary(

@@ -4,6 +4,7 @@ use episodb::{Database, ErrorKind, Filter};
 use serde_json::json;
 
 use crate::filter::FilterArgs;
+use crate::scope::ScopeArgs;
 use crate::terminal::{Output, count, progress};
 use crate::writer::WriterArgs;
 
@@ -21,12 +22,14 @@ pub struct Delete {
     #[arg(long, conflicts_with_all = [FilterArgs::GROUP, "ids"])]
     all: bool,
     #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
     filter: FilterArgs,
 }
 
 impl Delete {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let database = self.database.open()?;
+        let database = self.scope.confine(&self.database.open()?)?;
         let deleted =
             progress::during("Deleting", || database.close_after(|database| self.delete(database)))?;
         out.summary(

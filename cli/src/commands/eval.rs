@@ -1,11 +1,10 @@
-use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use episodb::eval::{Accuracy, Actions, Epic, Query, Representation, Rewards};
 use indicatif::HumanCount;
 
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::names::one_of;
 use crate::query::{EngineArgs, WeightArgs};
 use crate::states::{RuleArgs, ScoringArgs};
@@ -24,8 +23,8 @@ pub enum Eval {
 
 #[derive(Args)]
 pub struct EvalActions {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// Let failed episodes answer too
     #[arg(long)]
     include_failed: bool,
@@ -42,8 +41,8 @@ pub struct EvalActions {
 
 #[derive(Args)]
 pub struct EvalReward {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// Predict the progress since each episode's first state
     #[arg(long)]
     progress: bool,
@@ -77,7 +76,7 @@ impl EvalActions {
             weights: self.weights.to_weights(),
             rule: self.rule.to_rule(),
         };
-        let snapshot = input::snapshot(&self.db)?;
+        let snapshot = self.database.snapshot()?;
         let bar = progress::items("Evaluating", snapshot.info().episodes);
         out.show(&options.run(&snapshot, move || bar.inc(1))?, |out, accuracy| {
             let Accuracy { action_accuracy, verb_accuracy, steps, unanswered, .. } = *accuracy;
@@ -93,7 +92,7 @@ impl EvalReward {
     fn run(self, out: &mut Output) -> Result<()> {
         let ScoringArgs { model, engine, rule, filter } = &self.common;
         engine.start()?;
-        let snapshot = model.open(&self.db)?.snapshot()?;
+        let snapshot = model.open(&self.database)?.snapshot()?;
         let measure = |representation| {
             let options = Rewards {
                 representation,

@@ -4,27 +4,28 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use episodb::Snapshot;
-use episodb::import::{ExportFormat, export, export_parquet, export_to};
+use episodb::import::{ExportFormat, export, export_chats, export_parquet, export_to};
 use indicatif::HumanBytes;
 use serde_json::json;
 
 use crate::filter::FilterArgs;
 use crate::input;
+use crate::scope::ReaderArgs;
 use crate::names::one_of;
 use crate::terminal::{Output, count, progress};
 
-/// Write episodes as native JSON Lines or as Parquet, which `import` turns into the same database
+/// Write episodes as native JSON Lines or Parquet, which `import` turns into the same database, or as chats to train on
 #[derive(Args)]
 pub struct Export {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// Write a small, read-only database with approximate vectors to this new file instead
     #[arg(long, value_name = "OUT", conflicts_with_all = [FilterArgs::GROUP, "output", "format"])]
     reduced: Option<PathBuf>,
     /// Write to this new file, and not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// An episode a line, or a step a row [default: parquet if FILE ends in .parquet, and otherwise jsonl]
+    /// An episode a line, a step a row, or a chat a line for fine-tuning [default: parquet if FILE ends in .parquet, and otherwise jsonl]
     #[arg(long, value_parser = one_of!(ExportFormat))]
     format: Option<ExportFormat>,
     #[command(flatten)]
@@ -33,7 +34,7 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (snapshot, filter) = (input::snapshot(&self.db)?, self.filter.to_filter());
+        let (snapshot, filter) = (self.database.snapshot()?, self.filter.to_filter());
         Ok(match (&self.reduced, &self.output, self.format) {
             (Some(path), ..) => return reduce(&snapshot, path, out),
             (_, Some(path), format) => export_to(&snapshot, &filter, path, format),
@@ -41,6 +42,7 @@ impl Export {
                 ensure!(!io::stdout().is_terminal(), "Parquet is not for a terminal: give --output FILE");
                 export_parquet(&snapshot, &filter, out)
             }
+            (.., Some(ExportFormat::OpenAi)) => export_chats(&snapshot, &filter, out).map(drop),
             _ => export(&snapshot, &filter, out),
         }?)
     }

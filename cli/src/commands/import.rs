@@ -1,29 +1,26 @@
-use std::collections::HashSet;
 use std::io::{self, Write};
-use std::mem::take;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use episodb::import::{Field, Format, Import as Files, ImportError, OnConflict, Summary};
+use episodb::import::{Field, Format, Import as Files, OnConflict, Summary};
 use episodb::request::Episode;
-use episodb::{Database, OpenOptions, Secrets};
+use episodb::{Database, OpenOptions};
 use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::show::write_episode;
 use crate::model::ModelArgs;
 use crate::names::one_of;
-use crate::secrets::SecretArgs;
+use crate::scope::ScopeArgs;
+use crate::secrets::StoringArgs;
 use crate::terminal::{Output, count, escape, progress};
+use crate::watching::keep_importing;
 use crate::writer::WriterArgs;
 
 /// The most that a dry run shows of its episode.
 const STEPS_SHOWN: usize = 10_000;
-const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Add the episodes of trajectory files, all or none, creating the database if need be
 #[derive(Args)]
@@ -45,6 +42,8 @@ pub struct Import {
     #[arg(long, conflicts_with = "model")]
     no_model: bool,
     #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
     reading: ReadingArgs,
 }
 
@@ -64,11 +63,11 @@ struct ReadingArgs {
     /// Likewise, for the action in a reply that has no tool call
     #[arg(long, value_name = "REGEX")]
     action_pattern: Option<String>,
-    /// Store keys, tokens and passwords, which otherwise become [redacted]
-    #[arg(long, conflicts_with = "patterns")]
-    keep_secrets: bool,
     #[command(flatten)]
-    secrets: SecretArgs,
+    secrets: StoringArgs,
+    /// Keep each chat's system prompt and tools' definitions, for `export --format openai`
+    #[arg(long)]
+    keep_prompts: bool,
     /// Go on past bad records, and count them
     #[arg(long)]
     skip_invalid: bool,
@@ -90,9 +89,10 @@ impl ReadingArgs {
     fn import(&self) -> episodb::Result<Files> {
         let files = Files::new()
             .skip_invalid(self.skip_invalid)
+            .keep_prompts(self.keep_prompts)
             .on_conflict(self.on_conflict)
             .states_from_results(self.states_from_results)
-            .secrets(if self.keep_secrets { Secrets::keep() } else { self.secrets.secrets()? });
+            .secrets(self.secrets.secrets()?);
         let files = self.format.into_iter().fold(files, Files::format);
         let files = self.fields.iter().fold(files, |files, (field, name)| files.field(*field, name));
         let files = self.task_pattern.as_deref().into_iter().try_fold(files, Files::task_pattern)?;
@@ -107,7 +107,7 @@ impl Import {
             return self.preview(&self.read(files, out)?, out);
         }
         // If there is no database to look at, opening it to write will say why.
-        let stored = Database::open_read_only(&self.database.path).and_then(|database| database.snapshot());
+        let stored = Database::open_read_only(&self.database.path).and_then(|database| self.scope.confine(&database)?.snapshot());
         let files = stored.into_iter().fold(files, |files, stored| files.since(&stored));
         if self.watch {
             return self.watch(files, out);
@@ -119,33 +119,15 @@ impl Import {
     /// The database is open only while there is something to store.
     fn watch(&self, files: Files, out: &mut Output) -> Result<()> {
         ensure!(self.files.iter().all(|path| path != "-"), "standard input cannot be watched");
-        let (mut watch, mut said, mut is_first) = (files.watch(&self.files), HashSet::new(), true);
-        loop {
-            if let Some(files) = watch.changes()? {
-                match self.store(&files) {
-                    Ok((mut summary, episodes)) => {
-                        watch.stored(files);
-                        summary.notes.retain(|note| said.insert(note.clone()));
-                        if take(&mut is_first)
-                            || summary.episodes + summary.extended > 0
-                            || !summary.notes.is_empty()
-                        {
-                            self.report(&summary, episodes, out)?;
-                            out.flush()?;
-                        }
-                    }
-                    Err(error) if error.downcast_ref().is_some_and(ImportError::is_passing) => {}
-                    Err(error) => return Err(error),
-                }
-            }
-            thread::sleep(WATCH_INTERVAL);
-        }
+        let report = |summary: &Summary, episodes| self.report(summary, episodes, out).and_then(|()| Ok(out.flush()?));
+        keep_importing(files.watch(&self.files), |files| self.store(files), report)
     }
 
     /// Returns how many episodes the database then has, too.
     fn store(&self, files: &Files) -> Result<(Summary, u64)> {
         let bar = progress::items("Importing", files.episodes());
         self.options(&bar).change_or_create(&self.database.path, |database| {
+            let database = &self.scope.confine(database)?;
             if let Some(model) = database.snapshot()?.info().embedder.filter(|_| self.no_model) {
                 bail!("--no-model cannot be used here: the database embeds its texts with {model}");
             }
@@ -205,7 +187,7 @@ impl Import {
     fn preview(&self, files: &Files, out: &mut Output) -> Result<()> {
         let path = &self.database.path;
         let database = if path.exists() { Database::open_read_only(path) } else { Database::in_memory() }?;
-        let mut summary = files.dry_run(&database)?;
+        let mut summary = files.dry_run(&self.scope.confine(&database)?)?;
         summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
         if let Some(first) = summary.first_episode.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {
             first.steps.truncate(STEPS_SHOWN);

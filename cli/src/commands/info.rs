@@ -1,23 +1,21 @@
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use episodb::EmbedderId;
 use indicatif::{HumanBytes, HumanCount};
 
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::terminal::{Output, count, escape};
 
 /// Print a database's counts, model and size
 #[derive(Args)]
 pub struct Info {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
 }
 
 impl Info {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let info = input::snapshot(&self.db)?.info();
+        let info = self.database.snapshot()?.info();
         if out.json {
             return out.json_line(&info);
         }

@@ -1,11 +1,9 @@
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use episodb::request::Episode;
 
 use crate::filter::FilterArgs;
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::terminal::{Output, brief, escape};
 
 /// The lines that are aligned together, and so are read before any of them is shown.
@@ -14,15 +12,15 @@ const TABLE_LINES: usize = 1000;
 /// List episodes, in the order in which they were added
 #[derive(Args)]
 pub struct List {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     #[command(flatten)]
     filter: FilterArgs,
 }
 
 impl List {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let mut episodes = input::snapshot(&self.db)?.episodes_where(&self.filter.to_filter());
+        let mut episodes = self.database.snapshot()?.episodes_where(&self.filter.to_filter());
         if out.json {
             return episodes.try_for_each(|episode| out.json_line(&Episode::summary(&episode?)?));
         }

@@ -6,6 +6,7 @@ use episodb::{Database, Transaction};
 use serde_json::json;
 
 use crate::input;
+use crate::scope::ScopeArgs;
 use crate::terminal::{Output, count, progress};
 use crate::writer::WriterArgs;
 
@@ -17,12 +18,14 @@ pub struct Merge {
     /// Databases with the same model, and no id in common. They are only read
     #[arg(value_name = "OTHER", required = true)]
     others: Vec<PathBuf>,
+    #[command(flatten)]
+    scope: ScopeArgs,
 }
 
 impl Merge {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let merge = |database: &Database| {
-            let (mut transaction, mut episodes) = (database.write()?, 0);
+            let (mut transaction, mut episodes) = (self.scope.confine(database)?.write()?, 0);
             for path in &self.others {
                 episodes += add(&mut transaction, path)
                     .with_context(|| format!("cannot merge {}", path.display()))?;

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod advise;
 mod compact;
 mod completions;
 mod copy;
@@ -13,6 +14,7 @@ mod index;
 mod info;
 mod list;
 mod matches;
+mod mcp;
 mod merge;
 mod model;
 mod next;
@@ -69,6 +71,7 @@ commands! {
     List(list::List),
     Show(show::Show),
     Report(report::Report),
+    Advise(Box<advise::Advise>),
     Next(Box<next::Next>),
     Suggest(Box<suggest::Suggest>),
     Similar(similar::Similar),
@@ -77,6 +80,7 @@ commands! {
     Reward(Box<reward::Reward>),
     #[command(subcommand)]
     Eval(eval::Eval),
+    Mcp(mcp::Mcp),
     Factorize(factorize::Factorize),
     Delete(delete::Delete),
     Merge(merge::Merge),

@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::Args;
 use episodb::request::{Kind, Request};
 
-use crate::query::SituationArgs;
+use crate::query::RankingArgs;
 use crate::terminal::Output;
 
 /// Find what happened next in the stored situations most like yours
@@ -24,7 +24,7 @@ pub struct Next {
     #[arg(long, value_name = "BYTES", num_args = 0..=1, default_missing_value = "2000")]
     prompt: Option<usize>,
     #[command(flatten)]
-    situation: SituationArgs,
+    situation: RankingArgs,
 }
 
 impl Next {

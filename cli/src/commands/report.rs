@@ -7,15 +7,15 @@ use episodb::report::{Page, Report as Options};
 use serde_json::json;
 
 use crate::filter::FilterArgs;
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::states::RuleArgs;
 use crate::terminal::{Output, count, escape};
 
 /// Write one self-contained HTML page: an overview, and each episode as a timeline with its rewards
 #[derive(Args)]
 pub struct Report {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// The file to write, or - for standard output [default: the database's name with .html, in this folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Report {
 impl Report {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (snapshot, name) =
-            (input::snapshot(&self.db)?, Path::new(self.db.file_name().unwrap_or_default()));
+            (self.database.snapshot()?, Path::new(self.database.path.file_name().unwrap_or_default()));
         let Self { max_episodes, steps_shown, .. } = self;
         let (filter, rule) = (self.filter.to_filter(), self.rule.to_rule());
         let options =

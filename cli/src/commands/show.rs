@@ -1,20 +1,18 @@
 use std::io::Write;
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use episodb::import::format_time;
 use episodb::request::{Episode, Step};
 
-use crate::input;
+use crate::scope::ReaderArgs;
 use crate::states::{write_changes, write_objects};
 use crate::terminal::{Output, escape, heading, write_field};
 
 /// Print whole episodes, step by step
 #[derive(Args)]
 pub struct Show {
-    /// The database file
-    db: PathBuf,
+    #[command(flatten)]
+    database: ReaderArgs,
     /// The episodes' ids
     #[arg(value_name = "ID", required = true)]
     ids: Vec<String>,
@@ -22,7 +20,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let snapshot = input::snapshot(&self.db)?;
+        let snapshot = self.database.snapshot()?;
         let episodes = self.ids.iter().map(|id| snapshot.require(id)).collect::<Result<Vec<_>, _>>()?;
         for (index, episode) in episodes.iter().enumerate() {
             write!(out, "{}", if index == 0 || out.json { "" } else { "\n" })?;

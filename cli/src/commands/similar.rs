@@ -1,8 +1,10 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use episodb::request::{Kind, Request, TextOrVector};
 
-use crate::numbers;
+use crate::{input, numbers};
 use crate::query::{QueryArgs, text_or_vector};
 use crate::terminal::Output;
 
@@ -13,7 +15,10 @@ pub struct Similar {
     /// The task to look for
     #[arg(long, value_name = "TEXT", group = "question")]
     task: Option<String>,
-    /// A vector in its place, as numbers between commas
+    /// A file of messages, whose task to look for, or - for standard input
+    #[arg(long, value_name = "FILE", group = "question")]
+    messages: Option<PathBuf>,
+    /// A vector in place of the task, as numbers between commas
     #[arg(long, alias = "vector", value_name = "NUMBERS", value_parser = numbers::vector, group = "question")]
     task_vector: Option<TextOrVector>,
     /// How many episodes to show [default: 5]
@@ -26,6 +31,7 @@ pub struct Similar {
 impl Similar {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let task = text_or_vector(&self.task, &self.task_vector);
-        self.common.answer(Kind::Similar, Request { task, k: self.k, ..Request::default() }, out)
+        let messages = input::conversation_if_given(&self.messages)?;
+        self.common.answer(Kind::Similar, Request { task, messages, k: self.k, ..Request::default() }, out)
     }
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::Args;
 use episodb::request::{Kind, Request};
 
-use crate::query::SituationArgs;
+use crate::query::RankingArgs;
 use crate::terminal::Output;
 
 /// Suggest your next action, by analogy with what was done in situations like yours
@@ -24,7 +24,7 @@ pub struct Suggest {
     #[arg(long, value_name = "N")]
     evidence: Option<usize>,
     #[command(flatten)]
-    situation: SituationArgs,
+    situation: RankingArgs,
 }
 
 impl Suggest {

@@ -6,4 +6,4 @@ mod runner;
 mod situation;
 
 pub use options::{EngineArgs, QueryArgs, WeightArgs, text_or_vector};
-pub use situation::SituationArgs;
+pub use situation::{RankingArgs, SituationArgs};

@@ -11,18 +11,21 @@ use episodb::request::TextOrVector;
 use crate::filter::FilterArgs;
 use crate::model::ModelArgs;
 use crate::numbers;
+use crate::scope::ReaderArgs;
 
 #[derive(Args)]
 pub struct QueryArgs {
-    /// The database file
-    #[arg(value_name = "DB")]
-    pub path: PathBuf,
+    #[command(flatten)]
+    pub database: ReaderArgs,
     /// Answer each query of this JSON Lines file or, for -, each line of standard input as it comes
     #[arg(long, value_name = "FILE", group = "question")]
     pub queries: Option<PathBuf>,
     /// The share of the true best hits to find, where an index saves time [default: 0.95, or 1 for match]
     #[arg(long, value_name = "R", value_parser = numbers::recall, conflicts_with = "exact")]
     pub recall: Option<f32>,
+    /// Leave out what scores less than this
+    #[arg(long, value_name = "SCORE", value_parser = numbers::score)]
+    pub min_score: Option<f32>,
     /// Say how the hits were found
     #[arg(long)]
     pub plan: bool,

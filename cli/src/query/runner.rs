@@ -16,8 +16,8 @@ impl QueryArgs {
         self.engine.start()?;
         let (recall, filter) =
             (self.recall.or(self.engine.exact.then_some(1.0)), Some(self.filter.to_filter()));
-        let typed = Request { recall, filter, plan: Some(self.plan), ..typed };
-        let database = self.model.open(&self.path)?;
+        let typed = Request { recall, filter, min_score: self.min_score, plan: Some(self.plan), ..typed };
+        let database = self.model.open(&self.database)?;
         let mut snapshot = database.snapshot()?;
         let mut answer_batch = |batch: Vec<Request>| {
             // A program that holds the command open should see what is committed meanwhile.

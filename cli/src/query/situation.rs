@@ -1,4 +1,4 @@
-//! The situation that `next` and `suggest` are asked about, and how it is weighed.
+//! The situation that `next`, `advise` and `suggest` are asked about, and how it is weighed.
 
 use std::path::PathBuf;
 
@@ -16,6 +16,9 @@ use crate::{input, numbers};
 #[derive(Args)]
 #[command(group(ArgGroup::new("question").required(true).multiple(true)))]
 pub struct SituationArgs {
+    /// Your messages so far, in any shape that `import` reads, or - for standard input
+    #[arg(long, value_name = "FILE", group = "question", conflicts_with = "queries")]
+    messages: Option<PathBuf>,
     /// What you are trying to do
     #[arg(long, value_name = "TEXT", group = "question", conflicts_with = "queries")]
     task: Option<String>,
@@ -36,6 +39,31 @@ pub struct SituationArgs {
     /// The world as you know it, or - for standard input
     #[arg(long, value_name = "FILE", group = "question", conflicts_with = "queries")]
     state: Option<PathBuf>,
+    #[command(flatten)]
+    common: QueryArgs,
+    #[command(flatten)]
+    weights: WeightArgs,
+}
+
+impl SituationArgs {
+    /// Answers with these options, and those of `own`.
+    pub fn answer(&self, kind: Kind, own: Request, out: &mut Output) -> Result<()> {
+        let typed = Request {
+            messages: input::conversation_if_given(&self.messages)?,
+            task: text_or_vector(&self.task, &self.task_vector),
+            observation: text_or_vector(&self.observation, &self.vector),
+            history: Some(self.history.iter().cloned().map(TextOrVector::Text).collect()),
+            state: input::state_if_given(&self.state)?,
+            weights: own.weights.or(Some(self.weights.to_weights())),
+            ..own
+        };
+        self.common.answer(kind, typed, out)
+    }
+}
+
+/// A situation, and the further ways in which `next` and `suggest` can rank.
+#[derive(Args)]
+pub struct RankingArgs {
     /// Rank by the reward gained toward this goal, whatever an episode's own task was
     #[arg(long, value_name = "FILE")]
     goal: Option<PathBuf>,
@@ -49,9 +77,7 @@ pub struct SituationArgs {
     #[arg(long, value_name = "TIME", value_parser = parse_time, requires = "half_life")]
     now: Option<f64>,
     #[command(flatten)]
-    common: QueryArgs,
-    #[command(flatten)]
-    weights: WeightArgs,
+    situation: SituationArgs,
     /// How much recency counts [default: 0.10]
     #[arg(long, value_name = "WEIGHT", value_parser = numbers::weight, requires = "half_life")]
     recency_weight: Option<f32>,
@@ -59,22 +85,18 @@ pub struct SituationArgs {
     rule: RuleArgs,
 }
 
-impl SituationArgs {
-    /// Answers with these options, and those of `own`.
+impl RankingArgs {
     pub fn answer(&self, kind: Kind, own: Request, out: &mut Output) -> Result<()> {
+        let weights = self.situation.weights.to_weights();
         let typed = Request {
-            task: text_or_vector(&self.task, &self.task_vector),
-            observation: text_or_vector(&self.observation, &self.vector),
-            history: Some(self.history.iter().cloned().map(TextOrVector::Text).collect()),
-            state: input::state_if_given(&self.state)?,
             goal: input::state_if_given(&self.goal)?,
             include_failed: Some(self.include_failed),
             half_life: self.half_life,
             now: self.now,
-            weights: Some(self.recency_weight.into_iter().fold(self.weights.to_weights(), Weights::recency)),
+            weights: Some(self.recency_weight.into_iter().fold(weights, Weights::recency)),
             rule: Some(self.rule.to_rule()),
             ..own
         };
-        self.common.answer(kind, typed, out)
+        self.situation.answer(kind, typed, out)
     }
 }

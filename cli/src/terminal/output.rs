@@ -1,7 +1,7 @@
 //! The two output streams.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, Stdout, Write};
 
 use anyhow::Result;
 use episodb::text::is_unprintable;
@@ -10,13 +10,13 @@ use tabwriter::TabWriter;
 
 /// Standard output, for people or as JSON Lines.
 pub struct Output {
-    stream: BufWriter<StdoutLock<'static>>,
+    stream: BufWriter<Stdout>,
     pub json: bool,
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { stream: BufWriter::new(io::stdout().lock()), json }
+        Self { stream: BufWriter::new(io::stdout()), json }
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {

@@ -209,6 +209,7 @@ impl<'a> Gathering<'a> {
                 conversation::episode(turns.into_iter().flat_map(|(_, turns)| turns).collect(), context);
             entry.episode.task.text = entry.episode.task.text.or(said.task.text);
             entry.episode.start_time = entry.episode.start_time.or(said.start_time).or(self.first_stamp);
+            entry.episode.metadata.extend(said.metadata);
             entry.episode.steps = said.steps;
         } else {
             if columns.is_export {

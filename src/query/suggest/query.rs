@@ -150,7 +150,7 @@ impl<'s> Runnable<Suggestion> for Suggestions<'s> {
         };
         let scores = voters.iter().map(eligible).collect::<Result<Vec<_>>>()?;
         let present = Present::new(&self.situation, self.admissible.as_deref());
-        let usual = query.statistics.median_cosine(self.source().catalog)?;
+        let usual = query.usual_cosine()?;
         let relevances: Vec<f32> = voters.iter().map(|voter| relevance(voter.hit, shares, usual)).collect();
         Ok(Suggestion::best(vote(&present, &voters, &scores, self.horizon), &voters, &relevances, self.limit))
     }

@@ -4,6 +4,8 @@
 mod parse;
 
 mod bm25;
+#[cfg(feature = "import")]
+mod familiarity;
 mod snippet;
 
 mod hit;
@@ -14,6 +16,8 @@ mod ranking;
 
 mod search;
 
+#[cfg(feature = "import")]
+pub(crate) use familiarity::familiarity;
 pub use hit::TextHit;
 pub use search::TextSearch;
 pub use snippet::Snippet;

@@ -1,0 +1,30 @@
+//! How much of a text's vocabulary a file has.
+
+use crate::catalog::Catalog;
+use crate::catalog::lists::WordLists;
+use crate::error::Result;
+use crate::words::for_each_word;
+
+/// How much of the text is looked at.
+const BYTES: usize = 600;
+
+/// The share of the words of `text` that the file has, each weighted by its rarity there, as in BM25. Words with digits
+/// are new in every case, and do not count.
+pub(crate) fn familiarity(catalog: &Catalog, text: &str) -> Result<f32> {
+    let mut keys = Vec::new();
+    for_each_word(&text[..text.floor_char_boundary(BYTES)], |word| {
+        keys.extend((!word.folded.iter().any(u8::is_ascii_digit)).then(|| word.key()));
+    });
+    keys.sort_unstable();
+    keys.dedup();
+    let lists = catalog.lists.words(&catalog.dictionary)?;
+    let texts = lists.iter().map(|lists| Ok(lists.texts()?.len())).sum::<Result<usize>>()?;
+    let (mut known, mut all) = (0.0, 0.0);
+    for key in keys {
+        let count = |lists: &&WordLists| Ok(lists.table.get(key)?.map_or(0, |list| list.count));
+        let having = lists.iter().map(count).sum::<Result<usize>>()?;
+        let weight = ((texts.max(having) as f32 + 2.0) / (having.max(1) as f32 + 0.5)).ln();
+        (known, all) = (known + if having > 0 { weight } else { 0.0 }, all + weight);
+    }
+    Ok(if all > 0.0 { known / all } else { 1.0 })
+}
