@@ -22,11 +22,14 @@ pub fn keep_importing<T>(
             Some((Ok((mut summary, more)), files)) => {
                 watch.stored(files);
                 summary.notes.retain(|note| said.insert(note.clone()));
-                if take(&mut is_first) || summary.episodes + summary.extended > 0 || !summary.notes.is_empty() {
+                if take(&mut is_first) || summary.episodes + summary.extended > 0 || !summary.notes.is_empty()
+                {
                     report(&summary, more)?;
                 }
             }
-            Some((Err(error), _)) if !error.downcast_ref().is_some_and(ImportError::is_passing) => return Err(error),
+            Some((Err(error), _)) if !error.downcast_ref().is_some_and(ImportError::is_passing) => {
+                return Err(error);
+            }
             _ => {}
         }
         thread::sleep(INTERVAL);

@@ -403,7 +403,7 @@ class Queries:
     """All that can be read. Wherever a text is compared, a vector may stand in for it."""
 
     def advise(self, messages: Messages | None = None, **options: Unpack[_AdviceIn]) -> results.Briefing:
-        """What worked in situations like this one, and what to avoid, in at most `budget` (1,600) bytes."""
+        """What worked in situations like this one, and what to avoid, in at most `budget` (1,400) bytes."""
     def continuations(self, **options: Unpack[_NextIn]) -> list[Continuation]:
         """What happened next in the `k` (3) episodes that had the situations most like this one."""
     def causal_search(self, **options: Unpack[_NextIn]) -> list[Continuation]:

@@ -114,9 +114,11 @@ impl Database {
 
     #[pyo3(signature = (**metadata))]
     fn scoped(this: &Bound<Self>, metadata: Option<BTreeMap<String, Scalar>>) -> PyResult<Py<Self>> {
-        let metadata = metadata.ok_or_else(|| InputError::new_err("a scope needs a keyword, such as tenant=…"))?;
+        let metadata =
+            metadata.ok_or_else(|| InputError::new_err("a scope needs a keyword, such as tenant=…"))?;
         let narrow = |database: episodb::Database, (key, Scalar(value))| database.scoped(key, value);
-        let scoped = metadata.into_iter().try_fold(episodb::Database::clone(&*handle(this)?), narrow).or_raise()?;
+        let scoped =
+            metadata.into_iter().try_fold(episodb::Database::clone(&*handle(this)?), narrow).or_raise()?;
         Py::new(this.py(), Self::holding(this.py(), Handle::new(scoped)))
     }
 

@@ -24,14 +24,21 @@ fn reading(given: &mut Keywords) -> PyResult<Import> {
     action.as_deref().into_iter().try_fold(import, Import::action_pattern).or_raise()
 }
 
-pub fn remember(py: Python, database: &Database, id: &str, Messages(json): Messages, mut given: Keywords) -> PyResult<()> {
+pub fn remember(
+    py: Python,
+    database: &Database,
+    id: &str,
+    Messages(json): Messages,
+    mut given: Keywords,
+) -> PyResult<()> {
     let (import, outcome) = (reading(&mut given)?, given.take("outcome")?);
     let finished = given.take("finished")?.filter(|&is: &bool| is);
     let metadata: BTreeMap<String, Scalar> = given.take("metadata")?.unwrap_or_default();
     given.finish()?;
     call(py, || {
         let conversation = import.conversation(&json).or_raise()?.maybe(outcome, Conversation::outcome);
-        let conversation = metadata.into_iter().fold(conversation, |it, (key, Scalar(value))| it.metadata(key, value));
+        let conversation =
+            metadata.into_iter().fold(conversation, |it, (key, Scalar(value))| it.metadata(key, value));
         database.remember(id, conversation.maybe(finished, |it, _| it.finished())).or_raise()
     })
 }

@@ -11,7 +11,9 @@ use serde_json::json;
 
 use crate::calls::{call, call_to_the_end};
 use crate::closing::{Handle, close};
-use crate::convert::{Any, Chat, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of};
+use crate::convert::{
+    Any, Chat, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of,
+};
 use crate::copying::Copying;
 use crate::errors::{OrRaise, closed};
 use crate::filter::{Filter, or_all};

@@ -11,7 +11,8 @@ use crate::json::{Json, Kind};
 use crate::text::quoted;
 
 /// The keys that say how a call went.
-const TELLING: &[&str] = &["status", "state", "error", "message", "success", "ok", "reason", "detail", "result"];
+const TELLING: &[&str] =
+    &["status", "state", "error", "message", "success", "ok", "reason", "detail", "result"];
 /// About the least that a value takes.
 const VALUE_BYTES: usize = 12;
 /// What a value gets even if there is no room, since an id that is cut says nothing.
@@ -19,10 +20,19 @@ const LEAST_BYTES: usize = 40;
 const KEY_BYTES: usize = 60;
 const DEPTH: usize = 6;
 
-/// Whether a field, by its key and its JSON, is among those to keep first.
-pub(super) type Matters<'m> = &'m dyn Fn(&str, &str) -> bool;
+/// How much a field is worth showing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Worth {
+    Most,
+    Usual,
+    /// It only repeats what has been shown.
+    Least,
+}
 
-pub(super) const NOTHING: Matters = &|_, _| false;
+/// The worth of a field, by its key and its JSON. An item of a list has an empty key.
+pub(super) type Matters<'m> = &'m dyn Fn(&str, &str) -> Worth;
+
+pub(super) const NOTHING: Matters = &|_, _| Worth::Usual;
 
 pub(super) struct Gist<'a> {
     /// None if values are shown as they are.
@@ -46,9 +56,14 @@ impl Gist<'_> {
         // A part of a name or an id would not be recognised.
         let is_in_token = |char: char| char.is_alphanumeric() && char < '\u{e00}' || "_-.@+".contains(char);
         let cut = masked.floor_char_boundary(bytes);
-        let start = if masked[cut..].starts_with(is_in_token) { masked[..cut].trim_end_matches(is_in_token) } else { &masked[..cut] };
+        let start = if masked[cut..].starts_with(is_in_token) {
+            masked[..cut].trim_end_matches(is_in_token)
+        } else {
+            &masked[..cut]
+        };
         let is_whole = start.len() == masked.len() && unseen == 0;
-        let start = if start.is_empty() && self.placeholders.is_none() { &masked[..cut] } else { start.trim_end() };
+        let start =
+            if start.is_empty() && self.placeholders.is_none() { &masked[..cut] } else { start.trim_end() };
         let shown = self.placeholders.as_mut().map(|placeholders| placeholders.text(start));
         quoted(shown.as_deref().unwrap_or(start)) + if is_whole { "" } else { "…" }
     }
@@ -67,6 +82,20 @@ impl Gist<'_> {
                 format!("{}…{}", start.trim_end_matches('…'), self.text(last, bytes / 2))
             }
             None => self.text(result, bytes),
+        }
+    }
+
+    /// Like [`result`](Self::result), but without a long opening that `text` shares with the one `before` it, such as a
+    /// page's header or a task's template.
+    pub fn news(&mut self, text: &str, before: &str, bytes: usize, matters: Matters) -> String {
+        let shared = text.bytes().zip(before.bytes()).take_while(|(one, other)| one == other).count();
+        // Keep a shared word, so that what follows it is not taken for the start of a sentence.
+        let start = text[..text.floor_char_boundary(shared)].rmatch_indices([' ', '\n']).nth(1).map_or(0, |(at, _)| at);
+        let is_worth_it = start > bytes / 2 && shared < text.len() && text.len() > bytes && !text.starts_with(['{', '[']);
+        // A secret may lie across the cut.
+        match is_worth_it && Secrets::new().mask(text) == text {
+            true => format!("…{}", self.result(&text[start..], bytes, matters)),
+            false => self.result(text, bytes, matters),
         }
     }
 
@@ -92,12 +121,18 @@ impl Gist<'_> {
                 let text = value.text().unwrap_or_default();
                 let text = Secrets::new().mask_value(place.key, &text);
                 match structure(text) {
-                    Some(inner) => self.value(inner, bytes, Place { depth: DEPTH.min(place.depth + 1), ..place }),
-                    None => self.placeholder(text, place).unwrap_or_else(|| self.text(text, bytes.max(LEAST_BYTES))),
+                    Some(inner) => {
+                        self.value(inner, bytes, Place { depth: DEPTH.min(place.depth + 1), ..place })
+                    }
+                    None => self
+                        .placeholder(text, place)
+                        .unwrap_or_else(|| self.text(text, bytes.max(LEAST_BYTES))),
                 }
             }
             Kind::Number if value.source().len() > LEAST_BYTES => "…".into(),
-            Kind::Number if place.is_marked => self.placeholder(value.source(), place).unwrap_or(value.source().into()),
+            Kind::Number if place.is_marked => {
+                self.placeholder(value.source(), place).unwrap_or(value.source().into())
+            }
             _ => value.source().into(),
         }
     }
@@ -110,11 +145,16 @@ impl Gist<'_> {
     fn list(&mut self, list: Json, bytes: usize, place: Place) -> String {
         let items = list.list(Ok).unwrap_or_default();
         // Where most ids have a digit, some have none.
-        let is_id = |item: &Json| item.kind() == Kind::Text && role_by_shape(item.source().trim_matches('"')).is_some();
+        let is_id = |item: &Json| {
+            item.kind() == Kind::Text && role_by_shape(item.source().trim_matches('"')).is_some()
+        };
         let has_ids = items.iter().all(|item| !item.source().contains(' ')) && items.iter().any(is_id);
         let inner = Place { is_marked: place.is_marked || has_ids, depth: place.depth + 1, ..place };
         let is_long = list.source().len() > bytes;
-        let first = items.iter().position(|item| is_long && (place.matters)("", item.source())).unwrap_or(0);
+        let first = items
+            .iter()
+            .position(|item| is_long && (place.matters)("", item.source()) == Worth::Most)
+            .unwrap_or(0);
         let (mut shown, mut left) = (Vec::<String>::new(), bytes);
         for &item in &items[first..] {
             if shown.last().is_some_and(|last| last.len() > left) {
@@ -130,24 +170,33 @@ impl Gist<'_> {
     /// The fields that matter get the room first, then those that tell how the call went, and then the short ones.
     fn object(&mut self, object: Json, bytes: usize, place: Place) -> String {
         let fields = object.fields().unwrap_or_default();
+        let hides = self.placeholders.is_some();
         let rank = |(key, value): &(String, Json)| {
-            let is_scalar = !matches!(value.kind(), Kind::List | Kind::Object);
-            (!(place.matters)(key, value.source()), !TELLING.contains(&&**key), !is_scalar, value.source().len() > bytes)
+            let (is_nested, is_long) =
+                (matches!(value.kind(), Kind::List | Kind::Object), value.source().len() > bytes);
+            let worth = (place.matters)(key, value.source());
+            // A placeholder says no more than its key does.
+            let is_hidden = hides && worth == Worth::Usual && is_particular(key);
+            (worth, !TELLING.contains(&&**key), is_hidden, is_nested, is_long)
         };
         let mut ranked = Vec::from_iter(fields.iter().enumerate().map(|(index, field)| (rank(field), index)));
         ranked.sort_unstable();
         let (mut shown, mut left) = (Vec::new(), bytes);
-        for (order, &((is_minor, ..), index)) in ranked.iter().enumerate() {
+        for (order, &((worth, ..), index)) in ranked.iter().enumerate() {
             let (key, value) = &fields[index];
             if order > 0 && left < key.len() + value.source().len().min(VALUE_BYTES) {
                 break;
             }
-            let rivals = ranked[order..].iter().filter(|((minor, ..), _)| *minor == is_minor).count();
+            let rivals = ranked[order..].iter().filter(|((other, ..), _)| *other == worth).count();
             let is_nested = matches!(value.kind(), Kind::List | Kind::Object) && value.source().contains(':');
             let is_marked = if is_nested { is_particular_inside(key) } else { is_particular(key) };
             let is_marked = is_marked || place.is_marked;
             let room = left.saturating_sub(key.len()) / rivals.min(2);
-            let field = format!("{}:{}", self.key(key), self.value(*value, room, Place { key, is_marked, depth: place.depth + 1, ..place }));
+            let field = format!(
+                "{}:{}",
+                self.key(key),
+                self.value(*value, room, Place { key, is_marked, depth: place.depth + 1, ..place })
+            );
             left = left.saturating_sub(field.len() + 1);
             shown.push((index, field));
         }
@@ -158,7 +207,8 @@ impl Gist<'_> {
 
     /// A map may be keyed by ids or by names. Other keys are the tool's own words.
     fn key(&mut self, key: &str) -> String {
-        let is_plain = key.len() <= KEY_BYTES && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        let is_plain =
+            key.len() <= KEY_BYTES && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         if is_plain { quoted(key) } else { self.text(key, KEY_BYTES) }
     }
 }

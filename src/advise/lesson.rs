@@ -24,13 +24,23 @@ pub(super) struct Lesson<'r, 'a> {
     pub content: Content<'r, 'a>,
 }
 
+/// A call, and how often in a row it was made.
+pub(super) type Link<'r, 'a> = (&'r Call<'a>, usize);
+
 pub(super) enum Content<'r, 'a> {
-    /// Each call, with how often in a row it was made.
-    Chain(Vec<(&'r Call<'a>, usize)>),
+    Chain(Vec<Link<'r, 'a>>),
     /// The accepted calls that followed. If `is_mended`, the last of them is the rejected one, put right.
-    Rejection { then: Vec<&'r Call<'a>>, is_mended: bool },
+    Rejection {
+        then: Vec<&'r Call<'a>>,
+        is_mended: bool,
+    },
     /// What `count` successful episodes did instead, and the call that they all had made last.
-    Divergence { run: &'r Run<'a>, call: &'r Call<'a>, count: usize, after: Option<&'r Call<'a>> },
+    Divergence {
+        run: &'r Run<'a>,
+        call: &'r Call<'a>,
+        count: usize,
+        after: Option<&'r Call<'a>>,
+    },
 }
 
 impl Lesson<'_, '_> {

@@ -29,7 +29,8 @@ impl Wording {
     pub fn of_call(call: &Exchange) -> Self {
         let Some(arguments) = call.arguments else { return Self::of(call.text) };
         let fields = arguments.fields().ok().filter(|_| !call.is_reply()).unwrap_or_default();
-        let texts = fields.iter().filter(|(_, value)| value.kind() == Kind::Text).map(|(_, value)| value.source());
+        let texts =
+            fields.iter().filter(|(_, value)| value.kind() == Kind::Text).map(|(_, value)| value.source());
         Self::of(&Vec::from_iter(texts.filter(|text| text.contains([' ', '/']))).concat())
     }
 

@@ -26,7 +26,8 @@ pub fn render_hits(hits: &[TextHit], budget: usize) -> Result<String> {
         let (masked, snippet) = (Secrets::new().mask(hit.text()), hit.snippet().text);
         let found = if masked.contains(snippet.trim_matches('…')) { &snippet } else { &*masked };
         let step = hit.step().map_or(0, StepView::position);
-        let mut entry = format!("- {}, step {step}\n", heading(&mut gist, hit.episode(), width.min(TASK_BYTES)));
+        let mut entry =
+            format!("- {}, step {step}\n", heading(&mut gist, hit.episode(), width.min(TASK_BYTES)));
         entry += &format!("  {}: {}\n", hit.field().name(), gist.text(found, width * 3 / 2));
         for call in Exchange::of(&hit.next_action()?.unwrap_or_default(), None).iter().take(1) {
             entry += &format!("  then: {}\n", gist.call(call, width, NOTHING));

@@ -1,17 +1,74 @@
 //! Recognising the values that belong to one conversation: by the keys that hold them, and by their shapes.
 
 /// The last word of a key that holds an id.
-const ID_WORDS: &[&str] = &["id", "uuid", "guid", "number", "no", "ref", "reference", "sku", "key", "pnr", "account", "confirmation", "serial"];
+const ID_WORDS: &[&str] = &[
+    "id",
+    "uuid",
+    "guid",
+    "number",
+    "no",
+    "ref",
+    "reference",
+    "sku",
+    "key",
+    "pnr",
+    "account",
+    "confirmation",
+    "serial",
+];
 /// The last word of a key that holds something of a person's.
 const PERSONAL_WORDS: &[&str] = &[
-    "name", "firstname", "lastname", "fullname", "surname", "nickname", "username", "login", "handle", "email", "mail",
-    "phone", "telephone", "tel", "mobile", "address", "street", "zip", "zipcode", "postcode", "dob", "birth", "birthday",
-    "birthdate", "ssn", "iban", "passport", "card", "four", "last", "user", "customer", "client", "passenger", "guest",
-    "patient", "owner", "author", "recipient", "sender", "contact", "assignee", "holder", "employee", "member",
+    "name",
+    "firstname",
+    "lastname",
+    "fullname",
+    "surname",
+    "nickname",
+    "username",
+    "login",
+    "handle",
+    "email",
+    "mail",
+    "phone",
+    "telephone",
+    "tel",
+    "mobile",
+    "address",
+    "street",
+    "zip",
+    "zipcode",
+    "postcode",
+    "dob",
+    "birth",
+    "birthday",
+    "birthdate",
+    "ssn",
+    "iban",
+    "passport",
+    "card",
+    "four",
+    "last",
+    "user",
+    "customer",
+    "client",
+    "passenger",
+    "guest",
+    "patient",
+    "owner",
+    "author",
+    "recipient",
+    "sender",
+    "contact",
+    "assignee",
+    "holder",
+    "employee",
+    "member",
 ];
 /// Before `name` or `code`, these say whether it is a program's or a person's.
-const TECHNICAL: &[&str] = &["tool", "function", "file", "field", "column", "table", "class", "error", "type", "model"];
-const PERSONAL_CODES: &[&str] = &["zip", "postal", "post", "booking", "confirmation", "reservation", "verification", "voucher", "coupon"];
+const TECHNICAL: &[&str] =
+    &["tool", "function", "file", "field", "column", "table", "class", "error", "type", "model"];
+const PERSONAL_CODES: &[&str] =
+    &["zip", "postal", "post", "booking", "confirmation", "reservation", "verification", "voucher", "coupon"];
 /// Words that have a capital without being anybody's name, in lower case.
 const COMMON: &str = "a access after all allowed already am an and any are argument at authentication bad balance be because \
     before but buy by can cannot card class code conflict connection could credit date dear december denied details do does \
@@ -29,7 +86,11 @@ fn last_words(key: &str) -> [String; 2] {
     [(); 2].map(|()| {
         let lower = rest.trim_end_matches(char::is_lowercase);
         // In `orderID` the last word is all capitals.
-        let before = if lower.len() == rest.len() { rest.trim_end_matches(char::is_uppercase) } else { lower.strip_suffix(char::is_uppercase).unwrap_or(lower) };
+        let before = if lower.len() == rest.len() {
+            rest.trim_end_matches(char::is_uppercase)
+        } else {
+            lower.strip_suffix(char::is_uppercase).unwrap_or(lower)
+        };
         let word = rest[before.len()..].to_lowercase();
         rest = before.trim_end_matches(|char: char| !char.is_alphabetic());
         word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).map_or(word.clone(), str::to_owned)
@@ -56,11 +117,18 @@ pub(super) fn role_by_shape(token: &str) -> Option<&'static str> {
     if token.split_once('@').is_some_and(|(_, host)| host.contains('.')) {
         return Some("email");
     }
-    let (digits, letters) = (token.bytes().filter(u8::is_ascii_digit).count(), token.chars().filter(|char| char.is_alphabetic()).count());
+    let (digits, letters) = (
+        token.bytes().filter(u8::is_ascii_digit).count(),
+        token.chars().filter(|char| char.is_alphabetic()).count(),
+    );
     // As in `20th` and `250ms`.
     let unit = token.trim_start_matches(|char: char| char.is_ascii_digit() || char == '.');
     let is_measure = unit.len() == letters && (1..=3).contains(&letters) && digits < 6;
-    let is_date = matches!(token.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _] | [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]);
+    let is_date = matches!(
+        token.as_bytes(),
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _]
+            | [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]
+    );
     let is_decimal = letters == 0 && token.matches(|char: char| !char.is_ascii_digit()).eq(["."]);
     let is_capitals = !token.contains(char::is_lowercase);
     match (digits, letters) {
@@ -70,7 +138,9 @@ pub(super) fn role_by_shape(token: &str) -> Option<&'static str> {
         (1.., 1..) if is_capitals && token.len() > 5 => Some("id"),
         // As in `cus_Nffr8Qk2`.
         (1.., 6..) if token.contains('_') && token.matches(char::is_uppercase).count() > 1 => Some("id"),
-        (2, 1..) if token.contains(['_', '-']) && token.ends_with(|char: char| char.is_ascii_digit()) => Some("id"),
+        (2, 1..) if token.contains(['_', '-']) && token.ends_with(|char: char| char.is_ascii_digit()) => {
+            Some("id")
+        }
         _ => None,
     }
 }
@@ -79,7 +149,9 @@ pub(super) fn role_by_shape(token: &str) -> Option<&'static str> {
 pub(super) fn may_be_name(word: &str) -> bool {
     let is_capitalised = |part: &str| {
         let mut chars = part.chars();
-        chars.next().is_some_and(char::is_uppercase) && chars.clone().next().is_some() && chars.all(char::is_lowercase)
+        chars.next().is_some_and(char::is_uppercase)
+            && chars.clone().next().is_some()
+            && chars.all(char::is_lowercase)
     };
     word.split('-').all(|part| is_capitalised(part.strip_prefix("Mc").unwrap_or(part))) && !is_common(word)
 }
@@ -95,7 +167,11 @@ pub(super) fn for_each_field<'t>(text: &'t str, mut visit: impl FnMut(&'t str, &
     while let Some(key) = strings.next() {
         let Some(rest) = strings.peek().and_then(|between| between.strip_prefix(':')) else { continue };
         let number = rest.trim_start().split(|char: char| !char.is_ascii_digit()).next().unwrap_or_default();
-        let value = if rest.trim_start_matches([' ', '[', '\\']).is_empty() { strings.nth(1).unwrap_or_default() } else { number };
+        let value = if rest.trim_start_matches([' ', '[', '\\']).is_empty() {
+            strings.nth(1).unwrap_or_default()
+        } else {
+            number
+        };
         if !value.is_empty() {
             // In JSON that is inside a text, a backslash stands before each quote.
             visit(key.trim_end_matches('\\'), value.trim_end_matches('\\'));

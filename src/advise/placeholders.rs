@@ -20,10 +20,13 @@ pub(super) struct Present<'a>(pub Vec<&'a str>);
 impl Present<'_> {
     /// Whether one of them has `value`, and not only inside a longer word.
     pub fn has(&self, value: &str) -> bool {
-        let is_joined = |neighbour: Option<char>| neighbour.is_some_and(|char| char.is_ascii_alphanumeric() || char == '_');
+        let is_joined = |neighbour: Option<char>| {
+            neighbour.is_some_and(|char| char.is_ascii_alphanumeric() || char == '_')
+        };
         let stands_alone = |text: &str, at: usize| {
             let before = &text[..at];
-            (!is_joined(before.chars().next_back()) || before.ends_with("\\n")) && !is_joined(text[at + value.len()..].chars().next())
+            (!is_joined(before.chars().next_back()) || before.ends_with("\\n"))
+                && !is_joined(text[at + value.len()..].chars().next())
         };
         // `contains` is several times as fast as a search that says where.
         let mut having = self.0.iter().filter(|text| text.contains(value));
@@ -44,7 +47,8 @@ pub(super) struct Placeholders<'a> {
 
 impl<'a> Placeholders<'a> {
     pub fn new(present: &'a Present, episode: &EpisodeView, position: usize) -> Result<Self> {
-        let mut placeholders = Self { present, roles: HashMap::new(), unspaced: Vec::new(), replaced: Vec::new() };
+        let mut placeholders =
+            Self { present, roles: HashMap::new(), unspaced: Vec::new(), replaced: Vec::new() };
         let near = position.saturating_sub(STEPS).max(STEPS)..position.saturating_add(STEPS);
         let (steps, mut keys) = ([episode.steps_in(0..STEPS)?, episode.steps_in(near)?].concat(), Vec::new());
         for text in steps.iter().flat_map(|step| [StepView::action(step), step.observation()]).flatten() {
@@ -60,7 +64,9 @@ impl<'a> Placeholders<'a> {
         }
         for (key, value) in episode.metadata()?.into_iter().filter(|(key, _)| is_particular(key)) {
             // A small number is as likely a count.
-            Some(value.to_string()).filter(|value| value.len() > 2).inspect(|value| placeholders.learn(key, value));
+            Some(value.to_string())
+                .filter(|value| value.len() > 2)
+                .inspect(|value| placeholders.learn(key, value));
         }
         Ok(placeholders)
     }
@@ -69,7 +75,10 @@ impl<'a> Placeholders<'a> {
         if value.len() > VALUE_BYTES {
             return;
         }
-        let unescaped = value.contains("\\u").then(|| serde_json::from_str::<String>(&format!("\"{value}\"")).ok()).flatten();
+        let unescaped = value
+            .contains("\\u")
+            .then(|| serde_json::from_str::<String>(&format!("\"{value}\"")).ok())
+            .flatten();
         for (_, token) in tokens(unescaped.as_deref().unwrap_or(value)).filter(|(_, token)| token.len() > 1) {
             let token = token.to_lowercase();
             if !self.roles.contains_key(&token) && !is_common(&token) {
@@ -86,17 +95,23 @@ impl<'a> Placeholders<'a> {
     /// The placeholder for the whole of the value of `key`, if it needs one. `is_marked` if it is known to be an id or
     /// a person's.
     pub fn value(&mut self, key: &str, value: &str, is_marked: bool) -> Option<String> {
-        let is_own = is_marked && value.len() <= VALUE_BYTES || !value.contains(' ') && role_by_shape(value).is_some();
-        let known = self.roles.get(&value.to_lowercase()).filter(|_| !is_marked).cloned();
-        let role = known.unwrap_or_else(|| if key.is_empty() || role_by_shape(key).is_some() { "id" } else { key }.into());
+        let is_own =
+            is_marked && value.len() <= VALUE_BYTES || !value.contains(' ') && role_by_shape(value).is_some();
+        let known = self.roles.get(&value.to_lowercase()).filter(|_| !is_particular(key)).cloned();
+        let role = known.unwrap_or_else(|| {
+            if key.is_empty() || role_by_shape(key).is_some() { "id" } else { key }.into()
+        });
         (is_own && !value.is_empty() && !self.present.has(value)).then(|| self.name(value, &role))
     }
 
     /// `text` with a placeholder for each token that is another conversation's.
     pub fn text(&mut self, text: &str) -> String {
-        let (mut shown, mut end, tokens) = (String::with_capacity(text.len()), 0, Vec::from_iter(tokens(text)));
+        let (mut shown, mut end, tokens) =
+            (String::with_capacity(text.len()), 0, Vec::from_iter(tokens(text)));
         for &(at, token) in &tokens {
-            let Some(role) = self.role(token, &text[..at], &text[at + token.len()..]).filter(|_| !self.present.has(token)) else {
+            let Some(role) =
+                self.role(token, &text[..at], &text[at + token.len()..]).filter(|_| !self.present.has(token))
+            else {
                 continue;
             };
             shown.extend([&text[end..at], &self.name(token, &role)]);
@@ -122,7 +137,9 @@ impl<'a> Placeholders<'a> {
     }
 
     fn name(&mut self, value: &str, role: &str) -> String {
-        let role = String::from_iter(role.chars().filter(|&char| char.is_alphanumeric() || char == '_').take(ROLE_CHARS));
+        let role = String::from_iter(
+            role.chars().filter(|&char| char.is_alphanumeric() || char == '_').take(ROLE_CHARS),
+        );
         let index = self.replaced.iter().position(|(known, _)| known == value).unwrap_or_else(|| {
             self.replaced.push((value.to_owned(), role));
             self.replaced.len() - 1
@@ -140,10 +157,14 @@ fn stands_as_name(before: &str, after: &str) -> bool {
     let before = before.trim_end_matches([' ', '*', '"']);
     let label = before.strip_suffix(':').and_then(|before| tokens(before).last());
     let is_titled = ["Mr.", "Mrs.", "Ms.", "Dr."].iter().any(|title| before.ends_with(title));
-    let begins_sentence = (before.is_empty() || before.ends_with(['.', '!', '?', ':', '\n', '-', ']'])) && !is_titled;
+    let begins_sentence =
+        (before.is_empty() || before.ends_with(['.', '!', '?', ':', '\n', '-', ']'])) && !is_titled;
     let next = after.strip_prefix(' ').and_then(|after| tokens(after).next()).filter(|&(at, _)| at == 0);
     let is_label = after.trim_start_matches('*').starts_with(":**") || after.starts_with("**:");
-    !is_label && (!begins_sentence || next.is_some_and(|(_, next)| may_be_name(next)) || label.is_some_and(|(_, label)| is_particular(label)))
+    !is_label
+        && (!begins_sentence
+            || next.is_some_and(|(_, next)| may_be_name(next))
+            || label.is_some_and(|(_, label)| is_particular(label)))
 }
 
 /// Words, numbers, ids and e-mail addresses, each with where it begins.

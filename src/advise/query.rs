@@ -9,12 +9,13 @@ use super::rejections::{culprit, rejections, same_line};
 use super::relevance::{FLOOR, Scale};
 use super::run::Run;
 use crate::catalog::{Embeddings, Source};
+use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
 use crate::error::{Error, Result};
 use crate::query::{Runnable, familiarity};
 use crate::{
-    Continuation, Continuations, EpisodeView, Filter, Plan, Probe, Query, Recorder, Situation, Snapshot, TextField,
-    TextHit, Value, Weights,
+    Continuation, Continuations, EpisodeView, Filter, Plan, Probe, Query, Recorder, Situation, Snapshot,
+    TextField, TextHit, Value, Weights,
 };
 
 /// How many episodes that did not fail are drawn on, and how many that did.
@@ -66,7 +67,7 @@ impl Recorder {
 }
 
 impl<'s> Advise<'s> {
-    /// The most bytes that the prompt may have. The default is 1,600, which is about 500 tokens.
+    /// The most bytes that the prompt may have. The default is 1,400, which is about 400 tokens.
     pub fn budget(self, budget: usize) -> Self {
         Self { budget, ..self }
     }
@@ -110,8 +111,18 @@ impl<'s> Advise<'s> {
     /// The line that says what has just gone wrong, if something has.
     fn error(&self) -> Option<&'s str> {
         let seen = self.situation.facets.observation?.text()?;
-        let is_given_alone = self.situation.episode.is_none() && self.situation.history().flatten().next().is_none();
+        let is_given_alone =
+            self.situation.episode.is_none() && self.situation.history().flatten().next().is_none();
         error_line(seen).or(Some(seen.trim()).filter(|seen| is_given_alone && seen.len() <= MESSAGE_BYTES))
+    }
+
+    fn rejected_tool(&self) -> Option<&'s str> {
+        let (action, seen) =
+            (self.situation.history().last()??.text()?, self.situation.facets.observation?.text()?);
+        Exchange::of(action, Some(seen))
+            .into_iter()
+            .find(|call| call.is_rejected() == Some(true))
+            .map(|call| call.tool)
     }
 
     /// The steps that saw the same error. A vector cannot find a line in a long log.
@@ -131,7 +142,8 @@ impl<'s> Advise<'s> {
             let ours = own.steps.get(step.position());
             ours.is_some_and(|ours| step.action().is_none_or(|action| action == ours.action.as_text()))
         };
-        stored.task() == own.task.text.as_deref() && stored.steps().is_ok_and(|steps| steps.iter().all(is_ours))
+        stored.task() == own.task.text.as_deref()
+            && stored.steps().is_ok_and(|steps| steps.iter().all(is_ours))
     }
 
     fn scale(&self) -> Result<Scale> {
@@ -146,7 +158,9 @@ impl<'s> Advise<'s> {
         let facets = self.situation.facets;
         let given = [facets.task, facets.observation].into_iter().flatten().filter_map(Probe::text);
         let Some(episode) = self.situation.episode else {
-            return Present(given.chain(self.situation.history().flatten().filter_map(Probe::text)).collect());
+            return Present(
+                given.chain(self.situation.history().flatten().filter_map(Probe::text)).collect(),
+            );
         };
         let text = |value: &'s Value| if let Value::Text(text) = value { Some(&**text) } else { None };
         let said = episode.inputs().map(|input| input.as_text());
@@ -177,7 +191,10 @@ impl Runnable<Briefing> for Advise<'_> {
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Briefing>> {
         let info = self.snapshot.info();
         // A conversation may have only its system prompt so far.
-        let is_blank = self.situation.episode.is_some_and(|episode| episode.steps.is_empty() && episode.task.text.is_none());
+        let is_blank = self
+            .situation
+            .episode
+            .is_some_and(|episode| episode.steps.is_empty() && episode.task.text.is_none());
         if info.episodes == 0 || is_blank {
             return Ok(vec![Briefing::default()]);
         }
@@ -186,7 +203,9 @@ impl Runnable<Briefing> for Advise<'_> {
         let mut hits = Vec::<Continuation>::new();
         for (failed, count) in [(false, info.episodes - info.failed_episodes), (true, info.failed_episodes)] {
             if count > 0 {
-                hits.extend(self.matches.clone().filter(&filter.clone().failed(failed)).answer(embeddings, plan)?);
+                hits.extend(
+                    self.matches.clone().filter(&filter.clone().failed(failed)).answer(embeddings, plan)?,
+                );
             }
         }
         let mut runs = Vec::new();
@@ -202,10 +221,17 @@ impl Runnable<Briefing> for Advise<'_> {
         let mut found = Vec::new();
         for (hit, score) in error.map_or(Ok(Vec::new()), |error| self.find_error(error, &filter))? {
             let position = hit.step().map_or(0, |step| step.position());
-            found.push((hit.episode().steps_in(position.saturating_sub(1)..position + MENDING_STEPS)?, hit, position, score));
+            found.push((
+                hit.episode().steps_in(position.saturating_sub(1)..position + MENDING_STEPS)?,
+                hit,
+                position,
+                score,
+            ));
         }
         let mut met = Vec::new();
-        for ((steps, hit, position, score), error) in found.iter().zip(std::iter::repeat(error.unwrap_or_default())) {
+        for ((steps, hit, position, score), error) in
+            found.iter().zip(std::iter::repeat(error.unwrap_or_default()))
+        {
             let run = Run::new(hit.episode(), steps, *position, *score);
             if culprit(&run, error).is_some() {
                 met.push(run);
@@ -215,12 +241,19 @@ impl Runnable<Briefing> for Advise<'_> {
                 runs.push(Run { seen: same_line(hit.text(), error).map(|(line, _)| line), ..run });
             }
         }
-        runs.sort_by(|one, other| other.went_well().cmp(&one.went_well()).then(other.task.is_none().cmp(&one.task.is_none())));
+        runs.sort_by(|one, other| {
+            other.went_well().cmp(&one.went_well()).then(other.task.is_none().cmp(&one.task.is_none()))
+        });
 
-        let mut lessons = in_order(chains(&runs), rejections(error, &met, &runs), divergence(&runs), !met.is_empty());
+        let (worked, rejected) = (chains(&runs, self.rejected_tool()), rejections(error, &met, &runs));
+        let mut lessons = in_order(worked, rejected, divergence(&runs), !met.is_empty());
         lessons.truncate(self.limit);
-        let (present, full_outcome) = (self.placeholders.then(|| self.present()), self.snapshot.full_outcome()?);
-        Ok(vec![Writer { budget: self.budget, present: present.as_ref(), error, full_outcome }.write(&lessons)?])
+        let task = self.situation.facets.task.and_then(Probe::text).unwrap_or_default();
+        let (present, full_outcome) =
+            (self.placeholders.then(|| self.present()), self.snapshot.full_outcome()?);
+        Ok(vec![
+            Writer { budget: self.budget, present: present.as_ref(), task, error, full_outcome }.write(&lessons)?,
+        ])
     }
 }
 
@@ -231,8 +264,10 @@ fn in_order<'r, 'a>(
     divergence: Option<Lesson<'r, 'a>>,
     has_met_error: bool,
 ) -> Vec<Lesson<'r, 'a>> {
-    let (mut chains, mut rejections) = (chains.into_iter(), rejections.into_iter());
+    let mut rejections = rejections.into_iter();
     let first = has_met_error.then(|| rejections.next()).flatten();
+    let told = first.as_ref().map(|first| first.run.episode.id());
+    let mut chains = chains.into_iter().filter(|chain| Some(chain.run.episode.id()) != told);
     let mut lessons = Vec::from_iter(first.into_iter().chain(chains.next()));
     let mut warnings = rejections.next().into_iter().chain(divergence).chain(rejections);
     loop {

@@ -5,8 +5,8 @@ use super::likeness::Wording;
 use super::run::{Call, Run};
 use crate::conversation::rejection::error_line;
 
-/// How many calls ahead of the match a rejection still concerns the present.
-const AHEAD: usize = 3;
+/// How many calls and replies ahead of the match a rejection still concerns the present.
+const AHEAD: usize = 4;
 /// How many of the calls between a rejection and its success are shown.
 const BETWEEN: usize = 2;
 /// How many lines of a result are compared with an error.
@@ -16,10 +16,19 @@ const SAME_ERROR: f32 = 0.75;
 
 /// The line of a stored `result` that is the same as `error` but for ids and numbers, and how much like it it is.
 pub(super) fn same_line<'r>(result: &'r str, error: &str) -> Option<(&'r str, f32)> {
-    let (wording, longest) = (Wording::of(error), error.split(|char: char| !char.is_alphabetic()).max_by_key(|word| word.len())?);
-    let overlap = |line: &str| if line.contains(error) { 1.0 } else { Wording::of(line.trim_start_matches("[error]")).overlap(&wording) };
+    let (wording, longest) =
+        (Wording::of(error), error.split(|char: char| !char.is_alphabetic()).max_by_key(|word| word.len())?);
+    let overlap = |line: &str| {
+        if line.contains(error) {
+            1.0
+        } else {
+            Wording::of(line.trim_start_matches("[error]")).overlap(&wording)
+        }
+    };
     let lines = result.lines().filter(|line| line.contains(longest)).take(LINES).chain(error_line(result));
-    let best = lines.map(|line| (line, overlap(line))).reduce(|best, next| if next.1 > best.1 { next } else { best });
+    let best = lines
+        .map(|line| (line, overlap(line)))
+        .reduce(|best, next| if next.1 > best.1 { next } else { best });
     best.filter(|&(_, overlap)| overlap >= SAME_ERROR)
 }
 
@@ -30,24 +39,32 @@ fn has_error(call: &Call, error: &str) -> bool {
 /// Which call before the match got the `error`, if that was no mere message.
 pub(super) fn culprit(run: &Run, error: &str) -> Option<usize> {
     let is_error = error_line(error).is_some();
-    let is_at_fault = |call: &Call| !call.exchange.is_shared && (is_error || call.was_rejected()) && has_error(call, error);
+    let is_at_fault =
+        |call: &Call| !call.exchange.is_shared && (is_error || call.was_rejected()) && has_error(call, error);
     run.calls[..run.behind].iter().position(is_at_fault)
 }
 
 /// The distinct rejections of the runs that `met` the present `error`, and then those that lie just ahead in `others`.
-pub(super) fn rejections<'r, 'a>(error: Option<&str>, met: &'r [Run<'a>], others: &'r [Run<'a>]) -> Vec<Lesson<'r, 'a>> {
+pub(super) fn rejections<'r, 'a>(
+    error: Option<&str>,
+    met: &'r [Run<'a>],
+    others: &'r [Run<'a>],
+) -> Vec<Lesson<'r, 'a>> {
     let met = met.iter().filter_map(|run| {
         let error = error?;
         Some(lesson(run, culprit(run, error)?, &|call| has_error(call, error), true))
     });
     let ahead = others.iter().flat_map(|run| {
-        let calls = (run.behind..run.calls.len()).filter(|&index| !run.calls[index].is_reply()).take(AHEAD);
-        calls.filter(|&index| run.calls[index].was_rejected()).map(|index| lesson(run, index, &|_| false, false))
+        let rejected =
+            (run.behind..run.calls.len()).take(AHEAD).filter(|&index| run.calls[index].was_rejected());
+        rejected.map(|index| lesson(run, index, &|_| false, false))
     });
     let mut distinct = Vec::<(Lesson, Wording, Vec<&str>)>::new();
     for new in met.chain(ahead) {
         let result = new.call.exchange.result.unwrap_or_default();
-        let wording = Wording::of(error.filter(|error| has_error(new.call, error)).or(error_line(result)).unwrap_or(result));
+        let wording = Wording::of(
+            error.filter(|error| has_error(new.call, error)).or(error_line(result)).unwrap_or(result),
+        );
         let is_same = |(lesson, known, _): &&mut (Lesson, Wording, _)| {
             lesson.call.exchange.tool == new.call.exchange.tool && known.overlap(&wording) >= SAME_ERROR
         };
@@ -70,20 +87,32 @@ fn worth(lesson: &Lesson) -> (bool, bool) {
     (matches!(lesson.content, Content::Rejection { is_mended: true, .. }), lesson.run.went_well())
 }
 
-fn lesson<'r, 'a>(run: &'r Run<'a>, index: usize, recurs: &dyn Fn(&Call) -> bool, is_present: bool) -> Lesson<'r, 'a> {
+fn lesson<'r, 'a>(
+    run: &'r Run<'a>,
+    index: usize,
+    recurs: &dyn Fn(&Call) -> bool,
+    is_present: bool,
+) -> Lesson<'r, 'a> {
     let call = &run.calls[index];
     let later = run.calls.iter().filter(|later| later.position > call.position && !later.is_reply());
     let mut then = Vec::from_iter(later.filter(|later| later.was_accepted() && !recurs(later)));
+    then.dedup_by(|next, last| next.exchange.text == last.exchange.text);
+    let mended = then.iter().position(|later| later.is_like(call));
     // With a shell, the tool is the same whatever is done.
     let same_tool = || then.iter().position(|later| later.exchange.tool == call.exchange.tool);
-    let mended = then.iter().position(|later| later.is_like(call));
     match mended.or_else(same_tool) {
         Some(last) => {
             // If the same call then went through, what helped came before it.
-            let between = if is_present || then[last].exchange.text == call.exchange.text { BETWEEN } else { 0 };
-            then = then[last.saturating_sub(between)..=last].to_vec();
+            let is_retry = then[last].exchange.text == call.exchange.text;
+            let has_effect = |later: &&Call| {
+                is_retry || is_present && later.exchange.result.is_some_and(|it| !it.is_empty())
+            };
+            let between = Vec::from_iter(then[..last].iter().copied().filter(has_effect));
+            then = [&between[between.len().saturating_sub(BETWEEN)..], &then[last..=last]].concat();
         }
-        None => then.truncate(if run.went_well() { BETWEEN } else { 0 }),
+        None => {
+            then.truncate(if run.went_well() && is_present { BETWEEN } else { usize::from(run.went_well()) })
+        }
     }
     Lesson { run, call, count: 1, content: Content::Rejection { then, is_mended: mended.is_some() } }
 }

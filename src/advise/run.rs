@@ -24,6 +24,8 @@ pub(super) struct Call<'a> {
     pub exchange: Exchange<'a>,
     /// That of its step.
     pub position: usize,
+    /// What was seen before it.
+    pub seen: &'a str,
     is_rejected: OnceCell<Option<bool>>,
     wording: OnceCell<Wording>,
 }
@@ -36,8 +38,9 @@ impl<'a> Run<'a> {
             let next = steps.get(index + 1);
             // The result of the last one was not read, unless it has none.
             if next.is_some() || step.position() + 1 == episode.step_count() {
-                let exchanges = Exchange::of(step.action().unwrap_or_default(), next.and_then(StepView::observation));
-                calls.extend(exchanges.into_iter().map(|exchange| Call::new(exchange, step.position())));
+                let exchanges =
+                    Exchange::of(step.action().unwrap_or_default(), next.and_then(StepView::observation));
+                calls.extend(exchanges.into_iter().map(|exchange| Call::new(exchange, step)));
             }
         }
         let seen = steps.iter().find(|step| step.position() == position).and_then(StepView::observation);
@@ -56,8 +59,9 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(exchange: Exchange<'a>, position: usize) -> Self {
-        Self { exchange, position, is_rejected: OnceCell::new(), wording: OnceCell::new() }
+    fn new(exchange: Exchange<'a>, step: &'a StepView) -> Self {
+        let (position, seen) = (step.position(), step.observation().unwrap_or_default());
+        Self { exchange, position, seen, is_rejected: OnceCell::new(), wording: OnceCell::new() }
     }
 
     pub fn is_reply(&self) -> bool {

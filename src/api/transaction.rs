@@ -126,7 +126,8 @@ impl Transaction {
     /// scope has them only for itself.
     #[cfg(feature = "import")]
     pub(crate) fn set_receipts(&mut self, receipts: Vec<crate::format::commit::Receipt>) {
-        self.changes.receipts = Some(receipts).filter(|_| self.staging.is_none() && self.changes.scope().is_empty());
+        self.changes.receipts =
+            Some(receipts).filter(|_| self.staging.is_none() && self.changes.scope().is_empty());
     }
 
     /// Adds a step to an [unfinished](Episode::unfinished) episode.

@@ -197,7 +197,10 @@ impl Catalog {
 
     /// Whether it is settled where the file's vectors come from: an embedder, or the callers themselves.
     pub fn has_origin(&self) -> bool {
-        self.embedder.is_some() || self.totals.episodes > 0 || self.dictionary.dimension.is_some() || self.has_hidden_origin
+        self.embedder.is_some()
+            || self.totals.episodes > 0
+            || self.dictionary.dimension.is_some()
+            || self.has_hidden_origin
     }
 
     pub fn record(&self, ordinal: usize, index: usize) -> Result<Record<'_>> {
@@ -211,7 +214,8 @@ impl Catalog {
 
     /// The *head* of episode `id`: the record that says what it is now.
     pub fn find(&self, id: &str) -> Result<Option<Record<'_>>> {
-        self.membership.admit(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
+        self.membership
+            .admit(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
     }
 
     /// The head of the episode that `record`'s steps are part of, unless they were deleted or replaced.

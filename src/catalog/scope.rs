@@ -19,7 +19,8 @@ pub(crate) struct Membership {
 
 impl Membership {
     pub fn new(scope: &Scope, dictionary: &Dictionary) -> Result<Self> {
-        let tests = scope.iter().map(|(key, value)| OneOf::new(key, &value.clone().equivalents(), dictionary));
+        let tests =
+            scope.iter().map(|(key, value)| OneOf::new(key, &value.clone().equivalents(), dictionary));
         Ok(Self { scope: scope.clone(), tests: tests.collect::<Result<_>>()? })
     }
 

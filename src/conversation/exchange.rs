@@ -27,8 +27,15 @@ impl<'a> Exchange<'a> {
     pub fn of(action: &'a str, observation: Option<&'a str>) -> Vec<Self> {
         let calls: Option<Vec<_>> = action.lines().map(Self::call).collect();
         let command = || {
-            let tool = action.trim_start().split(|char: char| char.is_whitespace() || "([".contains(char)).next();
-            vec![Self { text: action, tool: tool.unwrap_or_default(), arguments: None, result: None, is_shared: false }]
+            let tool =
+                action.trim_start().split(|char: char| char.is_whitespace() || "([".contains(char)).next();
+            vec![Self {
+                text: action,
+                tool: tool.unwrap_or_default(),
+                arguments: None,
+                result: None,
+                is_shared: false,
+            }]
         };
         let mut calls = calls.unwrap_or_else(command);
         let results = observation.and_then(|all| divided(all, calls.len()));
@@ -44,7 +51,8 @@ impl<'a> Exchange<'a> {
         let is_name = (1..=NAME_BYTES).contains(&tool.len())
             && tool.chars().all(|char| char.is_alphanumeric() || "_-.:/".contains(char));
         // `echo "hello"` is a command.
-        let arguments = serde_json::from_str(arguments).ok().filter(|_| is_name && arguments.starts_with('{'))?;
+        let arguments =
+            serde_json::from_str(arguments).ok().filter(|_| is_name && arguments.starts_with('{'))?;
         Some(Self { text, tool, arguments: Some(Json(arguments)), result: None, is_shared: false })
     }
 
@@ -62,7 +70,9 @@ impl<'a> Exchange<'a> {
     pub fn is_rejected(&self) -> Option<bool> {
         let Some(result) = self.result.filter(|_| !self.is_reply()) else { return Some(false) };
         match self.is_shared {
-            true => (!result.lines().any(|line| !line.starts_with(' ') && is_rejection(line))).then_some(false),
+            true => {
+                (!result.lines().any(|line| !line.starts_with(' ') && is_rejection(line))).then_some(false)
+            }
             false => Some(is_rejection(result)),
         }
     }

@@ -3,10 +3,10 @@
 // Each group uses only those above it.
 mod context;
 pub(crate) mod label;
+pub(crate) mod rejection;
 pub(crate) mod reply;
 pub(crate) mod task;
 mod turn;
-pub(crate) mod rejection;
 
 pub(crate) mod content;
 mod markup;

@@ -9,14 +9,31 @@ const JSON_BYTES: usize = 4096;
 /// A longer line is data too.
 const LINE_BYTES: usize = 400;
 const WORDS: &[&str] = &[
-    "error", "errors", "exception", "traceback", "fatal", "failed", "failure", "invalid", "denied", "forbidden",
-    "unauthorized", "rejected", "refused", "cannot", "unable", "panicked", "insufficient",
+    "error",
+    "errors",
+    "exception",
+    "traceback",
+    "fatal",
+    "failed",
+    "failure",
+    "invalid",
+    "denied",
+    "forbidden",
+    "unauthorized",
+    "rejected",
+    "refused",
+    "cannot",
+    "unable",
+    "panicked",
+    "insufficient",
 ];
-const PHRASES: &[&str] = &["not found", "not allowed", "not permitted", "no such ", "does not exist", "timed out", "could not "];
+const PHRASES: &[&str] =
+    &["not found", "not allowed", "not permitted", "no such ", "does not exist", "timed out", "could not "];
 /// Before one of the words, these say that all is well.
 const NEGATIONS: &[&str] = &["0", "no", "without", "zero"];
 const TELLING_KEYS: &[&str] = &["error", "errors", "success", "ok", "status"];
-const EXIT_CODES: &[&str] = &["<returncode>", "exit code", "exit status", "exitcode", "process exited with code"];
+const EXIT_CODES: &[&str] =
+    &["<returncode>", "exit code", "exit status", "exitcode", "process exited with code"];
 
 /// Whether a tool's `result` says that its call failed.
 pub(crate) fn is_rejection(result: &str) -> bool {
@@ -37,7 +54,9 @@ pub(crate) fn is_rejection(result: &str) -> bool {
 pub(crate) fn error_line(text: &str) -> Option<&str> {
     let lines = || {
         let lines = text.lines().map(|line| line.trim().trim_start_matches("[error]").trim_start());
-        lines.filter(|line| line.len() <= LINE_BYTES && exit_code(line).is_none() && !line.starts_with("Traceback"))
+        lines.filter(|line| {
+            line.len() <= LINE_BYTES && exit_code(line).is_none() && !line.starts_with("Traceback")
+        })
     };
     let says_much = |line: &&str| line.split_whitespace().nth(1).is_some();
     let marked = || lines().find(says_much).filter(|_| is_rejection(text));
@@ -57,7 +76,9 @@ fn exit_code(line: &str) -> Option<i32> {
 /// As in `KeyError: 'id'`.
 fn names_exception(line: &str) -> bool {
     let is_named = |word: &str| {
-        ["Error:", "Exception:"].iter().any(|ending| word.strip_suffix(ending).is_some_and(|name| !name.is_empty()))
+        ["Error:", "Exception:"]
+            .iter()
+            .any(|ending| word.strip_suffix(ending).is_some_and(|name| !name.is_empty()))
     };
     line.split_whitespace().take(2).any(is_named)
 }
@@ -66,7 +87,10 @@ fn tells_of_failure(line: &str) -> bool {
     let (line, mut before) = (line.replace("tool_use_error>", "error ").to_ascii_lowercase(), "");
     let is_failure = |word| {
         // As in `error[E0308]:` and `error(s)`.
-        let bare = str::split(word, ['[', '(', '>']).next().unwrap_or_default().trim_matches([':', '.', ',', '!', '<']);
+        let bare = str::split(word, ['[', '(', '>'])
+            .next()
+            .unwrap_or_default()
+            .trim_matches([':', '.', ',', '!', '<']);
         let is_negated = NEGATIONS.contains(&std::mem::replace(&mut before, word));
         !is_negated && (WORDS.contains(&bare) || word.ends_with("error:") || word.ends_with("exception:"))
     };
@@ -75,13 +99,17 @@ fn tells_of_failure(line: &str) -> bool {
 
 fn is_json_rejection(result: &str) -> bool {
     let fields = (result.len() <= JSON_BYTES).then(|| fields_of(result)).flatten().unwrap_or_default();
-    let has_bad_code = |(key, value): &(String, Json)| match (&*key.to_lowercase().replace('_', ""), value.number::<i32>()) {
+    let has_bad_code = |(key, value): &(String, Json)| match (
+        &*key.to_lowercase().replace('_', ""),
+        value.number::<i32>(),
+    ) {
         ("status" | "statuscode", Ok(code)) => (400..600).contains(&code),
         ("exitcode" | "returncode", Ok(code)) => code != 0,
         ("iserror", _) => value.source() == "true",
         _ => false,
     };
-    let telling = fields.iter().filter(|(key, _)| TELLING_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)));
+    let telling =
+        fields.iter().filter(|(key, _)| TELLING_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)));
     let telling = Vec::from_iter(telling.filter_map(|(key, value)| Some((key.clone(), value.value().ok()?))));
     fields.iter().any(has_bad_code) || is_error(&telling)
 }

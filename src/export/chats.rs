@@ -27,7 +27,8 @@ pub fn export_chats(snapshot: &Snapshot, filter: &Filter, writer: impl Write) ->
         let mut episode = episode?.to_episode()?;
         Secrets::new().redact(&mut episode);
         let mut chat = Chat::of(&episode);
-        chat.messages.truncate(chat.messages.iter().rposition(|it| it.role == ASSISTANT).map_or(0, |last| last + 1));
+        chat.messages
+            .truncate(chat.messages.iter().rposition(|it| it.role == ASSISTANT).map_or(0, |last| last + 1));
         if chat.messages.iter().any(|message| message.role == ASSISTANT && message.weight.is_none()) {
             serde_json::to_writer(&mut writer, &chat).map_err(|error| failed(error.into()))?;
             writer.write_all(b"\n").map_err(failed)?;
@@ -67,8 +68,10 @@ impl Chat {
     pub fn of(episode: &Episode) -> Self {
         let kept = |key| episode.metadata.get(key).map(ToString::to_string);
         let mut messages = Vec::from_iter(kept(SYSTEM_PROMPT).map(|prompt| Message::new("system", prompt)));
-        let (task, first) = (episode.task.as_text(), episode.steps.first().map_or("", |step| step.observation.as_text()));
-        let opening = if first.contains(task) { first.into() } else { format!("{task}\n\n{first}").trim().to_owned() };
+        let (task, first) =
+            (episode.task.as_text(), episode.steps.first().map_or("", |step| step.observation.as_text()));
+        let opening =
+            if first.contains(task) { first.into() } else { format!("{task}\n\n{first}").trim().to_owned() };
         messages.extend((!opening.is_empty()).then(|| Message::new("user", opening)));
         for (position, step) in episode.steps.iter().enumerate() {
             let next = episode.steps.get(position + 1).and_then(|next| next.observation.text.as_deref());
@@ -115,9 +118,12 @@ fn name(tool: &str) -> JsonValue {
 fn functions(tools: &str) -> Vec<JsonValue> {
     let objects = |list| Json::list(list, Json::object).unwrap_or_default();
     let declared = |tool: Object<'_>| -> Vec<JsonValue> {
-        let several = tool.first_of(&["functionDeclarations", "function_declarations"]).and_then(|name| tool.value(name));
+        let several = tool
+            .first_of(&["functionDeclarations", "function_declarations"])
+            .and_then(|name| tool.value(name));
         let inner = tool.value("function").and_then(|inner| inner.object().ok());
-        let all = several.and_then(|list| list.list(Json::object).ok()).unwrap_or(vec![inner.unwrap_or(tool)]);
+        let all =
+            several.and_then(|list| list.list(Json::object).ok()).unwrap_or(vec![inner.unwrap_or(tool)]);
         all.iter().filter_map(function).collect()
     };
     let tools = serde_json::from_str(tools).map(Json).map(objects).unwrap_or_default();
@@ -132,5 +138,8 @@ fn function(tool: &Object) -> Option<JsonValue> {
         field("parameters", &["parameters", "input_schema", "inputSchema"]),
         field("strict", &["strict"]),
     ];
-    Some(JsonValue::from_iter([("type", "function".into()), ("function", fields.into_iter().flatten().collect())]))
+    Some(JsonValue::from_iter([
+        ("type", "function".into()),
+        ("function", fields.into_iter().flatten().collect()),
+    ]))
 }

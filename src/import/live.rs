@@ -66,9 +66,12 @@ impl Conversation {
         let is_log = summary.formats.iter().any(|format| format.is_of_coding_agent());
         let own = snapshot.episodes().filter(|episode| !episode.as_ref().is_ok_and(is_subagent));
         match own.last() {
-            Some(last) if is_log || summary.episodes == 1 => Ok(Self::of(last?.to_episode()?, &Options::default())),
+            Some(last) if is_log || summary.episodes == 1 => {
+                Ok(Self::of(last?.to_episode()?, &Options::default()))
+            }
             _ => {
-                let problem = format!("expected the messages of one conversation, found {}", summary.episodes);
+                let problem =
+                    format!("expected the messages of one conversation, found {}", summary.episodes);
                 Err(ImportError::invalid(&Place::new(name, 0), problem))
             }
         }
@@ -91,7 +94,8 @@ impl Conversation {
     }
 
     fn of(episode: Episode, options: &Options) -> Self {
-        let (unfinished, keeps_prompts, secrets) = (episode.outcome.is_none(), options.keeps_prompts, options.secrets.clone());
+        let (unfinished, keeps_prompts, secrets) =
+            (episode.outcome.is_none(), options.keeps_prompts, options.secrets.clone());
         Self { episode: Episode { id: String::new(), unfinished, ..episode }, keeps_prompts, secrets }
     }
 

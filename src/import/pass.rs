@@ -138,7 +138,10 @@ impl<'a> Pass<'a> {
         self.family.link(&mut episode, self.before)?;
         // Stamped now, the same log gives each scope ids of its own.
         let name = id.as_ref().map_or("", |id| &id.name);
-        self.before.scope().stamp(name, &mut episode.metadata).map_err(|error| ImportError::storing(place, error))?;
+        self.before
+            .scope()
+            .stamp(name, &mut episode.metadata)
+            .map_err(|error| ImportError::storing(place, error))?;
         let (is_backup, as_written) = (entry.is_backup, Print::of(&episode));
         let mut secrets = if is_backup { 0 } else { self.options.secrets.redact(&mut episode) };
         let holds_secret = |id: &mut Id| !is_backup && self.options.secrets.mask(&id.name) != id.name;

@@ -29,7 +29,9 @@ impl Database {
                     transaction.extend(new)?;
                 }
                 // Set apart, a value that is replaced is erased.
-                for (key, value) in metadata.into_iter().filter(|(key, value)| before.metadata.get(key) != Some(value)) {
+                for (key, value) in
+                    metadata.into_iter().filter(|(key, value)| before.metadata.get(key) != Some(value))
+                {
                     transaction.set_metadata(id, &key, value)?;
                 }
             }
@@ -50,7 +52,8 @@ fn join(stored: &Episode, new: &mut Episode) -> Option<()> {
         new.unfinished &= stored.unfinished;
     } else if !begins(stored, new, leeway) {
         let last = settled(&stored.steps);
-        let overlap = (0..new.steps.len()).rfind(|&end| ends_alike(&stored.steps[..=last], &new.steps[..=end]))?;
+        let overlap =
+            (0..new.steps.len()).rfind(|&end| ends_alike(&stored.steps[..=last], &new.steps[..=end]))?;
         new.steps = [&stored.steps[..=last], &new.steps[overlap + 1..]].concat();
         new.task = stored.task.clone();
     }

@@ -194,7 +194,9 @@ impl<'f> Predicate<'f> {
         filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
         for (key, condition) in &filter.metadata {
             predicate.metadata.push(match condition {
-                Condition::OneOf(values) => MetadataTest::OneOf(OneOf::new(key, values, &catalog.dictionary)?),
+                Condition::OneOf(values) => {
+                    MetadataTest::OneOf(OneOf::new(key, values, &catalog.dictionary)?)
+                }
                 Condition::Within(range) => {
                     check_bounds(range)?;
                     MetadataTest::Within(catalog.dictionary.find_text(key)?, range)

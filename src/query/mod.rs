@@ -31,11 +31,11 @@ mod text;
 
 mod suggest;
 
-pub use batch::{Query, run_batch};
 #[cfg(feature = "request")]
 pub(crate) use batch::answer_in_order;
 #[cfg(feature = "import")]
 pub(crate) use batch::sealed::Runnable;
+pub use batch::{Query, run_batch};
 pub use continuation::{Continuation, FacetScores, Gain};
 pub(crate) use deletion::select_for_deletion;
 pub use episodes::{Cursor, Episodes};

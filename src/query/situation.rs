@@ -66,7 +66,8 @@ impl<'q> Situation<'q> {
             input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
         };
         let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));
-        let situation = Self { episode: Some(episode), ..Self::new() }.task(probe(&episode.task)).after(actions);
+        let situation =
+            Self { episode: Some(episode), ..Self::new() }.task(probe(&episode.task)).after(actions);
         let Some(step) = present else { return situation };
         let state = step.state.iter().filter(|_| compares_texts);
         state.fold(situation.observing(probe(&step.observation)), Self::state)

@@ -9,9 +9,7 @@ use std::sync::Arc;
 use crate::catalog::{Catalog, Dictionary, Record, Segment, read_scalar};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, GoalId, ObjectId, VectorId};
-use crate::format::segment::{
-    MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED,
-};
+use crate::format::segment::{MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED};
 use crate::types::{Episode, Input, Provenance, State, Step, Value, is_failure};
 
 /// A stored episode, as of the commit that it was found in. It keeps that commit's part of the file mapped,

@@ -10,8 +10,8 @@ use super::fields::{Kind, Request};
 use super::found::{Findings, Found};
 use crate::error::Result;
 use crate::{
-    Briefing, Continuation, EpisodeView, FacetScores, Gain, Plan, Precedent, Snapshot, Snippet, StepHit, StepView, Suggestion,
-    TextField, render_prompt,
+    Briefing, Continuation, EpisodeView, FacetScores, Gain, Plan, Precedent, Snapshot, Snippet, StepHit,
+    StepView, Suggestion, TextField, render_prompt,
 };
 
 /// How many of a suggestion's votes are shown, unless a request says.
@@ -167,7 +167,9 @@ impl Answer {
         let (results, prompt) = match kind {
             Kind::Advise => (Results::Precedents(briefing.precedents), Some(briefing.prompt)),
             Kind::Suggest => (Results::Actions(actions), None),
-            Kind::Next => (Results::Hits(hits), request.prompt.map(|budget| render_prompt(&continuations, budget))),
+            Kind::Next => {
+                (Results::Hits(hits), request.prompt.map(|budget| render_prompt(&continuations, budget)))
+            }
             _ => (Results::Hits(hits), None),
         };
         let plan = request.plan.and_then(|is_wanted| is_wanted.then_some(plan));

@@ -7,8 +7,8 @@ use crate::catalog::{Embeddings, Source};
 use crate::error::{Error, Result};
 use crate::query::{Runnable, answer_in_order};
 use crate::{
-    Advise, Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation, Snapshot,
-    Suggestions, TextSearch,
+    Advise, Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation,
+    Snapshot, Suggestions, TextSearch,
 };
 
 impl Snapshot {
@@ -136,16 +136,20 @@ impl<'q> AnyQuery<'q> {
             return Err(Error::invalid("the least score", "it is not a number"));
         }
         let query = match kind {
-            Kind::Advise => Typed::Advise(set!(common!(snapshot.advise(&request.with_recency(situation)?)), {
-                budget: request.budget, min_score: request.min_score, placeholders: request.placeholders, weights: weights,
-            })),
-            Kind::Next => Typed::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
-            Kind::Suggest => {
-                Typed::Suggest(set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }))
+            Kind::Advise => {
+                Typed::Advise(set!(common!(snapshot.advise(&request.with_recency(situation)?)), {
+                    budget: request.budget, min_score: request.min_score, placeholders: request.placeholders, weights: weights,
+                }))
             }
+            Kind::Next => Typed::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
+            Kind::Suggest => Typed::Suggest(
+                set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }),
+            ),
             Kind::Similar => {
-                let task =
-                    situation.facets.task.or(request.observation().filter(|it| matches!(it, Probe::Vector(_))));
+                let task = situation
+                    .facets
+                    .task
+                    .or(request.observation().filter(|it| matches!(it, Probe::Vector(_))));
                 Typed::Similar(common!(
                     snapshot.similar(task.ok_or_else(|| lacks("\"task\" or \"task_vector\""))?)
                 ))

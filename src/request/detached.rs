@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing};
 use crate::{
-    Briefing, Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit, StepView,
-    Suggestion, TextField, TextHit,
+    Briefing, Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit,
+    StepView, Suggestion, TextField, TextHit,
 };
 
 #[derive(Serialize, Deserialize)]

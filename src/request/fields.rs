@@ -226,4 +226,3 @@ impl From<Vec<f32>> for TextOrVector {
         Self::Vector(vector)
     }
 }
-

@@ -29,7 +29,8 @@ impl Scope {
     pub fn check(&self, place: impl ToString, key: &str, value: Option<&Value>) -> Result<()> {
         match self.0.get(key) {
             Some(own) if !value.is_some_and(|value| own.matches(value)) => {
-                let problem = format!("its {key:?} must be {:?}, to which this handle is scoped", own.to_string());
+                let problem =
+                    format!("its {key:?} must be {:?}, to which this handle is scoped", own.to_string());
                 Err(Error::Invalid { place: place.to_string(), problem })
             }
             _ => Ok(()),

@@ -130,7 +130,9 @@ impl Changes {
         match self.drafts.get(id) {
             Some(draft) => Ok((!draft.deleted).then_some(draft.serial)),
             None => match self.catalog.find(id)? {
-                head @ Some(_) if self.membership.admit(head)?.is_none() => Err(Error::DuplicateId { id: id.into() }),
+                head @ Some(_) if self.membership.admit(head)?.is_none() => {
+                    Err(Error::DuplicateId { id: id.into() })
+                }
                 head => Ok(head.map(|head| head.row.serial)),
             },
         }

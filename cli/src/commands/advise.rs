@@ -8,7 +8,7 @@ use crate::terminal::Output;
 /// Brief a language model: what worked in situations like yours, and what to avoid. It prints nothing if nothing is relevant
 #[derive(Args)]
 pub struct Advise {
-    /// The most bytes that the briefing may have [default: 1600]
+    /// The most bytes that the briefing may have [default: 1400]
     #[arg(long, value_name = "BYTES")]
     budget: Option<usize>,
     /// How many precedents to show, at most [default: 5]

@@ -5,8 +5,8 @@ use clap::Args;
 use episodb::{Database, Snapshot};
 use serde_json::json;
 
-use crate::scope::ReaderArgs;
 use crate::model::ModelArgs;
+use crate::scope::ReaderArgs;
 use crate::secrets::SecretArgs;
 use crate::terminal::{Output, count, escape, progress};
 

@@ -1,12 +1,11 @@
-
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use episodb::eval::{Accuracy, Actions, Epic, Query, Representation, Rewards};
 use indicatif::HumanCount;
 
-use crate::scope::ReaderArgs;
 use crate::names::one_of;
 use crate::query::{EngineArgs, WeightArgs};
+use crate::scope::ReaderArgs;
 use crate::states::{RuleArgs, ScoringArgs};
 use crate::terminal::{Output, count, progress};
 

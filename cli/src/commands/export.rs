@@ -10,8 +10,8 @@ use serde_json::json;
 
 use crate::filter::FilterArgs;
 use crate::input;
-use crate::scope::ReaderArgs;
 use crate::names::one_of;
+use crate::scope::ReaderArgs;
 use crate::terminal::{Output, count, progress};
 
 /// Write episodes as native JSON Lines or Parquet, which `import` turns into the same database, or as chats to train on

@@ -107,7 +107,8 @@ impl Import {
             return self.preview(&self.read(files, out)?, out);
         }
         // If there is no database to look at, opening it to write will say why.
-        let stored = Database::open_read_only(&self.database.path).and_then(|database| self.scope.confine(&database)?.snapshot());
+        let stored = Database::open_read_only(&self.database.path)
+            .and_then(|database| self.scope.confine(&database)?.snapshot());
         let files = stored.into_iter().fold(files, |files, stored| files.since(&stored));
         if self.watch {
             return self.watch(files, out);
@@ -119,7 +120,8 @@ impl Import {
     /// The database is open only while there is something to store.
     fn watch(&self, files: Files, out: &mut Output) -> Result<()> {
         ensure!(self.files.iter().all(|path| path != "-"), "standard input cannot be watched");
-        let report = |summary: &Summary, episodes| self.report(summary, episodes, out).and_then(|()| Ok(out.flush()?));
+        let report =
+            |summary: &Summary, episodes| self.report(summary, episodes, out).and_then(|()| Ok(out.flush()?));
         keep_importing(files.watch(&self.files), |files| self.store(files), report)
     }
 

@@ -44,7 +44,8 @@ impl Mcp {
         for path in &self.watch {
             fs::metadata(path).with_context(|| format!("cannot watch {}", path.display()))?;
         }
-        let (options, path) = (self.database.options().models(self.model.models().builtin_by_default()), &self.database.path);
+        let (options, path) =
+            (self.database.options().models(self.model.models().builtin_by_default()), &self.database.path);
         let opened = if self.read_only { options.open_read_only(path) } else { options.open_or_create(path) };
         self.scope.confine(&opened?)?.close_after(|database| {
             if !self.watch.is_empty() {
@@ -52,10 +53,14 @@ impl Mcp {
                 thread::spawn(move || {
                     // The tools still work, on what has been imported.
                     let Err(error) = watch(&database, paths, secrets) else { return };
-                    progress::remark(format_args!("error: no longer watching: {}", escape(&format!("{error:#}"))));
+                    progress::remark(format_args!(
+                        "error: no longer watching: {}",
+                        escape(&format!("{error:#}"))
+                    ));
                 });
             }
-            Memory { database: database.clone(), secrets, placeholders: !self.no_placeholders }.serve(self.read_only)
+            Memory { database: database.clone(), secrets, placeholders: !self.no_placeholders }
+                .serve(self.read_only)
         })
     }
 }
@@ -63,7 +68,11 @@ impl Mcp {
 fn watch(database: &Database, paths: Vec<PathBuf>, secrets: Secrets) -> Result<()> {
     let report = |summary: &Summary, ()| {
         summary.notes.iter().for_each(|note| progress::remark(format_args!("note: {}", escape(note))));
-        progress::remark(format_args!("Imported {}, and extended {}.", count(summary.episodes, "episode"), summary.extended));
+        progress::remark(format_args!(
+            "Imported {}, and extended {}.",
+            count(summary.episodes, "episode"),
+            summary.extended
+        ));
         Ok(())
     };
     let watch = Import::new().secrets(secrets).since(&database.snapshot()?).watch(paths);

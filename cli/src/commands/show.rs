@@ -1,8 +1,8 @@
-use std::io::Write;
 use anyhow::Result;
 use clap::Args;
 use episodb::import::format_time;
 use episodb::request::{Episode, Step};
+use std::io::Write;
 
 use crate::scope::ReaderArgs;
 use crate::states::{write_changes, write_objects};

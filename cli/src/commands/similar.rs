@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::{ArgGroup, Args};
 use episodb::request::{Kind, Request, TextOrVector};
 
-use crate::{input, numbers};
 use crate::query::{QueryArgs, text_or_vector};
 use crate::terminal::Output;
+use crate::{input, numbers};
 
 /// Find the episodes with the nearest tasks, and show their trajectories
 #[derive(Args)]

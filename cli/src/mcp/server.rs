@@ -70,9 +70,13 @@ impl Server {
 
 impl Server {
     /// An error is the tool's result, so that the model sees it. A write may wait, so the work gets a thread.
-    async fn run(&self, work: impl FnOnce(&Memory) -> Result<String> + Send + 'static) -> Result<String, String> {
+    async fn run(
+        &self,
+        work: impl FnOnce(&Memory) -> Result<String> + Send + 'static,
+    ) -> Result<String, String> {
         let memory = self.memory.clone();
-        let done = tokio::task::spawn_blocking(move || work(&memory)).await.map_err(|error| error.to_string())?;
+        let done =
+            tokio::task::spawn_blocking(move || work(&memory)).await.map_err(|error| error.to_string())?;
         done.map_err(|error| {
             let advice = match ErrorKind::of(&*error) {
                 Some(ErrorKind::Busy) => "; try again in a moment",

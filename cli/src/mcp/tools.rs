@@ -22,7 +22,12 @@ pub struct Memory {
 }
 
 fn checked(budget: usize) -> Result<usize> {
-    ensure!(BUDGETS.contains(&budget), "`budget` must be from {} to {} bytes", BUDGETS.start(), BUDGETS.end());
+    ensure!(
+        BUDGETS.contains(&budget),
+        "`budget` must be from {} to {} bytes",
+        BUDGETS.start(),
+        BUDGETS.end()
+    );
     Ok(budget)
 }
 
@@ -45,14 +50,19 @@ impl Memory {
         let snapshot = self.database.snapshot()?;
         loop {
             let answer = snapshot.answer(Kind::Advise, &request)?;
-            let (Some(prompt), Results::Precedents(precedents)) = (answer.prompt, answer.results) else { bail!("there is no briefing") };
+            let (Some(prompt), Results::Precedents(precedents)) = (answer.prompt, answer.results) else {
+                bail!("there is no briefing")
+            };
             if precedents.is_empty() {
                 return Ok("Nothing like this is remembered. `search` finds single words.".into());
             }
             let places = precedents.iter().map(|it| format!("{} step {}", json!(it.episode), it.step));
             let sources = format!("To `show`, in that order: {}\n", Vec::from_iter(places).join(", "));
             // The sources count toward a budget that the caller has set.
-            match (budget.map_or(0, |budget| (prompt.len() + sources.len()).saturating_sub(budget)), &mut request.budget) {
+            match (
+                budget.map_or(0, |budget| (prompt.len() + sources.len()).saturating_sub(budget)),
+                &mut request.budget,
+            ) {
                 (excess @ 1.., Some(budget)) => *budget = prompt.len().saturating_sub(excess),
                 _ => return Ok(prompt + &sources),
             }
@@ -71,13 +81,18 @@ impl Memory {
 
     pub(super) fn show(&self, Show { episode, step, budget }: Show) -> Result<String> {
         let found = self.database.snapshot()?.episode(&episode)?;
-        let found = found.with_context(|| format!("there is no episode {episode:?}: take an id from `advise` or `search`"))?;
+        let found = found.with_context(|| {
+            format!("there is no episode {episode:?}: take an id from `advise` or `search`")
+        })?;
         Ok(render_episode(&found, step, checked(budget.unwrap_or(BUDGET))?)?)
     }
 
     pub(super) fn record(&self, Record { task, steps, messages, outcome, id }: Record) -> Result<String> {
         // Higher outcomes would make all the others look like part successes.
-        ensure!(outcome.is_none_or(|outcome| (0.0..=1.0).contains(&outcome)), "`outcome` must be from 0 to 1");
+        ensure!(
+            outcome.is_none_or(|outcome| (0.0..=1.0).contains(&outcome)),
+            "`outcome` must be from 0 to 1"
+        );
         let id = id.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
         match (task.filter(|task| !task.trim().is_empty()), steps.is_empty(), messages) {
             (None, true, Some(messages)) => {
@@ -85,7 +100,8 @@ impl Memory {
                 self.database.remember(&id, outcome.into_iter().fold(conversation, Conversation::outcome))?;
             }
             (Some(task), false, None) => {
-                let mut episode = self.database.record_with(Episode::new(&id).task(task), self.secrets.clone())?;
+                let mut episode =
+                    self.database.record_with(Episode::new(&id).task(task), self.secrets.clone())?;
                 for step in steps {
                     ensure!(!step.action.trim().is_empty(), "each of the `steps` needs an `action`");
                     episode.act(step.action)?;

@@ -14,7 +14,8 @@ use crate::{Episode, Value};
 const KEPT_GROUPS: &[&str] = &["metadata", "meta"];
 /// The same for every episode, and long.
 const PROMPTS: &[&str] = &["system", "system_prompt", "tools", "functions"];
-const SYSTEM_PROMPTS: &[&str] = &["system", "system_prompt", "instructions", "systemInstruction", "system_instruction"];
+const SYSTEM_PROMPTS: &[&str] =
+    &["system", "system_prompt", "instructions", "systemInstruction", "system_instruction"];
 const TOOL_LISTS: &[&str] = &["tools", "functions", "agent.tool_definitions"];
 const REQUESTS: &[&str] = &["", "request.", "body."];
 const PLACEHOLDERS: &[&str] =
@@ -40,16 +41,21 @@ pub(super) fn entry(record: &Object, used: &[&str], context: &Context, episode: 
 /// The system prompt and the tools' definitions, where a record or a logged request has them beside its messages.
 fn prompts(record: &Object) -> Parsed<Vec<(String, Value)>> {
     let find = |names: &[&str]| {
-        let paths = REQUESTS.iter().flat_map(|request| names.iter().map(move |name| format!("{request}{name}")));
+        let paths =
+            REQUESTS.iter().flat_map(|request| names.iter().map(move |name| format!("{request}{name}")));
         paths.filter_map(|path| record.value(&path)).find(|value| !value.is_hollow())
     };
     // Gemini's instruction is a message.
-    let parts = |prompt| Json::object(prompt).ok().and_then(|message| message.value("parts")).unwrap_or(prompt);
+    let parts =
+        |prompt| Json::object(prompt).ok().and_then(|message| message.value("parts")).unwrap_or(prompt);
     let system = find(SYSTEM_PROMPTS).map(parts).map(content::text).transpose()?;
     // The order of a schema's fields is part of what a model sees.
-    let tools = find(TOOL_LISTS).map(|tools| tools.unquoted(|tools| Ok(tools.value()?.to_string()))).transpose()?;
+    let tools =
+        find(TOOL_LISTS).map(|tools| tools.unquoted(|tools| Ok(tools.value()?.to_string()))).transpose()?;
     let kept = [(SYSTEM_PROMPT, system), (TOOLS, tools)].into_iter();
-    Ok(kept.filter_map(|(key, text)| Some((key.to_owned(), text.filter(|text| !text.is_empty())?.into()))).collect())
+    Ok(kept
+        .filter_map(|(key, text)| Some((key.to_owned(), text.filter(|text| !text.is_empty())?.into())))
+        .collect())
 }
 
 /// Adds the outcome and the start time that `record` gives.
