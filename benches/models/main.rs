@@ -1,8 +1,9 @@
 //! The built-in model beside MiniLM, in one run: the figures of "Models" in `docs/performance.md`.
 //!
-//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy]`. It reads the public trajectories.
+//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy] [advice]`. It reads the public trajectories.
 
 mod accuracy;
+mod advice;
 mod speed;
 mod threads;
 
@@ -28,6 +29,9 @@ fn main() -> Outcome {
     }
     if is_wanted("threads") {
         threads::run(&models)?;
+    }
+    if is_wanted("advice") {
+        advice::run()?;
     }
     if is_wanted("accuracy") {
         accuracy::run(&models)?;

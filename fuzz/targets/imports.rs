@@ -1,9 +1,9 @@
-//! Any bytes as a trajectory file, as a state, as a tool's result and as a file of queries.
+//! Any bytes as a trajectory file, as a conversation, as a state, as a tool's result and as a file of queries.
 #![no_main]
 
-use episodb::import::{ImportError, ToolResults, read_state};
+use episodb::import::{ImportError, ToolResults, export_chats, read_state};
 use episodb::request::read_requests;
-use episodb::{Database, State};
+use episodb::{Conversation, Database, Filter, Situation, State};
 use episodb_fuzz::{fixtures, import_twice, seed_corpus};
 use episodb_testkit::WordEmbedder;
 
@@ -26,6 +26,23 @@ libfuzzer_sys::fuzz_target!(
             let _ = [&state, &halved].map(|state| scorer.explain(state));
         }
         let _ = ToolResults::fold(&State::new(), r#"get_order {"id": 1}"#, &String::from_utf8_lossy(bytes));
+        if let Ok(conversation) = Conversation::from_json(&String::from_utf8_lossy(bytes)) {
+            brief(conversation);
+        }
         let _ = read_requests("input", bytes, |_| Ok::<_, ImportError>(()));
     }
 );
+
+/// Stores a conversation, and is briefed on each of its steps.
+fn brief(conversation: Conversation) {
+    let memory = Database::in_memory().and_then(|memory| memory.with_embedder(WordEmbedder(8))).unwrap();
+    if memory.remember("chat", conversation.clone().finished()).is_ok() {
+        memory.remember("chat", conversation.clone()).unwrap();
+        let snapshot = memory.snapshot().unwrap();
+        for seen in conversation.episode().steps.iter().take(8).flat_map(|step| &step.observation.text) {
+            let briefing = snapshot.advise(&Situation::new().task("go").observing(seen)).min_score(0.0).budget(900).run();
+            assert!(briefing.unwrap().prompt.len() <= 900);
+        }
+        export_chats(&snapshot, &Filter::new(), std::io::sink()).unwrap();
+    }
+}

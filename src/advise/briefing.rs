@@ -239,16 +239,18 @@ fn exchange(gist: &mut Gist, call: &Call, width: usize, matters: Matters, used: 
     let is_talk = call.is_reply() || result.is_some_and(|result| result.trim().is_empty());
     let shown = gist.call(&call.exchange, if is_talk { width * 2 / 3 } else { width }, matters);
     match result.filter(|_| !is_talk && !is_shared) {
-        Some(result) => format!("{shown} -> {}", gist.news(result, call.seen, width * 3 / 5, &in_result(text, used))),
+        Some(result) => {
+            format!("{shown} -> {}", gist.news(result, call.seen, width * 3 / 5, &in_result(text, used)))
+        }
         None => shown,
     }
 }
 
 /// The texts that `calls` pass to their tools, if they look like ids or names.
 fn arguments<'a>(calls: impl Iterator<Item = &'a Call<'a>>) -> Vec<&'a str> {
-    let mut texts = Vec::new();
+    let mut texts = Vec::<&str>::new();
     for call in calls.filter(|call| !call.is_reply()) {
-        for_each_field(call.exchange.text, |_, value| texts.push(value));
+        for_each_field(call.exchange.text, |_, values| texts.extend(values));
     }
     texts.retain(|text| {
         text.len() >= LEAST_USED_BYTES

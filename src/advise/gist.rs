@@ -3,7 +3,7 @@
 //! A text stands between quotes, and JSON is written anew from its values. So nothing stored can end a line, or pass
 //! for the words around it.
 
-use super::personal::{is_particular, is_particular_inside, role_by_shape};
+use super::personal::{are_ids, is_particular, is_particular_inside};
 use super::placeholders::Placeholders;
 use crate::Secrets;
 use crate::conversation::exchange::Exchange;
@@ -90,8 +90,12 @@ impl Gist<'_> {
     pub fn news(&mut self, text: &str, before: &str, bytes: usize, matters: Matters) -> String {
         let shared = text.bytes().zip(before.bytes()).take_while(|(one, other)| one == other).count();
         // Keep a shared word, so that what follows it is not taken for the start of a sentence.
-        let start = text[..text.floor_char_boundary(shared)].rmatch_indices([' ', '\n']).nth(1).map_or(0, |(at, _)| at);
-        let is_worth_it = start > bytes / 2 && shared < text.len() && text.len() > bytes && !text.starts_with(['{', '[']);
+        let start = text[..text.floor_char_boundary(shared)]
+            .rmatch_indices([' ', '\n'])
+            .nth(1)
+            .map_or(0, |(at, _)| at);
+        let is_worth_it =
+            start > bytes / 2 && shared < text.len() && text.len() > bytes && !text.starts_with(['{', '[']);
         // A secret may lie across the cut.
         match is_worth_it && Secrets::new().mask(text) == text {
             true => format!("…{}", self.result(&text[start..], bytes, matters)),
@@ -144,11 +148,9 @@ impl Gist<'_> {
     /// Starts from the first item that matters, and says how many are left out.
     fn list(&mut self, list: Json, bytes: usize, place: Place) -> String {
         let items = list.list(Ok).unwrap_or_default();
-        // Where most ids have a digit, some have none.
-        let is_id = |item: &Json| {
-            item.kind() == Kind::Text && role_by_shape(item.source().trim_matches('"')).is_some()
-        };
-        let has_ids = items.iter().all(|item| !item.source().contains(' ')) && items.iter().any(is_id);
+        let texts =
+            items.iter().filter(|item| item.kind() == Kind::Text).map(|item| item.source().trim_matches('"'));
+        let has_ids = are_ids(&Vec::from_iter(texts));
         let inner = Place { is_marked: place.is_marked || has_ids, depth: place.depth + 1, ..place };
         let is_long = list.source().len() > bytes;
         let first = items

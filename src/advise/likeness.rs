@@ -9,7 +9,7 @@ const BYTES: usize = 400;
 /// The least overlap of the words of two calls that are near-identical.
 const SAME_CALL: f32 = 0.75;
 
-/// The distinct words of a text that have no digit, in order.
+/// The distinct words of a text that have several letters and no digit, in order.
 #[derive(Default)]
 pub(super) struct Wording(Vec<TermKey>);
 
@@ -17,7 +17,9 @@ impl Wording {
     pub fn of(text: &str) -> Self {
         let mut words = Vec::new();
         for_each_word(&text[..text.floor_char_boundary(BYTES)], |word| {
-            words.extend((!word.folded.iter().any(u8::is_ascii_digit)).then(|| word.key()));
+            words.extend(
+                (word.folded.len() > 1 && !word.folded.iter().any(u8::is_ascii_digit)).then(|| word.key()),
+            );
         });
         words.sort_unstable();
         words.dedup();

@@ -74,7 +74,7 @@ const COMMON: &str = "a access after all allowed already am an and any are argum
     before but buy by can cannot card class code conflict connection could credit date dear december denied details do does \
     done error exceeded exists expired failed february file for forbidden found friday from gateway gift good has have hello \
     here hey hi how id if in insufficient internal invalid is it its january july let limit many march may method missing \
-    monday mr mrs ms must my name new next no not november now number october of ok okay on or order our out page \
+    monday dr mr mrs ms must my name new next no not november now number october of ok okay on or order our out page \
     payment permission please rate refund request requests required saturday search september server service sorry status \
     success sunday sure thank thanks that the there these this thursday timeout to too total true false none tuesday type \
     unauthorized unavailable unknown user value warning we wednesday what when where which why will with would yes you your \
@@ -160,21 +160,33 @@ pub(super) fn is_common(word: &str) -> bool {
     COMMON.split(' ').any(|common| common.eq_ignore_ascii_case(word))
 }
 
-/// Calls `visit` with each key of the JSON in `text` that holds a text or a number, and that value as it is written.
-/// It parses nothing, since it must go through whole episodes in microseconds.
-pub(super) fn for_each_field<'t>(text: &'t str, mut visit: impl FnMut(&'t str, &'t str)) {
-    let mut strings = text.split('"').skip(1).peekable();
-    while let Some(key) = strings.next() {
-        let Some(rest) = strings.peek().and_then(|between| between.strip_prefix(':')) else { continue };
-        let number = rest.trim_start().split(|char: char| !char.is_ascii_digit()).next().unwrap_or_default();
-        let value = if rest.trim_start_matches([' ', '[', '\\']).is_empty() {
-            strings.nth(1).unwrap_or_default()
-        } else {
-            number
+/// Calls `visit` with each key of the JSON in `text` that holds a number, a text or a list of texts, and with those as
+/// they are written. It parses nothing, since it must go through whole episodes in microseconds.
+pub(super) fn for_each_field<'t>(text: &'t str, mut visit: impl FnMut(&'t str, &[&'t str])) {
+    // In JSON that is inside a text, a backslash stands before each quote.
+    let (mut parts, mut values) =
+        (text.split('"').map(|part| part.trim_end_matches('\\')).peekable(), Vec::new());
+    while let Some(key) = parts.next() {
+        let Some(rest) = parts.peek().and_then(|between| between.strip_prefix(':')).map(str::trim) else {
+            continue;
         };
-        if !value.is_empty() {
-            // In JSON that is inside a text, a backslash stands before each quote.
-            visit(key.trim_end_matches('\\'), value.trim_end_matches('\\'));
+        values.clear();
+        match rest {
+            "" => values.extend(parts.nth(1)),
+            "[" => {
+                values.extend(parts.nth(1));
+                while parts.next_if(|between| between.trim() == ",").is_some() {
+                    values.extend(parts.next());
+                }
+            }
+            _ => values
+                .extend(rest.split(|char: char| !char.is_ascii_digit()).next().filter(|it| !it.is_empty())),
         }
+        visit(key, &values);
     }
+}
+
+/// Whether the items of a list are ids. Where most have a digit, some have none.
+pub(super) fn are_ids(items: &[&str]) -> bool {
+    items.iter().all(|item| !item.contains(' ')) && items.iter().any(|item| role_by_shape(item).is_some())
 }

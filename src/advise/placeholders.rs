@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::personal::{for_each_field, is_common, is_particular, may_be_name, role_by_shape};
+use super::personal::{are_ids, for_each_field, is_common, is_particular, may_be_name, role_by_shape};
+use crate::EpisodeView;
 use crate::error::Result;
-use crate::{EpisodeView, StepView};
 
 /// How many steps at an episode's start, and on each side of what is shown, are looked through for values.
 const STEPS: usize = 32;
@@ -50,18 +50,21 @@ impl<'a> Placeholders<'a> {
         let mut placeholders =
             Self { present, roles: HashMap::new(), unspaced: Vec::new(), replaced: Vec::new() };
         let near = position.saturating_sub(STEPS).max(STEPS)..position.saturating_add(STEPS);
-        let (steps, mut keys) = ([episode.steps_in(0..STEPS)?, episode.steps_in(near)?].concat(), Vec::new());
-        for text in steps.iter().flat_map(|step| [StepView::action(step), step.observation()]).flatten() {
-            for_each_field(&text[..text.floor_char_boundary(TEXT_BYTES)], |key, value| {
-                let known = keys.iter().find(|(known, _)| *known == key).map(|&(_, verdict)| verdict);
-                if known.unwrap_or_else(|| {
-                    keys.push((key, is_particular(key)));
-                    keys[keys.len() - 1].1
-                }) {
-                    placeholders.learn(key, value);
+        let steps = [episode.steps_in(0..STEPS)?, episode.steps_in(near)?].concat();
+        let (mut keys, mut lists) = (Vec::<(&str, bool)>::new(), Vec::new());
+        for text in steps.iter().flat_map(|step| [step.action(), step.observation()]).flatten() {
+            for_each_field(&text[..text.floor_char_boundary(TEXT_BYTES)], |key, values| {
+                let index = keys.iter().position(|&(known, _)| known == key).unwrap_or(keys.len());
+                keys.extend((index == keys.len()).then(|| (key, is_particular(key))));
+                if keys[index].1 {
+                    values.iter().for_each(|value| placeholders.learn(key, value));
+                } else if values.len() > 1 && are_ids(values) {
+                    lists.extend(values.iter().map(|&value| (key, value)));
                 }
             });
         }
+        // `order_id` is a better name for one than `orders` is.
+        lists.into_iter().for_each(|(key, value)| placeholders.learn(key, value));
         for (key, value) in episode.metadata()?.into_iter().filter(|(key, _)| is_particular(key)) {
             // A small number is as likely a count.
             Some(value.to_string())
@@ -130,7 +133,8 @@ impl<'a> Placeholders<'a> {
         let lower = token.to_lowercase();
         let is_home = ["/home/", "/Users/", "\\Users\\"].iter().any(|folder| before.ends_with(folder));
         let is_numbered = before.ends_with('#') && token.contains(|char: char| char.is_ascii_digit());
-        let by_place = || is_home.then_some("user").or(is_numbered.then_some("id"));
+        let by_place =
+            || is_home.then_some("user").or((is_numbered || is_code(token, before)).then_some("id"));
         let is_name = || may_be_name(token) && stands_as_name(before, after) && !self.present.has(&lower);
         let guess = || role_by_shape(token).or_else(by_place).or_else(|| is_name().then_some("name"));
         self.roles.get(&lower).cloned().or_else(|| guess().map(str::to_owned))
@@ -140,8 +144,9 @@ impl<'a> Placeholders<'a> {
         let role = String::from_iter(
             role.chars().filter(|&char| char.is_alphanumeric() || char == '_').take(ROLE_CHARS),
         );
-        let index = self.replaced.iter().position(|(known, _)| known == value).unwrap_or_else(|| {
-            self.replaced.push((value.to_owned(), role));
+        let value = value.to_lowercase();
+        let index = self.replaced.iter().position(|(known, _)| *known == value).unwrap_or_else(|| {
+            self.replaced.push((value, role));
             self.replaced.len() - 1
         });
         let role = &self.replaced[index].1;
@@ -150,6 +155,14 @@ impl<'a> Placeholders<'a> {
             earlier => format!("<{role} {}>", earlier + 1),
         }
     }
+}
+
+/// Whether a word in capitals is introduced as an id, as in `my booking code is KANBUX`.
+fn is_code(token: &str, before: &str) -> bool {
+    let introduces = |word: &str| is_particular(word) || word.eq_ignore_ascii_case("code");
+    token.len() > 4
+        && token.bytes().all(|byte| byte.is_ascii_uppercase())
+        && before.rsplit(' ').take(5).any(introduces)
 }
 
 /// Whether a word's capital is not explained by its beginning a sentence, or being part of a label.

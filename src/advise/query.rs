@@ -252,7 +252,8 @@ impl Runnable<Briefing> for Advise<'_> {
         let (present, full_outcome) =
             (self.placeholders.then(|| self.present()), self.snapshot.full_outcome()?);
         Ok(vec![
-            Writer { budget: self.budget, present: present.as_ref(), task, error, full_outcome }.write(&lessons)?,
+            Writer { budget: self.budget, present: present.as_ref(), task, error, full_outcome }
+                .write(&lessons)?,
         ])
     }
 }

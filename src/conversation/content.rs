@@ -2,6 +2,7 @@
 
 use serde_json::value::RawValue;
 
+use super::reply::call_id;
 use super::{Call, Context, after, joined};
 use crate::json::{Json, Kind, Object, Parsed, same_name};
 
@@ -38,8 +39,10 @@ const BOOKKEEPING: &[&str] = &[
     "source",
     "source_url",
     "source_document",
+    "opaque",
 ];
-const CALL_IDS: &[&str] = &["tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "call_id", "id"];
+const CALL_IDS: &[&str] =
+    &["tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "call_id", "call", "id"];
 
 /// A part of a message's content.
 pub(super) enum Block {
@@ -159,17 +162,20 @@ impl<'a> Part<'a> {
             "executable_code" => Block::Call(Call::new(None, "code_execution", self.wrapped)?),
             // Inspect's block for a tool that the provider runs.
             "tool_use" if body.has("result") => answered(body, None)?,
-            _ if is_any(&["tool_use", "tool_call", "function_call"]) => Block::Call(Call::of(body)?),
+            _ if is_any(&["tool_use", "tool_call", "toolcall", "function_call"]) => {
+                Block::Call(Call::of(body)?)
+            }
             "retry_prompt" => Block::Result { call: body.text(CALL_IDS), text: failed(content()?) },
             _ if is_any(&[
                 "tool_result",
+                "toolresult",
                 "tool_return",
                 "call_response",
                 "function_response",
                 "execution_result",
             ]) =>
             {
-                Block::Result { call: body.any(CALL_IDS, Json::name)?, text: result(body)? }
+                Block::Result { call: body.any(CALL_IDS, call_id)?, text: result(body)? }
             }
             _ => match self.shown()? {
                 Some(text) => Block::Text(text),
@@ -185,7 +191,7 @@ impl<'a> Part<'a> {
     /// The text of a block that holds one. Images and the like leave only their kind, in brackets.
     fn shown(&self) -> Parsed<Option<String>> {
         let Self { kind, fields, wrapped } = self;
-        if let Some(json) = wrapped.filter(|_| kind == "json") {
+        if let Some(json) = wrapped.or_else(|| fields.value("value")).filter(|_| kind == "json") {
             return json.words().map(Some);
         }
         if (kind.ends_with("text") || kind == "refusal") && (fields.has("text") || fields.has("refusal")) {

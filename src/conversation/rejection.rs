@@ -46,7 +46,8 @@ pub(crate) fn is_rejection(result: &str) -> bool {
     }
     // Further down, an error may be what a file or a log was read for.
     let first = first_line(result);
-    let is_prose = first.starts_with(|char: char| char.is_alphanumeric() || char == '<' || char == '/');
+    let is_prose = first.starts_with(|char: char| char.is_alphanumeric() || char == '<')
+        || first.strip_prefix('/').is_some_and(|path| path.starts_with(char::is_alphabetic));
     exit_code(first).map_or_else(|| is_prose && tells_of_failure(first), |code| code != 0)
 }
 

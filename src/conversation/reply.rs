@@ -38,7 +38,7 @@ impl Call {
 
     /// A call as a provider, a framework or a chat template writes it.
     pub(crate) fn of(call: &Object) -> Parsed<Self> {
-        let id = call.any(&["call_id", "toolUseId", "toolCallId", "tool_call_id", "id"], Json::name)?;
+        let id = call.any(&["call_id", "toolUseId", "toolCallId", "tool_call_id", "id"], call_id)?;
         let read = |call: &Object| {
             let arguments =
                 call.any(&["arguments", "input", "args", "parameters", "server_tool_call"], Ok)?;
@@ -58,6 +58,11 @@ impl Call {
             _ => Self::read(calls).map(|call| vec![call]),
         })
     }
+}
+
+/// Rig says with an id who issued it, as in `{"provider": "call_1"}`.
+pub(super) fn call_id(id: Json) -> Parsed<String> {
+    if id.kind() == Kind::Object { Ok(id.canonical()) } else { id.name() }
 }
 
 pub(crate) fn respond(text: &str) -> String {

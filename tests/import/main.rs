@@ -1,16 +1,19 @@
 //! Trajectory files in and out, through the library.
 
+mod advice;
 mod agents;
 mod blocks;
 mod chat;
 mod coding_agents;
 mod common;
+mod conversations;
 mod damage;
 mod files;
 mod frameworks;
 mod growth;
 mod native;
 mod outcomes;
+mod placeholders;
 mod preambles;
 mod react;
 mod react_logs;
@@ -24,4 +27,5 @@ mod tables;
 mod times;
 mod tool_results;
 mod traces;
+mod training;
 mod workload;

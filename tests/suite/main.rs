@@ -21,6 +21,7 @@ mod prompt;
 mod query_cache;
 mod ranking;
 mod recorder;
+mod scopes;
 mod spy;
 mod states;
 mod strict;

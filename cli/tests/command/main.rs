@@ -2,6 +2,7 @@
 // They are written in the Unix shell.
 #![cfg(unix)]
 
+mod advise;
 mod agent_logs;
 mod browser;
 mod eval_reward;
@@ -15,6 +16,7 @@ mod mock;
 mod models;
 mod new_files;
 mod queries;
+mod real_advice;
 mod real_data;
 mod real_logs;
 mod real_rewards;

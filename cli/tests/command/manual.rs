@@ -27,6 +27,7 @@ fn furnished() -> Sandbox {
         sandbox.write(&format!("{name}.jsonl"), EPISODE.replace("monday", id));
     }
     sandbox.write("steps.csv", "episode,action,observation\ncsv,knock,Nobody answers.\n");
+    sandbox.write("chat.json", r#"[{"role":"user","content":"kettle is hot"}]"#);
     sandbox.write("now.json", r#"{"kettle":{"heat":"cold"}}"#);
     sandbox.write("goal.json", r#"{"kettle":{"heat":"hot"}}"#);
     sandbox.write("moves.jsonl", r#"{"id":"heat it","state":{"kettle":{"heat":"hot"}}}"#);
