@@ -4,10 +4,10 @@ use super::lesson::{Content, Lesson, Link};
 use super::likeness::Wording;
 use super::run::{Call, Run};
 
-/// The most calls in the best chain, replies aside, and in each of the others.
-const CALLS: [usize; 2] = [4, 2];
-/// Two chains are near-identical if this many of their first calls are.
-const COMPARED: usize = 2;
+/// The most calls in a chain, replies aside.
+const CALLS: usize = 4;
+/// How many of them are shown of each chain after the best, if that tells it from the others.
+const FEW_CALLS: usize = 2;
 /// The least overlap of the words of two replies that say the same.
 const SAME_REPLY: f32 = 0.5;
 
@@ -17,8 +17,8 @@ pub(super) fn chains<'r, 'a>(runs: &'r [Run<'a>], rejected: Option<&str>) -> Vec
     for run in runs.iter().filter(|run| !run.episode.failed()) {
         let last = run.calls[..run.behind].iter().rposition(|call| Some(call.exchange.tool) == rejected);
         // What followed the tool's success is of no use yet, but the call that succeeded is.
-        let chain = chain(&run.calls[last.unwrap_or(run.behind)..], CALLS[lessons.len().min(1)]);
-        let Some(&(call, _)) = chain.first() else { continue };
+        let chain = chain(&run.calls[last.unwrap_or(run.behind)..]);
+        let Some(&Link { call, .. }) = chain.first() else { continue };
         let ending = |run: &Run| (run.episode.is_finished(), run.episode.outcome());
         match lessons.iter_mut().find(|lesson| is_repeat(chain_of(lesson), &chain)) {
             Some(lesson) => lesson.count += usize::from(ending(lesson.run) == ending(run)),
@@ -26,19 +26,25 @@ pub(super) fn chains<'r, 'a>(runs: &'r [Run<'a>], rejected: Option<&str>) -> Vec
         }
     }
     // After the best, a chain that opens with a call not yet shown tells most.
-    let is_new = |index: usize| {
-        let shown = || lessons[..index].iter().flat_map(|lesson| calls(chain_of(lesson)));
-        index == 0
-            || calls(chain_of(&lessons[index]))
-                .next()
-                .is_some_and(|first| !shown().any(|call| call.is_like(first)))
-    };
-    let mut ranked = Vec::from_iter(Vec::from_iter((0..lessons.len()).map(is_new)).into_iter().zip(lessons));
-    ranked.sort_by_key(|&(is_new, _)| !is_new);
-    ranked.into_iter().map(|(_, lesson)| lesson).collect()
+    let (mut novel, mut others) = (Vec::<Lesson>::new(), Vec::new());
+    for mut lesson in lessons {
+        let is_shown = |call: &Call| {
+            novel.iter().flat_map(|shown| calls(chain_of(shown))).any(|shown| shown.agrees(call))
+        };
+        let is_novel =
+            novel.is_empty() || calls(chain_of(&lesson)).next().is_some_and(|first| !is_shown(first));
+        if let Content::Chain(chain) = &mut lesson.content
+            && is_novel
+            && !novel.is_empty()
+        {
+            chain.truncate(FEW_CALLS + usize::from(chain[0].call.is_reply()));
+        }
+        if is_novel { novel.push(lesson) } else { others.push(lesson) }
+    }
+    novel.into_iter().chain(others).collect()
 }
 
-fn chain<'r, 'a>(ahead: &'r [Call<'a>], most: usize) -> Vec<Link<'r, 'a>> {
+fn chain<'r, 'a>(ahead: &'r [Call<'a>]) -> Vec<Link<'r, 'a>> {
     let (mut chain, mut resumes) = (Vec::<Link>::new(), 0);
     for (index, call) in ahead.iter().enumerate() {
         if index < resumes {
@@ -55,11 +61,17 @@ fn chain<'r, 'a>(ahead: &'r [Call<'a>], most: usize) -> Vec<Link<'r, 'a>> {
                     break;
                 }
             }
-            // A reply that comes first says to ask before acting. Later ones are long, and say little.
+            // A reply that comes first says what to ask. Later ones are long, and only marked.
             _ if !call.was_accepted() || call.is_reply() && index > 0 => {}
-            Some((last, times)) if last.is_like(call) => *times += 1,
-            _ if length == most => break,
-            _ => chain.push((call, 1)),
+            Some(last) if last.call.agrees(call) => last.repeats += 1,
+            _ if length == CALLS => break,
+            last => {
+                let since =
+                    last.filter(|last| !last.call.is_reply()).map_or(usize::MAX, |last| last.call.position);
+                let follows_reply =
+                    ahead[..index].iter().any(|earlier| earlier.is_reply() && earlier.position > since);
+                chain.push(Link { call, repeats: 0, follows_reply });
+            }
         }
     }
     chain
@@ -70,14 +82,14 @@ fn chain_of<'l, 'r, 'a>(lesson: &'l Lesson<'r, 'a>) -> &'l [Link<'r, 'a>] {
 }
 
 fn calls<'c, 'r, 'a>(chain: &'c [Link<'r, 'a>]) -> impl Iterator<Item = &'r Call<'a>> + 'c {
-    chain.iter().map(|&(call, _)| call).filter(|call| !call.is_reply())
+    chain.iter().map(|link| link.call).filter(|call| !call.is_reply())
 }
 
 fn is_repeat(shown: &[Link], chain: &[Link]) -> bool {
-    let said = |chain: &[Link]| Wording::of(chain[0].0.exchange.text);
+    let said = |chain: &[Link]| Wording::of(chain[0].call.exchange.text);
     match [shown, chain].map(|chain| calls(chain).next().is_some()) {
-        [true, true] => calls(shown).zip(calls(chain)).take(COMPARED).all(|(one, other)| one.is_like(other)),
-        [_, false] => shown[0].0.is_reply() && said(shown).overlap(&said(chain)) >= SAME_REPLY,
+        [true, true] => calls(shown).zip(calls(chain)).all(|(one, other)| one.agrees(other)),
+        [_, false] => shown[0].call.is_reply() && said(shown).overlap(&said(chain)) >= SAME_REPLY,
         [false, true] => false,
     }
 }

@@ -1,9 +1,7 @@
 //! What to avoid: the first call in which failed runs of a task parted from successful ones.
 
 use super::lesson::{Content, Lesson};
-use super::personal::is_particular;
 use super::run::{Call, Run};
-use crate::json::Kind;
 
 /// How near a run's task must be to the present one.
 const SUCH_A_TASK: f32 = 0.5;
@@ -28,7 +26,7 @@ pub(super) fn divergence<'r, 'a>(runs: &'r [Run<'a>]) -> Option<Lesson<'r, 'a>> 
         good.retain(|path| depth < path.calls.len());
         bad.retain(|path| depth < path.calls.len());
         let joins = |path: &Path, others: &[Path]| {
-            others.iter().any(|other| agree(path.calls[depth], other.calls[depth]))
+            others.iter().any(|other| path.calls[depth].agrees(other.calls[depth]))
         };
         let (strays, rest): (Vec<_>, Vec<_>) = bad.into_iter().partition(|path| !joins(path, &good));
         let ((worst, count), (best, successes)) =
@@ -48,7 +46,7 @@ pub(super) fn divergence<'r, 'a>(runs: &'r [Run<'a>]) -> Option<Lesson<'r, 'a>> 
         bad = rest;
         [&mut good, &mut bad]
             .into_iter()
-            .for_each(|paths| paths.retain(|path| agree(lead, path.calls[depth])));
+            .for_each(|paths| paths.retain(|path| lead.agrees(path.calls[depth])));
     }
     None
 }
@@ -58,14 +56,23 @@ impl<'r, 'a> Path<'r, 'a> {
         let mut calls =
             Vec::from_iter(run.ahead().iter().filter(|call| !call.is_reply() && call.was_accepted()));
         // A run may have looked up five things where another had two.
-        calls.dedup_by(|next, last| agree(last, next));
+        calls.dedup_by(|next, last| last.agrees(next));
+        // To stop there, with a refusal or an answer, is a choice too.
+        let last = run
+            .ahead()
+            .last()
+            .filter(|last| last.is_reply() && last.position + 2 >= run.episode.step_count());
+        let after = calls.last().map_or(0, |call| call.position);
+        calls.extend(last.and(run.ahead().iter().find(|call| call.is_reply() && call.position >= after)));
         Self { run, calls }
     }
 }
 
 /// Whether the two runs make the same calls in another order, or the failed one only repeats what both have just done.
 fn is_only_order(failed: &Path, successful: &Path, depth: usize) -> bool {
-    let makes = |calls: &[Call], call: &Call| calls.iter().any(|own| own.was_accepted() && agree(own, call));
+    let makes = |calls: &[Call], call: &Call| {
+        !call.is_reply() && calls.iter().any(|own| own.was_accepted() && own.agrees(call))
+    };
     let (stray, right) = (failed.calls[depth], successful.calls[depth]);
     makes(&successful.run.calls[..successful.run.behind], stray)
         || makes(&successful.run.calls, stray) && makes(&failed.run.calls, right)
@@ -74,25 +81,6 @@ fn is_only_order(failed: &Path, successful: &Path, depth: usize) -> bool {
 /// The first path with the call that most of them make, and how many do.
 fn commonest<'p, 'r, 'a>(paths: &'p [Path<'r, 'a>], depth: usize) -> Option<(&'p Path<'r, 'a>, usize)> {
     let count =
-        |path: &Path| paths.iter().filter(|other| agree(path.calls[depth], other.calls[depth])).count();
+        |path: &Path| paths.iter().filter(|other| path.calls[depth].agrees(other.calls[depth])).count();
     paths.iter().rev().map(|path| (path, count(path))).max_by_key(|&(_, count)| count)
-}
-
-/// Whether two calls are alike, and make the same choices: the same flags, and the same of a few named options.
-fn agree(one: &Call, other: &Call) -> bool {
-    let choices = |call: &Call| {
-        let fields =
-            call.exchange.arguments.and_then(|arguments| arguments.fields().ok()).unwrap_or_default();
-        let is_option =
-            |text: &str| text.trim_matches('"').chars().all(|char| char.is_lowercase() || char == '_');
-        let chosen = fields.into_iter().filter(|(key, value)| {
-            value.kind() == Kind::Bool
-                || value.kind() == Kind::Text && is_option(value.source()) && !is_particular(key)
-        });
-        Vec::from_iter(chosen.map(|(key, value)| (key, value.source().to_owned())))
-    };
-    one.is_like(other) && {
-        let theirs = choices(other);
-        choices(one).iter().all(|(key, own)| theirs.iter().all(|(other, value)| other != key || value == own))
-    }
 }

@@ -5,6 +5,7 @@
 
 use super::personal::{are_ids, is_particular, is_particular_inside};
 use super::placeholders::Placeholders;
+use super::tokens::joins;
 use crate::Secrets;
 use crate::conversation::exchange::Exchange;
 use crate::json::{Json, Kind};
@@ -54,12 +55,19 @@ impl Gist<'_> {
     pub fn text(&mut self, text: &str, bytes: usize) -> String {
         let (masked, unseen) = Secrets::new().mask_start(text.trim(), bytes);
         // A part of a name or an id would not be recognised.
-        let is_in_token = |char: char| char.is_alphanumeric() && char < '\u{e00}' || "_-.@+".contains(char);
+        let is_in_token = |char: char| char.is_alphanumeric() && char < '\u{e00}' || joins(char);
         let cut = masked.floor_char_boundary(bytes);
         let start = if masked[cut..].starts_with(is_in_token) {
             masked[..cut].trim_end_matches(is_in_token)
         } else {
             &masked[..cut]
+        };
+        // Nor would a part of a number that is written in groups.
+        let is_in_number = masked[start.len()..].trim_start().starts_with(|char: char| char.is_ascii_digit());
+        let start = if is_in_number {
+            start.trim_end_matches(|char: char| char.is_ascii_digit() || char == ' ')
+        } else {
+            start
         };
         let is_whole = start.len() == masked.len() && unseen == 0;
         let start =
@@ -134,9 +142,7 @@ impl Gist<'_> {
                 }
             }
             Kind::Number if value.source().len() > LEAST_BYTES => "…".into(),
-            Kind::Number if place.is_marked => {
-                self.placeholder(value.source(), place).unwrap_or(value.source().into())
-            }
+            Kind::Number => self.placeholder(value.source(), place).unwrap_or(value.source().into()),
             _ => value.source().into(),
         }
     }

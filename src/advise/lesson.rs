@@ -24,8 +24,14 @@ pub(super) struct Lesson<'r, 'a> {
     pub content: Content<'r, 'a>,
 }
 
-/// A call, and how often in a row it was made.
-pub(super) type Link<'r, 'a> = (&'r Call<'a>, usize);
+/// A call of a chain.
+pub(super) struct Link<'r, 'a> {
+    pub call: &'r Call<'a>,
+    /// How many like it came straight after.
+    pub repeats: usize,
+    /// Whether the agent had turned to the user since the link before, as it does for consent.
+    pub follows_reply: bool,
+}
 
 pub(super) enum Content<'r, 'a> {
     Chain(Vec<Link<'r, 'a>>),
@@ -33,6 +39,8 @@ pub(super) enum Content<'r, 'a> {
     Rejection {
         then: Vec<&'r Call<'a>>,
         is_mended: bool,
+        /// How many calls before that one are not among them.
+        left_out: usize,
     },
     /// What `count` successful episodes did instead, and the call that they all had made last.
     Divergence {

@@ -1,11 +1,13 @@
 //! Whether two calls, or two errors, are the same but for their ids and numbers.
 
 use crate::conversation::exchange::Exchange;
-use crate::json::Kind;
+use crate::json::{Json, Kind};
 use crate::words::{TermKey, for_each_word};
 
 /// How much of a text is compared.
 const BYTES: usize = 400;
+/// The arguments that are free text even if they are one word.
+const CODE: &[&str] = &["command", "cmd", "code", "script"];
 /// The least overlap of the words of two calls that are near-identical.
 const SAME_CALL: f32 = 0.75;
 
@@ -31,9 +33,10 @@ impl Wording {
     pub fn of_call(call: &Exchange) -> Self {
         let Some(arguments) = call.arguments else { return Self::of(call.text) };
         let fields = arguments.fields().ok().filter(|_| !call.is_reply()).unwrap_or_default();
-        let texts =
-            fields.iter().filter(|(_, value)| value.kind() == Kind::Text).map(|(_, value)| value.source());
-        Self::of(&Vec::from_iter(texts.filter(|text| text.contains([' ', '/']))).concat())
+        let is_free = |(key, value): &&(String, Json)| {
+            value.kind() == Kind::Text && (value.source().contains([' ', '/']) || CODE.contains(&&**key))
+        };
+        Self::of(&Vec::from_iter(fields.iter().filter(is_free).map(|(_, value)| value.source())).concat())
     }
 
     /// Dice's coefficient.

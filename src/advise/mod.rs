@@ -2,23 +2,32 @@
 
 // Each group uses only those above it.
 mod likeness;
+mod tokens;
+mod vocabulary;
+
 mod personal;
+mod present;
 mod relevance;
 
+// Showing a stored text.
 mod placeholders;
-mod run;
 
 mod gist;
 
 // What a briefing may say.
+mod run;
+
 mod lesson;
 
 mod chains;
 mod divergence;
 mod rejections;
 
-mod briefing;
+// Saying it.
+mod entry;
 mod pages;
+
+mod briefing;
 
 mod query;
 

@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::personal::{are_ids, for_each_field, is_common, is_particular, may_be_name, role_by_shape};
-use crate::EpisodeView;
+use super::personal::{Holds, are_ids, is_particular, may_be_name, role_by_shape};
+use super::present::Present;
+use super::tokens::{for_each_field, tokens};
+use super::vocabulary::is_common;
+use crate::conversation::reply::RESPOND;
 use crate::error::Result;
+use crate::{EpisodeView, StepView};
 
 /// How many steps at an episode's start, and on each side of what is shown, are looked through for values.
 const STEPS: usize = 32;
@@ -13,26 +17,14 @@ const TEXT_BYTES: usize = 2048;
 /// A longer value is prose.
 const VALUE_BYTES: usize = 100;
 const ROLE_CHARS: usize = 32;
-
-/// The texts of the present conversation.
-pub(super) struct Present<'a>(pub Vec<&'a str>);
-
-impl Present<'_> {
-    /// Whether one of them has `value`, and not only inside a longer word.
-    pub fn has(&self, value: &str) -> bool {
-        let is_joined = |neighbour: Option<char>| {
-            neighbour.is_some_and(|char| char.is_ascii_alphanumeric() || char == '_')
-        };
-        let stands_alone = |text: &str, at: usize| {
-            let before = &text[..at];
-            (!is_joined(before.chars().next_back()) || before.ends_with("\\n"))
-                && !is_joined(text[at + value.len()..].chars().next())
-        };
-        // `contains` is several times as fast as a search that says where.
-        let mut having = self.0.iter().filter(|text| text.contains(value));
-        having.any(|text| text.match_indices(value).any(|(at, _)| stands_alone(text, at)))
-    }
-}
+/// The most words of an argument that a user has dictated, as they do a name.
+const DICTATED_WORDS: usize = 5;
+/// A whole number of this many digits is no amount.
+const ID_DIGITS: usize = 7;
+/// The keys whose values are a tool's own words, capitals or not.
+const LABELS: &[&str] =
+    &["status", "state", "type", "kind", "level", "priority", "result", "message", "error", "reason"];
+const PASSWORDS: &[&str] = &["password", "passcode", "pin", "cvv", "otp"];
 
 /// The placeholders of one stored episode. A value keeps its own, so that it can be followed from a result to a call.
 pub(super) struct Placeholders<'a> {
@@ -51,17 +43,29 @@ impl<'a> Placeholders<'a> {
             Self { present, roles: HashMap::new(), unspaced: Vec::new(), replaced: Vec::new() };
         let near = position.saturating_sub(STEPS).max(STEPS)..position.saturating_add(STEPS);
         let steps = [episode.steps_in(0..STEPS)?, episode.steps_in(near)?].concat();
-        let (mut keys, mut lists) = (Vec::<(&str, bool)>::new(), Vec::new());
-        for text in steps.iter().flat_map(|step| [step.action(), step.observation()]).flatten() {
-            for_each_field(&text[..text.floor_char_boundary(TEXT_BYTES)], |key, values| {
-                let index = keys.iter().position(|&(known, _)| known == key).unwrap_or(keys.len());
-                keys.extend((index == keys.len()).then(|| (key, is_particular(key))));
-                if keys[index].1 {
-                    values.iter().for_each(|value| placeholders.learn(key, value));
-                } else if values.len() > 1 && are_ids(values) {
-                    lists.extend(values.iter().map(|&value| (key, value)));
-                }
-            });
+        let is_reply = |step: &StepView| step.action().is_some_and(|action| action.starts_with(RESPOND));
+        let answers =
+            steps.windows(2).filter(|pair| is_reply(&pair[0])).filter_map(|pair| pair[1].observation());
+        let said =
+            Vec::from_iter(episode.task().into_iter().chain(answers).map(start)).join("\n").to_lowercase();
+        let (mut keys, mut lists) = (Vec::<(&str, Holds)>::new(), Vec::new());
+        for step in &steps {
+            for (text, is_call) in
+                [(step.action().filter(|_| !is_reply(step)), true), (step.observation(), false)]
+            {
+                for_each_field(start(text.unwrap_or_default()), |key, values| {
+                    let index = keys.iter().position(|&(known, _)| known == key).unwrap_or(keys.len());
+                    keys.extend((index == keys.len()).then(|| (key, Holds::of(key))));
+                    for &value in values {
+                        if keys[index].1.covers(value) || is_call && is_dictated(value, &said) {
+                            placeholders.learn(key, value);
+                        }
+                    }
+                    if values.len() > 1 && are_ids(values) {
+                        lists.extend(values.iter().map(|&value| (key, value)));
+                    }
+                });
+            }
         }
         // `order_id` is a better name for one than `orders` is.
         lists.into_iter().for_each(|(key, value)| placeholders.learn(key, value));
@@ -98,13 +102,21 @@ impl<'a> Placeholders<'a> {
     /// The placeholder for the whole of the value of `key`, if it needs one. `is_marked` if it is known to be an id or
     /// a person's.
     pub fn value(&mut self, key: &str, value: &str, is_marked: bool) -> Option<String> {
-        let is_own =
-            is_marked && value.len() <= VALUE_BYTES || !value.contains(' ') && role_by_shape(value).is_some();
-        let known = self.roles.get(&value.to_lowercase()).filter(|_| !is_particular(key)).cloned();
-        let role = known.unwrap_or_else(|| {
-            if key.is_empty() || role_by_shape(key).is_some() { "id" } else { key }.into()
-        });
-        (is_own && !value.is_empty() && !self.present.has(value)).then(|| self.name(value, &role))
+        let known = self.roles.get(&value.to_lowercase()).cloned();
+        let is_id = match value.parse::<u128>() {
+            Ok(_) => value.len() >= ID_DIGITS,
+            Err(_) => known.is_some() || !value.contains(' ') && role_by_shape(value).is_some(),
+        };
+        let is_name =
+            || may_be_name(value) && !LABELS.contains(&key) && !self.present.has(&value.to_lowercase());
+        if value.is_empty()
+            || !(is_marked || is_id || Holds::of(key).covers(value) || is_name())
+            || self.present.has(value)
+        {
+            return None;
+        }
+        let own = if key.is_empty() || role_by_shape(key).is_some() { "id" } else { key };
+        Some(self.name(value, known.as_deref().filter(|_| !is_particular(key)).unwrap_or(own)))
     }
 
     /// `text` with a placeholder for each token that is another conversation's.
@@ -131,12 +143,8 @@ impl<'a> Placeholders<'a> {
 
     fn role(&self, token: &str, before: &str, after: &str) -> Option<String> {
         let lower = token.to_lowercase();
-        let is_home = ["/home/", "/Users/", "\\Users\\"].iter().any(|folder| before.ends_with(folder));
-        let is_numbered = before.ends_with('#') && token.contains(|char: char| char.is_ascii_digit());
-        let by_place =
-            || is_home.then_some("user").or((is_numbered || is_code(token, before)).then_some("id"));
         let is_name = || may_be_name(token) && stands_as_name(before, after) && !self.present.has(&lower);
-        let guess = || role_by_shape(token).or_else(by_place).or_else(|| is_name().then_some("name"));
+        let guess = || role_in_place(token, before).or_else(|| is_name().then_some("name"));
         self.roles.get(&lower).cloned().or_else(|| guess().map(str::to_owned))
     }
 
@@ -157,12 +165,41 @@ impl<'a> Placeholders<'a> {
     }
 }
 
-/// Whether a word in capitals is introduced as an id, as in `my booking code is KANBUX`.
-fn is_code(token: &str, before: &str) -> bool {
-    let introduces = |word: &str| is_particular(word) || word.eq_ignore_ascii_case("code");
-    token.len() > 4
-        && token.bytes().all(|byte| byte.is_ascii_uppercase())
-        && before.rsplit(' ').take(5).any(introduces)
+fn start(text: &str) -> &str {
+    &text[..text.floor_char_boundary(TEXT_BYTES)]
+}
+
+/// Whether an argument is something that the user `said`, in any language, and no plain word such as an option's.
+fn is_dictated(value: &str, said: &str) -> bool {
+    let is_plain =
+        value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') || value.parse::<f64>().is_ok();
+    !is_plain && value.split(' ').nth(DICTATED_WORDS).is_none() && said.contains(&value.to_lowercase())
+}
+
+/// The role that a token has by its shape, or by the words `before` it.
+fn role_in_place(token: &str, before: &str) -> Option<&'static str> {
+    let follows = |count, is_it: fn(&str) -> bool| {
+        before
+            .rsplit(' ')
+            .take(count)
+            .any(|word| is_it(&word.trim_matches(|char: char| !char.is_alphabetic()).to_lowercase()))
+    };
+    let has_digit = token.contains(|char: char| char.is_ascii_digit());
+    // As in `my booking code is KANBUX`.
+    let is_code = token.len() > 4 && token.bytes().all(|byte| byte.is_ascii_uppercase());
+    if ["error[", "error ", "warning "].iter().any(|label| before.ends_with(label)) && !token.contains('@') {
+        None
+    } else if ["/home/", "/Users/", "\\Users\\"].iter().any(|folder| before.ends_with(folder)) {
+        Some("user")
+    } else if (has_digit || token.contains('-')) && follows(3, |word| PASSWORDS.contains(&word)) {
+        Some("password")
+    } else if has_digit && before.ends_with('#')
+        || is_code && follows(5, |word| word == "code" || Holds::of(word) != Holds::Nothing)
+    {
+        Some("id")
+    } else {
+        role_by_shape(token)
+    }
 }
 
 /// Whether a word's capital is not explained by its beginning a sentence, or being part of a label.
@@ -178,18 +215,4 @@ fn stands_as_name(before: &str, after: &str) -> bool {
         && (!begins_sentence
             || next.is_some_and(|(_, next)| may_be_name(next))
             || label.is_some_and(|(_, label)| is_particular(label)))
-}
-
-/// Words, numbers, ids and e-mail addresses, each with where it begins.
-fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let joins = |char: char| "_-.@+".contains(char);
-    // A script without spaces may run straight into an id.
-    let class = move |char: char| (char.is_alphanumeric() || joins(char)).then_some(char > '\u{2e80}');
-    let mut rest = 0;
-    std::iter::from_fn(move || {
-        let start = rest + text[rest..].find(char::is_alphanumeric)?;
-        let own = text[start..].chars().next().and_then(class);
-        rest = text[start..].find(|char| class(char) != own).map_or(text.len(), |length| start + length);
-        Some((start, text[start..rest].trim_end_matches(joins)))
-    })
 }

@@ -1,32 +1,32 @@
 //! The query: finding the episodes that a briefing draws on.
 
-use super::briefing::{BUDGET, Briefing, Writer};
+use super::briefing::{BUDGET, Briefing};
 use super::chains::chains;
 use super::divergence::divergence;
+use super::entry::Writer;
 use super::lesson::Lesson;
-use super::placeholders::Present;
+use super::present::{Present, after_greetings};
 use super::rejections::{culprit, rejections, same_line};
 use super::relevance::{FLOOR, Scale};
 use super::run::Run;
+use super::vocabulary::is_function_word;
 use crate::catalog::{Embeddings, Source};
-use crate::conversation::exchange::Exchange;
-use crate::conversation::rejection::error_line;
 use crate::error::{Error, Result};
 use crate::query::{Runnable, familiarity};
 use crate::{
-    Continuation, Continuations, EpisodeView, Filter, Plan, Probe, Query, Recorder, Situation, Snapshot,
-    TextField, TextHit, Value, Weights,
+    Continuation, Continuations, Filter, Plan, Query, Recorder, Situation, Snapshot, StepView, TextField,
+    TextHit, TextSearch, Weights,
 };
 
 /// How many episodes that did not fail are drawn on, and how many that did.
 const EPISODES: usize = 6;
+/// Beside a much better precedent, one that is barely relevant only distracts.
+const SHARE_OF_BEST: f32 = 0.4;
 /// How many steps of each are read, and how many of one that met the present error.
 const HORIZON: usize = 12;
 const MENDING_STEPS: usize = 32;
 /// How many steps are looked at for the present error.
 const ERROR_HITS: usize = 8;
-/// An observation that is given alone is searched for by its words, if it is no longer than this.
-const MESSAGE_BYTES: usize = 400;
 
 /// A query for a [`Briefing`], from [`Snapshot::advise`].
 #[derive(Clone, Debug)]
@@ -46,10 +46,11 @@ impl Snapshot {
     /// Briefs a language model on `situation`: what worked in ones like it, and what to avoid. It needs the feature
     /// `import`. See [`Conversation`](crate::Conversation) for an example.
     pub fn advise<'q>(&'q self, situation: &Situation<'q>) -> Advise<'q> {
+        let situation = after_greetings(situation);
         Advise {
             snapshot: self,
-            situation: situation.clone(),
-            matches: self.continuations(situation).limit(EPISODES).horizon(HORIZON),
+            matches: self.continuations(&situation).limit(EPISODES).horizon(HORIZON),
+            situation,
             filter: None,
             budget: BUDGET,
             limit: 5,
@@ -108,63 +109,49 @@ impl<'s> Advise<'s> {
         Ok(self.run_alone()?.pop().unwrap_or_default())
     }
 
-    /// The line that says what has just gone wrong, if something has.
-    fn error(&self) -> Option<&'s str> {
-        let seen = self.situation.facets.observation?.text()?;
-        let is_given_alone =
-            self.situation.episode.is_none() && self.situation.history().flatten().next().is_none();
-        error_line(seen).or(Some(seen.trim()).filter(|seen| is_given_alone && seen.len() <= MESSAGE_BYTES))
+    /// The best step of each of the best episodes, and how relevant it is.
+    fn find_matches(
+        &self,
+        present: &Present,
+        embeddings: &Embeddings,
+        plan: &mut Plan,
+    ) -> Result<(Vec<Continuation>, Scale)> {
+        let (info, mut hits) = (self.snapshot.info(), Vec::new());
+        // Where most episodes fail, one search would find few that did not.
+        for (failed, count) in
+            [(false, info.episodes.saturating_sub(info.failed_episodes)), (true, info.failed_episodes)]
+        {
+            if count > 0 {
+                let filter = self.filter.cloned().unwrap_or_default().failed(failed);
+                hits.extend(self.matches.clone().filter(&filter).answer(embeddings, plan)?);
+            }
+        }
+        let subject = present.task.or(present.seen).unwrap_or_default();
+        let familiarity = familiarity(self.snapshot.catalog(), subject, |word| !is_function_word(word))?;
+        let scale = Scale::new(self.matches.usual_cosine()?, familiarity, info.texts);
+        hits.retain(|hit| scale.relevance(hit) >= self.min_score && !present.is(hit.episode()));
+        let best = hits
+            .iter()
+            .filter(|hit| !hit.episode().failed())
+            .map(|hit| scale.relevance(hit))
+            .fold(0.0, f32::max);
+        hits.retain(|hit| scale.relevance(hit) >= best * SHARE_OF_BEST);
+        Ok((hits, scale))
     }
 
-    fn rejected_tool(&self) -> Option<&'s str> {
-        let (action, seen) =
-            (self.situation.history().last()??.text()?, self.situation.facets.observation?.text()?);
-        Exchange::of(action, Some(seen))
-            .into_iter()
-            .find(|call| call.is_rejected() == Some(true))
-            .map(|call| call.tool)
-    }
-
-    /// The steps that saw the same error. A vector cannot find a line in a long log.
-    fn find_error(&self, error: &str, filter: &Filter) -> Result<Vec<(TextHit, f32)>> {
+    /// The steps that saw the present error, each with those around it. A vector cannot find a line in a long log.
+    fn find_error(&self, present: &Present) -> Result<Vec<(TextHit, Vec<StepView>)>> {
+        let Some(error) = present.error else { return Ok(Vec::new()) };
         // Quotes would make a phrase of what may be another's value.
         let words = error.replace('"', " ");
         let search = self.snapshot.search_text(&words).words_only(true).fields(&[TextField::Observation]);
-        let hits = search.filter(filter).limit(ERROR_HITS).run()?.into_iter();
-        let scored = hits.filter_map(|hit| Some(same_line(hit.text(), error)?.1).map(|score| (hit, score)));
-        Ok(scored.filter(|(hit, score)| *score >= self.min_score && !self.is_own(hit.episode())).collect())
-    }
-
-    /// Whether an episode is the present conversation, which is being stored as it grows.
-    fn is_own(&self, stored: &EpisodeView) -> bool {
-        let Some(own) = self.situation.episode.filter(|_| !stored.is_finished()) else { return false };
-        let is_ours = |step: &crate::StepView| {
-            let ours = own.steps.get(step.position());
-            ours.is_some_and(|ours| step.action().is_none_or(|action| action == ours.action.as_text()))
+        let hits = self.filter.into_iter().fold(search, TextSearch::filter).limit(ERROR_HITS).run()?;
+        let with_steps = |hit: TextHit| {
+            let position = hit.step().map_or(0, StepView::position);
+            let steps = hit.episode().steps_in(position.saturating_sub(1)..position + MENDING_STEPS)?;
+            Ok((hit, steps))
         };
-        stored.task() == own.task.text.as_deref()
-            && stored.steps().is_ok_and(|steps| steps.iter().all(is_ours))
-    }
-
-    fn scale(&self) -> Result<Scale> {
-        let (task, seen) = (self.situation.facets.task, self.situation.facets.observation);
-        let subject = task.or(seen).and_then(Probe::text);
-        let familiarity = subject.map_or(Ok(1.0), |text| familiarity(self.snapshot.catalog(), text))?;
-        Ok(Scale::new(self.matches.usual_cosine()?, familiarity, self.snapshot.info().texts))
-    }
-
-    /// The texts of the situation, and what its metadata holds, such as the system prompt.
-    fn present(&self) -> Present<'s> {
-        let facets = self.situation.facets;
-        let given = [facets.task, facets.observation].into_iter().flatten().filter_map(Probe::text);
-        let Some(episode) = self.situation.episode else {
-            return Present(
-                given.chain(self.situation.history().flatten().filter_map(Probe::text)).collect(),
-            );
-        };
-        let text = |value: &'s Value| if let Value::Text(text) = value { Some(&**text) } else { None };
-        let said = episode.inputs().map(|input| input.as_text());
-        Present(given.chain(said).chain(episode.metadata.values().filter_map(text)).collect())
+        hits.into_iter().filter(|hit| !present.is(hit.episode())).map(with_steps).collect()
     }
 }
 
@@ -189,72 +176,44 @@ impl Runnable<Briefing> for Advise<'_> {
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Briefing>> {
-        let info = self.snapshot.info();
-        // A conversation may have only its system prompt so far.
-        let is_blank = self
-            .situation
-            .episode
-            .is_some_and(|episode| episode.steps.is_empty() && episode.task.text.is_none());
-        if info.episodes == 0 || is_blank {
+        // A conversation may have only its system prompt or a greeting so far.
+        let (facets, present) = (self.situation.facets, &Present::of(&self.situation));
+        let is_blank =
+            self.situation.episode.is_some() && facets.task.is_none() && !facets.has_more_than_task();
+        if self.snapshot.catalog().totals.episodes == 0 || is_blank {
             return Ok(vec![Briefing::default()]);
         }
-        let (filter, scale) = (self.filter.cloned().unwrap_or_default(), self.scale()?);
-        // Where most episodes fail, one search would find few that did not.
-        let mut hits = Vec::<Continuation>::new();
-        for (failed, count) in [(false, info.episodes - info.failed_episodes), (true, info.failed_episodes)] {
-            if count > 0 {
-                hits.extend(
-                    self.matches.clone().filter(&filter.clone().failed(failed)).answer(embeddings, plan)?,
-                );
-            }
-        }
-        let mut runs = Vec::new();
-        for hit in &hits {
-            let score = scale.relevance(hit);
-            if score >= self.min_score && !self.is_own(hit.episode()) {
-                let task = scale.task(hit);
-                runs.push(Run { task, ..Run::new(hit.episode(), &hit.window, hit.step().position(), score) });
-            }
-        }
-
-        let error = self.error();
-        let mut found = Vec::new();
-        for (hit, score) in error.map_or(Ok(Vec::new()), |error| self.find_error(error, &filter))? {
-            let position = hit.step().map_or(0, |step| step.position());
-            found.push((
-                hit.episode().steps_in(position.saturating_sub(1)..position + MENDING_STEPS)?,
-                hit,
-                position,
-                score,
-            ));
-        }
-        let mut met = Vec::new();
-        for ((steps, hit, position, score), error) in
-            found.iter().zip(std::iter::repeat(error.unwrap_or_default()))
-        {
-            let run = Run::new(hit.episode(), steps, *position, *score);
+        let ((hits, scale), errors) =
+            (self.find_matches(present, embeddings, plan)?, self.find_error(present)?);
+        let run = |hit| {
+            let (score, task) = (scale.relevance(hit), scale.task(hit));
+            Run { task, ..Run::new(Continuation::episode(hit), &hit.window, hit.step().position(), score) }
+        };
+        let (mut runs, mut met) = (Vec::from_iter(hits.iter().map(run)), Vec::new());
+        for ((hit, steps), error) in errors.iter().zip(present.error.into_iter().cycle()) {
+            let same = same_line(hit.text(), error).filter(|&(_, score)| score >= self.min_score);
+            let Some((line, score)) = same else { continue };
+            let run = Run::new(hit.episode(), steps, hit.step().map_or(0, StepView::position), score);
             if culprit(&run, error).is_some() {
                 met.push(run);
             } else {
                 // No call is to blame, so the lesson is what was done next.
                 runs.retain(|other| other.episode.id() != hit.episode().id());
-                runs.push(Run { seen: same_line(hit.text(), error).map(|(line, _)| line), ..run });
+                runs.push(Run { seen: Some(line), ..run });
             }
         }
-        runs.sort_by(|one, other| {
-            other.went_well().cmp(&one.went_well()).then(other.task.is_none().cmp(&one.task.is_none()))
-        });
+        runs.sort_by_key(|run| (!run.went_well(), run.task.is_some()));
 
-        let (worked, rejected) = (chains(&runs, self.rejected_tool()), rejections(error, &met, &runs));
+        let (worked, rejected) =
+            (chains(&runs, present.rejected_tool), rejections(present.error, &met, &runs));
         let mut lessons = in_order(worked, rejected, divergence(&runs), !met.is_empty());
         lessons.truncate(self.limit);
-        let task = self.situation.facets.task.and_then(Probe::text).unwrap_or_default();
-        let (present, full_outcome) =
-            (self.placeholders.then(|| self.present()), self.snapshot.full_outcome()?);
-        Ok(vec![
-            Writer { budget: self.budget, present: present.as_ref(), task, error, full_outcome }
-                .write(&lessons)?,
-        ])
+        let writer = Writer {
+            present,
+            has_placeholders: self.placeholders,
+            full_outcome: self.snapshot.full_outcome()?,
+        };
+        Ok(vec![Briefing::of(&lessons, &writer, self.budget)?])
     }
 }
 

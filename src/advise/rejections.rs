@@ -1,14 +1,22 @@
 //! What to avoid: calls that were rejected, and what was done about it.
 
+use std::cmp::Reverse;
+
 use super::lesson::{Content, Lesson};
 use super::likeness::Wording;
 use super::run::{Call, Run};
+use super::vocabulary::is_common;
+use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
 
 /// How many calls and replies ahead of the match a rejection still concerns the present.
 const AHEAD: usize = 4;
 /// How many of the calls between a rejection and its success are shown.
 const BETWEEN: usize = 2;
+/// The verbs of calls that change something, and how far into a call they are looked for.
+const CHANGES: &str = "add apply chmod create delete edit export fix insert install mkdir multiedit mv patch remove rename \
+    replace restart rm set start update upgrade write";
+const VERB_BYTES: usize = 60;
 /// How many lines of a result are compared with an error.
 const LINES: usize = 200;
 /// The least overlap of the words of two errors that are the same.
@@ -97,22 +105,52 @@ fn lesson<'r, 'a>(
     let later = run.calls.iter().filter(|later| later.position > call.position && !later.is_reply());
     let mut then = Vec::from_iter(later.filter(|later| later.was_accepted() && !recurs(later)));
     then.dedup_by(|next, last| next.exchange.text == last.exchange.text);
-    let mended = then.iter().position(|later| later.is_like(call));
+    let (mended, mut left_out) = (then.iter().position(|later| later.is_like(call)), 0);
     // With a shell, the tool is the same whatever is done.
     let same_tool = || then.iter().position(|later| later.exchange.tool == call.exchange.tool);
-    match mended.or_else(same_tool) {
-        Some(last) => {
-            // If the same call then went through, what helped came before it.
-            let is_retry = then[last].exchange.text == call.exchange.text;
-            let has_effect = |later: &&Call| {
-                is_retry || is_present && later.exchange.result.is_some_and(|it| !it.is_empty())
-            };
-            let between = Vec::from_iter(then[..last].iter().copied().filter(has_effect));
-            then = [&between[between.len().saturating_sub(BETWEEN)..], &then[last..=last]].concat();
+    match mended {
+        // If the same call then went through, what helped came before it.
+        Some(last) if is_present || then[last].exchange.text == call.exchange.text => {
+            let mut between = remedies(&then[..last], call);
+            left_out = last - between.len();
+            between.push(then[last]);
+            then = between;
         }
+        Some(last) => then = vec![then[last]],
+        None if is_present && (run.went_well() || same_tool().is_some()) => then = remedies(&then, call),
         None => {
-            then.truncate(if run.went_well() && is_present { BETWEEN } else { usize::from(run.went_well()) })
+            then = Vec::from_iter(
+                same_tool().or(run.went_well().then_some(0)).and_then(|at| then.get(at).copied()),
+            )
         }
     }
-    Lesson { run, call, count: 1, content: Content::Rejection { then, is_mended: mended.is_some() } }
+    Lesson {
+        run,
+        call,
+        count: 1,
+        content: Content::Rejection { then, is_mended: mended.is_some(), left_out },
+    }
+}
+
+/// Those of `calls` that are likeliest to have helped, in their order: the ones that change something, and that name
+/// what the error does.
+fn remedies<'r, 'a>(calls: &[&'r Call<'a>], rejected: &Call) -> Vec<&'r Call<'a>> {
+    let error = rejected.exchange.result.and_then(error_line).unwrap_or_default();
+    let named = Vec::from_iter(
+        error.split(|char: char| !char.is_alphanumeric()).filter(|word| word.len() > 3 && !is_common(word)),
+    );
+    let merit = |index: &usize| {
+        let Exchange { text, result, .. } = calls[*index].exchange;
+        let (start, has_effect) =
+            (text[..text.floor_char_boundary(VERB_BYTES)].to_lowercase(), result != Some(""));
+        let changes = start
+            .split(|char: char| !char.is_alphabetic())
+            .any(|word| CHANGES.split(' ').any(|verb| verb == word));
+        Reverse((changes, has_effect, named.iter().any(|word| text.contains(word))))
+    };
+    let mut best = Vec::from_iter(0..calls.len());
+    best.sort_by_cached_key(merit);
+    best.truncate(BETWEEN);
+    best.sort_unstable();
+    best.into_iter().map(|index| calls[index]).collect()
 }

@@ -7,9 +7,11 @@
 use crate::Continuation;
 
 /// The least relevance of a precedent, unless the caller says.
-pub(super) const FLOOR: f32 = 0.23;
-/// In a file of this many texts, an unknown word counts half. A young memory lacks most words of its own trade.
+pub(super) const FLOOR: f32 = 0.22;
+/// In a file of this many texts, unknown words count about half. A young memory lacks most words of its own trade.
 const YOUNG: f32 = 100.0;
+/// But even there, a task must have some word that it knows.
+const LEAST_TRUST: f32 = 0.1;
 
 pub(super) struct Scale {
     usual: f32,
@@ -20,8 +22,8 @@ pub(super) struct Scale {
 impl Scale {
     /// `familiarity` is the share of the task's words that are among the file's `texts`.
     pub fn new(usual: f32, familiarity: f32, texts: u64) -> Self {
-        let trust = texts as f32 / (texts as f32 + YOUNG);
-        Self { usual, discount: (1.0 - trust * (1.0 - familiarity)).powi(2) }
+        let trust = LEAST_TRUST.max(texts as f32 / (texts as f32 + YOUNG));
+        Self { usual, discount: familiarity.powf(1.5 * trust) }
     }
 
     /// How near the hit's task is to the present one, if that was given.
@@ -32,7 +34,7 @@ impl Scale {
     /// From 0 to 1. A transformer finds a task near that is put in other words, and then those do not matter.
     pub fn relevance(&self, hit: &Continuation) -> f32 {
         let subject = self.task(hit).unwrap_or_else(|| self.nearness(hit.score()));
-        self.nearness(hit.score()) * self.discount.max(subject)
+        self.nearness(hit.score()) * self.discount.max(subject * subject)
     }
 
     fn nearness(&self, cosine: f32) -> f32 {

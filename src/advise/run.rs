@@ -3,8 +3,13 @@
 use std::cell::OnceCell;
 
 use super::likeness::Wording;
+use super::personal::is_particular;
 use crate::conversation::exchange::Exchange;
+use crate::json::{Json, Kind};
 use crate::{EpisodeView, StepView};
+
+/// How many of a call's options are compared.
+const CHOICES: usize = 32;
 
 pub(super) struct Run<'a> {
     pub episode: &'a EpisodeView,
@@ -28,6 +33,7 @@ pub(super) struct Call<'a> {
     pub seen: &'a str,
     is_rejected: OnceCell<Option<bool>>,
     wording: OnceCell<Wording>,
+    choices: OnceCell<Vec<(String, String)>>,
 }
 
 impl<'a> Run<'a> {
@@ -36,8 +42,8 @@ impl<'a> Run<'a> {
         let mut calls = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             let next = steps.get(index + 1);
-            // The result of the last one was not read, unless it has none.
-            if next.is_some() || step.position() + 1 == episode.step_count() {
+            // The result of the last one was not read, unless the episode ended without one.
+            if next.is_some() || step.position() + 1 == episode.step_count() && episode.is_finished() {
                 let exchanges =
                     Exchange::of(step.action().unwrap_or_default(), next.and_then(StepView::observation));
                 calls.extend(exchanges.into_iter().map(|exchange| Call::new(exchange, step)));
@@ -61,7 +67,14 @@ impl<'a> Run<'a> {
 impl<'a> Call<'a> {
     fn new(exchange: Exchange<'a>, step: &'a StepView) -> Self {
         let (position, seen) = (step.position(), step.observation().unwrap_or_default());
-        Self { exchange, position, seen, is_rejected: OnceCell::new(), wording: OnceCell::new() }
+        Self {
+            exchange,
+            position,
+            seen,
+            is_rejected: OnceCell::new(),
+            wording: OnceCell::new(),
+            choices: OnceCell::new(),
+        }
     }
 
     pub fn is_reply(&self) -> bool {
@@ -83,6 +96,33 @@ impl<'a> Call<'a> {
     /// Whether the two are the same but for their ids and numbers.
     pub fn is_like(&self, other: &Self) -> bool {
         self.exchange.tool == other.exchange.tool && self.wording().is_like(other.wording())
+    }
+
+    /// Whether they are alike, and make the same choices too: the same flags, and the same named options.
+    pub fn agrees(&self, other: &Self) -> bool {
+        let is_shared = |(key, own): &(String, String)| {
+            other.choices().iter().all(|(other, value)| other != key || value == own)
+        };
+        self.is_like(other) && self.choices().iter().all(is_shared)
+    }
+
+    fn choices(&self) -> &[(String, String)] {
+        let is_option =
+            |text: &str| text.trim_matches('"').chars().all(|char| char.is_lowercase() || char == '_');
+        let is_choice = |(key, value): &(String, Json)| {
+            value.kind() == Kind::Bool
+                || value.kind() == Kind::Text && is_option(value.source()) && !is_particular(key)
+        };
+        self.choices.get_or_init(|| {
+            let arguments = self.exchange.arguments.filter(|_| !self.is_reply());
+            let fields = arguments.and_then(|arguments| arguments.fields().ok()).unwrap_or_default();
+            fields
+                .into_iter()
+                .filter(is_choice)
+                .take(CHOICES)
+                .map(|(key, value)| (key, value.source().to_owned()))
+                .collect()
+        })
     }
 
     fn wording(&self) -> &Wording {

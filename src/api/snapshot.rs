@@ -96,6 +96,13 @@ impl Snapshot {
         &self.catalog().membership.scope
     }
 
+    /// Whether an episode has `id`, be it in another scope.
+    #[cfg(feature = "import")]
+    pub(crate) fn is_taken(&self, id: &str) -> Result<bool> {
+        let record = self.catalog().find_among(self.catalog().segments.len(), id)?;
+        Ok(record.is_some_and(|record| !record.has_flag(crate::format::segment::DELETED)))
+    }
+
     /// A new file has nothing to compare a text with, so no model is loaded to ask it.
     pub(crate) fn source(&self) -> Source<'_> {
         Source {

@@ -50,9 +50,10 @@ impl<'a> Exchange<'a> {
         let (tool, arguments) = text.split_once(' ')?;
         let is_name = (1..=NAME_BYTES).contains(&tool.len())
             && tool.chars().all(|char| char.is_alphanumeric() || "_-.:/".contains(char));
-        // `echo "hello"` is a command.
-        let arguments =
-            serde_json::from_str(arguments).ok().filter(|_| is_name && arguments.starts_with('{'))?;
+        // A tool such as `apply_patch` takes one text, but `echo "hello"` is a command.
+        let is_call =
+            is_name && (arguments.starts_with('{') || arguments.starts_with('"') && tool.contains('_'));
+        let arguments = is_call.then(|| serde_json::from_str(arguments).ok()).flatten()?;
         Some(Self { text, tool, arguments: Some(Json(arguments)), result: None, is_shared: false })
     }
 

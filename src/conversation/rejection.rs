@@ -1,54 +1,44 @@
 //! Telling from its result that a call was rejected, and finding the line that says why.
 
+use serde_json::value::RawValue;
+
 use super::after;
 use crate::JsonValue;
-use crate::json::{Json, fields_of};
+use crate::json::Json;
 
 /// Longer JSON is data, whatever it has in it.
 const JSON_BYTES: usize = 4096;
 /// A longer line is data too.
 const LINE_BYTES: usize = 400;
-const WORDS: &[&str] = &[
-    "error",
-    "errors",
-    "exception",
-    "traceback",
-    "fatal",
-    "failed",
-    "failure",
-    "invalid",
-    "denied",
-    "forbidden",
-    "unauthorized",
-    "rejected",
-    "refused",
-    "cannot",
-    "unable",
-    "panicked",
-    "insufficient",
-];
+/// In lower case.
+const WORDS: &str = "error errors exception traceback fatal failed failure failures invalid denied forbidden unauthorized \
+    rejected declined refused cannot unable panicked insufficient fehler erreur errore erro ошибка 错误 エラー";
 const PHRASES: &[&str] =
     &["not found", "not allowed", "not permitted", "no such ", "does not exist", "timed out", "could not "];
-/// Before one of the words, these say that all is well.
-const NEGATIONS: &[&str] = &["0", "no", "without", "zero"];
+/// Beside one of the words, these say that all is well.
+const NEGATIONS: &[&str] = &["0", "no", "without", "zero", "none"];
 const TELLING_KEYS: &[&str] = &["error", "errors", "success", "ok", "status"];
 const EXIT_CODES: &[&str] =
     &["<returncode>", "exit code", "exit status", "exitcode", "process exited with code"];
+/// How many lines a tool may put before a command's exit code.
+const HEADER_LINES: usize = 4;
 
 /// Whether a tool's `result` says that its call failed.
 pub(crate) fn is_rejection(result: &str) -> bool {
     let result = result.trim_start();
-    if result.starts_with("[error]") {
-        return true;
-    }
-    if result.starts_with('{') {
+    if result.strip_prefix('[').unwrap_or(result).starts_with('{') {
         return is_json_rejection(result);
     }
+    let header = &result[..result.floor_char_boundary(LINE_BYTES)];
     // Further down, an error may be what a file or a log was read for.
-    let first = first_line(result);
-    let is_prose = first.starts_with(|char: char| char.is_alphanumeric() || char == '<')
-        || first.strip_prefix('/').is_some_and(|path| path.starts_with(char::is_alphabetic));
-    exit_code(first).map_or_else(|| is_prose && tells_of_failure(first), |code| code != 0)
+    let first = header.lines().next().unwrap_or_default();
+    let is_comment = ["//", "/*", "#", "*", "-- "].iter().any(|start| first.starts_with(start));
+    after(result, "[error]").is_some()
+        || header
+            .lines()
+            .take(HEADER_LINES)
+            .find_map(exit_code)
+            .map_or_else(|| !is_comment && tells_of_failure(first), |code| code != 0)
 }
 
 /// The line of `text` that says best what went wrong, if any does.
@@ -63,10 +53,6 @@ pub(crate) fn error_line(text: &str) -> Option<&str> {
     let marked = || lines().find(says_much).filter(|_| is_rejection(text));
     let told = || lines().filter(says_much).find(|line| tells_of_failure(line));
     lines().rfind(|line| names_exception(line)).or_else(told).or_else(marked)
-}
-
-fn first_line(text: &str) -> &str {
-    text[..text.floor_char_boundary(LINE_BYTES / 2)].lines().next().unwrap_or_default()
 }
 
 fn exit_code(line: &str) -> Option<i32> {
@@ -84,35 +70,66 @@ fn names_exception(line: &str) -> bool {
     line.split_whitespace().take(2).any(is_named)
 }
 
+/// A word of failure counts where it opens or closes a clause. Inside one, it is only what the line is about.
 fn tells_of_failure(line: &str) -> bool {
-    let (line, mut before) = (line.replace("tool_use_error>", "error ").to_ascii_lowercase(), "");
-    let is_failure = |word| {
-        // As in `error[E0308]:` and `error(s)`.
-        let bare = str::split(word, ['[', '(', '>'])
-            .next()
-            .unwrap_or_default()
-            .trim_matches([':', '.', ',', '!', '<']);
-        let is_negated = NEGATIONS.contains(&std::mem::replace(&mut before, word));
-        !is_negated && (WORDS.contains(&bare) || word.ends_with("error:") || word.ends_with("exception:"))
+    let line = line.replace("<tool_use_error>", "error: ").replace("(s)", "").to_lowercase();
+    let clauses = Vec::from_iter(
+        line.split([':', '：', ',', '!', '[', ']']).flat_map(|part| part.split(". ")).map(str::trim),
+    );
+    let is_failure = |word: &str| WORDS.split(' ').any(|known| known == word);
+    let tells = |(index, clause): (usize, &&str)| {
+        let words =
+            clause.split_whitespace().map(|word| word.trim_matches(|char: char| !char.is_alphanumeric()));
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        let next = clauses.get(index + 1).and_then(|next| next.split(' ').next());
+        let is_negated =
+            words.iter().rev().nth(1).copied().into_iter().chain(next).any(|word| NEGATIONS.contains(&word));
+        match words[..] {
+            ["http", code, ..] => code.len() == 3 && code.starts_with(['4', '5']),
+            // A class of exceptions, and not a file's name.
+            [name] if name.ends_with("error") || name.ends_with("exception") => {
+                (next.is_some() || is_failure(name)) && !is_negated
+            }
+            [first, .., last] => is_failure(first) || is_failure(last) && !is_negated,
+            [only] => is_failure(only) && !is_negated,
+            [] => false,
+        }
     };
-    line.split_whitespace().any(is_failure) || PHRASES.iter().any(|phrase| line.contains(phrase))
+    clauses.iter().enumerate().any(tells) || PHRASES.iter().any(|phrase| line.contains(phrase))
 }
 
 fn is_json_rejection(result: &str) -> bool {
-    let fields = (result.len() <= JSON_BYTES).then(|| fields_of(result)).flatten().unwrap_or_default();
-    let has_bad_code = |(key, value): &(String, Json)| match (
+    // Python prints a dict with single quotes.
+    if ["{'error': '", "{'error': {", "{'success': False"].iter().any(|start| result.starts_with(start)) {
+        return true;
+    }
+    // The user may have spoken after it.
+    let mut values = serde_json::Deserializer::from_str(result).into_iter::<&RawValue>();
+    let Some(Ok(value)) = (result.len() <= JSON_BYTES).then(|| values.next()).flatten() else { return false };
+    if let Some(block) = Json(value).first() {
+        let text =
+            block.object().ok().filter(|block| block.has("type")).and_then(|block| block.text(&["text"]));
+        return text.is_some_and(|text| is_rejection(&text));
+    }
+    let fields = Json(value).fields().unwrap_or_default();
+    let is_record = fields.iter().any(|(key, _)| key.to_lowercase().ends_with("id"));
+    let is_refusal = |(key, value): &(String, Json)| match (
         &*key.to_lowercase().replace('_', ""),
         value.number::<i32>(),
     ) {
-        ("status" | "statuscode", Ok(code)) => (400..600).contains(&code),
+        ("status" | "statuscode" | "code", Ok(code)) => (400..600).contains(&code),
         ("exitcode" | "returncode", Ok(code)) => code != 0,
+        ("errorcode", _) => !["0", "null", "\"\""].contains(&value.source()),
         ("iserror", _) => value.source() == "true",
+        ("status" | "detail" | "message" | "result", _) => {
+            !is_record && value.text().is_ok_and(|text| is_rejection(&text))
+        }
         _ => false,
     };
     let telling =
         fields.iter().filter(|(key, _)| TELLING_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)));
     let telling = Vec::from_iter(telling.filter_map(|(key, value)| Some((key.clone(), value.value().ok()?))));
-    fields.iter().any(has_bad_code) || is_error(&telling)
+    fields.iter().any(is_refusal) || is_error(&telling)
 }
 
 /// Whether a record is a tool's refusal. One with a status, such as a job that failed, is no failure of the call.

@@ -13,6 +13,8 @@ use crate::{Episode, Filter, JsonValue, Secrets, Snapshot};
 /// The longest name that OpenAI takes for a function.
 const NAME_CHARS: usize = 64;
 const ASSISTANT: &str = "assistant";
+/// Stands for a result that could not be told from those of parallel calls.
+const SHARED: &str = "(included in the first result)";
 
 /// Writes the episodes that pass `filter` as JSON Lines of OpenAI's chats, and returns how many it wrote.
 ///
@@ -70,8 +72,11 @@ impl Chat {
         let mut messages = Vec::from_iter(kept(SYSTEM_PROMPT).map(|prompt| Message::new("system", prompt)));
         let (task, first) =
             (episode.task.as_text(), episode.steps.first().map_or("", |step| step.observation.as_text()));
-        let opening =
-            if first.contains(task) { first.into() } else { format!("{task}\n\n{first}").trim().to_owned() };
+        let opening = if episode.steps.iter().take(2).any(|step| step.observation.as_text().contains(task)) {
+            first.into()
+        } else {
+            format!("{task}\n\n{first}").trim().to_owned()
+        };
         messages.extend((!opening.is_empty()).then(|| Message::new("user", opening)));
         for (position, step) in episode.steps.iter().enumerate() {
             let next = episode.steps.get(position + 1).and_then(|next| next.observation.text.as_deref());
@@ -97,14 +102,17 @@ fn add_calls(calls: &[Exchange], content: Option<String>, weight: Option<u8>, me
     let first = messages.len();
     let id = |index| format!("call_{first}_{index}");
     let call = |(index, call): (usize, &Exchange)| {
-        let arguments = call.arguments.map_or("{}", Json::source);
+        let arguments = match call.arguments.map_or("{}", Json::source) {
+            object if object.starts_with('{') => object.to_owned(),
+            text => format!("{{\"input\":{text}}}"),
+        };
         let function = JsonValue::from_iter([("name", name(call.tool)), ("arguments", arguments.into())]);
         JsonValue::from_iter([("id", id(index).into()), ("type", "function".into()), ("function", function)])
     };
     let tool_calls = calls.iter().enumerate().map(call).collect();
     messages.push(Message { role: ASSISTANT, content, tool_calls, weight, tool_call_id: None });
     for (index, call) in calls.iter().enumerate() {
-        let result = call.result.filter(|_| index == 0 || !call.is_shared).unwrap_or_default();
+        let result = if index > 0 && call.is_shared { SHARED } else { call.result.unwrap_or_default() };
         messages.push(Message { tool_call_id: Some(id(index)), ..Message::new("tool", result) });
     }
 }
@@ -114,7 +122,7 @@ fn name(tool: &str) -> JsonValue {
     String::from_iter(tool.chars().map(allowed).take(NAME_CHARS)).into()
 }
 
-/// Any provider's definitions of tools, as OpenAI's. One that has no name is the provider's own, and is left out.
+/// Any provider's definitions of tools, as OpenAI's. Those that the provider runs itself are left out.
 fn functions(tools: &str) -> Vec<JsonValue> {
     let objects = |list| Json::list(list, Json::object).unwrap_or_default();
     let declared = |tool: Object<'_>| -> Vec<JsonValue> {
@@ -132,14 +140,29 @@ fn functions(tools: &str) -> Vec<JsonValue> {
 
 fn function(tool: &Object) -> Option<JsonValue> {
     let field = |key, names: &[&str]| Some((key, tool.any(names, Json::value).ok()??));
+    tool.text(&["type"]).is_none_or(|kind| kind == "function" || tool.has("input_schema")).then_some(())?;
     let fields = [
         Some(("name", name(&tool.text(&["name"])?))),
         field("description", &["description"]),
-        field("parameters", &["parameters", "input_schema", "inputSchema"]),
+        field("parameters", &["parameters", "input_schema", "inputSchema"])
+            .map(|(key, schema)| (key, standard(schema))),
         field("strict", &["strict"]),
     ];
     Some(JsonValue::from_iter([
         ("type", "function".into()),
         ("function", fields.into_iter().flatten().collect()),
     ]))
+}
+
+/// Gemini writes a schema's types in capitals.
+fn standard(schema: JsonValue) -> JsonValue {
+    let field = |(key, value): (String, JsonValue)| match value {
+        JsonValue::Text(kind) if key == "type" => (key, kind.to_lowercase().into()),
+        other => (key, standard(other)),
+    };
+    match schema {
+        JsonValue::Map(fields) => fields.into_iter().map(field).collect(),
+        JsonValue::List(items) => JsonValue::List(items.into_iter().map(standard).collect()),
+        other => other,
+    }
 }

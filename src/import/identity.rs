@@ -163,7 +163,7 @@ impl<'a> Ids<'a> {
                 (Verdict::Present, name)
             }
             (Some(known), _) => known,
-            _ if claim.or(stored).is_none() => (Verdict::Add, name),
+            _ if claim.is_none() && !self.before.is_taken(&name)? => (Verdict::Add, name),
             _ if *kind == IdKind::Repeatable && claim.is_some() => (Verdict::Rename, derived),
             (_, OnConflict::Rename) => (Verdict::Rename, derived),
             (_, OnConflict::Replace) => (Verdict::Replace, name),

@@ -124,7 +124,7 @@ impl<'q> Situation<'q> {
 
 impl Facets<'_> {
     /// Whether it says where in an episode the agent stands.
-    pub(super) fn has_more_than_task(&self) -> bool {
+    pub(crate) fn has_more_than_task(&self) -> bool {
         self.observation.is_some() || self.actions.iter().any(Option::is_some) || self.state.is_some()
     }
 }

@@ -60,6 +60,16 @@ fn a_rejected_call_is_a_warning_with_its_correction_and_never_a_precedent() {
         r#"{"error":"cash"}"#,
         r#"{"ok":false}"#,
         r#"{"status":422}"#,
+        r#"{"status":"declined"}"#,
+        r#"{"detail":"Not Found"}"#,
+        r#"[{"type":"text","text":"Error: cash"}]"#,
+        "{'error': 'cash'}",
+        "[ERROR] no cash",
+        "❌ Error: cash",
+        "./pay.sh: Permission denied",
+        "HTTP 500",
+        "Erreur : espèces",
+        "Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 1",
     ] {
         let prompt = at_the_start([run("e", TASK, &[(r#"refund {"method":"cash"}"#, error), REFUND])]);
         let (worked, avoid) = prompt.split_once("What to avoid:\n").expect(error);
@@ -76,7 +86,10 @@ fn a_rejected_call_is_a_warning_with_its_correction_and_never_a_precedent() {
         "// Error handling",
         "Exit code 0\nerror: x",
         r#"{"error":null}"#,
-        r#"{"status":"failed","error":"x"}"#,
+        r#"{"job_id":7,"status":"failed","error":"x"}"#,
+        "Tests run: 5, Failures: 0, Errors: 0",
+        "Refund issued for the failed payment",
+        "from errors import X",
     ] {
         assert!(!at_the_start([run("e", TASK, &[(LOOK.0, result)])]).contains("rejected"), "{result}");
     }
@@ -103,8 +116,13 @@ fn the_same_error_is_found_at_the_end_of_a_log_under_another_task() {
         format!("{}E   ModuleNotFoundError: No module named '{module}'", "collected some items\n".repeat(400))
     };
     let (failure, test) = (log("yaml"), r#"Bash {"command":"pytest -q tests"}"#);
-    let fix =
-        [(test, &*failure), (r#"Bash {"command":"pip install pyyaml"}"#, "Installed"), (test, "3 passed")];
+    let fix = [
+        (test, &*failure),
+        (r#"Bash {"command":"pip install pyyaml"}"#, "Installed"),
+        (r#"Bash {"command":"ls"}"#, "a"),
+        (r#"Bash {"command":"pwd"}"#, "/"),
+        (test, "3 passed"),
+    ];
     let memory = memory([run("fix", "Add a config loader", &fix), run("other", TASK, &[LOOK])]);
     let seen =
         "Traceback (most recent call last):\n  File \"x.py\"\nModuleNotFoundError: No module named 'toml'";
@@ -114,7 +132,7 @@ fn the_same_error_is_found_at_the_end_of_a_log_under_another_task() {
         Vec::from_iter(precedents.iter().map(|it| (&*it.episode, it.step, it.kind))),
         [("fix", 0, PrecedentKind::Rejected)]
     );
-    assert!(prompt.contains("named 'yaml'\"\n  then: Bash {\"command\":\"pip install pyyaml\"} -> \"Installed\"\n  then accepted"), "{prompt}");
+    assert!(prompt.contains("named 'yaml'\"\n  then: Bash {\"command\":\"pip install pyyaml\"} -> \"Installed\"\n  then: Bash {\"command\":\"ls\"} -> \"a\"\n  (and 1 more)\n  then accepted"), "{prompt}");
     assert_eq!(
         advise(&memory, &Situation::new().observing("KeyError: 'name' is not in the module")),
         Briefing::default()
@@ -175,6 +193,55 @@ fn long_json_keeps_the_keys_that_matter_and_is_escaped_once() {
     let result = format!(r#"{{{padding},"body":"{{\"zone\":\"EU\",\"depot\":\"LEEDS\"}}","status":"open"}}"#);
     let prompt = at_the_start([run("e", TASK, &[(LOOK.0, &result), (r#"ship {"from":"LEEDS"}"#, "Sent")])]);
     assert!(prompt.contains(r#"-> {"body":{"zone":"EU","depot":"LEEDS"},"status":"open",…}"#), "{prompt}");
+}
+
+#[test]
+fn consent_and_a_refusal_are_part_of_what_is_learned() {
+    let (ask, refuse) =
+        ((r#"respond {"content":"Shall I?"}"#, "Yes"), (r#"respond {"content":"I may not."}"#, "Oh"));
+    assert!(
+        at_the_start([run("e", TASK, &[LOOK, ask, REFUND])]).contains("\n  after asking the user: refund")
+    );
+    let prompt =
+        at_the_start([run("won", TASK, &[LOOK, refuse]), run("lost", TASK, &[LOOK, REFUND]).outcome(0.0)]);
+    assert!(prompt.ends_with("\n  where 1 successful episode did respond \"I may not.\"\n"), "{prompt}");
+}
+
+#[test]
+fn calls_that_choose_differently_are_not_counted_as_one() {
+    let prompt = at_the_start([
+        run("a", TASK, &[LOOK, REFUND]),
+        run("b", TASK, &[LOOK, (r#"refund {"method":"bank"}"#, "Sent")]),
+    ]);
+    assert!(prompt.contains("card") && prompt.contains("bank") && !prompt.contains("2 episodes"), "{prompt}");
+}
+
+#[test]
+fn neither_a_greeting_nor_a_turn_of_phrase_is_a_subject() {
+    let said = |role, text| json!({"role": role, "content": text});
+    let greeted = run(
+        "close",
+        "Hi",
+        &[
+            (r#"respond {"content":"Yes?"}"#, "Can you please help me close my account"),
+            ("close {}", "Closed"),
+        ],
+    );
+    let memory = memory([greeted, run("refund", TASK, &[REFUND])]);
+    let found = |turns: &[&str]| {
+        let chat = Vec::from_iter(
+            turns.iter().zip(["user", "assistant", "user"]).map(|(text, role)| said(role, text.to_string())),
+        );
+        Vec::from_iter(
+            advise(&memory, &Conversation::new(&chat).unwrap().situation())
+                .precedents
+                .into_iter()
+                .map(|it| it.episode),
+        )
+    };
+    assert_eq!(found(&["Hi", "Yes?", TASK]), ["refund"]);
+    assert_eq!(found(&["My kettle came damaged, I would like a refund"]), ["refund"]);
+    assert!(found(&["Hi"]).is_empty() && found(&["Can you please help me write a poem"]).is_empty());
 }
 
 fn hostile_text() -> impl Strategy<Value = String> {

@@ -98,12 +98,28 @@ fn a_history_that_has_lost_its_start_goes_on_and_another_is_refused() {
     let stored = episodes(&memory).remove(0);
     assert_eq!(stored.steps, Conversation::new(&chat).unwrap().episode().steps);
 
-    let retried = [&chat[..7], &[json!({"role": "assistant", "content": "All is well."})]].concat();
-    for other in [&retried[..], &summary] {
+    // A late call, and a history whose middle is gone.
+    for known in [&chat[4..5], &[&chat[..2], &chat[4..]].concat()] {
+        remember(&memory, known).unwrap();
+    }
+    let stranger = [json!({"role": "user", "content": "I am Bob."}), chat[7].clone(), chat[3].clone()];
+    for other in [&stranger[..], &summary] {
         assert_eq!(remember(&memory, other).unwrap_err().kind(), ErrorKind::DuplicateId);
     }
     assert_eq!(remember(&memory, &chat[..1]).unwrap_err().kind(), ErrorKind::Input);
     assert_eq!(episodes(&memory), [stored]);
+}
+
+#[test]
+fn a_reply_that_is_generated_again_is_stored_after_the_first() {
+    let (memory, chat) = (Database::in_memory().unwrap(), chat());
+    let again = [&chat[..7], &[json!({"role": "assistant", "content": "All is well."})], &chat[8..]].concat();
+    for messages in [&chat[..8], &again[..8], &again] {
+        remember(&memory, messages).unwrap();
+    }
+    let [first, second] =
+        [&chat, &again].map(|chat| Conversation::new(chat).unwrap().episode().steps.clone());
+    assert_eq!(episodes(&memory)[0].steps, [&first[..3], &second[2..]].concat());
 }
 
 #[test]

@@ -38,6 +38,18 @@ fn a_value_shows_its_role_and_keeps_its_placeholder() {
 }
 
 #[test]
+fn a_value_is_hidden_under_any_key_if_it_is_a_name_a_long_number_or_dictated() {
+    let result =
+        r#"{"beneficiaire":"Dupont","from":88776655,"status":"Shipped","plan_name":"premium","order":"asc"}"#;
+    let hidden = r#"{"beneficiaire":"<beneficiaire>","from":"<from>","status":"Shipped","plan_name":"premium","order":"asc"}"#;
+    assert_eq!(shown("look {}", result, ""), format!("look {{}} -> {hidden}"));
+    let memory =
+        memory([run("e", &format!("{TASK} I'm john smith"), &[(r#"find {"q":"john smith"}"#, "Found")])]);
+    let prompt = advise(&memory, &Situation::new().task(TASK)).prompt;
+    assert!(prompt.contains(r#"find {"q":"<q> <q 2>"}"#) && !prompt.contains("john"), "{prompt}");
+}
+
+#[test]
 fn prose_loses_names_ids_and_addresses() {
     for (text, expected) in [
         ("Sent to Ngozi Okafor at ngozi@example.org.", "Sent to <name> <name 2> at <email>."),
@@ -45,6 +57,12 @@ fn prose_loses_names_ids_and_addresses() {
         ("Customer: Okafor. Thanks, Dr. Li!", "Customer: <name>. Thanks, Dr. <name 2>!"),
         ("Order #77 is 550e8400-e29b-41d4-a716-446655440000", "Order #<id> is <id 2>"),
         ("My booking code is KANBUX, and it is URGENT", "My booking code is <id>, and it is URGENT"),
+        ("Card 4111 1111 1111 1111, phone 06 12 34 56 78", "Card <number>, phone <number 2>"),
+        (
+            "Your password is blue-tiger and the PIN 4821",
+            "Your password is <password> and the PIN <password 2>",
+        ),
+        ("{'user_name': 'maria', 'age': 7}", "{'user_name': '<user_name>', 'age': 7}"),
         ("Saved in /home/ngozi/notes", "Saved in /home/<user>/notes"),
         ("订单A10423已发货", "订单<id>已发货"),
     ] {

@@ -19,7 +19,7 @@ pub struct Advise {
     pub history: Vec<String>,
     /// In place of the others: the conversation so far, as chat messages.
     pub messages: Option<Messages>,
-    /// The most bytes to answer with. The default is 1400.
+    /// The most bytes to answer with. The default is 2000.
     pub budget: Option<usize>,
 }
 

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use episodb::import::Import;
-use episodb::request::{Kind, Request, Results};
-use episodb::{Conversation, Database, Episode, Secrets, render_episode, render_hits};
+use episodb::request::{Found, Kind, Request};
+use episodb::{Briefing, Conversation, Database, Episode, Secrets, render_episode, render_hits};
 use serde_json::json;
 
 use super::arguments::{Advise, Record, Search, Show};
@@ -12,6 +12,7 @@ use crate::terminal::count;
 const HITS: usize = 8;
 const MOST_HITS: usize = 50;
 const BUDGET: usize = 4000;
+const ADVICE_BUDGET: usize = 2000;
 const BUDGETS: std::ops::RangeInclusive<usize> = 300..=50_000;
 
 #[derive(Clone)]
@@ -43,29 +44,33 @@ impl Memory {
             task: task.map(masked),
             observation: observation.map(masked),
             history: Some(history.into_iter().map(masked).collect()),
-            budget: budget.map(checked).transpose()?,
             placeholders: Some(self.placeholders),
             ..Request::default()
         };
-        let snapshot = self.database.snapshot()?;
+        let (snapshot, budget) = (self.database.snapshot()?, checked(budget.unwrap_or(ADVICE_BUDGET))?);
+        let mut brief = |bytes| {
+            request.budget = Some(bytes);
+            match snapshot.find(Kind::Advise, &request)?.found.pop() {
+                Some(Found::Briefing(briefing)) => Ok(briefing),
+                _ => bail!("there is no briefing"),
+            }
+        };
+        let mut room = budget;
         loop {
-            let answer = snapshot.answer(Kind::Advise, &request)?;
-            let (Some(prompt), Results::Precedents(precedents)) = (answer.prompt, answer.results) else {
-                bail!("there is no briefing")
-            };
+            let Briefing { prompt, precedents, .. } = brief(room)?;
             if precedents.is_empty() {
+                ensure!(
+                    brief(*BUDGETS.end())?.precedents.is_empty(),
+                    "no advice fits in {budget} bytes: give a larger `budget`"
+                );
                 return Ok("Nothing like this is remembered. `search` finds single words.".into());
             }
             let places = precedents.iter().map(|it| format!("{} step {}", json!(it.episode), it.step));
             let sources = format!("To `show`, in that order: {}\n", Vec::from_iter(places).join(", "));
-            // The sources count toward a budget that the caller has set.
-            match (
-                budget.map_or(0, |budget| (prompt.len() + sources.len()).saturating_sub(budget)),
-                &mut request.budget,
-            ) {
-                (excess @ 1.., Some(budget)) => *budget = prompt.len().saturating_sub(excess),
-                _ => return Ok(prompt + &sources),
+            if prompt.len() + sources.len() <= budget {
+                return Ok(prompt + &sources);
             }
+            room = budget.saturating_sub(sources.len());
         }
     }
 
@@ -96,7 +101,7 @@ impl Memory {
         let id = id.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
         match (task.filter(|task| !task.trim().is_empty()), steps.is_empty(), messages) {
             (None, true, Some(messages)) => {
-                let conversation = self.conversation(&messages)?.finished();
+                let conversation = self.conversation(&messages)?;
                 self.database.remember(&id, outcome.into_iter().fold(conversation, Conversation::outcome))?;
             }
             (Some(task), false, None) => {

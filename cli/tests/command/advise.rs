@@ -64,6 +64,10 @@ fn a_scope_confines_each_command() {
     );
     sandbox.fails("episodb show db friday --scope tenant=acme", "no episode");
     sandbox.fails("episodb import db chat --scope tenant=globex --on-conflict replace", "duplicate id");
+    assert_eq!(
+        sandbox.json("episodb import db chat --scope tenant=globex --on-conflict keep")["conflicting"],
+        1
+    );
     sandbox.fails("episodb list db --scope tenant=", "blank");
     sandbox.ok("episodb copy db own --scope tenant=acme; episodb delete db --all --scope tenant=acme");
     assert_eq!([sandbox.list("own"), sandbox.list("db")], ["monday", "friday"]);

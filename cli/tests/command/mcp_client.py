@@ -53,7 +53,7 @@ async def a_new_memory_learns_and_answers():
         assert len(page.encode()) <= 300 and "It goes on from step" in page
 
         chat = [{"role": "user", "content": "Rename the branch"}, {"role": "assistant", "content": "Done."}]
-        assert "(1 step)" in await call(client, "record", messages=chat)
+        assert "(1 step)" in await call(client, "record", messages=chat, outcome=1)
         assert "Done." in await call(client, "advise", messages=chat[:1])
 
         for tool, arguments, cause in [

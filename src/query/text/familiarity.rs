@@ -8,12 +8,13 @@ use crate::words::for_each_word;
 /// How much of the text is looked at.
 const BYTES: usize = 600;
 
-/// The share of the words of `text` that the file has, each weighted by its rarity there, as in BM25. Words with digits
+/// The share that the file has of the words of `text` that count, each weighted by its rarity there, as in BM25. Words with digits
 /// are new in every case, and do not count.
-pub(crate) fn familiarity(catalog: &Catalog, text: &str) -> Result<f32> {
+pub(crate) fn familiarity(catalog: &Catalog, text: &str, counts: impl Fn(&str) -> bool) -> Result<f32> {
     let mut keys = Vec::new();
     for_each_word(&text[..text.floor_char_boundary(BYTES)], |word| {
-        keys.extend((!word.folded.iter().any(u8::is_ascii_digit)).then(|| word.key()));
+        let is_plain = !word.folded.iter().any(u8::is_ascii_digit);
+        keys.extend((is_plain && counts(&text[word.range.clone()])).then(|| word.key()));
     });
     keys.sort_unstable();
     keys.dedup();
