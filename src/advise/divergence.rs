@@ -5,7 +5,7 @@ use super::run::{Call, Run};
 
 /// How near a run's task must be to the present one.
 const SUCH_A_TASK: f32 = 0.5;
-/// One run on each side is evidence only for a task that is this near. Otherwise it takes two.
+/// One run on each side is evidence only for a task that is this near. Otherwise it takes four runs, two of them failed.
 const SAME_TASK: f32 = 0.8;
 /// How many calls ahead to look.
 const DEPTH: usize = 6;
@@ -33,7 +33,8 @@ pub(super) fn divergence<'r, 'a>(runs: &'r [Run<'a>]) -> Option<Lesson<'r, 'a>> 
             (commonest(&strays, depth).unzip(), commonest(&good, depth)?);
         if let Some((worst, count)) = worst.zip(count)
             && count >= rest.len()
-            && (count.min(successes) > 1 || [worst, best].iter().all(|path| path.run.task >= Some(SAME_TASK)))
+            && (count > 1 && count + successes > 3
+                || [worst, best].iter().all(|path| path.run.task >= Some(SAME_TASK)))
             && !is_only_order(worst, best, depth)
         {
             let after = depth.checked_sub(1).map(|last| worst.calls[last]);

@@ -88,7 +88,7 @@ impl<'a> Placeholders<'a> {
             .flatten();
         for (_, token) in tokens(unescaped.as_deref().unwrap_or(value)).filter(|(_, token)| token.len() > 1) {
             let token = token.to_lowercase();
-            if !self.roles.contains_key(&token) && !is_common(&token) {
+            if !self.roles.contains_key(&token) && (token.len() == value.len() || !is_common(&token)) {
                 self.unspaced.extend(token.contains(|char: char| char > '\u{e00}').then(|| token.clone()));
                 self.roles.insert(token, key.to_owned());
             }

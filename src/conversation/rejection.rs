@@ -11,7 +11,7 @@ const JSON_BYTES: usize = 4096;
 /// A longer line is data too.
 const LINE_BYTES: usize = 400;
 /// In lower case.
-const WORDS: &str = "error errors exception traceback fatal failed failure failures invalid denied forbidden unauthorized \
+const WORDS: &str = "err error errors exception traceback fatal failed failure failures invalid denied forbidden unauthorized \
     rejected declined refused cannot unable panicked insufficient fehler erreur errore erro ошибка 错误 エラー";
 const PHRASES: &[&str] =
     &["not found", "not allowed", "not permitted", "no such ", "does not exist", "timed out", "could not "];
@@ -83,9 +83,11 @@ fn tells_of_failure(line: &str) -> bool {
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let next = clauses.get(index + 1).and_then(|next| next.split(' ').next());
         let is_negated =
-            words.iter().rev().nth(1).copied().into_iter().chain(next).any(|word| NEGATIONS.contains(&word));
+            words.iter().rev().skip(1).take(2).copied().chain(next).any(|word| NEGATIONS.contains(&word));
         match words[..] {
-            ["http", code, ..] => code.len() == 3 && code.starts_with(['4', '5']),
+            ["http", code, ..] | [code, "bad" | "too" | "internal" | "service", ..] => {
+                code.parse().is_ok_and(|code: u16| (400..600).contains(&code))
+            }
             // A class of exceptions, and not a file's name.
             [name] if name.ends_with("error") || name.ends_with("exception") => {
                 (next.is_some() || is_failure(name)) && !is_negated
