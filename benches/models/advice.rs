@@ -1,6 +1,6 @@
 //! From an agent's messages, as JSON, to its briefing, with the built-in model.
 
-use episodb::{BuiltinModel, Conversation, Database, Episode, Filter};
+use episodb::{BuiltinModel, Conversation, Database, Episode};
 use serde_json::Value;
 
 use crate::{Outcome, TAU, data, episodes, quantile, seconds};
@@ -16,8 +16,7 @@ pub fn run() -> Outcome {
         let messages = run["traj"].as_array().ok_or("a run has no messages")?;
         for turn in (0..messages.len()).filter(|&turn| messages[turn]["role"] == "assistant") {
             // Other digits make the texts new to the file, as a new customer's are.
-            let json = serde_json::to_string(&messages[..turn])?.replace("2024", "2031");
-            turns.push((json, run["task_id"].as_i64().ok_or("a run has no task")?));
+            turns.push(serde_json::to_string(&messages[..turn])?.replace("2024", "2031"));
         }
     }
     let steps: usize = episodes.iter().map(|episode| episode.steps.len()).sum();
@@ -54,33 +53,21 @@ fn varied(original: &Episode, copy: usize) -> Episode {
     episode
 }
 
-/// Each conversation is asked about without its task's episodes. The first round warms the file, and not the embedder.
-fn measure(memory: &Database, turns: &[(String, i64)]) -> Outcome {
-    let tasks = Vec::from_iter(turns.iter().map(|turn| turn.1));
-    for is_timed in [false, true] {
-        let (memory, mut reading, mut whole) = (memory.clone().with_cache_bytes(0), Vec::new(), Vec::new());
-        for (json, task) in turns {
-            let mut others = Vec::from_iter(tasks.iter().copied().filter(|other| other != task));
-            others.sort_unstable();
-            others.dedup();
-            let filter = Filter::new().metadata_in("task_id", others);
-            reading.push(seconds(|| Ok(Conversation::from_json(json)?))?);
-            whole.push(seconds(|| {
-                Ok(memory
-                    .snapshot()?
-                    .advise(&Conversation::from_json(json)?.situation())
-                    .filter(&filter)
-                    .run()?)
-            })?);
-        }
-        if is_timed {
-            let ([median, slow], info) =
-                ([0.5, 0.95].map(|share| quantile(whole.clone(), share) * 1e3), memory.snapshot()?.info());
-            let (steps, vectors, reading) = (info.steps, info.vectors, quantile(reading, 0.5) * 1e3);
-            println!(
-                "{steps} steps, {vectors} vectors: median {median:.2} ms, 95th percentile {slow:.2} ms; reading the messages {reading:.2} ms"
-            );
-        }
-    }
+/// The first round warms the file. Nothing is cached of the embedder's work.
+fn measure(memory: &Database, turns: &[String]) -> Outcome {
+    let memory = memory.clone().with_cache_bytes(0);
+    let brief = |json: &String| {
+        seconds(|| Ok(memory.snapshot()?.advise(&Conversation::from_json(json)?.situation()).run()?))
+    };
+    turns.iter().try_for_each(|json| brief(json).map(drop))?;
+    let times = turns.iter().map(brief).collect::<Outcome<Vec<_>>>()?;
+    let reading =
+        turns.iter().map(|json| seconds(|| Ok(Conversation::from_json(json)?))).collect::<Outcome<_>>()?;
+    let ([median, slow], info) =
+        ([0.5, 0.95].map(|share| quantile(times.clone(), share) * 1e3), memory.snapshot()?.info());
+    let (steps, vectors, reading) = (info.steps, info.vectors, quantile(reading, 0.5) * 1e3);
+    println!(
+        "{steps} steps, {vectors} vectors: median {median:.2} ms, 95th percentile {slow:.2} ms; reading {reading:.2} ms"
+    );
     Ok(())
 }

@@ -14,8 +14,8 @@ const WIDTH: usize = 100;
 pub(super) const BUDGET: usize = 1400;
 const NARROWEST: usize = 48;
 const WIDEST: usize = 1000;
-/// With less room than this, no further entry is tried.
-const LEAST_ENTRY_BYTES: usize = 80;
+/// With less room than this, or than an eighth of a small budget, no further entry is tried.
+const LEAST_ENTRY_BYTES: usize = 180;
 
 /// Advice for a language model, from [`Snapshot::advise`](crate::Snapshot::advise).
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,7 +52,7 @@ impl Briefing {
         let mut left = budget.saturating_sub(OPENING.len() + 1);
         let width = (WIDTH.saturating_mul(budget) / BUDGET).clamp(WIDTH * 3 / 4, WIDEST);
         for (index, lesson) in lessons.iter().enumerate() {
-            if left < LEAST_ENTRY_BYTES && index > 0 {
+            if left < (budget / 8).min(LEAST_ENTRY_BYTES) && index > 0 {
                 break;
             }
             let section = &mut sections[usize::from(lesson.kind() != PrecedentKind::Worked)];

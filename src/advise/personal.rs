@@ -1,25 +1,25 @@
 //! Recognising the values that belong to one conversation: by the keys that hold them, and by their shapes.
 
 use super::vocabulary::is_common;
+use crate::conversation::WordList;
 
 /// The last word of a key that holds an id, or something of a person's.
-const PARTICULAR: &str = "id uuid guid ref reference sku pnr account acct confirmation serial name firstname lastname \
+static PARTICULAR: WordList = WordList::new(
+    "id uuid guid ref reference sku pnr account acct confirmation serial name firstname lastname \
     fullname surname nickname username login handle email mail phone telephone tel mobile address street zip zipcode \
     postcode dob birth birthday birthdate ssn iban passport card four last user customer client passenger guest patient \
     owner author recipient sender contact assignee holder employee member payee payer password passcode pin cvv cvc otp \
-    nom prenom prénom adresse nombre apellido direccion telefono vorname nachname 姓名 电话 地址 邮箱 氏名 住所";
+    nom prenom prénom adresse nombre apellido direccion telefono vorname nachname 姓名 电话 地址 邮箱 氏名 住所",
+);
 /// The same of a key that holds an id only if that has digits: an order may be `asc`.
-const NUMBERED: &str = "number no key order ticket invoice booking reservation";
+static NUMBERED: WordList = WordList::new("number no key order ticket invoice booking reservation");
 /// Before `name`, these say that it is a thing's.
-const THINGS: &str =
-    "tool function file field column table class error type model plan product item event package branch";
+static THINGS: WordList = WordList::new(
+    "tool function file field column table class error type model plan product item event package branch",
+);
 /// Before `code` or `answer`, these say that it is a person's.
-const PERSONAL_CODES: &str =
-    "zip postal post booking confirmation reservation verification voucher coupon security";
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
-}
+static PERSONAL_CODES: WordList =
+    WordList::new("zip postal post booking confirmation reservation verification voucher coupon security");
 
 /// The words of a key, in lower case and the singular, from the last: `id` and `order` for `orderIds`.
 fn last_words(key: &str) -> [String; 2] {
@@ -53,11 +53,11 @@ impl Holds {
     pub fn of(key: &str) -> Self {
         let [last, before] = last_words(key);
         match &*last {
-            "code" | "answer" if is_among(PERSONAL_CODES, &before) => Self::All,
-            "name" if is_among(THINGS, &before) => Self::Nothing,
+            "code" | "answer" if PERSONAL_CODES.has(&before) => Self::All,
+            "name" if THINGS.has(&before) => Self::Nothing,
             "number" if before == "line" || before == "page" => Self::Nothing,
-            last if is_among(PARTICULAR, last) => Self::All,
-            last if is_among(NUMBERED, last) => Self::Numbers,
+            last if PARTICULAR.has(last) => Self::All,
+            last if NUMBERED.has(last) => Self::Numbers,
             _ => Self::Nothing,
         }
     }

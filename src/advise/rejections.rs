@@ -6,6 +6,7 @@ use super::lesson::{Content, Lesson};
 use super::likeness::Wording;
 use super::run::{Call, Run};
 use super::vocabulary::is_common;
+use crate::conversation::WordList;
 use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
 
@@ -14,8 +15,10 @@ const AHEAD: usize = 4;
 /// How many of the calls between a rejection and its success are shown.
 const BETWEEN: usize = 2;
 /// The verbs of calls that change something, and how far into a call they are looked for.
-const CHANGES: &str = "add apply chmod create delete edit export fix insert install mkdir multiedit mv patch remove rename \
-    replace restart rm set start update upgrade write";
+static CHANGES: WordList = WordList::new(
+    "add apply chmod create delete edit export fix insert install mkdir multiedit mv patch remove rename \
+    replace restart rm set start update upgrade write",
+);
 const VERB_BYTES: usize = 60;
 /// How many lines of a result are compared with an error.
 const LINES: usize = 200;
@@ -143,9 +146,7 @@ fn remedies<'r, 'a>(calls: &[&'r Call<'a>], rejected: &Call) -> Vec<&'r Call<'a>
         let Exchange { text, result, .. } = calls[*index].exchange;
         let (start, has_effect) =
             (text[..text.floor_char_boundary(VERB_BYTES)].to_lowercase(), result != Some(""));
-        let changes = start
-            .split(|char: char| !char.is_alphabetic())
-            .any(|word| CHANGES.split(' ').any(|verb| verb == word));
+        let changes = start.split(|char: char| !char.is_alphabetic()).any(|word| CHANGES.has(word));
         Reverse((changes, has_effect, named.iter().any(|word| text.contains(word))))
     };
     let mut best = Vec::from_iter(0..calls.len());

@@ -1,6 +1,6 @@
 //! The words that ReAct puts before the parts of a step.
 
-use super::after;
+use super::{WordList, after};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Label {
@@ -54,12 +54,13 @@ pub(crate) fn is_nod(text: &str) -> bool {
 
 /// Whether a user only tells the agent to go on with what it was asked before, or picks among its options.
 pub(crate) fn is_go_ahead(text: &str) -> bool {
-    const WORDS: &str = "ok okay k y yes yep yeah sure please pls now then just go ahead on do it that this so continue \
+    static WORDS: WordList = WordList::new(
+        "ok okay k y yes yep yeah sure please pls now then just go ahead on do it that this so continue \
         proceed resume keep going carry out try again retry and the with plan from where you left off good great looks \
         sounds lgtm approved thanks thank no nope both all 继续 好 好的 是 可以 はい 続けて sí si sigue continúa ja \
-        weiter oui да";
+        weiter oui да",
+    );
     let words = || text.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_choice = |word: &str| word.len() == 1;
-    text.len() < 60
-        && words().all(|word| is_choice(word) || WORDS.split(' ').any(|known| known == word.to_lowercase()))
+    text.len() < 60 && words().all(|word| is_choice(word) || WORDS.has(&word.to_lowercase()))
 }

@@ -1,6 +1,8 @@
 //! From messages, as any provider or framework writes them, to steps.
 
 // Each group uses only those above it.
+mod word_list;
+
 mod context;
 pub(crate) mod label;
 pub(crate) mod rejection;
@@ -28,6 +30,7 @@ pub(crate) use reply::{Call, Reply};
 pub(crate) use steps::{episode, steps};
 pub(crate) use task::task_in;
 pub(crate) use turn::{Turn, gathered};
+pub(crate) use word_list::WordList;
 
 /// The metadata keys of a chat's system prompt, and of its tools' definitions as JSON.
 pub(crate) const SYSTEM_PROMPT: &str = "system_prompt";

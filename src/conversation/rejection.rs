@@ -2,17 +2,18 @@
 
 use serde_json::value::RawValue;
 
-use super::after;
+use super::{WordList, after};
 use crate::JsonValue;
-use crate::json::Json;
+use crate::json::{Json, fields_of};
 
 /// Longer JSON is data, whatever it has in it.
 const JSON_BYTES: usize = 4096;
 /// A longer line is data too.
 const LINE_BYTES: usize = 400;
-/// In lower case.
-const WORDS: &str = "err error errors exception traceback fatal failed failure failures invalid denied forbidden unauthorized \
-    rejected declined refused cannot unable panicked insufficient fehler erreur errore erro ошибка 错误 エラー";
+static WORDS: WordList = WordList::new(
+    "err error errors exception traceback fatal failed failure failures invalid denied forbidden unauthorized \
+    rejected declined refused cannot unable panicked insufficient fehler erreur errore erro ошибка 错误 エラー",
+);
 const PHRASES: &[&str] =
     &["not found", "not allowed", "not permitted", "no such ", "does not exist", "timed out", "could not "];
 /// Beside one of the words, these say that all is well.
@@ -76,7 +77,7 @@ fn tells_of_failure(line: &str) -> bool {
     let clauses = Vec::from_iter(
         line.split([':', '：', ',', '!', '[', ']']).flat_map(|part| part.split(". ")).map(str::trim),
     );
-    let is_failure = |word: &str| WORDS.split(' ').any(|known| known == word);
+    let is_failure = |word: &str| WORDS.has(word);
     let tells = |(index, clause): (usize, &&str)| {
         let words =
             clause.split_whitespace().map(|word| word.trim_matches(|char: char| !char.is_alphanumeric()));
@@ -105,15 +106,20 @@ fn is_json_rejection(result: &str) -> bool {
     if ["{'error': '", "{'error': {", "{'success': False"].iter().any(|start| result.starts_with(start)) {
         return true;
     }
-    // The user may have spoken after it.
-    let mut values = serde_json::Deserializer::from_str(result).into_iter::<&RawValue>();
-    let Some(Ok(value)) = (result.len() <= JSON_BYTES).then(|| values.next()).flatten() else { return false };
-    if let Some(block) = Json(value).first() {
-        let text =
-            block.object().ok().filter(|block| block.has("type")).and_then(|block| block.text(&["text"]));
-        return text.is_some_and(|text| is_rejection(&text));
+    // Most results can be passed over unparsed. In a list, only a block of text can tell of a failure.
+    let signs: &[&str] = if result.starts_with('[') { &["\"text\""] } else { &["rror", "false", "ode\""] };
+    if result.len() > JSON_BYTES
+        || result.len() > LINE_BYTES && !signs.iter().any(|sign| result.contains(sign))
+    {
+        return false;
     }
-    let fields = Json(value).fields().unwrap_or_default();
+    // The user may have spoken after it.
+    let first = || serde_json::Deserializer::from_str(result).into_iter::<&RawValue>().next()?.ok().map(Json);
+    if result.starts_with('[') {
+        let block = first().and_then(|list| list.first()?.object().ok()).filter(|block| block.has("type"));
+        return block.and_then(|block| block.text(&["text"])).is_some_and(|text| is_rejection(&text));
+    }
+    let fields = fields_of(result).or_else(|| first()?.fields().ok()).unwrap_or_default();
     let is_record = fields.iter().any(|(key, _)| key.to_lowercase().ends_with("id"));
     let is_refusal = |(key, value): &(String, Json)| match (
         &*key.to_lowercase().replace('_', ""),
