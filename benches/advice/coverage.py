@@ -25,7 +25,9 @@ def tools(memory: Memory) -> None:
     tokenizer = Tokenizer.from_pretrained(TOKENIZER)
     turns = [turn for turn in memory.turns() if turn.tool != "respond"]
     print(f"\n{len(turns)} calls of tools\n")
-    print("| Prompt | Bytes allowed | Holds the tool | Tokens | Hits in 1,000 tokens |\n" + "| --- " * 5 + "|")
+    print(
+        "| Prompt | Bytes allowed | Holds the tool | Tokens | Hits in 1,000 tokens |\n" + "| --- " * 5 + "|"
+    )
     for budget in BUDGETS:
         for query, option in [("next", "--prompt"), ("advise", "--budget")]:
             prompts = memory.prompts(query, turns, option, str(budget))
@@ -40,12 +42,16 @@ def holds(prompt: str, turn: Turn) -> bool:
 
 def floor(command: Path, folder: Path, model: str) -> None:
     everywhere = {domain: Memory.of(command, folder, domain).turns() for domain in DOMAINS}
-    samples = {domain: Random(0).sample(turns, min(SAMPLE, len(turns))) for domain, turns in everywhere.items()}
+    samples = {
+        domain: Random(0).sample(turns, min(SAMPLE, len(turns))) for domain, turns in everywhere.items()
+    }
     print(f"\nEmpty briefings with {model}, by where the question comes from\n")
     print(f"| Memory | {' | '.join(DOMAINS)} |\n" + "| --- " * (len(DOMAINS) + 1) + "|")
     for home in HOMES:
         memory = Memory.of(command, folder, home, model)
-        shares = [mean(not prompt for prompt in memory.prompts("advise", turns)) for turns in samples.values()]
+        shares = [
+            mean(not prompt for prompt in memory.prompts("advise", turns)) for turns in samples.values()
+        ]
         print(f"| {home} | {' | '.join(f'{share:.1%}' for share in shares)} |")
 
 

@@ -52,7 +52,9 @@ class Model:
     def likelihoods(self, system: str, user: str, answers: list[str]) -> list[float]:
         """The log-probability of each whole answer. One pass serves all: each sees only the prompt."""
         chat = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        prompt = self.tokens(self.tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True))
+        prompt = self.tokens(
+            self.tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        )
         endings = [self.tokens(answer) for answer in answers]
         owners = torch.tensor([0] * len(prompt) + [n for n, ending in enumerate(endings, 1) for _ in ending])
         places = [*range(len(prompt)), *(len(prompt) + at for ending in endings for at in range(len(ending)))]
@@ -75,7 +77,10 @@ class Model:
 def transcript(turn: Turn) -> str:
     lines = [f"Task: {turn.episode['task']}"]
     for step in turn.steps[-RECENT_STEPS:]:
-        lines += [f"You saw: {step.get('observation', '')[:TEXT_CHARS]}", f"You did: {step['action'][:TEXT_CHARS]}"]
+        lines += [
+            f"You saw: {step.get('observation', '')[:TEXT_CHARS]}",
+            f"You did: {step['action'][:TEXT_CHARS]}",
+        ]
     return "\n".join(lines[:-1])
 
 
@@ -114,7 +119,9 @@ def report(model: Model, domain: str, rows: list[Json]) -> None:
     right = np.array([[is_right(row, system) for system in row["systems"]] for row in rows], float)
     episodes, chance = [row["episode"] for row in rows], np.mean([1 / len(row["candidates"]) for row in rows])
     for index, arm in enumerate(ARMS):
-        gains = [interval(right[:, index] - right[:, base], episodes) if base < index else "" for base in (0, 1)]
+        gains = [
+            interval(right[:, index] - right[:, base], episodes) if base < index else "" for base in (0, 1)
+        ]
         steps = "" if index else f"{len(rows)} of {domain}; chance is {chance:.1%}"
         print(f"| {steps} | {arm} | {right[:, index].mean():.1%} | {' | '.join(gains)} |", flush=True)
 

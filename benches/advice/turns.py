@@ -76,7 +76,11 @@ class Memory:
         episodes = self.run("export")
         tasks = [episode.get("metadata", {}).get("task_id", episode.get("task")) for episode in episodes]
         return [
-            Turn(episode, position, [one["id"] for one, its in zip(episodes, tasks, strict=True) if its == task])
+            Turn(
+                episode,
+                position,
+                [one["id"] for one, its in zip(episodes, tasks, strict=True) if its == task],
+            )
             for episode, task in zip(episodes, tasks, strict=True)
             for position, step in enumerate(episode["steps"])
             if step.get("action")
@@ -84,4 +88,7 @@ class Memory:
 
     def prompts(self, query: str, turns: Iterable[Turn], *options: str) -> list[str]:
         requests = (turn.request() for turn in turns)
-        return [answer["prompt"] for answer in self.run(query, *options, "--queries", "-", "--json", lines=requests)]
+        return [
+            answer["prompt"]
+            for answer in self.run(query, *options, "--queries", "-", "--json", lines=requests)
+        ]

@@ -25,7 +25,9 @@ def agent(model: Runnable[Any, AIMessage], memory: episodb.Database) -> Runnable
 
 def mock_model(messages: list[BaseMessage]) -> AIMessage:
     if arguments := mock_arguments([message.text for message in messages]):
-        return AIMessage("", tool_calls=[{"id": f"call_{len(messages)}", "name": "refund", "args": arguments}])
+        return AIMessage(
+            "", tool_calls=[{"id": f"call_{len(messages)}", "name": "refund", "args": arguments}]
+        )
     return AIMessage("It is refunded.")
 
 

@@ -22,7 +22,9 @@ async def serve(client: AsyncOpenAI, memory: episodb.AsyncDatabase, chat: str, r
     while True:
         briefing = await memory.advise(messages)
         system: Any = {"role": "system", "content": f"{ROLE}\n\n{briefing.prompt}"}
-        answer = await client.chat.completions.create(model="gpt-4o", messages=[system, *messages], tools=TOOLS)
+        answer = await client.chat.completions.create(
+            model="gpt-4o", messages=[system, *messages], tools=TOOLS
+        )
         messages.append(answer.choices[0].message)
         if not messages[-1].tool_calls:
             return await memory.remember(chat, messages, outcome=1)

@@ -40,7 +40,11 @@ fn brief(conversation: Conversation) {
         memory.remember("chat", conversation.clone()).unwrap();
         let snapshot = memory.snapshot().unwrap();
         for seen in conversation.episode().steps.iter().take(8).flat_map(|step| &step.observation.text) {
-            let briefing = snapshot.advise(&Situation::new().task("go").observing(seen)).min_score(0.0).budget(900).run();
+            let briefing = snapshot
+                .advise(&Situation::new().task("go").observing(seen))
+                .min_score(0.0)
+                .budget(900)
+                .run();
             assert!(briefing.unwrap().prompt.len() <= 900);
         }
         export_chats(&snapshot, &Filter::new(), std::io::sink()).unwrap();

@@ -60,7 +60,9 @@ def langchain():
 def gemini():
     from google.genai.types import Content, FunctionCall, Part
 
-    call = Part(function_call=FunctionCall(name="refund", args={"order_id": "A-1042"}), thought_signature=b"\xff")
+    call = Part(
+        function_call=FunctionCall(name="refund", args={"order_id": "A-1042"}), thought_signature=b"\xff"
+    )
     result = Part.from_function_response(name="refund", response={"error": ERROR})
     parts = [("user", Part(text=ASK)), ("model", call), ("user", result), ("model", Part(text="Why?"))]
     return (Content(role=role, parts=[part]) for role, part in parts)

@@ -47,11 +47,19 @@ fn main() -> Result<()> {
     block_on(serve(monday.into(), &memory, "monday", "Please refund order A-1042, it came damaged."))?;
 
     let tuesday = MockCompletionModel::text("One moment.");
-    block_on(serve(tuesday.clone().into(), &memory, "tuesday", "Please refund order B-7731, it is damaged."))?;
+    block_on(serve(
+        tuesday.clone().into(),
+        &memory,
+        "tuesday",
+        "Please refund order B-7731, it is damaged.",
+    ))?;
     let requests = tuesday.requests();
     let system = requests[0].system_instructions().unwrap_or_default();
     println!("{system}");
     ensure!(system.contains(r#"was rejected: "a refund needs a reason""#), "the model was not warned");
-    ensure!(system.contains(r#"{"status":"refunded"}"#) && !system.contains("A-1042"), "it was shown the wrong things");
+    ensure!(
+        system.contains(r#"{"status":"refunded"}"#) && !system.contains("A-1042"),
+        "it was shown the wrong things"
+    );
     Ok(())
 }
