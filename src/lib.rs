@@ -32,7 +32,8 @@
 //! ```
 //!
 //! [`Snapshot::suggestions`] turns such hits into an action for the present situation, and a [`Recorder`]
-//! does the asking and the storing for an agent that is playing.
+//! does the asking and the storing for an agent that is playing. For an agent with a language model, see
+//! `Conversation` and `Snapshot::advise`, with the feature `import`.
 //!
 //! With vectors of your own there is no need for a model: see [`Step::observation_vector`] and
 //! [`Snapshot::search`].
@@ -43,7 +44,7 @@
 //! | --- | --- |
 //! | `embed` | Sentence-transformers models, run in-process from a folder or from bytes |
 //! | `hub` | Downloading them from Hugging Face |
-//! | `import` | Reading and writing trajectory files |
+//! | `import` | Reading and writing trajectory files, and briefing a language model from its messages |
 //! | `llm` | A client for OpenAI-compatible servers: states from text, embeddings and chat |
 //! | `parquet` | Parquet among the trajectory files |
 //! | `report` | One HTML page of a database's episodes |

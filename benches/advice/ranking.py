@@ -35,7 +35,7 @@ class Model:
         self.name, self.results = name, results
         self.known = dict(map(json.loads, results.read_text().splitlines())) if results.exists() else {}
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16).requires_grad_(False)
 
     def choose(self, system: str, user: str, answers: list[str]) -> str:
         key = hashlib.sha256(json.dumps([self.name, system, user, answers]).encode()).hexdigest()
@@ -48,7 +48,6 @@ class Model:
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False).input_ids)
 
-    @torch.inference_mode()
     def likelihoods(self, system: str, user: str, answers: list[str]) -> list[float]:
         """The log-probability of each whole answer. One pass serves all: each sees only the prompt."""
         chat = [{"role": "system", "content": system}, {"role": "user", "content": user}]

@@ -75,7 +75,6 @@ struct AnyQuery<'q> {
     min_score: Option<f32>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a batch holds only one kind")]
 enum Typed<'q> {
     Advise(Advise<'q>),
     Next(Continuations<'q>),

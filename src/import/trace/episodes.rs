@@ -140,7 +140,7 @@ fn arranged(
             || !has_ended && thread.replies().any(Reply::acts)
             || thread.turns.iter().any(|turn| matches!(turn, Turn::Result { .. }));
         let is_asked = request.is_some_and(|request| request.trim() == thread.opening.trim());
-        let lone = (!goes_on).then(|| (Reverse(thread.opening.len()), *at));
+        let lone = (!goes_on).then_some((Reverse(thread.opening.len()), *at));
         (thread.tool.is_none(), goes_on, is_asked, lone, Reverse(*at))
     };
     let mut main = threads.remove(threads.iter().enumerate().max_by_key(rank)?.0);
