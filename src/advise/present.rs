@@ -25,7 +25,7 @@ pub(super) fn after_greetings<'a>(situation: &Situation<'a>) -> Situation<'a> {
     let greets = situation.facets.task.and_then(Probe::text).is_some_and(is_greeting);
     let Some(episode) = situation.episode.filter(|_| greets) else { return situation.clone() };
     let count = episode.steps.iter().take_while(|step| is_greeting(step.observation.as_text())).count();
-    let mut rest = Situation::new().after(situation.history().skip(count).flatten());
+    let mut rest = Situation::new().after(situation.history().flatten().skip(count));
     rest.episode = Some(episode);
     let Some(request) = episode.steps.get(count) else { return rest };
     situation
