@@ -61,14 +61,11 @@ pub(super) fn rejections<'r, 'a>(
     met: &'r [Run<'a>],
     others: &'r [Run<'a>],
 ) -> Vec<Lesson<'r, 'a>> {
-    let met = met.iter().filter_map(|run| {
-        let error = error?;
-        Some(lesson(run, culprit(run, error)?, &|call| has_error(call, error), true))
-    });
+    let met = met.iter().filter_map(|run| Some(lesson(run, culprit(run, error?)?, error)));
     let ahead = others.iter().flat_map(|run| {
         let rejected =
             (run.behind..run.calls.len()).take(AHEAD).filter(|&index| run.calls[index].was_rejected());
-        rejected.map(|index| lesson(run, index, &|_| false, false))
+        rejected.map(|index| lesson(run, index, None))
     });
     let mut distinct = Vec::<(Lesson, Wording, Vec<&str>)>::new();
     for new in met.chain(ahead) {
@@ -98,13 +95,10 @@ fn worth(lesson: &Lesson) -> (bool, bool) {
     (matches!(lesson.content, Content::Rejection { is_mended: true, .. }), lesson.run.went_well())
 }
 
-fn lesson<'r, 'a>(
-    run: &'r Run<'a>,
-    index: usize,
-    recurs: &dyn Fn(&Call) -> bool,
-    is_present: bool,
-) -> Lesson<'r, 'a> {
-    let call = &run.calls[index];
+/// `present` is the error that the agent has just seen, if the call at `index` got it too.
+fn lesson<'r, 'a>(run: &'r Run<'a>, index: usize, present: Option<&str>) -> Lesson<'r, 'a> {
+    let (call, is_present) = (&run.calls[index], present.is_some());
+    let recurs = |later: &Call| present.is_some_and(|error| has_error(later, error));
     let later = run.calls.iter().filter(|later| later.position > call.position && !later.is_reply());
     let mut then = Vec::from_iter(later.filter(|later| later.was_accepted() && !recurs(later)));
     then.dedup_by(|next, last| next.exchange.text == last.exchange.text);
