@@ -130,6 +130,7 @@ pub use error_kind::ErrorKind;
 pub use format::lists::TextField;
 #[cfg(feature = "import")]
 pub use import::Conversation;
+pub use interrupt::{Progress, Stage};
 pub use models::Models;
 pub use query::{
     Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,
@@ -142,7 +143,7 @@ pub use storage::medium::{after_fork, remove_partial_files};
 pub use types::{
     Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,
 };
-pub use upkeep::{LostEpisode, Reembedding, Salvage, Verification};
+pub use upkeep::{LostEpisode, Reembedding, Salvage, Upkeep, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]
 #[doc = include_str!("../README.md")]

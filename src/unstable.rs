@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 pub use crate::kernel::exposed as kernels;
-pub use crate::storage::medium::{File, Place};
+pub use crate::storage::medium::{Claim, File, Place, Replacement};
 use crate::storage::{Store, Writer};
 use crate::upkeep::{compact, salvage};
 use crate::{Database, Embedder, Error, OpenOptions, Result, Salvage, Snapshot};
@@ -13,6 +13,13 @@ const PATH: &str = "a simulated disk";
 
 pub fn open_or_create(options: &OpenOptions, place: Arc<dyn Place>) -> Result<Database> {
     options.on(place)
+}
+
+/// Lowers the bounds on a writer's work, so that a small file behaves like a large one.
+pub fn with_bounds(mut options: OpenOptions, [small, merged, copied, drafted]: [u64; 4]) -> OpenOptions {
+    options.settings.policy.bounds =
+        crate::write::Bounds { small, merged, copied, drafted: drafted as usize };
+    options
 }
 
 pub fn salvage(

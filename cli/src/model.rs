@@ -24,7 +24,7 @@ impl ModelArgs {
     /// The options for a database to ask.
     pub fn options(&self) -> OpenOptions {
         let warn = |warning: &str| progress::remark(format_args!("warning: {warning}"));
-        Database::options().models(self.models()).on_warning(warn)
+        progress::stages(Database::options()).models(self.models()).on_warning(warn)
     }
 
     pub fn open(&self, database: &ReaderArgs) -> Result<Database> {

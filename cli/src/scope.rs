@@ -6,6 +6,7 @@ use clap::Args;
 use episodb::{Database, Result, Snapshot};
 
 use crate::filter::pair;
+use crate::terminal::progress;
 
 #[derive(Args)]
 pub struct ScopeArgs {
@@ -32,6 +33,6 @@ pub struct ReaderArgs {
 impl ReaderArgs {
     /// For work that embeds nothing.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.scope.confine(&Database::open_read_only(&self.path)?)?.snapshot()
+        self.scope.confine(&progress::stages(Database::options()).open_read_only(&self.path)?)?.snapshot()
     }
 }

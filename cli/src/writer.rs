@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use episodb::{Database, OpenOptions};
+use episodb::{Database, OpenOptions, Upkeep};
 
 use crate::numbers;
+use crate::terminal::progress;
 
 #[derive(Args)]
 pub struct WriterArgs {
@@ -23,7 +24,12 @@ pub struct WriterArgs {
 
 impl WriterArgs {
     pub fn options(&self) -> OpenOptions {
-        Database::options().busy_timeout(self.busy_timeout).erasing(!self.no_erase)
+        progress::stages(Database::options()).busy_timeout(self.busy_timeout).erasing(!self.no_erase)
+    }
+
+    /// For a command that runs for long, and should not pause for upkeep.
+    pub fn serving(&self) -> OpenOptions {
+        self.options().upkeep(Upkeep::Background)
     }
 
     pub fn open(&self) -> episodb::Result<Database> {

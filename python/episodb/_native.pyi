@@ -135,6 +135,8 @@ class _Opening(TypedDict, total=False):
     cache_bytes: int
     indexing: bool
     erasing: bool
+    upkeep: Literal["background", "after_commit", "manual"]
+    on_progress: Callable[[str, int, int], object]
 
 class _Reading(TypedDict, total=False):
     keep_prompts: bool
@@ -594,5 +596,7 @@ class Database(Queries):
     def delete_where(self, filter: Filter) -> int:
         """Refuses a filter with no condition, with one that is None or blank, or with an unknown id."""
     def delete_all(self) -> int: ...
+    def maintain(self) -> None:
+        """Does the merging, indexing and compaction that are due, and raises what stops one."""
     def compact(self) -> None: ...
     def index(self) -> None: ...

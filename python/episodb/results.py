@@ -58,6 +58,7 @@ class Info:
     file_bytes: int
     dead_bytes: int
     is_erasure_due: bool = field(metadata=_by(itemgetter("erasure_due")))
+    upkeep_failure: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use episodb::OpenOptions;
 use episodb::factorize::{Factorize, Summary};
 use episodb::llm::ChatFactorizer;
+use episodb::{OpenOptions, Upkeep};
 use pyo3::prelude::*;
 
-use crate::bytecode::run_named;
-use crate::calls::call;
+use crate::bytecode::{run, run_named};
+use crate::calls::{call, call_back};
 use crate::closing::{Handle, close_at_exit};
 use crate::convert::{Dict, FilePath, Many, Messages, Object, Scalar, repr, result};
 use crate::embedders::Choice;
@@ -21,7 +21,7 @@ use crate::llm::{Client, warn};
 use crate::options::{Keywords, Maybe, secrets};
 use crate::queries::{Queries, Snapshot, Source};
 use crate::recorder::Recorder;
-use crate::signals::is_interrupted;
+use crate::signals::{is_interrupted, raise_later};
 use crate::transaction::Transaction;
 
 #[pyclass(frozen, extends = Queries, module = "episodb")]
@@ -37,7 +37,10 @@ impl Database {
         let options = Keywords::read(keywords, |given| {
             let timeout =
                 given.take("busy_timeout")?.map(Duration::try_from_secs_f64).transpose().or_raise()?;
+            let upkeep = given.take::<String>("upkeep")?.map(|name| name.parse()).transpose().or_raise()?;
             Ok(options
+                .upkeep(upkeep.unwrap_or(Upkeep::Background))
+                .maybe(given.take("on_progress")?, with_progress)
                 .maybe(timeout, OpenOptions::busy_timeout)
                 .maybe(given.take("cache_bytes")?, OpenOptions::cache_bytes)
                 .maybe(given.take("indexing")?, OpenOptions::indexing)
@@ -52,6 +55,14 @@ impl Database {
         close_at_exit(py, &handle);
         PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self)
     }
+}
+
+/// What `callback` raises stops the work.
+fn with_progress(options: OpenOptions, callback: Py<PyAny>) -> OpenOptions {
+    options.on_progress(move |progress| {
+        let arguments = (progress.stage.name(), progress.done, progress.total);
+        call_back(|py| run(callback.bind(py), arguments, None).map(drop)).unwrap_or_else(raise_later);
+    })
 }
 
 fn factorize(this: &Bound<Database>, client: Option<&Client>, job: &Factorize) -> PyResult<Summary> {
@@ -109,7 +120,11 @@ impl Database {
     #[staticmethod]
     #[pyo3(signature = (damaged, destination, *, embedder=Choice::automatic()))]
     fn salvage(py: Python, damaged: FilePath, destination: FilePath, embedder: Choice) -> PyResult<Object> {
-        result(py, "Salvage", &call(py, || embedder.0.salvage(damaged.0, destination.0).or_raise())?)
+        result(
+            py,
+            "Salvage",
+            &call(py, || embedder.0.interrupt(is_interrupted).salvage(damaged.0, destination.0).or_raise())?,
+        )
     }
 
     #[pyo3(signature = (**metadata))]
@@ -189,6 +204,10 @@ impl Database {
 
     fn delete_all(this: &Bound<Self>) -> PyResult<usize> {
         with_handle(this, |handle| handle.delete_all())
+    }
+
+    fn maintain(this: &Bound<Self>) -> PyResult<()> {
+        with_handle(this, |handle| handle.maintain())
     }
 
     fn compact(this: &Bound<Self>) -> PyResult<()> {

@@ -11,13 +11,14 @@ use super::snapshot::write_new;
 use super::{OpenOptions, Recorder, Snapshot, Transaction};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
 use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
 use crate::secrets::Secrets;
 use crate::storage::medium::{DiskPlace, Place};
-use crate::types::{CachedEmbedder, Caching, DEFAULT_MODEL, Embedder, Episode, Scope, Value, check_embedder};
+use crate::types::{CachedEmbedder, Caching, Embedder, Episode, Scope, Value, check_embedder};
 use crate::upkeep::{Salvage, Verification, salvage};
-use crate::write::{Changes, Indexing, validate_metadata};
+use crate::write::{Indexing, Version, validate_metadata};
 
 /// A handle on one database. Clones are cheap, and may be used from any thread.
 ///
@@ -84,17 +85,17 @@ impl Database {
         Self { attached: self.attached.with_caching(&self.settings.caching), ..self }
     }
 
-    /// Changes whether this handle's commits [build indexes](OpenOptions::indexing).
+    /// Changes whether this handle [builds indexes](OpenOptions::indexing).
     #[must_use]
     pub fn with_indexing(mut self, indexing: bool) -> Self {
-        self.settings.indexing = Indexing::automatic(indexing);
+        self.settings.policy.indexing = Indexing::automatic(indexing);
         self
     }
 
     /// Changes how long this handle [waits for another writer](OpenOptions::busy_timeout).
     #[must_use]
     pub fn with_busy_timeout(mut self, busy_timeout: Duration) -> Self {
-        self.settings.busy_timeout = busy_timeout;
+        self.settings.policy.busy_timeout = busy_timeout;
         self
     }
 
@@ -126,24 +127,36 @@ impl Database {
 
     /// The database as of its newest commit, whichever process made that. It takes no lock.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let version = self.shared.latest()?;
+        self.snapshot_at(self.shared.latest()?)
+    }
+
+    pub(super) fn snapshot_at(&self, version: Arc<Version>) -> Result<Snapshot> {
         let embedder = self.attached.for_queries(&version.catalog);
         if let Some(embedder) = embedder.as_ref().filter(|_| version.catalog.has_origin()) {
             check_embedder(version.catalog.embedder.as_ref(), Some(&embedder.id))?;
         }
-        Ok(Snapshot::new(version.scoped(&self.scope)?, embedder, self.settings.interrupt.clone()))
+        Ok(Snapshot::new(version.scoped(&self.scope)?, embedder, self.settings.policy.interrupt.clone()))
     }
 
-    /// Begins a transaction, once any other has ended.
+    /// Begins a transaction, once any other has ended. See [`transact`](Self::transact) for one that keeps no
+    /// other writer waiting.
     pub fn write(&self) -> Result<Transaction> {
-        Transaction::new(self.clone(), self.begin()?)
+        let (writer, base) = self.shared.lock(&self.settings)?;
+        Transaction::new(self.clone(), writer, base, Vec::new())
     }
 
-    /// Adds episodes whose ids are not taken, in a transaction of their own.
+    /// Adds episodes whose ids are not taken, in a transaction of their own. Their texts are embedded before the
+    /// write lock is taken.
     pub fn insert(&self, episodes: impl IntoIterator<Item = Episode>) -> Result<()> {
-        let episodes = Vec::from_iter(episodes);
-        let has_only_texts = || !episodes.is_empty() && !episodes.iter().any(Episode::has_vectors);
-        self.preload(|| Ok::<_, Error>(has_only_texts().then_some(DEFAULT_MODEL)))?;
+        let (episodes, file) = (Vec::from_iter(episodes), self.shared.file().known().catalog.clone());
+        let may_embed =
+            self.attached.for_writing(&file).is_some() || self.attached.undecided(&file).is_some();
+        drop(file);
+        if may_embed {
+            return self.transact(|transaction| {
+                episodes.iter().try_for_each(|episode| transaction.insert(episode.clone()))
+            });
+        }
         let mut transaction = self.write()?;
         episodes.into_iter().try_for_each(|episode| transaction.insert(episode))?;
         transaction.commit()
@@ -180,16 +193,16 @@ impl Database {
     }
 
     fn delete_chosen(&self, choose: impl FnOnce(&Catalog) -> Result<Vec<String>>) -> Result<usize> {
-        let mut changes = self.begin()?;
-        let ids = choose(self.shared.latest()?.scoped(&self.scope)?.catalog.as_ref())?;
-        ids.iter().try_for_each(|id| changes.delete(id).map(drop))?;
-        self.commit(changes).map(|()| ids.len())
+        let mut transaction = self.write()?;
+        let ids = choose(transaction.base.clone().scoped(&self.scope)?.catalog.as_ref())?;
+        ids.iter().try_for_each(|id| transaction.delete(id).map(drop))?;
+        transaction.commit().map(|()| ids.len())
     }
 
-    /// [Erases](OpenOptions::erasing) what this handle and its clones have deleted, and says if that fails,
-    /// which dropping them cannot. Other clones still work.
+    /// Waits for [upkeep](OpenOptions::upkeep) in the background, and [erases](OpenOptions::erasing) what this
+    /// handle and its clones have deleted. It says if that fails, which dropping them cannot. Other clones still work.
     pub fn close(self) -> Result<()> {
-        self.shared.erase(&self.settings.interrupt)
+        self.shared.close(&self.settings.policy.interrupt)
     }
 
     /// Runs `change`, and then closes the handle even if that failed, since it may have committed a part.
@@ -199,32 +212,35 @@ impl Database {
         changed.and_then(|changed| Ok(closed.map(|()| changed)?))
     }
 
-    /// Rewrites the file with only what is live. Deleted texts and vectors are then gone from its bytes.
-    ///
-    /// This happens by itself whenever dead space outweighs the live data. Snapshots are not disturbed.
-    pub fn compact(&self) -> Result<()> {
-        let (writer, version) = self.shared.lock(&self.settings)?;
-        self.shared.compact(&writer, &version, &self.settings)
+    /// Does the merging, indexing and compaction that are due, even those that have lately failed, and says if one
+    /// fails. It is needed only with [`Upkeep::Manual`](crate::Upkeep::Manual).
+    pub fn maintain(&self) -> Result<()> {
+        self.shared.keeper.maintain(&self.settings.policy)
     }
 
-    /// Trains new indexes on everything in the file, on the current rayon pool.
+    /// Rewrites the file with only what is live. Deleted texts and vectors are then gone from its bytes.
+    ///
+    /// This happens by itself whenever dead space outweighs the live data. Snapshots are not disturbed, and
+    /// other writers carry on.
+    pub fn compact(&self) -> Result<()> {
+        self.shared.keeper.compact(&self.settings.policy, |_| true)?;
+        self.shared.after_commit(self.shared.file().known(), false, &self.settings);
+        Ok(())
+    }
+
+    /// Trains new indexes on everything in the file, on the current rayon pool. Other writers carry on.
     ///
     /// This is never needed: large files are indexed as they grow. It makes a file of many commits as quick
     /// to search as one that was loaded at once, and replaces a damaged index.
     pub fn index(&self) -> Result<()> {
-        let (writer, version) = self.shared.lock(&self.settings)?;
-        let settings = Settings { indexing: Indexing::Now, ..self.settings.clone() };
-        self.shared.publish(Changes::new(writer, Catalog::clone(&version.catalog), None)?, &settings)
+        self.shared.keeper.index(&self.settings.policy)?;
+        self.shared.after_commit(self.shared.file().known(), false, &self.settings);
+        Ok(())
     }
 
     /// Like [`Snapshot::verify`], for a file that may be too damaged to open.
     pub fn verify(path: impl AsRef<Path>) -> Result<Verification> {
-        match Self::open_read_only(path).and_then(|database| database.snapshot()?.verify()) {
-            Err(cause @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
-                Ok(Verification { damage: vec![cause], ..Verification::default() })
-            }
-            verification => verification,
-        }
+        Self::options().verify(path)
     }
 
     /// Copies all that can be saved of the file at `damaged` into a new database at `destination`.
@@ -236,18 +252,7 @@ impl Database {
         destination: impl AsRef<Path>,
         embedder: Option<Arc<dyn Embedder>>,
     ) -> Result<Salvage> {
-        let file = DiskPlace::find(damaged.as_ref())?.open(false)?;
-        write_new(destination.as_ref(), &*file, |writer| salvage::salvage(&*file, embedder, writer))
-    }
-
-    /// If the file is new, loads the model that is `wanted` for it now: a download under the write lock would
-    /// keep other writers waiting.
-    pub(crate) fn preload<'w, E: From<Error>>(
-        &self,
-        wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
-    ) -> Result<(), E> {
-        let Some(models) = self.attached.undecided(&self.shared.latest()?.catalog) else { return Ok(()) };
-        Ok(wanted()?.map_or(Ok(()), |name| models.load(name).map(drop))?)
+        salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &Interrupt::default())
     }
 
     /// The name of the model that the file would have after an import of episodes that call for `wanted`.
@@ -277,38 +282,38 @@ impl Database {
         }
     }
 
-    /// The file's model, loaded for writing: work that could not be stored fails before it begins.
+    /// Loads the file's model for writing, so that work which could not be stored fails before it begins.
     #[cfg(feature = "llm")]
-    pub(crate) fn load_model(&self) -> Result<Option<Arc<dyn Embedder>>> {
-        self.shared.check_writable()?;
-        self.attached.load(&self.shared.latest()?.catalog)
+    pub(crate) fn load_model(&self) -> Result<()> {
+        self.shared.file().writable()?;
+        self.shared.file().known().catalog.check_writable()?;
+        self.attached.load(&self.shared.latest()?.catalog).map(drop)
     }
 
     /// A handle with a cache of its own, which forgets nothing.
-    pub(crate) fn remembering(&self, embedder: Arc<dyn Embedder>) -> Self {
+    fn remembering(&self, embedder: Arc<dyn Embedder>) -> Self {
         let embedder =
             CachedEmbedder::new(embedder, &Caching { bytes: usize::MAX, ..self.settings.caching.clone() });
         Self { attached: Attached::Fixed(embedder), ..self.clone() }
     }
+}
 
-    fn begin(&self) -> Result<Changes> {
-        let (writer, version) = self.shared.lock(&self.settings)?;
-        let embedder = self.attached.for_writing(&version.catalog).map(CachedEmbedder::for_storing);
-        Changes::new(writer, Catalog::clone(&version.catalog), embedder)?.scoped(&self.scope)
-    }
-
-    pub(super) fn commit(&self, changes: Changes) -> Result<()> {
-        if changes.is_empty() {
-            return changes.check_sound();
-        }
-        self.shared.publish(changes, &self.settings)
-    }
+pub(super) fn salvage_into(
+    damaged: &Path,
+    destination: &Path,
+    embedder: Option<Arc<dyn Embedder>>,
+    interrupt: &Interrupt,
+) -> Result<Salvage> {
+    let file = DiskPlace::find(damaged)?.open(false)?;
+    write_new(destination, &*file, |writer| {
+        salvage::salvage(&*file, embedder, writer.interruptible(interrupt))
+    })
 }
 
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Database")
-            .field("embedder", &self.shared.known().catalog.embedder)
+            .field("embedder", &self.shared.file().known().catalog.embedder)
             .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! The handles that a program holds.
 
 mod database;
+mod optimistic;
 mod options;
 mod recorder;
 mod shared;

@@ -7,18 +7,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::database::salvage_into;
 use super::shared::{Settings, Shared};
 use super::{Database, Snapshot};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::interrupt::Interrupt;
+use crate::interrupt::Progress;
 use crate::models::{Choice, Function, Models};
 use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPlace, Place, follow_links};
 use crate::storage::{Commit, Store};
 use crate::types::{Caching, EmbedError, Embedder, Scope};
 use crate::upkeep::reembed::reembed;
-use crate::upkeep::{Reembedding, Salvage, compact};
-use crate::write::Indexing;
+use crate::upkeep::{Reembedding, Salvage, Upkeep, Verification, compact};
+use crate::write::{Indexing, LiveFile, Policy};
 
 /// How a database is opened, from [`Database::options`].
 ///
@@ -32,7 +33,7 @@ use crate::write::Indexing;
 #[must_use]
 pub struct OpenOptions {
     choice: Choice,
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl OpenOptions {
@@ -83,10 +84,17 @@ impl OpenOptions {
         self
     }
 
-    /// Whether commits build the indexes that are due, as they do by default. Turn that off to load much data
+    /// When the handle merges small commits, builds indexes and compacts. By default, that is
+    /// [after a commit](Upkeep::AfterCommit) that makes it due.
+    pub fn upkeep(mut self, upkeep: Upkeep) -> Self {
+        self.settings.upkeep = upkeep;
+        self
+    }
+
+    /// Whether upkeep builds the indexes that are due, as it does by default. Turn that off to load much data
     /// in many commits, and call [`index`](Database::index) at the end.
     pub fn indexing(mut self, indexing: bool) -> Self {
-        self.settings.indexing = Indexing::automatic(indexing);
+        self.settings.policy.indexing = Indexing::automatic(indexing);
         self
     }
 
@@ -101,17 +109,25 @@ impl OpenOptions {
 
     /// How long a write waits for another writer before [`Error::Busy`]. The default is five seconds.
     pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
-        self.settings.busy_timeout = busy_timeout;
+        self.settings.policy.busy_timeout = busy_timeout;
         self
     }
 
-    /// Lets `should_stop` end a transaction, a wait for the lock, a compaction, a copy, an export, an
-    /// evaluation or a report with [`Error::Interrupted`], so that it changes nothing.
+    /// Lets `should_stop` end a transaction, a wait, a compaction, an index, a copy, a verification, a salvage, an
+    /// export, an evaluation or a report with [`Error::Interrupted`], so that it changes nothing.
     ///
-    /// It is called on the caller's thread: for each episode, batch of texts and megabyte written, and just
-    /// before a commit. The training of an index is not cut short.
+    /// It is called on the caller's thread: for each episode, batch of texts, round of training and megabyte
+    /// written, and just before a commit.
     pub fn interrupt(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.settings.interrupt = Interrupt::new(should_stop);
+        self.settings.policy.interrupt.should_stop = Some(Arc::new(should_stop));
+        self
+    }
+
+    /// Tells `on_progress` how far a compaction, an index, a copy, a merge, a verification or a salvage has come.
+    ///
+    /// It is called on the caller's thread, some hundreds of times a stage at most. Upkeep in the background reports nothing.
+    pub fn on_progress(mut self, on_progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.settings.policy.interrupt.on_progress = Some(Arc::new(on_progress));
         self
     }
 
@@ -181,7 +197,20 @@ impl OpenOptions {
             None => attached.load(&catalog),
         };
         let embedder = loaded.as_ref().ok().cloned().flatten();
-        Ok(Salvage { missing_model: loaded.err(), ..Database::salvage(damaged, destination, embedder)? })
+        let salvage =
+            salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &self.settings.policy.interrupt);
+        Ok(Salvage { missing_model: loaded.err(), ..salvage? })
+    }
+
+    /// As [`Database::verify`].
+    pub fn verify(&self, path: impl AsRef<Path>) -> Result<Verification> {
+        let without_model = Self { settings: self.settings.clone(), ..Self::default() };
+        match without_model.open_read_only(path).and_then(|database| database.snapshot()?.verify()) {
+            Err(cause @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
+                Ok(Verification { damage: vec![cause], ..Verification::default() })
+            }
+            verification => verification,
+        }
     }
 
     /// Writes `snapshot` to a new file at `destination` whose model is that of these options. Every text is
@@ -207,18 +236,21 @@ impl OpenOptions {
     ) -> Result<Reembedding> {
         snapshot.write_new(destination.as_ref(), |writer| {
             let embedder = self.choice.clone().for_new_file()?;
-            let interrupt = self.settings.interrupt.or(snapshot.interrupt());
-            reembed(snapshot.catalog(), embedder, writer.interruptible(interrupt), on_episode)
+            let interrupt = self.settings.policy.interrupt.or(snapshot.interrupt());
+            reembed(snapshot.catalog(), embedder, writer.interruptible(&interrupt), on_episode)
         })
     }
 
     /// Opens or creates the database in `place`.
     pub(crate) fn on(&self, place: Arc<dyn Place>) -> Result<Database> {
         let store = Store::new(place, true);
-        let Some(writer) = store.initialise(Settings::default().busy_timeout)? else {
+        let Some(writer) = store.initialise(Policy::default().busy_timeout)? else {
             return self.in_store(store);
         };
-        self.at_commit(Some(store), compact::rewrite(&Catalog::default(), writer, Indexing::Off)?.commit)
+        self.at_commit(
+            Some(store),
+            compact::rewrite(&Catalog::default(), writer, Indexing::Off)?.commit.clone(),
+        )
     }
 
     fn in_store(&self, store: Arc<Store>) -> Result<Database> {
@@ -227,8 +259,8 @@ impl OpenOptions {
     }
 
     fn at_commit(&self, store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Database> {
-        let shared = Arc::new(Shared::new(store, commit)?);
-        let attached = self.choice.clone().attach(&shared.known().catalog, &self.settings.caching)?;
+        let shared = Arc::new(Shared::new(LiveFile::new(store, commit)?));
+        let attached = self.choice.clone().attach(&shared.file().known().catalog, &self.settings.caching)?;
         Ok(Database { shared, attached, settings: self.settings.clone(), scope: Scope::default() })
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::shared::Settings;
 use crate::catalog::{Catalog, Source};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
@@ -21,7 +20,7 @@ use crate::storage::medium::{Access, File, NewPlace};
 use crate::storage::{Store, Writer};
 use crate::types::{CachedEmbedder, EmbedderId, Scope, State};
 use crate::upkeep::{Verification, compact, redact, verify};
-use crate::write::{Indexing, Version};
+use crate::write::{Indexing, Policy, Version};
 
 /// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
 ///
@@ -68,6 +67,8 @@ pub struct Info {
     /// Whether the file still holds something that was deleted, and is [to be
     /// erased](crate::OpenOptions::erasing).
     pub is_erasure_due: bool,
+    /// Why [upkeep](crate::OpenOptions::upkeep) last failed, in any process, unless it has succeeded since.
+    pub upkeep_failure: Option<String>,
 }
 
 impl Snapshot {
@@ -129,6 +130,7 @@ impl Snapshot {
             file_bytes: self.version.commit.end(),
             dead_bytes: compact::dead_bytes(&self.version),
             is_erasure_due: totals.is_erasure_due(),
+            upkeep_failure: self.catalog().failures().latest_cause().map(str::to_owned),
         }
     }
 
@@ -321,7 +323,7 @@ impl Snapshot {
 
     /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.
     pub fn verify(&self) -> Result<Verification> {
-        let mut found = verify::verify(&self.version)?;
+        let mut found = verify::verify(&self.version, &self.interrupt)?;
         if !self.scope().is_empty() {
             found.hurt_episodes.retain(|id| matches!(self.catalog().find(id), Ok(Some(_))));
         }
@@ -336,7 +338,7 @@ pub(super) fn write_new<T>(
     write: impl FnOnce(Writer) -> Result<T>,
 ) -> Result<T> {
     let place = NewPlace::new(path, original.access()?)?;
-    let writer = Store::new(place.clone(), true).initialise(Settings::default().busy_timeout)?;
+    let writer = Store::new(place.clone(), true).initialise(Policy::default().busy_timeout)?;
     let written = write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)?;
     place.publish().map(|()| written)
 }

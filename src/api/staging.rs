@@ -2,7 +2,7 @@
 //!
 //! A task's text may come before the first vector, and storing it must know at once whether to embed it. So
 //! the changes go to a file in memory, until a vector, a merge, an import or the commit settles the question.
-//! The real file is empty and locked meanwhile, so every call has the result that it would have there.
+//! The real file is empty, so every call has the result that it would have there.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::models::Automatic;
 use crate::query::{Episodes, Filter};
 use crate::storage::Writer;
 use crate::types::Scope;
-use crate::write::{Changes, Indexing};
+use crate::write::Changes;
 
 pub(super) struct Staging {
     pub models: Arc<Automatic>,
@@ -27,7 +27,7 @@ impl Staging {
 
     /// Nothing is embedded yet, so a failing embedder cannot lose the changes.
     pub fn move_to(self, file: &mut Changes) -> Result<()> {
-        let mut staged = Episodes::new(self.changes.commit(Indexing::Off)?.0.catalog, Filter::new());
+        let mut staged = Episodes::new(self.changes.commit()?.catalog.clone(), Filter::new());
         staged.try_for_each(|episode| file.store_again(episode?.to_episode()?))
     }
 }

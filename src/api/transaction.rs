@@ -5,16 +5,20 @@ use std::sync::Arc;
 
 use super::staging::Staging;
 use super::{Database, Snapshot};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::models::{Automatic, fit};
 use crate::query::EpisodeView;
-use crate::types::{DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Scope, Step, Value, check_origins};
-use crate::write::{Changes, Copier};
+use crate::storage::Writer;
+use crate::types::{
+    CachedEmbedder, DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Scope, Step, Value, check_origins,
+};
+use crate::write::{Changes, Copier, Staged, Version};
 
 /// Changes that take effect together, at [`commit`](Self::commit), or not at all.
 ///
-/// It holds the database's one write lock until it is committed or dropped, and dropping it rolls it
+/// One from [`Database::write`] holds the one write lock until it is committed or dropped, and dropping it rolls it
 /// back. A call that is refused leaves the transaction as it was, and usable. Texts are embedded in
 /// batches, so an embedder's failure may show at a later call than the one that brought the text.
 ///
@@ -40,6 +44,8 @@ pub struct Transaction {
     /// which needs the lock.
     changes: Changes,
     database: Database,
+    /// The database without the changes.
+    pub(super) base: Arc<Version>,
     /// Where the changes go while a new file's model is still to be chosen.
     staging: Option<Box<Staging>>,
     /// Whether staged changes were lost on their way to the file.
@@ -47,10 +53,20 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    pub(super) fn new(database: Database, changes: Changes) -> Result<Self> {
+    /// `attempts` are earlier ones at the same changes.
+    pub(super) fn new(
+        database: Database,
+        writer: Writer,
+        base: Arc<Version>,
+        attempts: Vec<Arc<Catalog>>,
+    ) -> Result<Self> {
+        let embedder = database.attached.for_writing(&base.catalog).map(CachedEmbedder::for_storing);
+        let mut changes =
+            base.change(writer, &database.settings.policy, embedder)?.scoped(&database.scope)?;
+        changes.attempts = attempts;
         let staging = database.attached.undecided(changes.base());
         let staging = staging.map(|models| Staging::new(models, changes.scope())).transpose()?;
-        Ok(Self { changes, database, staging, has_failed: false })
+        Ok(Self { changes, database, base, staging, has_failed: false })
     }
 
     fn changes(&mut self) -> Result<&mut Changes> {
@@ -81,18 +97,24 @@ impl Transaction {
         self.changes.base().embedder.as_ref()
     }
 
-    /// The database without this transaction's changes, which the write lock keeps from changing.
-    #[cfg(feature = "import")]
+    /// The database without this transaction's changes.
+    #[cfg(any(feature = "import", feature = "llm"))]
     pub(crate) fn before(&self) -> Result<Snapshot> {
-        self.database.snapshot()
+        self.database.snapshot_at(self.base.clone())
+    }
+
+    /// Says that about so many episodes are to come.
+    #[cfg(feature = "import")]
+    pub(crate) fn expect(&mut self, episodes: usize) {
+        self.changes.expect(episodes);
     }
 
     /// If the database is new, narrows its permissions to those of the file at `path`.
     #[cfg(feature = "import")]
-    pub(crate) fn restrict_if_new(&self, path: &std::path::Path) -> Result<()> {
+    pub(crate) fn restrict_if_new(&mut self, path: &std::path::Path) -> Result<()> {
         let failed = |source| crate::Error::Io { action: "inspect", path: path.to_owned(), source };
         let access = || crate::storage::medium::Access::at(path).map_err(failed);
-        if self.changes.is_new { self.changes.restrict_to(access()?) } else { Ok(()) }
+        if self.changes.is_new { self.changes.writer.restrict_to(access()?) } else { Ok(()) }
     }
 
     /// Whether episode `id` exists, counting this transaction's changes.
@@ -198,13 +220,13 @@ impl Transaction {
         if let Some(staging) = self.staging.as_ref().filter(|_| source.has_origin()) {
             // A merge that is refused must not choose the model.
             source.check_writable()?;
-            source.heads()?.iter().try_for_each(|head| staging.changes.check_unused(head.id))?;
+            source.each_head(0)?.try_for_each(|head| staging.changes.check_unused(head?.id))?;
             self.decide(|models| {
                 Ok::<_, Error>(source.embedder.as_ref().map(|id| models.inherit(id, Some(source))))
             })?;
         }
-        self.changes.restrict_to(other.access()?)?;
-        Copier::copy_all(source, &mut self.changes).map(drop)
+        self.changes.writer.restrict_to(other.access()?)?;
+        Copier::copy_all(source, &mut self.changes)
     }
 
     /// Embeds the texts that are still waiting, which [`commit`](Self::commit) would otherwise do.
@@ -220,7 +242,20 @@ impl Transaction {
     /// After any error but [`CommitUncertain`](crate::Error::CommitUncertain), none of them was made.
     pub fn commit(mut self) -> Result<()> {
         self.decide_for_texts()?;
-        self.database.commit(self.changes)
+        if self.changes.is_empty() {
+            return self.changes.check_sound();
+        }
+        let Database { shared, settings, .. } = &self.database;
+        let deletes = settings.erasing && self.changes.deletes_content();
+        drop(self.base);
+        shared.commit(self.changes, deletes).map(|version| shared.after_commit(version, deletes, settings))
+    }
+
+    /// Ends a transaction that was made in scratch. It gives `None` if that changed nothing.
+    pub(super) fn stage(mut self) -> Result<Option<Staged>> {
+        self.decide_for_texts()?;
+        self.changes.check_sound()?;
+        (!self.changes.is_empty()).then(|| Staged::new(self.changes, self.base)).transpose()
     }
 
     fn decide_for_texts(&mut self) -> Result<()> {

@@ -3,7 +3,7 @@
 //! A *record* is one version of an episode, its *extent* is the steps stored with it, and an episode's *head*
 //! is its newest record. A segment's *ordinal* is its position in the catalog, 0 being the oldest.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::ivf::Ivf;
@@ -11,13 +11,13 @@ use super::lists::StoredLists;
 use super::{Dictionary, DictionaryRun, Membership, Record, Segment};
 use crate::error::{Error, Result};
 use crate::format::commit::{
-    COMMIT, DIMENSION, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, TOTALS, Totals,
+    COMMIT, DIMENSION, FAILURES, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, TOTALS, Totals,
 };
 use crate::format::dictionary::{DICTIONARY, GoalId, REDUCED, TABLES};
 use crate::format::ivf;
 use crate::format::lists::{ROW_LISTS, WORD_LISTS};
 use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
-use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT};
+use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT, SPARE};
 use crate::limits;
 use crate::storage::{Commit, Section};
 use crate::types::EmbedderId;
@@ -34,6 +34,9 @@ pub(crate) struct Catalog {
     pub indexes: Vec<Arc<Ivf>>,
     pub lists: StoredLists,
     pub receipts: Option<Arc<Section>>,
+    pub failures: Option<Arc<Section>>,
+    /// Each belongs to the segment that has its span.
+    pub spares: Vec<Arc<Section>>,
     pub membership: Membership,
     /// Whether the file [has an origin](Self::has_origin), which a scope may hide.
     pub(super) has_hidden_origin: bool,
@@ -71,12 +74,24 @@ impl Catalog {
         {
             return Err(commit.record.corrupt("the dimension is impossible"));
         }
-        catalog.dictionary.dimension = Some(dimension).filter(|&dimension| dimension > 0);
-        for section in &commit.sections {
-            catalog.add_index(section, known)?;
-            catalog.lists.add(section, &catalog.segments)?;
+        catalog.with_derived(&commit.sections, known)
+    }
+
+    /// The catalog of a commit of `sections` and `totals`, which shares with this one the sections that both have.
+    pub fn with_sections(&self, sections: &[Arc<Section>], totals: Totals) -> Result<Self> {
+        let mut catalog = Self { totals, ..Self::default() };
+        sections.iter().try_for_each(|section| catalog.add(section, self))?;
+        catalog.with_derived(sections, self)
+    }
+
+    /// Adds the indexes and lists among `sections`.
+    fn with_derived(mut self, sections: &[Arc<Section>], known: &Self) -> Result<Self> {
+        self.dictionary.dimension = Some(self.totals.dimension as usize).filter(|&dimension| dimension > 0);
+        for section in sections {
+            self.add_index(section, known)?;
+            self.lists.add(section, &self.segments)?;
         }
-        Ok(catalog)
+        Ok(self)
     }
 
     /// An empty catalog whose vectors will be rounded.
@@ -105,13 +120,6 @@ impl Catalog {
         let is_it =
             |index: &&Ivf| index.facet == facet && index.section.has_span_of(&self.segments[ordinal].section);
         self.indexes.iter().map(|index| &**index).find(is_it)
-    }
-
-    /// Drops the indexes and lists of sections that have been merged away.
-    pub fn drop_stale_indexes(&mut self) {
-        self.lists.drop_stale(&self.dictionary, &self.segments);
-        self.indexes
-            .retain(|index| self.segments.iter().any(|segment| index.section.has_span_of(&segment.section)));
     }
 
     /// The distinct vectors of `facet`, summed over the segments. One that several segments use counts in
@@ -149,6 +157,12 @@ impl Catalog {
         } else if header.kind == RECEIPTS.tag {
             self.note_unknown_columns(section, RECEIPTS)?;
             self.receipts = Some(section.clone());
+        } else if header.kind == FAILURES.tag {
+            self.note_unknown_columns(section, FAILURES)?;
+            self.failures = Some(section.clone());
+        } else if header.kind == SPARE.tag {
+            self.note_unknown_columns(section, SPARE)?;
+            self.spares.push(section.clone());
         } else if ivf::facet_of(header.kind).is_none() {
             self.note_unknown("section", header.kind, header.need)?;
         }
@@ -187,7 +201,9 @@ impl Catalog {
             .iter()
             .map(|index| &index.section)
             .chain(self.lists.sections())
-            .chain(&self.receipts);
+            .chain(&self.receipts)
+            .chain(&self.failures)
+            .chain(&self.spares);
         self.embedder_section.iter().chain(runs).chain(indexes).chain(segments).cloned().collect()
     }
 
@@ -276,19 +292,49 @@ impl Catalog {
 
     /// The head of every episode, in the order of their arrival.
     pub fn heads(&self) -> Result<Vec<Record<'_>>> {
+        let mut heads = self.gather_heads(0, |head| head)?;
+        heads.sort_by_key(|head| head.row.serial);
+        Ok(heads)
+    }
+
+    /// Like [`heads`](Self::heads) in a third of the memory, for those in the segments from `first` on.
+    pub fn each_head(&self, first: usize) -> Result<impl ExactSizeIterator<Item = Result<Record<'_>>>> {
+        let mut places =
+            self.gather_heads(first, |head| (head.row.serial, head.ordinal as u32, head.index as u32))?;
+        places.sort_unstable();
+        places.shrink_to_fit();
+        Ok(places.into_iter().map(|(_, ordinal, index)| self.record(ordinal as usize, index as usize)))
+    }
+
+    fn gather_heads<'a, T>(&'a self, first: usize, keep: impl Fn(Record<'a>) -> T) -> Result<Vec<T>> {
         let (mut heads, mut overridden) = (Vec::new(), HashSet::new());
-        for (ordinal, segment) in self.segments.iter().enumerate().rev() {
+        for (ordinal, segment) in self.segments.iter().enumerate().skip(first).rev() {
             for record in segment.all_records(ordinal) {
                 let record = record?;
                 if !record.has_flag(DELETED) && !overridden.contains(record.id) {
-                    heads.extend(self.membership.admit(Some(record))?);
+                    heads.extend(self.membership.admit(Some(record))?.map(&keep));
                 }
                 if record.has_flag(REVISES) {
                     overridden.insert(record.id);
                 }
             }
         }
-        heads.sort_by_key(|head| head.row.serial);
         Ok(heads)
+    }
+
+    /// The ids of the episodes that may differ in `later`, another commit of the same file.
+    pub fn ids_changed_by<'a>(&'a self, later: &'a Self) -> Result<BTreeSet<&'a str>> {
+        let mut ids = BTreeSet::new();
+        // A merge drops an episode with its tombstone, so the segments that are gone count too.
+        for (one, other) in [(self, later), (later, self)] {
+            for (ordinal, segment) in one.segments.iter().enumerate() {
+                if other.segments.iter().all(|other| other.section.link() != segment.section.link()) {
+                    segment
+                        .all_records(ordinal)
+                        .try_for_each(|record| record.map(|found| _ = ids.insert(found.id)))?;
+                }
+            }
+        }
+        Ok(ids)
     }
 }

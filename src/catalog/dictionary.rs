@@ -106,7 +106,7 @@ impl DictionaryRun {
         found.is_ok_and(|row| *row == wanted)
     }
 
-    fn find(&self, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
+    pub fn find(&self, table: Table, identity: Identity, key: u32) -> Result<Option<u32>> {
         let lookup = &self.table(table).lookup;
         for index in lookup.partition_point(|row| Ok(row.key < key))?..lookup.len() {
             let row = lookup.get(index)?;
@@ -145,11 +145,15 @@ impl Dictionary {
     }
 
     #[inline]
+    fn find_run(&self, table: Table, id: u32) -> Option<&DictionaryRun> {
+        let later = self.runs.partition_point(|run| run.table(table).ids.end <= id);
+        self.runs.get(later).map(|run| &**run).filter(|run| run.table(table).ids.contains(&id))
+    }
+
+    #[inline]
     fn run_of(&self, table: Table, id: u32) -> Result<&DictionaryRun> {
-        match self.runs.iter().find(|run| run.table(table).ids.contains(&id)) {
-            Some(run) => Ok(run),
-            None => Err(self.corrupt(format!("{} {id} is not in the dictionary", table.noun))),
-        }
+        self.find_run(table, id)
+            .ok_or_else(|| self.corrupt(format!("{} {id} is not in the dictionary", table.noun)))
     }
 
     /// Damage that cannot be put down to one run.
@@ -199,7 +203,7 @@ impl Dictionary {
     /// Prefetches the entry that says where vector `id` is.
     #[inline]
     pub fn prefetch_vector_entry(&self, id: VectorId) {
-        for table in self.runs.iter().map(|run| run.table(VECTORS)).filter(|table| table.ids.contains(&id)) {
+        if let Some(table) = self.find_run(VECTORS, id).map(|run| run.table(VECTORS)) {
             table.entries.prefetch((id - table.ids.start) as usize, 1);
         }
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::section::{Kind, NEEDED_TO_READ, OPTIONAL, Tag};
+use super::section::{Kind, NEEDED_TO_READ, OPTIONAL, Span, Tag};
 
 pub(crate) const COMMIT: Kind =
     Kind { tag: Tag::new("commit.1"), need: NEEDED_TO_READ, columns: &[SECTIONS, TOTALS] };
@@ -54,4 +54,24 @@ pub(crate) struct Receipt {
     /// A hash of its size and times, and of how it was read.
     pub stamp: u64,
     pub episodes: u64,
+}
+
+/// Upkeep that has failed, so that every writer backs off and a reader can say why.
+pub(crate) const FAILURES: Kind = Kind { tag: Tag::new("fail.1"), need: OPTIONAL, columns: &[TASKS, CAUSES] };
+pub(crate) const TASKS: Tag = Tag::new("tasks");
+pub(crate) const CAUSES: Tag = Tag::new("causes");
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct FailureRow {
+    /// The first commit after which it may be tried again.
+    pub retry_at: u64,
+    /// The sections that it was about.
+    pub span: Span,
+    /// 0 for a compaction, 1 for work on dictionary runs, and 2 for work on segments.
+    pub task: u32,
+    /// How many times in a row it has failed.
+    pub count: u32,
+    pub cause_start: u32,
+    pub cause_length: u32,
 }

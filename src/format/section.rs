@@ -59,6 +59,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub const ALL: Self = Self { first: 0, last: u32::MAX };
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.first <= other.last && other.first <= self.last
+    }
+
     pub fn after(newest: Option<Self>) -> Self {
         let next = newest.map_or(0, |span| span.last.wrapping_add(1));
         Self { first: next, last: next }

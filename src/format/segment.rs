@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::dictionary::TextId;
-use super::section::{Kind, NEEDED_TO_READ, Tag};
+use super::section::{Kind, NEEDED_TO_READ, OPTIONAL, Tag};
 use super::states::{
     EPISODE_GOALS, OBJECT_BLOCKS, OBJECT_IDS, OBJECT_STARTS, STATE_ENDS, STATE_OBJECTS, STEP_GOALS,
     TYPED_OBJECTS,
@@ -73,6 +73,9 @@ macro_rules! facets {
 }
 
 facets!(TASKS = "tsk", OBSERVATIONS = "obs", ACTIONS = "act", NAMES = "nam");
+
+/// Some of the records of the segment with its span, written ahead of it for salvage to find if the file is cut short.
+pub(crate) const SPARE: Kind = Kind { tag: Tag::new("spare.1"), need: OPTIONAL, ..SEGMENT };
 
 /// How many earlier actions a step is compared by.
 pub(crate) const RECENT_ACTIONS: usize = 3;

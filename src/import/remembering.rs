@@ -4,8 +4,8 @@ use super::growth::{Leeway, begins, carry_over, settled};
 use super::live::Conversation;
 use crate::conversation::reply::RESPOND;
 use crate::error::{Error, Result};
-use crate::types::{DEFAULT_MODEL, now};
-use crate::{Database, Episode, Step};
+use crate::types::now;
+use crate::{Database, Episode, Step, Transaction};
 
 /// How many of the last stored steps are looked for in messages that have been trimmed.
 const ANCHORS: usize = 16;
@@ -18,31 +18,33 @@ impl Database {
     /// stored. A reply that was generated again is stored after the first. Any other conversation under that id gets
     /// [`Error::DuplicateId`], so that nothing is lost.
     pub fn remember(&self, id: &str, conversation: Conversation) -> Result<()> {
-        let mut new = Episode { id: id.into(), ..conversation.into_episode() };
-        if new.steps.is_empty() {
+        let given = Episode { id: id.into(), ..conversation.into_episode() };
+        if given.steps.is_empty() {
             return Err(Error::invalid("the conversation", "it has no message of a user or of the agent"));
         }
-        self.preload(|| Ok::<_, Error>(Some(DEFAULT_MODEL)))?;
-        let mut transaction = self.write()?;
-        match transaction.before()?.episode(id)?.map(|stored| stored.to_episode()).transpose()? {
-            None => transaction.insert(Episode { start_time: new.start_time.or_else(now), ..new })?,
-            Some(stored) => {
-                join(&stored, &mut new).ok_or_else(|| Error::DuplicateId { id: id.into() })?;
-                let (metadata, before) = (std::mem::take(&mut new.metadata), stored.clone());
-                carry_over(stored, &mut new);
-                if new != before {
-                    transaction.extend(new)?;
-                }
-                // Set apart, a value that is replaced is erased.
-                for (key, value) in
-                    metadata.into_iter().filter(|(key, value)| before.metadata.get(key) != Some(value))
-                {
-                    transaction.set_metadata(id, &key, value)?;
-                }
+        self.transact(|transaction| store(transaction, id, given.clone()))
+    }
+}
+
+fn store(transaction: &mut Transaction, id: &str, mut new: Episode) -> Result<()> {
+    match transaction.before()?.episode(id)?.map(|stored| stored.to_episode()).transpose()? {
+        None => transaction.insert(Episode { start_time: new.start_time.or_else(now), ..new })?,
+        Some(stored) => {
+            join(&stored, &mut new).ok_or_else(|| Error::DuplicateId { id: id.into() })?;
+            let (metadata, before) = (std::mem::take(&mut new.metadata), stored.clone());
+            carry_over(stored, &mut new);
+            if new != before {
+                transaction.extend(new)?;
+            }
+            // Set apart, a value that is replaced is erased.
+            for (key, value) in
+                metadata.into_iter().filter(|(key, value)| before.metadata.get(key) != Some(value))
+            {
+                transaction.set_metadata(id, &key, value)?;
             }
         }
-        transaction.commit()
     }
+    Ok(())
 }
 
 /// Gives `new` the steps of both, if they are one conversation.

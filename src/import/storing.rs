@@ -65,11 +65,15 @@ impl Import {
     }
 
     /// Stores the episodes in a transaction of their own, and gives `on_episode` the counts so far after each.
-    pub fn run(&self, database: &Database, on_episode: impl FnMut(&Summary)) -> Result<Summary, ImportError> {
-        database.preload(|| self.wanted_model())?;
-        let mut transaction = database.write()?;
-        let summary = self.store_with_progress(&mut transaction, on_episode)?;
-        Ok(transaction.commit().map(|()| summary)?)
+    ///
+    /// Other writers [carry on](Database::transact) meanwhile. If one changes an episode that this does too, the
+    /// files are read again, and the counts begin anew.
+    pub fn run(
+        &self,
+        database: &Database,
+        mut on_episode: impl FnMut(&Summary),
+    ) -> Result<Summary, ImportError> {
+        database.transact(|transaction| self.store_with_progress(transaction, &mut on_episode))
     }
 
     /// A [`preview`](Self::preview) of [`run`](Self::run), which names the model that it would use too.
@@ -113,6 +117,7 @@ impl Import {
             }
         }
         let before = transaction.before()?;
+        transaction.expect(self.episodes().saturating_sub(self.unchanged) as usize);
         let mut summary = self.pass(&before, Some(transaction), &mut on_episode)?;
         let (new, bytes): (Vec<_>, Vec<_>) = self.inputs.iter().filter_map(Input::receipt).unzip();
         let mut receipts = Receipts::of(&before);

@@ -169,7 +169,7 @@ fn database_of(episodes: &[EpisodeView]) -> Result<Vec<u8>> {
     let empty = if source.dictionary.is_reduced { Catalog::reduced() } else { Catalog::default() };
     let mut changes = Changes::new(Writer::in_memory()?, empty, None)?;
     Copier::extract(source, &Vec::from_iter(episodes.iter().map(EpisodeView::head)), &mut changes)?;
-    let commit = changes.commit(Indexing::Off)?.0.commit;
+    let commit = changes.commit_indexed(Indexing::Off)?.commit.clone();
     let mut bytes = vec![0; commit.end() as usize];
     commit.file.read_at(0, &mut bytes).map(|_| bytes)
 }

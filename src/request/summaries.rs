@@ -34,6 +34,7 @@ as_json! {
         "file_bytes": info.file_bytes,
         "dead_bytes": info.dead_bytes,
         "erasure_due": info.is_erasure_due,
+        "upkeep_failure": info.upkeep_failure,
     },
     Summary: |summary| {
         "episodes": summary.episodes,

@@ -3,6 +3,7 @@
 mod checksums;
 mod column;
 mod commit;
+mod lock;
 pub(crate) mod medium;
 pub(crate) mod recovery;
 mod repair;

@@ -29,7 +29,7 @@ pub(crate) struct Section {
     /// How many of its bytes are in the file: fewer than the header says, if the file was cut short.
     readable: usize,
     columns: Vec<Placement>,
-    has_spare_head: bool,
+    pub(super) has_spare_head: bool,
     checked: Checked,
     /// The bits that salvage has put right in its copy of the section.
     repaired: Vec<Bit>,
@@ -139,7 +139,7 @@ impl Section {
     }
 
     #[inline(always)]
-    fn bytes(&self) -> Result<&[u8]> {
+    pub(super) fn bytes(&self) -> Result<&[u8]> {
         self.bytes.get().map_or_else(|| self.load(), |bytes| Ok(bytes))
     }
 
@@ -198,6 +198,13 @@ impl Section {
 
     pub fn has_column(&self, tag: Tag) -> bool {
         self.columns.iter().any(|column| column.entry.tag == tag)
+    }
+
+    /// Whether the file, which may be cut short, has all that comes before the column `tag`.
+    pub fn reaches(&self, tag: Tag) -> bool {
+        self.columns
+            .iter()
+            .any(|column| column.entry.tag == tag && column.entry.offset <= self.readable as u64)
     }
 
     /// The column named `tag`. One that is not there is empty.

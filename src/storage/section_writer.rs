@@ -10,6 +10,7 @@ use super::tail::Tail;
 use crate::error::Result;
 use crate::format::section::{BLOCK, ColumnEntry, Kind, OPTIONAL, SectionHeader, Span, Tag};
 use crate::format::{ALIGNMENT, ivf};
+use crate::interrupt::Interrupt;
 
 const ZEROS: [u8; ALIGNMENT] = [0; ALIGNMENT];
 /// A section this large ends with a spare copy of its header and directory, so that one bad sector cannot
@@ -135,20 +136,43 @@ impl SectionWriter {
         self.tail.open(&header.link())
     }
 
-    /// Runs `write`, between sections. If it fails, what it wrote is rolled back and `None` returned.
-    pub fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    /// Writes a section of another file, between sections. Only its header changes.
+    pub fn copy(&mut self, section: &Section) -> Result<Arc<Section>> {
+        let SectionHeader { sequence, previous, .. } = self.header;
+        let header =
+            SectionHeader { offset: self.position(), sequence, previous, ..*section.header() }.sealed();
+        let spare = if section.has_spare_head { header.spare_head() } else { header.length };
+        let (first, second) = section.bytes()?.split_at(spare as usize);
+        for rest in [first, second].into_iter().filter_map(|part| part.get(size_of_val(&header)..)) {
+            self.tail.append(bytemuck::bytes_of(&header))?;
+            self.tail.append(rest)?;
+        }
+        self.tail.open(&header.link())
+    }
+
+    /// Runs `write`, between sections. If that fails, what it wrote is rolled back and the inner result says why.
+    pub fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<Result<T>> {
         self.check_sound()?;
         let start = self.position();
         // A full disk shows only when the buffer is flushed.
         match write(self).and_then(|written| self.tail.flush().map(|()| written)) {
-            Ok(written) => Ok(Some(written)),
-            Err(_) => self.tail.rewind(start).map(|()| None),
+            Ok(written) => Ok(Ok(written)),
+            Err(cause) => self.tail.rewind(start).map(|()| Err(cause)),
         }
     }
 
-    /// Whether `section` is of the commit being written.
-    pub fn has_written(&self, section: &Section) -> bool {
-        section.header().sequence == self.header.sequence
+    /// The number of the commit being written.
+    pub fn sequence(&self) -> u64 {
+        self.header.sequence
+    }
+
+    pub(super) fn renumber(&mut self, sequence: u64) {
+        self.header.sequence = sequence;
+    }
+
+    /// Refuses all that follows, since what has been written is not whole.
+    pub fn fail(&mut self) {
+        self.tail.failed = true;
     }
 
     /// Fails if an earlier write did.
@@ -161,11 +185,11 @@ impl SectionWriter {
         self.tail.check_interrupt()
     }
 
-    pub fn is_interruptible(&self) -> bool {
-        self.tail.interrupt.is_watched()
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.tail.interrupt
     }
 
-    fn position(&self) -> u64 {
+    pub fn position(&self) -> u64 {
         self.tail.position()
     }
 

@@ -4,34 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::medium::{File, Place};
+use super::lock::{Lock, Waiter, claim_upkeep};
+use super::medium::{Claim, File, Place};
 use super::{Commit, Writer, recovery};
 use crate::error::{Error, Result};
 use crate::format::header::Slot;
 use crate::interrupt::Interrupt;
 
-/// How often a waiting writer retries the lock: often enough to catch a busy writer's short gaps.
+/// How often one that waits for a file to be created looks again.
 const LOCK_POLL: Duration = Duration::from_micros(500);
 
 pub(crate) struct Store {
     pub(super) place: Arc<dyn Place>,
-    pub writable: bool,
+    writable: bool,
     poisoned: AtomicBool,
-}
-
-/// A file whose writer's lock is held.
-pub(crate) struct Lock(pub(super) Arc<dyn File>);
-
-impl Lock {
-    pub(super) fn try_take(file: &Arc<dyn File>) -> Result<Option<Arc<Self>>> {
-        Ok(file.try_lock()?.then(|| Arc::new(Self(file.clone()))))
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        self.0.unlock();
-    }
 }
 
 impl Store {
@@ -83,7 +69,7 @@ impl Store {
         while self.place.open(true)?.size()? == 0 {
             match self.lock(Duration::ZERO, &Interrupt::default(), |_| false) {
                 Ok(lock) if lock.0.size()? > 0 => break,
-                Ok(lock) => return Writer::replace(self.clone(), lock, 0).map(Some),
+                Ok(lock) => return Writer::first(self.clone(), lock).map(Some),
                 Err(Error::Busy { .. }) if start.elapsed() < timeout => std::thread::sleep(LOCK_POLL),
                 Err(Error::Busy { .. }) => return Err(Error::Busy { timeout }),
                 Err(error) => return Err(error),
@@ -98,7 +84,7 @@ impl Store {
         known: &Arc<Commit>,
         timeout: Duration,
         interrupt: &Interrupt,
-    ) -> Result<(Arc<Lock>, Arc<Commit>)> {
+    ) -> Result<(Lock, Arc<Commit>)> {
         let mut is_unchanged = false;
         let lock = self.lock(timeout, interrupt, |locked| {
             is_unchanged = known.is_newest_in(locked) && self.named_slots() == Some(known.slots);
@@ -114,31 +100,52 @@ impl Store {
         timeout: Duration,
         interrupt: &Interrupt,
         mut has_name: impl FnMut(&dyn File) -> bool,
-    ) -> Result<Arc<Lock>> {
-        if !self.writable {
-            return Err(Error::ReadOnly);
-        }
-        let start = Instant::now();
+    ) -> Result<Lock> {
+        self.check_writable()?;
+        let mut waiter = Waiter::new(timeout);
         // A handle of its own for each transaction makes the lock exclude threads and forks too.
         let mut file = self.place.open(true)?;
         loop {
-            let lock = Lock::try_take(&file)?;
-            if self.poisoned.load(Ordering::SeqCst) {
-                return Err(Error::Poisoned);
-            }
+            let lock = waiter.try_take(&file)?;
+            self.check_writable()?;
             // The lock is on the file, not the path, and a compaction may have put another file there.
-            if !(lock.is_some() && has_name(&*file)) && file.is_replaced()? {
+            let is_replaced = !(lock.is_some() && has_name(&*file)) && file.is_replaced()?;
+            if is_replaced {
                 drop(lock);
+                waiter.leave();
                 file = self.place.open(true)?;
             } else if let Some(lock) = lock {
                 return Ok(lock);
             }
-            if start.elapsed() >= timeout {
+            if waiter.is_late() {
                 return Err(Error::Busy { timeout });
             }
             interrupt.check()?;
-            std::thread::sleep(LOCK_POLL);
+            waiter.pause(&*file);
         }
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        match (self.writable, self.poisoned.load(Ordering::SeqCst)) {
+            (false, _) => Err(Error::ReadOnly),
+            (_, true) => Err(Error::Poisoned),
+            _ => Ok(()),
+        }
+    }
+
+    /// The right to do upkeep on the file now at the path, unless another has it.
+    pub fn claim_upkeep(&self) -> Result<Option<Claim>> {
+        Ok(claim_upkeep(&*self.place.open(true)?))
+    }
+
+    /// Makes it durable that the file of `commit` has the name. Whoever put it there may have died before that.
+    pub fn sync_name_of(&self, commit: &Commit) -> Result<()> {
+        if commit.name_is_durable { Ok(()) } else { self.poison_on_error(self.place.sync_name()) }
+    }
+
+    /// Whether other writers can reach the file.
+    pub fn is_shared(&self) -> bool {
+        self.place.is_shared()
     }
 
     /// Whether the locked `file`, whose slots are `slots`, is no longer at its path. An identical copy put

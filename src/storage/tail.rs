@@ -21,7 +21,10 @@ pub(super) struct Tail {
     buffer: Vec<u8>,
     /// How far writes may have reached, failed ones included.
     reach: u64,
-    failed: bool,
+    pub failed: bool,
+    /// The file is synced whenever so many bytes have been written since the last time.
+    pub sync_every: u64,
+    unsynced: u64,
     pub interrupt: Interrupt,
     /// Unlike `failed`, this is not cleared by a rewind.
     is_interrupted: bool,
@@ -37,6 +40,8 @@ impl Tail {
             buffer: Vec::with_capacity(LARGEST_COPY as usize),
             reach: start,
             failed: false,
+            sync_every: u64::MAX,
+            unsynced: 0,
             interrupt: Interrupt::default(),
             is_interrupted: false,
             process: process::id(),
@@ -66,8 +71,15 @@ impl Tail {
         self.buffer = buffer;
         written?;
         self.flushed = self.position();
+        self.unsynced += self.buffer.len() as u64;
         self.buffer.clear();
-        Ok(())
+        if self.unsynced >= self.sync_every { self.sync() } else { Ok(()) }
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.flush()?;
+        self.unsynced = 0;
+        self.file.sync().inspect_err(|_| self.failed = true)
     }
 
     fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {

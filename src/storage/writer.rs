@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use bytemuck::bytes_of;
 
-use super::medium::{Access, File, MemoryPlace};
-use super::store::Lock;
+use super::lock::{Lock, claim_upkeep};
+use super::medium::{Access, Claim, File, MemoryPlace, Replacement, Scratch};
 use super::tail::Tail;
 use super::{Commit, Section, SectionWriter, Store, reserve};
 use crate::error::{Error, Result};
@@ -16,21 +16,33 @@ use crate::format::section::{Link, Span};
 use crate::interrupt::Interrupt;
 use crate::limits;
 
-/// The write lock, and one commit in progress. Dropping it rolls back whatever was not published.
+/// A replacement is synced after each so many bytes. One sync of it all would hold up other writers' syncs.
+const SYNCED_AT_ONCE: u64 = 16 << 20;
+
+/// One commit in progress. Dropping it rolls back whatever was not published.
 pub(crate) struct Writer {
     pub out: SectionWriter,
     store: Arc<Store>,
-    target: Target,
     /// The file being written.
-    lock: Arc<Lock>,
+    file: Arc<dyn File>,
+    target: Target,
     published: bool,
 }
 
 enum Target {
     /// The commit goes after `base`, in the same file, which has `size` bytes so far.
-    Append { base: Arc<Commit>, slots: [Slot; 2], size: u64 },
-    /// The commit is the first of a new file, which will take the name of the one locked here.
-    Replace { original: Arc<Lock> },
+    Append { base: Arc<Commit>, slots: [Slot; 2], size: u64, _lock: Lock },
+    /// The commit is the first of a new file, which will take the name of the one that `original` locks.
+    /// It is discarded before it is unlocked, when another may begin one under its temporary name.
+    Replace {
+        install: Option<Box<dyn FnOnce() -> Result<()> + Send + Sync>>,
+        original: Option<Box<Writer>>,
+        _held: (Lock, Option<Claim>),
+    },
+    /// There is no commit. The sections are to be copied into one, whose file must then be so restricted.
+    Scratch { restrictions: Vec<Access> },
+    /// Only the lock of an empty file.
+    Empty { _lock: Lock },
 }
 
 impl Writer {
@@ -41,41 +53,61 @@ impl Writer {
     }
 
     /// Begins the commit after `base`, which was read with `lock` held.
-    pub fn append(store: Arc<Store>, lock: Arc<Lock>, base: Arc<Commit>) -> Result<Self> {
+    pub fn append(store: Arc<Store>, lock: Lock, base: Arc<Commit>) -> Result<Self> {
         limits::check("the database", base.sequence() as usize, "commits", usize::MAX - 1)?;
-        let file = &lock.0;
+        let file = lock.0.clone();
         let mut size = file.size()?;
         if size < base.end() {
             return Err(Error::corrupt(size, "the file was cut short while it was open"));
         }
         if !base.name_is_durable {
-            // Whoever put this file here may have died before syncing the folder, or while replacing it.
-            store.place.discard_replacement();
-            store.poison_on_error(store.place.sync_name())?;
+            store.place.discard_leftover();
         }
+        store.sync_name_of(&base)?;
         let mut slots = base.slots;
         for (slot, offset) in slots.iter_mut().zip(SLOT_OFFSETS).filter(|(slot, _)| !slot.is_valid()) {
             // The next commit may overwrite the only good slot, so there must be two again first.
             *slot = base.slot();
-            store.poison_on_error(file.sync().and_then(|()| publish(&**file, offset, slot)))?;
+            store.poison_on_error(file.sync().and_then(|()| publish(&*file, offset, slot)))?;
         }
         // On a handle's first write, check the whole tail, since a power loss can leave bytes anywhere in the
         // preallocated zeros. No handle survives a power loss, so later writes check only the start.
-        if size > base.end() && reserve::has_leftovers(&**file, base.end()..size, !base.name_is_durable)? {
+        if size > base.end() && reserve::has_leftovers(&*file, base.end()..size, !base.name_is_durable)? {
             file.truncate(base.end())?;
             size = file.size()?;
         }
         let tail = Tail::new(file.clone(), base.end());
         let out = SectionWriter::new(tail, base.sequence().wrapping_add(1), base.record.link().seal);
-        Ok(Self { out, store, target: Target::Append { base, slots, size }, lock, published: false })
+        Ok(Self::new(store, file, out, Target::Append { base, slots, size, _lock: lock }))
     }
 
-    pub(super) fn replace(store: Arc<Store>, original: Arc<Lock>, sequence: u64) -> Result<Self> {
-        let file = store.place.create_replacement()?;
+    fn new(store: Arc<Store>, file: Arc<dyn File>, out: SectionWriter, target: Target) -> Self {
+        Self { out, store, file, target, published: false }
+    }
+
+    /// Begins the first commit of the empty file that `lock` holds.
+    pub(super) fn first(store: Arc<Store>, lock: Lock) -> Result<Self> {
+        let (file, mut first) = (lock.0.clone(), Self::replace(store.clone(), 0)?);
+        let out = SectionWriter::new(Tail::new(file.clone(), 0), 0, 0);
+        first.supersede(Self::new(store, file, out, Target::Empty { _lock: lock }));
+        Ok(first)
+    }
+
+    /// Begins sections that are no part of the database yet, and so need no lock.
+    pub fn scratch(store: Arc<Store>) -> Self {
+        let file = Arc::new(Scratch::new(store.place.clone()));
+        let out = SectionWriter::new(Tail::new(file.clone(), 0), 0, 0);
+        Self::new(store, file, out, Target::Scratch { restrictions: Vec::new() })
+    }
+
+    fn replace(store: Arc<Store>, sequence: u64) -> Result<Self> {
+        let Replacement { file, install } = store.place.create_replacement()?;
         // Lock the new file before it gets the name, so that nobody commits to it until that name is durable.
         let lock = Lock::try_take(&file)?.ok_or(Error::Busy { timeout: Default::default() })?;
-        let out = SectionWriter::new(Tail::new(file, 0), sequence, 0);
-        let mut writer = Self { out, store, target: Target::Replace { original }, lock, published: false };
+        let target =
+            Target::Replace { install: Some(install), original: None, _held: (lock, claim_upkeep(&*file)) };
+        let out = SectionWriter::new(Tail::new(file.clone(), 0), sequence, 0);
+        let mut writer = Self::new(store, file, out, target);
         let mut pages = vec![0; FIRST_SECTION as usize];
         pages[..size_of::<FileHeader>()].copy_from_slice(bytes_of(&FileHeader::new()));
         writer.out.tail.append(&pages)?;
@@ -84,15 +116,30 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Begins a new file to take the place of this one, whose newest commit is `newest`.
-    pub fn replacement(&self, newest: &Commit) -> Result<Self> {
-        let writer = Self::replace(self.store.clone(), self.lock.clone(), newest.sequence().wrapping_add(1))?;
-        Ok(writer.interruptible(&self.out.tail.interrupt))
+    /// Begins a new file to take the place of this one. It is written without this one's lock, and can be
+    /// committed once it [supersedes](Self::supersede) a writer that has the lock again.
+    pub fn replacement(&self) -> Result<Self> {
+        let mut writer = Self::replace(self.store.clone(), self.out.sequence())?;
+        writer.out.tail.sync_every = SYNCED_AT_ONCE;
+        Ok(writer.interruptible(self.out.interrupt()))
+    }
+
+    /// Keeps the lock of `locked`, and makes its own commit the one that `locked` had begun.
+    pub fn supersede(&mut self, locked: Self) {
+        if let Target::Replace { original, .. } = &mut self.target {
+            self.out.renumber(locked.out.sequence());
+            *original = Some(Box::new(locked));
+        }
     }
 
     /// Fails if no [`replacement`](Self::replacement) could be begun.
     pub fn check_replaceable(&self) -> Result<()> {
-        self.store.place.create_replacement().map(|_| self.store.place.discard_replacement())
+        self.store.place.check_replaceable()
+    }
+
+    /// Syncs what has been written so far, which leaves less for the commit to wait for.
+    pub fn sync(&mut self) -> Result<()> {
+        self.out.tail.sync()
     }
 
     /// Asks `interrupt` whether to stop, up to the moment of the commit.
@@ -102,8 +149,16 @@ impl Writer {
     }
 
     /// Shuts everyone who may not read `source` out of the file.
-    pub fn restrict_to(&self, source: Access) -> Result<()> {
-        self.lock.0.restrict_to(source)
+    pub fn restrict_to(&mut self, source: Access) -> Result<()> {
+        let Target::Scratch { restrictions } = &mut self.target else { return self.file.restrict_to(source) };
+        restrictions.push(source);
+        Ok(())
+    }
+
+    /// Restricts the file as `scratch` was asked to, before any of that is copied here.
+    pub fn restrict_like(&mut self, scratch: &Self) -> Result<()> {
+        let Target::Scratch { restrictions } = &scratch.target else { return Ok(()) };
+        restrictions.iter().try_for_each(|&source| self.restrict_to(source))
     }
 
     /// Writes the record of a commit of `sections` and `totals`, which is the last thing in it.
@@ -121,11 +176,11 @@ impl Writer {
     /// Publishes `record`, which links to `sections`, as the newest commit. When this returns, it is durable.
     pub fn commit(&mut self, record: Arc<Section>, sections: Vec<Arc<Section>>) -> Result<Arc<Commit>> {
         let slot = Slot::new(record.header().sequence, record.link());
-        let (store, file) = (&self.store, self.lock.0.clone());
+        let (store, file) = (&self.store, self.file.clone());
         let uncertain = |source| Error::CommitUncertain { source: Box::new(source) };
 
-        let (header, slots) = match &self.target {
-            Target::Append { base, slots, size } => {
+        let (header, slots) = match &mut self.target {
+            Target::Append { base, slots, size, .. } => {
                 self.out.tail.flush()?;
                 reserve::renew(&*file, slot.sequence, base.end()..slot.commit.end(), *size);
                 store.poison_on_error(file.sync())?;
@@ -143,20 +198,21 @@ impl Writer {
                 }
                 (base.header, slots)
             }
-            Target::Replace { original } => {
+            Target::Replace { install, original: Some(original), .. } => {
                 SLOT_OFFSETS.iter().try_for_each(|&offset| self.out.tail.patch(offset, bytes_of(&slot)))?;
                 self.out.tail.flush()?;
                 file.sync()?;
                 self.out.tail.check_interrupt()?;
                 // Another file has taken the path, and this copy of the old one must not overwrite it.
-                if original.0.is_replaced()? {
+                if original.file.is_replaced()? {
                     return Err(Error::Moved);
                 }
-                store.place.install_replacement()?;
+                install.take().ok_or(Error::Moved)?()?;
                 self.published = true;
                 store.poison_on_error(store.place.sync_name()).map_err(uncertain)?;
                 (FileHeader::new(), [slot; 2])
             }
+            _ => return Err(Error::invalid("the commit", "it does not have the write lock")),
         };
         Ok(Arc::new(Commit { file, header, slots, record, sections, name_is_durable: true }))
     }
@@ -169,11 +225,9 @@ fn publish(file: &dyn File, offset: u64, slot: &Slot) -> Result<()> {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        match &self.target {
-            _ if self.published => {}
+        if let (Target::Append { base, .. }, false) = (&self.target, self.published) {
             // If this fails the bytes stay, unreferenced, until the next writer cuts them off.
-            Target::Append { base, .. } => drop(self.out.tail.rewind(base.end())),
-            Target::Replace { .. } => self.store.place.discard_replacement(),
+            let _ = self.out.tail.rewind(base.end());
         }
     }
 }

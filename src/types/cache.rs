@@ -87,6 +87,20 @@ fn unknown<'t, V>(texts: &[&'t str], known: &[Option<V>]) -> Vec<&'t str> {
     texts.iter().zip(known).filter(|(_, known)| known.is_none()).map(|(&text, _)| text).collect()
 }
 
+/// The vectors of `texts`: those that are `known`, and the embedder's for the others.
+pub(crate) fn embed_unknown(
+    embedder: &dyn Embedder,
+    texts: &[&str],
+    known: Vec<Option<Vec<f32>>>,
+) -> Result<Vec<Vec<f32>>, EmbedError> {
+    let unknown = unknown(texts, &known);
+    let mut fresh = if unknown.is_empty() { Vec::new() } else { embedder.embed(&unknown)? }.into_iter();
+    let mut vectors = Vec::from_iter(known.into_iter().filter_map(|known| known.or_else(|| fresh.next())));
+    // Any surplus is passed on, for the caller to refuse.
+    vectors.extend(fresh);
+    Ok(vectors)
+}
+
 impl Embedder for CachedEmbedder {
     fn id(&self) -> EmbedderId {
         self.id.clone()
@@ -107,14 +121,12 @@ impl Embedder for Storing {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let known: Vec<_> = texts.iter().map(|text| self.0.with_cache(|cache| cache.peek(text))).collect();
-        let unknown = unknown(texts, &known);
-        let mut fresh =
-            if unknown.is_empty() { Vec::new() } else { self.0.embedder.embed(&unknown)? }.into_iter();
-        let vectors =
-            known.iter().filter_map(|known| known.as_deref().map(<[f32]>::to_vec).or_else(|| fresh.next()));
-        // Any surplus is passed on, for the caller to refuse.
-        Ok(Vec::from_iter(vectors).into_iter().chain(fresh).collect())
+        let known = texts.iter().map(|text| self.0.with_cache(|cache| cache.peek(text)));
+        embed_unknown(
+            &*self.0.embedder,
+            texts,
+            known.map(|known| known.as_deref().map(<[f32]>::to_vec)).collect(),
+        )
     }
 
     fn variant(&self, id: &EmbedderId) -> Option<Arc<dyn Embedder>> {

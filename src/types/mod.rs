@@ -14,7 +14,7 @@ mod time;
 mod value;
 pub(crate) mod vector;
 
-pub(crate) use cache::{CachedEmbedder, Caching};
+pub(crate) use cache::{CachedEmbedder, Caching, embed_unknown};
 pub use change::Change;
 pub use embedder::{EmbedError, Embedder, EmbedderId};
 pub(crate) use embedder::{check_embedder, embed_all, embedder_required, may_be_misread};

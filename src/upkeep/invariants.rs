@@ -8,11 +8,12 @@ use crate::catalog::{Catalog, Dictionary, DictionaryRun, Facet, Record, Segment,
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, GOALS, Identity, OBJECTS, TABLES, Table, VECTORS};
 use crate::format::segment::{DELETED, FacetKind, REVISES};
+use crate::interrupt::Interrupt;
 use crate::types::is_failure;
 use crate::write::{Draft, Postings};
 
 /// The first broken rule of each section, and of the totals.
-pub(super) fn check(catalog: &Catalog) -> Vec<Error> {
+pub(super) fn check(catalog: &Catalog, interrupt: &Interrupt) -> Result<Vec<Error>> {
     let dictionary = &catalog.dictionary;
     let runs = dictionary
         .runs
@@ -31,7 +32,7 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Error> {
         .chain(indexes)
         .chain(lists)
         .chain([check_totals(catalog)])
-        .filter_map(Result::err)
+        .filter_map(|checked| interrupt.check().map(|()| checked.err()).transpose())
         .collect()
 }
 

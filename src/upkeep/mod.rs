@@ -1,8 +1,10 @@
-//! Work on a whole file: compacting it, verifying it, and saving what is left of it.
+//! Work on a whole file: keeping it tidy, verifying it, and saving what is left of it.
 
+mod background;
 pub(crate) mod compact;
 mod index_rules;
 mod invariants;
+mod keeper;
 mod list_rules;
 pub(crate) mod redact;
 pub(crate) mod reembed;
@@ -12,6 +14,8 @@ pub(crate) mod salvage;
 mod survivors;
 pub(crate) mod verify;
 
+pub(crate) use keeper::Keeper;
+pub use keeper::Upkeep;
 pub use reembed::Reembedding;
 pub use salvage::{LostEpisode, Salvage};
 pub use verify::Verification;

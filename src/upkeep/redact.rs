@@ -29,5 +29,5 @@ pub(crate) fn redact(
         found += here;
         Ok((here > 0).then_some(episode))
     })?;
-    changes.commit(Indexing::WhenDue.for_copy_of(source)).map(|_| found)
+    changes.commit_indexed(Indexing::WhenDue.for_copy_of(source)).map(|_| found)
 }

@@ -51,5 +51,5 @@ pub(crate) fn reembed(
         };
         on_episode(&done);
     })?;
-    changes.commit(Indexing::WhenDue.for_copy_of(source)).map(|_| done)
+    changes.commit_indexed(Indexing::WhenDue.for_copy_of(source)).map(|_| done)
 }

@@ -23,14 +23,18 @@ pub(super) struct Replayed {
     pub is_doubtful: bool,
 }
 
-/// The episodes in the order of their arrival. What cannot be read is added to `losses`.
-pub(super) fn replay(
-    sections: &Cover,
-    embedding_of: &dyn Fn(TextId) -> Option<VectorId>,
-    losses: &mut Vec<String>,
-) -> Vec<Replayed> {
+/// What cannot be read is added to `losses`.
+pub(super) fn open_segments(sections: &Cover, losses: &mut Vec<String>) -> Vec<Option<Segment>> {
     let mut open = |section| open_segment(section).inspect_err(|error| losses.push(error.to_string())).ok();
-    let segments: Vec<_> = sections.iter().map(|section| open(section.as_ref()?)).collect();
+    sections.iter().map(|section| open(section.as_ref()?)).collect()
+}
+
+/// The episodes in the order of their arrival. What cannot be read is added to `losses`.
+pub(super) fn replay<'a>(
+    segments: &'a [Option<Segment>],
+    embedding_of: &'a dyn Fn(TextId) -> Option<VectorId>,
+    losses: &mut Vec<String>,
+) -> impl ExactSizeIterator<Item = Replayed> + use<'a> {
     let (mut replay, mut unreadable) = (Replay::default(), 0);
     for (ordinal, segment) in segments.iter().enumerate() {
         match segment {
@@ -41,16 +45,17 @@ pub(super) fn replay(
     if unreadable > 0 {
         losses.push(format!("{unreadable} episode records cannot be read"));
     }
+    let Replay { extents, doubtful } = replay;
     let mut episodes: Vec<_> =
-        replay.extents.values().filter_map(|extents| Some((extents.last()?, extents))).collect();
+        extents.into_values().filter_map(|extents| Some((*extents.last()?, extents))).collect();
     episodes.sort_by_key(|(head, _)| head.row.serial);
-    let assemble = |(head, extents): (&Record, &Vec<Record>)| {
+    let assemble = move |(head, extents): (Record, Vec<Record>)| {
         let repair = Repair { embedding_of, gap: OnceCell::new() };
-        let draft = Draft::assemble(head, extents, Some(&repair));
-        let is_doubtful = replay.doubtful.contains(head.id);
+        let draft = Draft::assemble(&head, &extents, Some(&repair));
+        let is_doubtful = doubtful.contains(head.id);
         Replayed { id: head.id.to_owned(), draft, gap: repair.gap.into_inner(), is_doubtful }
     };
-    episodes.into_iter().map(assemble).collect()
+    episodes.into_iter().map(assemble)
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::replay::{Replayed, replay};
+use super::replay::{Replayed, open_segments, replay};
 use super::survivors::{Cover, Survivors};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, read_embedder};
 use crate::error::{Error, Result};
@@ -71,6 +71,7 @@ pub(crate) fn salvage(
     if runs.iter().flatten().any(|run| run.has_column(REDUCED)) {
         return Err(Error::Reduced);
     }
+    survivors.add_spares(&mut segments)?;
     let last_commit = survivors.last_commit()?;
     let (other_losses, newest_is_lost) = survivors.losses(last_commit.as_ref())?;
     let totals = last_commit.and_then(|commit| commit.column::<Totals>(TOTALS).ok()?.get(0).ok().copied());
@@ -91,11 +92,15 @@ pub(crate) fn salvage(
     let embedder = embedder.filter(|embedder| check_embedder(model.as_ref(), Some(&embedder.id())).is_ok());
 
     let mut changes = Changes::new(writer, Catalog::default(), embedder)?;
-    let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.salvaging();
     let is_whole = model.is_some() && report.other_losses.is_empty() && dictionary.runs.len() == runs.len();
     let embeddings = is_whole.then(|| embeddings_by_text(&dictionary)).flatten().unwrap_or_default();
     let rescue = |text| embeddings.get(&text).copied();
-    for Replayed { id, draft, gap, is_doubtful } in replay(&segments, &rescue, &mut report.other_losses) {
+    let segments = open_segments(&segments, &mut report.other_losses);
+    let episodes = replay(&segments, &rescue, &mut report.other_losses);
+    let total = episodes.len();
+    changes.expect(total);
+    let mut copier = Copier::new(&dictionary, model.as_ref(), &mut changes)?.salvaging();
+    for (Replayed { id, draft, gap, is_doubtful }, done) in episodes.zip(1..) {
         match draft.and_then(|draft| copier.copy(&id, draft, gap)) {
             Ok(gap) => {
                 report.recovered += 1;
@@ -105,8 +110,9 @@ pub(crate) fn salvage(
             Err(cause @ Error::Corrupt { .. }) => report.lost.push(LostEpisode { id, cause }),
             Err(error) => return Err(error),
         }
+        copier.report(done, total);
     }
-    changes.commit(Indexing::WhenDue)?;
+    changes.commit_indexed(Indexing::WhenDue)?;
 
     let nameless = totals
         .map_or(0, |totals| totals.episodes.saturating_sub(report.recovered + report.lost.len() as u64));
@@ -117,7 +123,8 @@ pub(crate) fn salvage(
 }
 
 fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>, totals: Option<Totals>) -> Dictionary {
-    let (mut runs, mut next_ids) = (Vec::new(), Some(TABLES.map(|table| table.lowest_id)));
+    let (mut runs, mut next_ids) =
+        (Vec::<Arc<DictionaryRun>>::new(), Some(TABLES.map(|table| table.lowest_id)));
     for section in sections {
         // A run that has lost its first ids begins where the one before it ends.
         let follow_on = |section| DictionaryRun::open_at(section, &next_ids?).ok();
@@ -127,6 +134,10 @@ fn open_dictionary(sections: &Cover, model: Option<&EmbedderId>, totals: Option<
         next_ids = run.as_ref().map(|run| TABLES.map(|table| run.table(table).ids.end));
         runs.extend(run.map(Arc::new));
     }
+    // Runs are found by their ids, so one whose ids go back is of no use.
+    runs.dedup_by(|run, before| {
+        TABLES.iter().any(|&table| run.table(table).ids.start < before.table(table).ids.end)
+    });
     let mut lengths =
         runs.iter().flat_map(|run| run.readable_entries(VECTORS)).map(|(_, entry)| entry.length as usize / 4);
     let dimension = model

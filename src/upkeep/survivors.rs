@@ -10,7 +10,7 @@ use crate::format::dictionary::DICTIONARY;
 use crate::format::header::{FIRST_SECTION, Slot};
 use crate::format::ivf;
 use crate::format::section::{Kind, Link, OPTIONAL, SectionHeader};
-use crate::format::segment::SEGMENT;
+use crate::format::segment::{SEGMENT, SPARE, TASKS};
 use crate::storage::medium::File;
 use crate::storage::{Section, recovery, reserve};
 
@@ -144,6 +144,26 @@ impl<'f> Survivors<'f> {
             cover.push(None);
         }
         Ok(cover)
+    }
+
+    /// Puts spares in place of the newest of `segments`, if that is lost or cut short before its derived columns.
+    pub fn add_spares(&self, segments: &mut Cover) -> Result<()> {
+        let Some(newest) = self.headers.iter().rfind(|header| header.kind == SPARE.tag) else {
+            return Ok(());
+        };
+        let is_as_new = |segment: &Arc<Section>| segment.header().span.last >= newest.span.last;
+        if segments.iter().flatten().any(|segment| is_as_new(segment) && segment.reaches(TASKS.starts)) {
+            return Ok(());
+        }
+        let own = self.headers.iter().filter(|header| header.kind == SPARE.tag && header.span == newest.span);
+        let spares = Vec::from_iter(own.map(|header| self.open(header)));
+        spares.iter().flatten().try_for_each(|spare| refuse_newer_columns(spare, SPARE))?;
+        segments
+            .retain(|segment| segment.as_ref().is_none_or(|segment| segment.header().span != newest.span));
+        let place = segments.iter().position(|segment| segment.as_ref().is_some_and(is_as_new));
+        let place = place.unwrap_or(segments.len());
+        segments.splice(place..place, spares.into_iter().chain([None]));
+        Ok(())
     }
 
     fn lose(&mut self, kind: Kind, before: u64) {

@@ -8,9 +8,10 @@ use crate::catalog::{Catalog, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::ABSENT;
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
+use crate::interrupt::{Interrupt, Stage};
 use crate::query::EpisodeView;
 use crate::storage::{Commit, Section, recovery};
-use crate::write::{Draft, NO_RESCUE, Version};
+use crate::write::{Draft, Version};
 
 /// What [`Snapshot::verify`](crate::Snapshot::verify) found.
 #[derive(Debug, Default)]
@@ -29,7 +30,7 @@ impl Verification {
     }
 }
 
-pub(crate) fn verify(version: &Version) -> Result<Verification> {
+pub(crate) fn verify(version: &Version, interrupt: &Interrupt) -> Result<Verification> {
     // Reopen the commit, so that no cached check or cached bytes can hide damage on the disk.
     let reopened = version.commit.reopen();
     let (catalog, commit) = match reopened
@@ -41,20 +42,24 @@ pub(crate) fn verify(version: &Version) -> Result<Verification> {
         reopened => reopened?,
     };
     let mut damage = first_pages(&commit)?;
-    let live: Vec<Error> =
-        commit.sections.iter().chain([&commit.record]).flat_map(|section| section.damage()).collect();
-    let broken_rules = if live.is_empty() { invariants::check(&catalog) } else { Vec::new() };
+    let mut live = Vec::new();
+    for section in commit.sections.iter().chain([&commit.record]) {
+        interrupt.check()?;
+        live.extend(section.damage());
+    }
+    let broken_rules = if live.is_empty() { invariants::check(&catalog, interrupt)? } else { Vec::new() };
     let mut hurt_episodes = Vec::new();
     damage.extend(live.into_iter().chain(broken_rules));
     match catalog.heads() {
         Ok(heads) => {
-            let (before, faults) = (
-                damage.len(),
-                heads.iter().filter_map(|head| Some((head.id, read_whole(&catalog, *head).err()?))),
-            );
-            for (id, fault) in faults {
-                hurt_episodes.push(id.to_owned());
-                damage.extend((before == 0).then_some(fault));
+            let before = damage.len();
+            for (&head, done) in heads.iter().zip(1..) {
+                interrupt.check()?;
+                if let Err(fault) = read_whole(&catalog, head) {
+                    hurt_episodes.push(head.id.to_owned());
+                    damage.extend((before == 0).then_some(fault));
+                }
+                interrupt.report_episode(Stage::Verifying, done, heads.len());
             }
         }
         Err(fault) => damage.extend(damage.is_empty().then_some(fault)),
@@ -71,8 +76,7 @@ fn read_whole(catalog: &Arc<Catalog>, head: Record) -> Result<()> {
         .steps()?
         .iter()
         .try_for_each(|step| step.observation_vector().and(step.action_vector()).map(drop))?;
-    let (dictionary, draft) =
-        (&catalog.dictionary, Draft::assemble(&head, &catalog.extents(head, 0)?, NO_RESCUE)?);
+    let (dictionary, draft) = (&catalog.dictionary, Draft::whole(catalog, head)?);
     let mut objects: BTreeSet<_> = draft.objects.into_iter().collect();
     for goal in draft.steps.iter().map(|step| step.goal).chain([draft.goal]).collect::<BTreeSet<_>>() {
         objects.extend(dictionary.goal(goal)?);

@@ -2,57 +2,65 @@
 
 use std::sync::Arc;
 
-use super::draft::{Draft, Drafts, NO_RESCUE};
+use super::commit::Spares;
+use super::draft::{Draft, Drafts, drafted_bytes};
 use super::intake::Intake;
 use super::interner::Interner;
-use super::ivf::{Indexing, build_indexes, due_indexes};
-use super::lists::{build_lists, due_lists};
-use super::merge::{is_merge_due, merge_all, merge_due};
-use super::retired::retired_bytes;
-use super::segment_writer::write_segment;
+use super::policy::Bounds;
+use super::recall::Recalling;
 use super::validate::{self, Validator};
-use super::version::Version;
 use crate::catalog::{Catalog, Membership, Record};
 use crate::error::{Error, Result};
-use crate::format::commit::{
-    DIMENSION, ERASURE_DUE, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, Totals,
-};
+use crate::format::commit::{DIMENSION, ERASURE_DUE, FINGERPRINT, MODEL, NAME, Receipt};
 use crate::format::dictionary::GoalId;
 use crate::format::section::Span;
+use crate::format::segment::DELETED;
 use crate::limits;
-use crate::storage::medium::Access;
-use crate::storage::{SectionWriter, Writer};
-use crate::types::{Embedder, EmbedderId, Episode, Scope, Step, Value, check_embedder, is_failure};
+use crate::storage::Writer;
+use crate::types::{Embedder, EmbedderId, Episode, Scope, Step, Value, check_embedder};
 
 pub(crate) struct Changes {
-    /// The database before the changes, except that its embedder, dimension and next serial number are kept
-    /// current.
-    catalog: Catalog,
+    /// The database with the changes that have been flushed. Its embedder, dimension and next serial number are
+    /// kept current.
+    pub(super) catalog: Catalog,
     /// The episodes that may be changed. The catalog has the others too, since upkeep needs them.
-    membership: Membership,
-    drafts: Drafts,
+    pub(super) membership: Membership,
+    pub(super) drafts: Drafts,
+    /// About the memory that the drafts take.
+    pub(super) drafted: usize,
+    pub(super) has_flushed: bool,
+    pub(super) spares: Spares,
+    pub bounds: Bounds,
     /// Whether the database has yet to get its first episode.
     #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only an import asks"))]
     pub is_new: bool,
     /// Whether content that this transaction wrote has been replaced or removed again, so that the file may
     /// need erasing.
-    has_dropped_content: bool,
-    /// The receipts to write in place of the file's.
+    pub(super) has_dropped_content: bool,
+    /// The receipts to write in place of the file's. An empty list drops those.
     pub receipts: Option<Vec<Receipt>>,
     pub(super) interner: Interner,
     pub embedder: Option<Arc<dyn Embedder>>,
-    pub(super) writer: Writer,
+    /// Earlier attempts at these changes, whose embeddings need not be computed again.
+    pub attempts: Vec<Arc<Catalog>>,
+    /// Declared last so that it is dropped last: its rollback truncates the file, which nothing may still have
+    /// mapped.
+    pub writer: Writer,
 }
 
 impl Changes {
     pub fn new(writer: Writer, base: Catalog, embedder: Option<Arc<dyn Embedder>>) -> Result<Self> {
-        let (interner, id) =
-            (Interner::new(base.dictionary.clone()), embedder.as_ref().map(|embedder| embedder.id()));
+        let (interner, id) = (Interner::new(&base), embedder.as_ref().map(|embedder| embedder.id()));
         let is_new = !base.has_origin();
         let mut changes = Self {
             catalog: base,
             membership: Membership::default(),
             drafts: Drafts::new(),
+            drafted: 0,
+            has_flushed: false,
+            spares: Spares::default(),
+            bounds: Bounds::default(),
+            attempts: Vec::new(),
             is_new,
             has_dropped_content: false,
             receipts: None,
@@ -84,13 +92,13 @@ impl Changes {
         Ok(())
     }
 
-    /// The database as it was when the changes began.
+    /// The database without the changes that are still in memory.
     pub fn base(&self) -> &Catalog {
         &self.catalog
     }
 
     pub fn is_empty(&self) -> bool {
-        self.drafts.is_empty() && self.receipts.is_none()
+        self.drafts.is_empty() && self.receipts.is_none() && !self.has_flushed
     }
 
     /// Fails if an earlier write did.
@@ -100,7 +108,8 @@ impl Changes {
 
     /// Records `embedder` and `dimension` in a new file. Otherwise, fails unless they match the file's.
     pub(super) fn adopt(&mut self, embedder: Option<&EmbedderId>, dimension: Option<usize>) -> Result<()> {
-        if self.catalog.has_origin() || !self.interner.is_untouched() || !self.drafts.is_empty() {
+        let has_begun = self.has_flushed || !self.interner.is_untouched() || !self.drafts.is_empty();
+        if self.catalog.has_origin() || has_begun {
             check_embedder(self.catalog.embedder.as_ref(), embedder)?;
         } else if let Some(id) = embedder {
             let out = &mut self.writer.out;
@@ -120,16 +129,23 @@ impl Changes {
         Ok(())
     }
 
-    /// The head that episode `id` had when the changes began, if it is in the scope.
+    /// The head of episode `id` in the catalog.
+    pub(super) fn stored(&self, id: &str) -> Result<Option<Record<'_>>> {
+        let (all, skipped) = (self.catalog.segments.len(), self.interner.spilled.segments_without(id));
+        let count = if skipped.end == all { skipped.start } else { all };
+        Ok(self.catalog.find_among(count, id)?.filter(|record| !record.has_flag(DELETED)))
+    }
+
+    /// The same, if it is in the scope.
     fn own(&self, id: &str) -> Result<Option<Record<'_>>> {
-        self.membership.admit(self.catalog.find(id)?)
+        self.membership.admit(self.stored(id)?)
     }
 
     /// The serial number of episode `id`, if it exists with the changes so far. It fails if another scope has the id.
     fn serial_of(&self, id: &str) -> Result<Option<u64>> {
         match self.drafts.get(id) {
             Some(draft) => Ok((!draft.deleted).then_some(draft.serial)),
-            None => match self.catalog.find(id)? {
+            None => match self.stored(id)? {
                 head @ Some(_) if self.membership.admit(head)?.is_none() => {
                     Err(Error::DuplicateId { id: id.into() })
                 }
@@ -166,6 +182,8 @@ impl Changes {
         let next_serial = &mut self.catalog.totals.next_serial;
         draft.serial =
             serial.unwrap_or_else(|| std::mem::replace(next_serial, next_serial.saturating_add(1)));
+        self.drafted += draft.bytes();
+        self.spares.count_episode();
         self.drafts.insert(id.into(), draft);
         Ok(())
     }
@@ -177,7 +195,7 @@ impl Changes {
     }
 
     /// Gives out no serial number below `next` from now on.
-    pub(super) fn skip_serials(&mut self, next: u64) {
+    pub fn skip_serials(&mut self, next: u64) {
         self.catalog.totals.next_serial = self.catalog.totals.next_serial.max(next);
     }
 
@@ -198,7 +216,7 @@ impl Changes {
             self.scope().stamp(&episode.id, &mut episode.metadata)?;
         }
         let dimension = self.validate(|validator| validator.episode(&mut episode))?;
-        self.embed_if_due()?;
+        self.make_room()?;
         self.catalog.dictionary.dimension = dimension;
         let mut draft = self.intake().episode(&episode)?;
         draft.extends = extends;
@@ -219,11 +237,12 @@ impl Changes {
         }
         limits::check(format_args!("episode {id:?}"), position + 1, "steps", limits::STEPS)?;
         let dimension = self.validate(|validator| validator.step(id, position, &mut step))?;
-        self.embed_if_due()?;
+        self.make_room()?;
         self.catalog.dictionary.dimension = dimension;
         let (goal, mut objects) = (self.last_goal(id)?, Vec::new());
         let added = self.intake().step(&step, goal)?;
         step.state.iter().try_for_each(|state| self.intake().state(state, None, &mut objects))?;
+        self.drafted += drafted_bytes(0, 1, objects.len());
         self.revise(id, |draft| {
             draft.steps.push(added);
             draft.objects.extend(objects);
@@ -274,10 +293,7 @@ impl Changes {
     /// Whether an episode loses an id, text, vector, state, goal or metadata value, which the file would
     /// still hold.
     pub fn deletes_content(&self) -> bool {
-        let stored = |id| {
-            let head = self.catalog.find(id).ok()??;
-            Draft::assemble(&head, &self.catalog.extents(head, 0).ok()?, NO_RESCUE).ok()
-        };
+        let stored = |id| Draft::whole(&self.catalog, self.stored(id).ok()??).ok();
         let mut replacements =
             self.drafts.iter().filter(|(_, draft)| draft.revises && draft.first_step == 0 && !draft.extends);
         // An old version that cannot be read is assumed to lose content.
@@ -293,11 +309,6 @@ impl Changes {
         }
         self.catalog.totals.flags |= ERASURE_DUE;
         Ok(())
-    }
-
-    /// Shuts everyone who may not read `source` out of the file.
-    pub fn restrict_to(&self, source: Access) -> Result<()> {
-        self.writer.restrict_to(source)
     }
 
     fn next_version(&self, id: &str) -> Result<Draft> {
@@ -318,6 +329,7 @@ impl Changes {
         } else {
             let mut draft = Box::new(self.next_version(id)?);
             change(&mut draft);
+            self.drafted += draft.bytes();
             self.drafts.insert(id.into(), draft);
         }
         Ok(())
@@ -329,16 +341,19 @@ impl Changes {
         check(&mut validator).map(|()| validator.dimension)
     }
 
-    /// Embeds the pending texts if a batch is full. Call it before changing an episode, so that a failing
-    /// embedder leaves none half stored.
-    pub(super) fn embed_if_due(&mut self) -> Result<()> {
+    /// Embeds the pending texts if a batch is full, and writes what is due. Call it before changing an episode, so
+    /// that a failing embedder leaves none half stored.
+    pub(super) fn make_room(&mut self) -> Result<()> {
         self.writer.out.check_interrupt()?;
-        if self.interner.has_full_batch() { self.embed_pending() } else { Ok(()) }
+        if self.interner.has_full_batch() {
+            self.embed_pending()?;
+        }
+        self.write_if_due()
     }
 
     pub fn embed_pending(&mut self) -> Result<()> {
-        let embed = |embedder| self.interner.embed_pending(&mut self.writer.out, embedder);
-        self.embedder.as_deref().map_or(Ok(()), embed)
+        let Some(embedder) = self.embedder.as_deref() else { return Ok(()) };
+        self.interner.embed_pending(&mut self.writer.out, &Recalling { embedder, attempts: &self.attempts })
     }
 
     pub(super) fn intake(&mut self) -> Intake<'_> {
@@ -357,81 +372,5 @@ impl Changes {
             Some(head) if last.is_none() && first_step > 0 => self.catalog.goal_after(head, first_step),
             _ => Ok(last.unwrap_or(goal)),
         }
-    }
-
-    fn new_totals(&self) -> Result<Totals> {
-        let mut totals = self.catalog.totals;
-        totals.dimension = self.catalog.dictionary.dimension.unwrap_or(0) as u32;
-        let mut count = |episodes: i64, steps: usize, outcome| {
-            totals.episodes = totals.episodes.saturating_add_signed(episodes);
-            totals.steps = totals.steps.saturating_add_signed(episodes * steps as i64);
-            let failed = episodes * i64::from(is_failure(outcome));
-            totals.failed_episodes = totals.failed_episodes.saturating_add_signed(failed);
-        };
-        let mut retired = self.catalog.totals.retired_bytes;
-        for (id, draft) in &self.drafts {
-            if let Some(old) = draft.revises.then(|| self.catalog.find(id)).transpose()?.flatten() {
-                count(-1, old.positions().end, old.outcome());
-                if draft.first_step == 0 {
-                    retired = retired.saturating_add(retired_bytes(&self.catalog, old));
-                }
-            }
-            count(i64::from(!draft.deleted), draft.len(), draft.outcome);
-        }
-        Ok(Totals { retired_bytes: retired, ..totals })
-    }
-
-    /// Commits, and hands back the writer, which still holds the lock.
-    pub fn commit(mut self, indexing: Indexing) -> Result<(Version, Writer)> {
-        self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
-        let totals = self.new_totals()?;
-        // `writer` is bound first so that it is dropped last: its rollback truncates the file, which nothing
-        // may still have mapped.
-        let Self { mut writer, mut catalog, drafts, mut interner, embedder, receipts, .. } = self;
-        let out = &mut writer.out;
-        if let Some(embedder) = embedder {
-            interner.embed_pending(out, &*embedder)?;
-        }
-        catalog.totals = totals;
-        catalog.dictionary.runs = interner.finish(out, totals.dimension)?.runs;
-        if !drafts.is_empty() {
-            let span = Span::after(catalog.segments.last().map(|segment| segment.section.header().span));
-            catalog.segments.push(write_segment(out, &drafts, &catalog.dictionary, span)?);
-        }
-        drop(drafts);
-        if let Some(receipts) = receipts {
-            out.begin(RECEIPTS, Span::default())?;
-            out.column(LOGS, &receipts)?;
-            catalog.receipts = Some(out.finish()?);
-        }
-        let upkeep = |out: &mut SectionWriter| {
-            let mut kept = catalog.clone();
-            if indexing == Indexing::Now {
-                merge_all(out, &mut kept)?;
-            } else {
-                kept = merge_due(out, kept)?;
-            }
-            build_indexes(out, &mut kept, indexing)?;
-            build_lists(out, &mut kept, indexing)?;
-            Ok((Writer::write_record(out, &kept.sections(), totals)?, kept))
-        };
-        // Automatic merging and indexing are put off if they fail, or leave no room on the disk for the
-        // commit record.
-        let kept = match indexing {
-            Indexing::Now => Some(upkeep(out)?),
-            _ if is_merge_due(&catalog)
-                || !due_indexes(out, &catalog, indexing).is_empty()
-                || !due_lists(&catalog, indexing).is_empty() =>
-            {
-                out.attempt(upkeep)?
-            }
-            _ => None,
-        };
-        let (record, catalog) = match kept {
-            Some(kept) => kept,
-            None => (Writer::write_record(out, &catalog.sections(), totals)?, catalog),
-        };
-        let commit = writer.commit(record, catalog.sections())?;
-        Ok((Version::new(commit, catalog), writer))
     }
 }

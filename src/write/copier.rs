@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::changes::Changes;
-use super::draft::{Draft, NO_RESCUE};
+use super::draft::Draft;
 use crate::catalog::{Catalog, Dictionary, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{
@@ -12,6 +12,7 @@ use crate::format::dictionary::{
 };
 use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
+use crate::interrupt::Stage;
 use crate::limits;
 use crate::types::{EmbedderId, Episode, Object, Value, check_embedder, embedder_required, may_be_misread};
 
@@ -21,6 +22,8 @@ const GAP: &str = "[lost to damage]";
 const INCOMPLETE: &str = "incomplete";
 /// In a change of model, no more texts than this wait to be embedded, so that the episodes count its progress.
 const MOST_PENDING: usize = 64;
+/// The ids that are remembered in each table. Past that they are forgotten, and found again by their contents.
+const MOST_MEMOISED: usize = 800_000;
 
 /// Which of the source's embeddings are computed again, and not copied.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,24 +81,63 @@ impl<'a> Copier<'a> {
         Self { is_salvage: true, ..self }
     }
 
-    /// Copies every episode of `source`, or none of them, and returns their heads.
-    pub fn copy_all<'s>(source: &'s Catalog, target: &mut Changes) -> Result<Vec<Record<'s>>> {
+    /// Copies every episode of `source`, or none of them.
+    pub fn copy_all(source: &Catalog, target: &mut Changes) -> Result<()> {
         source.check_writable()?;
         if !source.has_origin() {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        source.sections().iter().for_each(|section| section.forget_checks());
-        let heads = source.heads()?;
-        Copier::copy_some(source, &heads, target).map(|()| heads)
+        source.each_head(0)?.try_for_each(|head| target.check_unused(head?.id))?;
+        let mut copied = 0;
+        let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
+        let outcome =
+            copier.each(source, 0, |copier, head| copier.copy_whole(source, head).map(|()| copied += 1));
+        if outcome.is_err() && target.check_sound().is_ok() {
+            let undo = |target: &mut Changes| {
+                source.each_head(0)?.take(copied).try_for_each(|head| target.delete(head?.id).map(drop))
+            };
+            undo(target).unwrap_or_else(|_| target.writer.out.fail());
+        }
+        outcome
     }
 
     /// Copies `source` into a new file. Its episodes keep their serial numbers, so that cursors hold.
     pub fn rewrite(source: &Catalog, target: &mut Changes) -> Result<()> {
-        Copier::copy_all(source, target)?
-            .iter()
-            .for_each(|head| target.keep_serial(head.id, head.row.serial));
-        target.skip_serials(source.totals.next_serial);
-        Ok(())
+        Copier::revise(source, target, |_| Ok(None))
+    }
+
+    /// Makes `target`, a rewrite of `earlier`, one of `later`, which is a later commit of the same file. Returns how
+    /// many steps and episodes that took.
+    pub fn catch_up(earlier: &Catalog, later: &Catalog, target: &mut Changes) -> Result<usize> {
+        let whole =
+            |catalog: &Catalog, id| catalog.find(id)?.map(|head| Draft::whole(catalog, head)).transpose();
+        let (mut copier, mut work) = (Copier::new(&later.dictionary, later.embedder.as_ref(), target)?, 0);
+        for id in earlier.ids_changed_by(later)? {
+            match (whole(earlier, id)?, whole(later, id)?) {
+                (Some(old), Some(new)) if old.is_same_as(&new) => {}
+                (_, Some(new)) => {
+                    let serial = new.serial;
+                    work += 1 + new.steps.len();
+                    copier.copy(id, new, None)?;
+                    copier.target.keep_serial(id, serial);
+                }
+                (_, None) => work += usize::from(copier.target.delete(id)?),
+            }
+        }
+        target.skip_serials(later.totals.next_serial);
+        Ok(work)
+    }
+
+    /// Stores the episodes whose heads are in the segments from `first` on, in place of any with their ids. What
+    /// they lack of those is the caller's to erase.
+    pub fn replay(source: &Catalog, first: usize, target: &mut Changes) -> Result<()> {
+        Copier::new(&source.dictionary, source.embedder.as_ref(), target)?.each(
+            source,
+            first,
+            |copier, head| {
+                copier.copy(head.id, Draft { extends: true, ..Draft::whole(source, head)? }, None).map(drop)
+            },
+        )
     }
 
     /// Like [`rewrite`](Self::rewrite), but every text is embedded by the target's model.
@@ -103,7 +145,7 @@ impl<'a> Copier<'a> {
         let keeps_supplied =
             check_embedder(source.embedder.as_ref(), target.base().embedder.as_ref()).is_ok();
         let copier = Copier::renewing(Renewal::All { keeps_supplied }, &source.dictionary, target);
-        copier.each(source, |_| Ok(None), on_episode)
+        copier.each_anew(source, |_| Ok(None), on_episode)
     }
 
     /// Like [`rewrite`](Self::rewrite), but an episode that `revised` gives anew is stored as that.
@@ -112,60 +154,72 @@ impl<'a> Copier<'a> {
         target: &mut Changes,
         revised: impl FnMut(Record) -> Result<Option<Episode>>,
     ) -> Result<()> {
-        Copier::new(&source.dictionary, source.embedder.as_ref(), target)?.each(source, revised, |_| {})
+        Copier::new(&source.dictionary, source.embedder.as_ref(), target)?.each_anew(source, revised, |_| {})
     }
 
-    fn each(
+    fn each_anew(
         mut self,
         source: &Catalog,
         mut revised: impl FnMut(Record) -> Result<Option<Episode>>,
         mut on_episode: impl FnMut(LeftBehind),
     ) -> Result<()> {
         source.check_writable()?;
-        source.sections().iter().for_each(|section| section.forget_checks());
-        for head in source.heads()? {
+        self.each(source, 0, |copier, head| {
             let episode = revised(head)?;
             let id = episode.as_ref().map_or(head.id, |episode| &episode.id).to_owned();
-            self.target.check_unused(&id)?;
+            copier.target.check_unused(&id)?;
             match episode {
-                Some(episode) => self.target.store(episode)?,
-                None => drop(self.copy(
-                    &id,
-                    Draft::assemble(&head, &source.extents(head, 0)?, NO_RESCUE)?,
-                    None,
-                )?),
+                Some(episode) => copier.target.store(episode)?,
+                None => copier.copy_whole(source, head)?,
             }
-            self.target.keep_serial(&id, head.row.serial);
-            if self.target.interner.pending() >= MOST_PENDING {
-                self.target.embed_pending()?;
+            copier.target.keep_serial(&id, head.row.serial);
+            if copier.target.interner.pending() >= MOST_PENDING {
+                copier.target.embed_pending()?;
             }
-            on_episode(self.left_behind);
-        }
+            on_episode(copier.left_behind);
+            Ok(())
+        })?;
         self.target.skip_serials(source.totals.next_serial);
         Ok(())
+    }
+
+    /// Calls `copy` for each head in the segments from `first` on, in the order of their arrival.
+    fn each(
+        &mut self,
+        source: &Catalog,
+        first: usize,
+        mut copy: impl FnMut(&mut Self, Record) -> Result<()>,
+    ) -> Result<()> {
+        let heads = source.each_head(first)?;
+        let total = heads.len();
+        if first == 0 {
+            source.sections().iter().for_each(|section| section.forget_checks());
+        }
+        self.target.expect(total);
+        for (head, done) in heads.zip(1..) {
+            copy(self, head?)?;
+            self.report(done, total);
+        }
+        Ok(())
+    }
+
+    pub fn report(&self, done: usize, total: usize) {
+        self.target.writer.out.interrupt().report_episode(Stage::Copying, done, total);
     }
 
     /// Copies some of its episodes as [`rewrite`](Self::rewrite) does.
     #[cfg(feature = "request")]
     pub fn extract(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
-        Copier::copy_some(source, heads, target)?;
-        heads.iter().for_each(|head| target.keep_serial(head.id, head.row.serial));
-        Ok(())
+        let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
+        heads.iter().try_for_each(|&head| {
+            copier.copy_whole(source, head)?;
+            copier.target.keep_serial(head.id, head.row.serial);
+            Ok(())
+        })
     }
 
-    /// Copies the episodes of `heads`, or none of them.
-    fn copy_some(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
-        heads.iter().try_for_each(|head| target.check_unused(head.id))?;
-        let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
-        let mut drafts = Vec::with_capacity(heads.len());
-        for head in heads {
-            drafts.push(Box::new(copier.translate(Draft::assemble(
-                head,
-                &source.extents(*head, 0)?,
-                NO_RESCUE,
-            )?)?));
-        }
-        heads.iter().zip(drafts).try_for_each(|(head, draft)| target.put(head.id, draft))
+    fn copy_whole(&mut self, source: &Catalog, head: Record) -> Result<()> {
+        self.copy(head.id, Draft::whole(source, head)?, None).map(drop)
     }
 
     /// Copies one episode. `gap` is any damage already met in reading it. Returns the first damage that cost
@@ -184,7 +238,7 @@ impl<'a> Copier<'a> {
 
     /// Changes the source's ids in `draft` for the target's.
     fn translate(&mut self, mut draft: Draft) -> Result<Draft> {
-        self.target.embed_if_due()?;
+        self.target.make_room()?;
         self.content(&mut draft.task)?;
         for mut row in std::mem::take(&mut draft.metadata) {
             // Drop a row whose key is unreadable: keys must be distinct, so they cannot share a placeholder.
@@ -228,6 +282,9 @@ impl<'a> Copier<'a> {
         }
         let gaps = self.gaps.len();
         let copied = copy(self)?;
+        if self.copied[table.index].len() >= MOST_MEMOISED {
+            self.copied[table.index].clear();
+        }
         self.copied[table.index].extend((self.gaps.len() == gaps).then_some((id, copied)));
         Ok(copied)
     }

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 
-use crate::catalog::{Facet, Record};
+use crate::catalog::{Catalog, Facet, Record};
 use crate::error::{Error, Result};
 use crate::format::dictionary::{ABSENT, GOALS, GoalId, OBJECTS, ObjectId, TEXTS, TextId, VECTORS, VectorId};
 use crate::format::segment::{DELETED, MetadataRow, RECENT_ACTIONS, REVISES, UNFINISHED, pack_number};
@@ -19,6 +19,11 @@ pub(crate) type Drafts = BTreeMap<Box<str>, Box<Draft>>;
 /// The steps of a segment, in order.
 pub(super) fn steps(drafts: &Drafts) -> impl Iterator<Item = &StepDraft> {
     drafts.values().flat_map(|draft| &draft.steps)
+}
+
+/// About the memory that drafts take, until their segment is written. `ids` counts objects and metadata.
+pub(super) fn drafted_bytes(episodes: usize, steps: usize, ids: usize) -> usize {
+    episodes * (size_of::<Draft>() + 96) + steps * size_of::<StepDraft>() + ids * 16
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +55,8 @@ pub(crate) struct Draft {
     pub revises: bool,
     /// Whether it is a later copy of the episode that it replaces.
     pub extends: bool,
+    /// Whether it has been written in a spare.
+    pub is_spared: bool,
     pub first_step: usize,
     /// The action vectors of the steps just before `steps`, nearest first.
     pub lead_in: [VectorId; RECENT_ACTIONS],
@@ -226,6 +233,29 @@ impl Draft {
         }
         *self = Self { revises: self.revises, ..newer };
         Ok(())
+    }
+
+    /// The whole episode whose head in `catalog` is `head`.
+    pub fn whole(catalog: &Catalog, head: Record) -> Result<Self> {
+        Self::assemble(&head, &catalog.extents(head, 0)?, NO_RESCUE)
+    }
+
+    /// Whether it is the same episode as `other`, when both are whole and of one dictionary.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let record = |draft: &Self| {
+            let numbers = [draft.outcome, draft.start_time].map(|number| number.map(f64::to_bits));
+            (draft.serial, draft.task, draft.goal, draft.unfinished, numbers)
+        };
+        let step = |step: &StepDraft| {
+            let numbers = [step.time, step.reward, step.progress].map(f64::to_bits);
+            (step.observation, step.action, step.thought, step.goal, step.objects, numbers)
+        };
+        (record(self), &self.metadata, &self.objects) == (record(other), &other.metadata, &other.objects)
+            && self.steps.iter().map(step).eq(other.steps.iter().map(step))
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        drafted_bytes(1, self.steps.len(), self.objects.len() + self.metadata.len())
     }
 
     /// Whether it has every text, vector, object, goal and metadata value of `older`, another version of it.

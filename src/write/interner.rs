@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::recent_objects::RecentObjects;
+use super::spilled::Spilled;
 use crate::catalog::reduced::reduce;
-use crate::catalog::{Dictionary, DictionaryRun};
+use crate::catalog::{Catalog, Dictionary, DictionaryRun};
 use crate::error::Result;
 use crate::format::dictionary::{
     ABSENT, DICTIONARY, EMPTY_GOAL, EMPTY_TEXT, Entry, FIRST_IDS, GOALS, GoalId, HEAP, Identity, Lookup,
@@ -22,6 +23,8 @@ const EMBED_TEXTS: usize = 1024;
 /// Fewer, where the caller may want to stop between them.
 const INTERRUPTIBLE_TEXTS: usize = 64;
 const EMBED_BYTES: usize = 8 << 20;
+/// The memory of a new entry, with its place in the look-up tree.
+const ENTRY_BYTES: usize = 32;
 
 pub(super) struct Interner {
     base: Dictionary,
@@ -31,6 +34,7 @@ pub(super) struct Interner {
     pending_bytes: usize,
     section_begun: bool,
     pub recent_objects: RecentObjects,
+    pub spilled: Spilled,
 }
 
 struct Additions {
@@ -40,18 +44,25 @@ struct Additions {
 }
 
 impl Additions {
+    fn after(base: &Dictionary) -> [Self; TABLES.len()] {
+        TABLES.map(|table| Self {
+            first_id: base.next_id(table),
+            entries: Vec::new(),
+            lookup: BTreeSet::new(),
+        })
+    }
+
     fn entry(&mut self, id: u32) -> &mut Entry {
         &mut self.entries[(id - self.first_id) as usize]
     }
 }
 
 impl Interner {
-    pub fn new(base: Dictionary) -> Self {
-        let additions =
-            |table| Additions { first_id: base.next_id(table), entries: Vec::new(), lookup: BTreeSet::new() };
+    pub fn new(base: &Catalog) -> Self {
         Self {
-            tables: TABLES.map(additions),
-            base,
+            tables: Additions::after(&base.dictionary),
+            base: base.dictionary.clone(),
+            spilled: Spilled::after(base),
             pending: Vec::new(),
             pending_bytes: 0,
             section_begun: false,
@@ -67,7 +78,9 @@ impl Interner {
                 return Ok(Some(row.id));
             }
         }
-        self.base.find(table, identity, key)
+        let skipped = self.spilled.runs_without(table, key);
+        let mut runs = self.base.runs[..skipped.start].iter().chain(&self.base.runs[skipped.end..]);
+        runs.find_map(|run| run.find(table, identity, key).transpose()).transpose()
     }
 
     fn add(&mut self, table: Table, key: u32, entry: Entry) -> Result<u32> {
@@ -160,6 +173,11 @@ impl Interner {
         Ok(id)
     }
 
+    /// About the memory that the run being written takes.
+    pub fn bytes(&self) -> usize {
+        self.tables.iter().map(|added| added.entries.len() * ENTRY_BYTES).sum()
+    }
+
     pub fn pending(&self) -> usize {
         self.pending.len()
     }
@@ -171,7 +189,7 @@ impl Interner {
     /// Computes the embeddings that were put off. Those that the embedder fails on stay pending.
     pub fn embed_pending(&mut self, out: &mut SectionWriter, embedder: &dyn Embedder) -> Result<()> {
         let mut batch = EMBED_TEXTS;
-        if out.is_interruptible() {
+        if out.interrupt().is_watched() {
             // Small batches waste little on padding only if their texts are alike in length.
             self.pending.sort_by_key(|(_, text)| text.len());
             batch = INTERRUPTIBLE_TEXTS;
@@ -192,22 +210,28 @@ impl Interner {
         Ok(())
     }
 
-    /// Ends the section, if anything was new, and returns the dictionary with it. Nothing may be pending.
-    pub fn finish(mut self, out: &mut SectionWriter, dimension: u32) -> Result<Dictionary> {
+    /// Ends the run, if anything was new. Nothing may be pending.
+    pub fn finish_run(
+        &mut self,
+        out: &mut SectionWriter,
+        dimension: u32,
+    ) -> Result<Option<Arc<DictionaryRun>>> {
         // The dictionary section is what marks a file as reduced, so it is written even if it is empty.
-        if self.base.is_reduced {
+        if self.base.is_reduced && self.base.runs.is_empty() {
             self.begin_section(out)?;
         }
-        let mut dictionary = self.base;
-        if self.section_begun {
-            let rows = self.tables.map(|added| TableRows {
-                first_id: added.first_id,
-                entries: added.entries,
-                lookup: added.lookup.into_iter().collect(),
-            });
-            dictionary.runs.push(finish_run(out, &rows, dictionary.is_reduced.then_some(dimension))?);
+        if !std::mem::take(&mut self.section_begun) {
+            return Ok(None);
         }
-        Ok(dictionary)
+        let rows = self.tables.each_mut().map(|added| TableRows {
+            first_id: added.first_id,
+            entries: std::mem::take(&mut added.entries),
+            lookup: std::mem::take(&mut added.lookup).into_iter().collect(),
+        });
+        let run = finish_run(out, &rows, self.base.is_reduced.then_some(dimension))?;
+        self.base.runs.push(run.clone());
+        self.tables = Additions::after(&self.base);
+        Ok(Some(run))
     }
 }
 

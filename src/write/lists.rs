@@ -1,11 +1,10 @@
 //! Which runs and segments get lists for the search by words, and writing them.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::ivf::Indexing;
+use super::policy::Indexing;
 use crate::catalog::lists::{WordLists, list_rows};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
@@ -18,58 +17,28 @@ use crate::storage::{Section, SectionWriter};
 const FEWEST_BYTES: usize = 32 << 10;
 const FEWEST_ROWS: usize = 1024;
 
-pub(super) enum Due {
-    Words(Arc<DictionaryRun>),
-    Rows(Arc<Segment>),
-}
-
-/// The runs and segments that should have lists and do not, those that an earlier release wrote among them.
-pub(super) fn due_lists(catalog: &Catalog, indexing: Indexing) -> Vec<Due> {
-    let (bytes, rows) = match indexing {
-        Indexing::Off => return Vec::new(),
-        Indexing::WhenDue => (FEWEST_BYTES, FEWEST_ROWS),
-        Indexing::Now => (1, 1),
-    };
-    let may_try = |has_failed: bool| indexing == Indexing::Now || !has_failed;
-    let text_bytes = |run: &DictionaryRun| -> usize {
+/// Whether `run` should have lists and does not, as one that an earlier release wrote may not.
+pub(super) fn are_words_due(catalog: &Catalog, run: &DictionaryRun, indexing: Indexing) -> bool {
+    let bytes = if indexing == Indexing::Now { 1 } else { FEWEST_BYTES };
+    let text_bytes = || -> usize {
         run.table(TEXTS).entries.all().unwrap_or_default().iter().map(|entry| entry.length as usize).sum()
     };
-    let runs = catalog.dictionary.runs.iter().filter(|run| {
-        run.heap.len() >= bytes
-            && may_try(run.words.has_failed.load(Relaxed))
-            && catalog.lists.stored_words(run).is_ok_and(|stored| stored.is_empty())
-            && text_bytes(run) >= bytes
-    });
-    let segments = catalog.segments.iter().filter(|segment| {
-        segment.most_rows() >= rows
-            && may_try(segment.row_lists.has_failed.load(Relaxed))
-            && catalog.lists.stored_rows(segment).is_none()
-    });
-    runs.cloned().map(Due::Words).chain(segments.cloned().map(Due::Rows)).collect()
+    indexing != Indexing::Off
+        && run.heap.len() >= bytes
+        && catalog.lists.stored_words(run).is_ok_and(|stored| stored.is_empty())
+        && text_bytes() >= bytes
 }
 
-/// Adds the lists that are due. Unless they were asked for, one that fails is put off.
-pub(super) fn build_lists(out: &mut SectionWriter, catalog: &mut Catalog, indexing: Indexing) -> Result<()> {
-    for due in due_lists(catalog, indexing) {
-        let (source, has_failed) = match &due {
-            Due::Words(run) => (&run.section, &run.words.has_failed),
-            Due::Rows(segment) => (&segment.section, &segment.row_lists.has_failed),
-        };
-        if !out.has_written(source) {
-            source.forget_checks();
-        }
-        let build = |out: &mut SectionWriter| match &due {
-            Due::Words(run) => write_words(out, &catalog.dictionary, run),
-            Due::Rows(segment) => Ok(vec![write(out, ROW_LISTS, source, list_rows(segment)?.columns()?)?]),
-        };
-        let sections = if indexing == Indexing::Now { Some(build(out)?) } else { out.attempt(build)? };
-        has_failed.store(sections.is_none(), Relaxed);
-        sections.iter().flatten().try_for_each(|section| catalog.lists.add(section, &catalog.segments))?;
-    }
-    Ok(())
+pub(super) fn are_rows_due(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> bool {
+    let rows = if indexing == Indexing::Now { 1 } else { FEWEST_ROWS };
+    indexing != Indexing::Off && segment.most_rows() >= rows && catalog.lists.stored_rows(segment).is_none()
 }
 
-fn write_words(
+pub(super) fn write_rows(out: &mut SectionWriter, segment: &Segment) -> Result<Arc<Section>> {
+    write(out, ROW_LISTS, &segment.section, list_rows(segment)?.columns()?)
+}
+
+pub(super) fn write_words(
     out: &mut SectionWriter,
     dictionary: &Dictionary,
     run: &DictionaryRun,

@@ -7,7 +7,7 @@ use super::facet_writer::FacetWriter;
 use super::state_writer::StateWriter;
 use crate::catalog::{Dictionary, Segment};
 use crate::error::Result;
-use crate::format::section::{Span, Tag};
+use crate::format::section::{Kind, Span, Tag};
 use crate::format::segment::{
     ACTIONS, DELETED, IDS, METADATA, OBSERVATIONS, PROGRESS, RECORDS, REVISES, REVISIONS, REWARDS, RecordRow,
     SEGMENT, STEPS, StepRow, TASKS, TIMES, UNFINISHED, pack_number,
@@ -18,8 +18,10 @@ use crate::storage::SectionWriter;
 /// The number of columns for records and steps, not counting facets and states.
 const OWN_COLUMNS: usize = 8;
 
+/// Writes a segment or, without the codes, a spare.
 pub(super) fn write_segment(
     out: &mut SectionWriter,
+    kind: Kind,
     drafts: &Drafts,
     dictionary: &Dictionary,
     span: Span,
@@ -34,7 +36,7 @@ pub(super) fn write_segment(
     let all_facets = || facets.into_iter().chain(states.names());
 
     let columns = OWN_COLUMNS + states.columns() + all_facets().map(FacetWriter::columns).sum::<usize>();
-    out.begin_with_room(SEGMENT, span, columns)?;
+    out.begin_with_room(kind, span, columns)?;
     write_records(out, drafts, &actions)?;
     write_steps(out, drafts)?;
     facets.iter().try_for_each(|facet| facet.write_keys(out))?;
@@ -44,7 +46,9 @@ pub(super) fn write_segment(
     out.column(REVISIONS, &revisions.collect::<Vec<_>>())?;
     facets.iter().try_for_each(|facet| facet.write_occurrences(out))?;
     states.write_index(out)?;
-    all_facets().try_for_each(|facet| facet.write_codes(out, dictionary))?;
+    all_facets()
+        .filter(|_| kind.tag == SEGMENT.tag)
+        .try_for_each(|facet| facet.write_codes(out, dictionary))?;
     Segment::open(&out.finish()?).map(Arc::new)
 }
 

@@ -1,9 +1,11 @@
 //! A simulated disk with a page cache, that fails when it is told to.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use episodb::unstable::{self, File, Place};
+use episodb::unstable::{self, Claim, File, Place, Replacement};
 use episodb::{Database, Embedder, Result, Salvage, Snapshot};
 
 use crate::layout::FIRST_SECTION;
@@ -17,6 +19,7 @@ pub enum Call {
     WriteData,
     WriteSlot,
     WriteReplacement,
+    WriteScratch,
     Truncate,
     Rename,
     SyncData,
@@ -46,6 +49,7 @@ struct Inode {
     cache: Vec<u8>,
     stored: Stored,
     locked: bool,
+    claims: BTreeSet<u64>,
 }
 
 #[derive(Default)]
@@ -53,13 +57,19 @@ struct State {
     inodes: Vec<Inode>,
     /// The inode that durably has the name, then those that have had it since.
     named: Vec<usize>,
-    replacement: Option<usize>,
+    /// The inodes of the replacements that have not been installed, nor discarded.
+    replacements: BTreeSet<usize>,
     calls: Vec<Call>,
     fault: Option<(usize, Fault)>,
     killed: bool,
     ignored: Option<Call>,
     capacity: Option<usize>,
     moments: Option<Vec<Moment>>,
+}
+
+/// The options of [`Disk::shrunk_database`].
+pub fn shrunk() -> episodb::OpenOptions {
+    unstable::with_bounds(Database::options().erasing(false), [2500, 40_000, 12_000, 6000])
 }
 
 fn failure(kind: ErrorKind) -> episodb::Error {
@@ -76,7 +86,7 @@ impl State {
     }
 
     fn room(&self) -> usize {
-        let files = self.replacement.into_iter().chain([self.current()]);
+        let files = self.replacements.iter().copied().chain([self.current()]);
         let used = files.map(|inode| self.inodes[inode].cache.len()).sum();
         self.capacity.map_or(usize::MAX / 2, |capacity| capacity.saturating_sub(used))
     }
@@ -106,7 +116,7 @@ impl Disk {
     /// A disk whose one file durably holds `contents`. An empty file is a database yet to be created.
     pub fn holding(contents: Vec<u8>) -> Self {
         let stored = Stored { synced: Arc::new(contents.clone()), unsynced: Vec::new() };
-        let inodes = vec![Inode { cache: contents, stored, locked: false }];
+        let inodes = vec![Inode { cache: contents, stored, ..Inode::default() }];
         Self(Arc::new(Mutex::new(State { inodes, named: vec![0], ..State::default() })))
     }
 
@@ -123,6 +133,11 @@ impl Disk {
     /// It does not erase, so that dropping it leaves the file as the last call did.
     pub fn database(&self) -> Result<Database> {
         self.database_with(&Database::options().erasing(false))
+    }
+
+    /// Like [`database`](Self::database), with bounds so low that a few episodes fill a section.
+    pub fn shrunk_database(&self) -> Result<Database> {
+        self.database_with(&shrunk())
     }
 
     /// A new handle with other options.
@@ -149,7 +164,7 @@ impl Disk {
     }
 
     pub fn has_replacement(&self) -> bool {
-        self.state().replacement.is_some()
+        !self.state().replacements.is_empty()
     }
 
     /// Every call so far, failed ones included.
@@ -166,6 +181,22 @@ impl Disk {
     /// Limits the bytes of the file and its replacement together.
     pub fn set_capacity(&self, bytes: usize) {
         self.state().capacity = Some(bytes);
+    }
+
+    pub fn is_locked(&self) -> bool {
+        let state = self.state();
+        state.inodes[state.current()].locked
+    }
+
+    /// Runs `work` as another process, whose calls bring the fault no nearer.
+    pub fn without_fault<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.state().calls.len();
+        let fault = self.state().fault.take();
+        let result = work();
+        let mut state = self.state();
+        state.fault =
+            fault.filter(|&(at, _)| at >= before).map(|(at, fault)| (at + state.calls.len() - before, fault));
+        result
     }
 
     pub fn is_killed(&self) -> bool {
@@ -193,36 +224,60 @@ impl Disk {
         self.state().moments.replace(Vec::new()).unwrap_or_default()
     }
 
-    fn handle(&self, inode: usize) -> Arc<dyn File> {
-        Arc::new(Handle { disk: self.clone(), inode })
+    fn handle(&self, inode: usize, is_scratch: bool) -> Arc<dyn File> {
+        Arc::new(Handle { disk: self.clone(), inode, is_scratch })
+    }
+}
+
+/// Changes the disk when it is dropped.
+struct Undo<F: Fn(&mut State)>(Disk, F);
+
+impl<F: Fn(&mut State)> Drop for Undo<F> {
+    fn drop(&mut self) {
+        self.1(&mut self.0.state());
     }
 }
 
 impl Place for Disk {
     fn open(&self, _: bool) -> Result<Arc<dyn File>> {
-        Ok(self.handle(self.state().current()))
+        Ok(self.handle(self.state().current(), false))
     }
 
-    fn create_replacement(&self) -> Result<Arc<dyn File>> {
-        self.state().serve(Call::Create, |state, lost| {
+    fn create_replacement(&self) -> Result<Replacement> {
+        self.discard_leftover();
+        let inode = self.state().serve(Call::Create, |state, lost| {
             state.inodes.push(Inode::default());
-            state.replacement = (!lost).then_some(state.inodes.len() - 1);
-            Ok(self.handle(state.inodes.len() - 1))
-        })
+            state.replacements.extend((!lost).then_some(state.inodes.len() - 1));
+            Ok(state.inodes.len() - 1)
+        })?;
+        let discard = Undo(self.clone(), move |state: &mut State| {
+            state.replacements.retain(|&other| other != inode || state.killed)
+        });
+        let install = move || {
+            let discard = discard;
+            let rename = |state: &mut State, lost: bool| {
+                if !lost {
+                    state
+                        .named
+                        .push(state.replacements.take(&inode).expect("there is no replacement to install"));
+                }
+                Ok(())
+            };
+            discard.0.state().serve(Call::Rename, rename)
+        };
+        Ok(Replacement { file: self.handle(inode, false), install: Box::new(install) })
     }
 
-    fn install_replacement(&self) -> Result<()> {
-        self.state().serve(Call::Rename, |state, lost| {
-            if !lost {
-                state.named.push(state.replacement.take().expect("there is no replacement to install"));
-            }
-            Ok(())
-        })
+    fn discard_leftover(&self) {
+        let State { replacements, inodes, killed, .. } = &mut *self.state();
+        replacements.retain(|&inode| *killed || inodes[inode].locked);
     }
 
-    fn discard_replacement(&self) {
-        let mut state = self.state();
-        state.replacement = state.replacement.filter(|_| state.killed);
+    fn create_scratch(&self) -> Result<Arc<dyn File>> {
+        self.state().serve(Call::Create, |state, _| {
+            state.inodes.push(Inode::default());
+            Ok(self.handle(state.inodes.len() - 1, true))
+        })
     }
 
     fn sync_name(&self) -> Result<()> {
@@ -243,6 +298,7 @@ impl Place for Disk {
 struct Handle {
     disk: Disk,
     inode: usize,
+    is_scratch: bool,
 }
 
 impl File for Handle {
@@ -261,7 +317,8 @@ impl File for Handle {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let (mut state, offset) = (self.disk.state(), offset as usize);
         let call = match offset {
-            _ if state.replacement == Some(self.inode) => Call::WriteReplacement,
+            _ if state.replacements.contains(&self.inode) => Call::WriteReplacement,
+            _ if self.is_scratch => Call::WriteScratch,
             ..FIRST_SECTION => Call::WriteSlot,
             _ => Call::WriteData,
         };
@@ -285,7 +342,7 @@ impl File for Handle {
     fn sync(&self) -> Result<()> {
         let mut state = self.disk.state();
         let call = match state.calls.last() {
-            _ if state.replacement == Some(self.inode) => Call::SyncReplacement,
+            _ if state.replacements.contains(&self.inode) => Call::SyncReplacement,
             Some(Call::WriteSlot) => Call::SyncSlot,
             _ => Call::SyncData,
         };
@@ -306,6 +363,16 @@ impl File for Handle {
 
     fn unlock(&self) {
         self.disk.state().inodes[self.inode].locked = false;
+    }
+
+    fn claim(&self, byte: u64) -> Option<Claim> {
+        let (inode, is_free) = (self.inode, self.disk.state().inodes[self.inode].claims.insert(byte));
+        let release = move |state: &mut State| _ = state.inodes[inode].claims.remove(&byte);
+        is_free.then(|| Box::new(Undo(self.disk.clone(), release)) as Claim)
+    }
+
+    fn is_claimed(&self, bytes: Range<u64>) -> bool {
+        self.disk.state().inodes[self.inode].claims.range(bytes).next().is_some()
     }
 
     fn is_replaced(&self) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! Random lives of a database, checked against the model at every turn.
 
-use episodb::{Database, Error, Snapshot};
+use episodb::{Database, Error, Snapshot, Transaction};
 
 use crate::conditions::Conditions;
 use crate::{Dice, Model, Operation, Question, StateQuestion, TextQuestion, World};
@@ -22,17 +22,14 @@ pub fn check_contents(snapshot: &Snapshot, model: &Model) -> episodb::Result<()>
     Ok(())
 }
 
-fn stage(
-    database: &Database,
+fn change(
+    transaction: &mut Transaction,
     world: &World,
     dice: &mut Dice,
     model: &mut Model,
-) -> episodb::Result<episodb::Transaction> {
-    let mut transaction = database.write()?;
-    for _ in 0..dice.pick(&[1, 1, 1, 2, 4, 30]) {
-        Operation::draw(world, dice).apply(&mut transaction, model)?;
-    }
-    Ok(transaction)
+) -> episodb::Result<()> {
+    (0..dice.pick(&[1, 1, 1, 2, 4, 30]))
+        .try_for_each(|_| Operation::draw(world, dice).apply(transaction, model))
 }
 
 /// Commits a few random operations. `model` gets them whether or not the commit succeeds.
@@ -42,7 +39,9 @@ pub fn commit_random(
     dice: &mut Dice,
     model: &mut Model,
 ) -> episodb::Result<()> {
-    stage(database, world, dice, model)?.commit()
+    let mut transaction = database.write()?;
+    change(&mut transaction, world, dice, model)?;
+    transaction.commit()
 }
 
 /// Plays the history that `bytes` spell. `open` gives a handle on the database, the same one each time.
@@ -53,12 +52,13 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
     let (mut old_snapshot, mut old_model) = (database.snapshot()?, model.clone());
     while !dice.is_spent() {
         match dice.below(52) {
-            0..=31 => commit_random(&database, world, dice, &mut model)?,
+            0..=23 => commit_random(&database, world, dice, &mut model)?,
+            24..=31 => database.transact(|transaction| change(transaction, world, dice, &mut model))?,
             32..=34 => StateQuestion::draw(world, dice).check(world, &model, &database.snapshot()?)?,
             35..=40 => Question::draw(world, dice).check(world, &model, &database.snapshot()?)?,
             41 => Question::draw(world, dice).check(world, &old_model, &old_snapshot)?,
             42 => (old_snapshot, old_model) = (database.snapshot()?, model.clone()),
-            43 => drop(stage(&database, world, dice, &mut model.clone())?),
+            43 => change(&mut database.write()?, world, dice, &mut model.clone())?,
             44 => database = world.attach(open()?)?,
             45 => check_contents(&database.snapshot()?, &model)?,
             46 if dice.one_in(2) => open()?.compact()?,

@@ -30,7 +30,7 @@ mod world;
 
 pub use blueprint::{Blueprint, ColumnPlan, SectionPlan};
 pub use dice::{Dice, seeded_bytes};
-pub use disk::{Call, Disk, Fault};
+pub use disk::{Call, Disk, Fault, shrunk};
 pub use embedder::WordEmbedder;
 pub use forgery::forge;
 pub use history::{check_contents, commit_random, run_history};
@@ -47,5 +47,5 @@ pub use seeded::seeded_cases;
 pub use specimen::Specimen;
 pub use state_question::StateQuestion;
 pub use text_question::TextQuestion;
-pub use tier::{rounds, stride};
+pub use tier::{by_tier, rounds, stride};
 pub use world::{World, random_vectors};

@@ -1,4 +1,4 @@
-//! A real process that writes, indexes and compacts is killed again and again, beside readers.
+//! A real process that writes, indexes and compacts is killed again and again, beside readers and a writer.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use episodb::{Database, Episode, Object, Snapshot, State, Step};
+use episodb::{Database, Episode, Object, Snapshot, State, Step, Upkeep};
 use episodb_testkit::rounds;
 use fastrand::Rng;
 
@@ -56,8 +56,9 @@ fn commit_number(snapshot: &Snapshot) -> usize {
 #[ignore = "a child process of another test"]
 fn endless_writer() {
     let Some(path) = assigned_path() else { return };
-    let database = Database::open(path).unwrap();
-    let last = commit_number(&database.snapshot().unwrap());
+    let last = commit_number(&Database::open(&path).unwrap().snapshot().unwrap());
+    let upkeep = if last.is_multiple_of(2) { Upkeep::AfterCommit } else { Upkeep::Background };
+    let database = Database::options().upkeep(upkeep).open(path).unwrap();
     report(last);
     for number in last + 1.. {
         let mut transaction = database.write().unwrap();
@@ -102,7 +103,22 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
         let (path, acknowledged) = (path.clone(), acknowledged.clone());
         thread::spawn(move || read_on(&path, acknowledged, reopens))
     });
-    let (mut random, mut in_compaction, mut in_commit) = (Rng::with_seed(0), 0, 0);
+    let other_writer = {
+        let (database, acknowledged) = (database.clone(), Arc::downgrade(&acknowledged));
+        thread::spawn(move || {
+            let mut steps = 0;
+            store(&database, Episode::new("other").unfinished()).unwrap();
+            while acknowledged.strong_count() > 2 {
+                let mut transaction = database.write().unwrap();
+                transaction.append("other", Step::new().action(steps.to_string())).unwrap();
+                transaction.commit().unwrap();
+                steps += 1;
+                thread::sleep(Duration::from_millis(5));
+            }
+            steps
+        })
+    };
+    let (mut random, mut in_compaction) = (Rng::with_seed(0), 0);
     let kills = rounds(KILLS);
     for _ in 0..kills {
         let mut child = Child::spawn("kills::endless_writer", &path);
@@ -118,12 +134,12 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
         assert!((last..=last + 1).contains(&commit_number(&snapshot)));
         assert_sound(&reopened);
         in_compaction += usize::from(file_names(folder.path()).len() > 1);
-        let tail = std::fs::read(&path).unwrap().split_off(snapshot.info().file_bytes as usize);
-        in_commit += usize::from(tail.iter().any(|&byte| byte != 0));
     }
     drop(acknowledged);
     let reads = readers.map(|reader| reader.join().unwrap());
-    println!("{kills} kills, {in_commit} left a tail, {in_compaction} a temporary file; {reads:?} reads");
+    println!("{kills} kills, {in_compaction} left a temporary file; {reads:?} reads");
+    let steps = other_writer.join().unwrap();
+    assert!(steps > 0 && database.snapshot().unwrap().require("other").unwrap().step_count() == steps);
 
     assert!(database.snapshot().unwrap().info().indexed_vectors > 0);
     delete(&database, "latest").unwrap();

@@ -10,6 +10,7 @@ mod damage;
 mod erasure;
 mod forged_files;
 mod indexes;
+mod interleaving;
 mod interrupts;
 mod io_errors;
 mod kills;
@@ -17,8 +18,10 @@ mod large_files;
 #[cfg(unix)]
 mod moved_files;
 mod newer_formats;
+mod optimistic;
 mod power_loss;
 mod salvage;
 mod stale_bytes;
 #[cfg(unix)]
 mod unix;
+mod upkeep;

@@ -3,8 +3,8 @@
 use episodb::{Database, Error};
 use episodb_testkit::layout::SLOTS;
 use episodb_testkit::{
-    Call, Dice, Disk, Fault, Model, ModelEpisode, Moment, Operation, Question, World, check_contents,
-    commit_random, rounds, seeded_bytes,
+    Call, Dice, Disk, Fault, Model, ModelEpisode, Moment, Operation, Question, World, by_tier,
+    check_contents, commit_random, seeded_bytes,
 };
 use fastrand::Rng;
 
@@ -30,6 +30,8 @@ struct Trial<'a> {
     dice: Dice<'a>,
     random: Rng,
     ignored: Option<Call>,
+    /// Whether sections are so small that upkeep merges them outside the lock.
+    is_shrunk: bool,
     tally: &'a mut Tally,
 }
 
@@ -45,7 +47,8 @@ struct Machine {
 
 impl Trial<'_> {
     fn open(&self, disk: &Disk, allowed: &[Model]) -> Result<(Database, usize), Breach> {
-        let opened = disk.database().and_then(|database| self.world.attach(database));
+        let opened = if self.is_shrunk { disk.shrunk_database() } else { disk.database() };
+        let opened = opened.and_then(|database| self.world.attach(database));
         let read = opened.and_then(|database| Ok((episodes(&database.snapshot()?)?, database)));
         let (found, database) = read.map_err(|error| format!("it cannot be read: {error}"))?;
         let index = allowed.iter().position(|model| model.episodes() == found);
@@ -177,8 +180,14 @@ fn run(seeds: std::ops::Range<u64>, ignored: Option<Call>) -> Result<Tally, Brea
         let noise = seeded_bytes(seed, 1 << 19);
         let mut dice = Dice::new(&noise);
         let world = World::draw(&mut dice);
-        let mut trial =
-            Trial { world: &world, dice, random: Rng::with_seed(!seed), ignored, tally: &mut tally };
+        let mut trial = Trial {
+            world: &world,
+            dice,
+            random: Rng::with_seed(!seed),
+            ignored,
+            is_shrunk: seed % 3 == 2,
+            tally: &mut tally,
+        };
         trial.live(seed % 8 == 7).map_err(|breach| format!("an image of history {seed}: {breach}"))?;
         assert!(!trial.dice.is_spent());
     }
@@ -187,9 +196,9 @@ fn run(seeds: std::ops::Range<u64>, ignored: Option<Call>) -> Result<Tally, Brea
 
 #[test]
 fn every_crash_image_opens_at_the_acknowledged_commit_or_the_one_in_flight() {
-    let tally = run(0..rounds(40), None).unwrap();
+    let tally = run(0..by_tier(40, 3600), None).unwrap();
     println!("{tally:?}");
-    assert!(tally.images >= 10_000, "{tally:?}");
+    assert!(tally.images >= by_tier(10_000, 1_000_000), "{tally:?}");
     assert!(
         [tally.ahead, tally.torn_slots, tally.with_reserve, tally.kills, tally.second_crashes]
             .iter()

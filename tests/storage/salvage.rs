@@ -375,3 +375,29 @@ fn a_column_that_the_texts_do_not_need_costs_no_episode() {
         assert_eq!(observations(saved), observations(specimen.model().episodes()));
     }
 }
+
+#[test]
+fn a_compacted_file_that_is_cut_short_loses_about_its_share() {
+    for count in [16, 400] {
+        let (disk, mut vectors) =
+            (Disk::empty(), episodb_testkit::random_vectors(3, count * 5, 256).into_iter());
+        let written = Vec::from_iter((0..count).map(|number| {
+            let steps =
+                vectors.by_ref().take(5).map(|vector| episodb::Step::new().observation_vector(vector));
+            episodb::Episode::new(format!("e{}", number * 7919 % 1009)).steps(steps)
+        }));
+        let database = disk.database().unwrap();
+        database.insert(written).unwrap();
+        database.compact().unwrap();
+        let (whole, snapshot) = (disk.contents(), database.snapshot().unwrap());
+        let all = episodes(&snapshot).unwrap();
+        assert_eq!(snapshot.info().dead_bytes, 0);
+        for (percent, least) in [(95, 100), (90, 87), (85, 87), (80, 75), (70, 50), (55, 50)] {
+            let (report, saved) =
+                Disk::holding(whole[..whole.len() * percent / 100].to_vec()).salvage(None).unwrap();
+            let saved = episodes(&Database::from_bytes(saved).unwrap().snapshot().unwrap()).unwrap();
+            assert!(saved.len() * 100 >= count * least, "{} of {count} from {percent}%", saved.len());
+            assert!(all.starts_with(&saved) && !report.is_complete());
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Every query equals a naive f64 scan of a model, through random histories.
 
 use episodb::Database;
-use episodb_testkit::{run_history, seeded_cases};
+use episodb_testkit::{Disk, run_history, seeded_cases};
 use proptest::prelude::*;
 
 fn history() -> impl Strategy<Value = Vec<u8>> {
@@ -15,6 +15,16 @@ proptest! {
     fn a_database_in_memory_equals_the_model(bytes in history()) {
         let database = Database::in_memory()?;
         run_history(&bytes, || Ok(database.clone()))?;
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded_cases(60))]
+
+    #[test]
+    fn so_does_one_whose_sections_fill_after_a_few_episodes(bytes in history()) {
+        let disk = Disk::empty();
+        run_history(&bytes, || disk.shrunk_database())?;
     }
 }
 

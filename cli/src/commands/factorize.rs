@@ -36,7 +36,7 @@ pub struct Factorize {
 
 impl Factorize {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let database = self.database.options().models(self.model.models()).open(&self.database.path)?;
+        let database = self.database.serving().models(self.model.models()).open(&self.database.path)?;
         database.close_after(|database| match self.states_from_results {
             true => self.work(database, ToolResults, "tool results".into(), out),
             false => self.work(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out),

@@ -34,6 +34,7 @@ impl Info {
             ("Index", Some(index.map_or("none".into(), |vectors| count(vectors, "vector")))),
             ("Reduced", info.is_reduced.then(|| "yes: read-only, with approximate vectors".into())),
             ("Erasure", info.is_erasure_due.then(|| erasure.into())),
+            ("Upkeep", info.upkeep_failure.as_ref().map(|cause| escape(cause).into())),
             ("File size", Some(HumanBytes(info.file_bytes).to_string())),
             ("Dead space", Some(HumanBytes(info.dead_bytes).to_string())),
         ];

@@ -24,15 +24,13 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let merge = |database: &Database| {
-            let (mut transaction, mut episodes) = (self.scope.confine(database)?.write()?, 0);
-            for path in &self.others {
-                episodes += add(&mut transaction, path)
-                    .with_context(|| format!("cannot merge {}", path.display()))?;
-            }
-            transaction.commit()?;
-            anyhow::Ok(episodes)
+        let add_all = |transaction: &mut Transaction| {
+            let add = |path: &PathBuf| {
+                add(transaction, path).with_context(|| format!("cannot merge {}", path.display()))
+            };
+            self.others.iter().map(add).sum::<Result<u64>>()
         };
+        let merge = |database: &Database| self.scope.confine(database)?.transact(add_all);
         let permissions = || self.database.path.metadata().ok().map(|file| file.permissions());
         let before = permissions();
         let episodes = progress::during("Merging", || {

@@ -21,7 +21,7 @@ pub struct Salvage {
 
 impl Salvage {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let options = Database::options().models(self.model.models());
+        let options = progress::stages(Database::options()).models(self.model.models());
         let mut salvage = progress::during("Salvaging", || options.salvage(&self.db, &self.dest))?;
         if let Some(cause) = salvage.missing_model.take().map(|cause| format!("{:#}", Error::new(cause))) {
             out.note(format_args!("damaged embeddings cannot be computed again: {}", escape(&cause)))?;

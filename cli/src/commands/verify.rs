@@ -16,7 +16,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let found = progress::during("Verifying", || Database::verify(&self.db))?;
+        let found = progress::during("Verifying", || progress::stages(Database::options()).verify(&self.db))?;
         // The verdict outranks a closed pipe.
         let reported = out.show(&found, report);
         ensure!(

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use episodb::Models;
 use episodb::llm::Wait;
+use episodb::{Models, OpenOptions, Progress};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::note;
@@ -33,6 +33,19 @@ pub fn items(name: &'static str, length: u64) -> ProgressBar {
 pub fn during<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     let _spinner = start(name, None, "{spinner} {prefix} {elapsed}");
     work()
+}
+
+/// Shows a bar for each stage of the library's long work.
+pub fn stages(options: OpenOptions) -> OpenOptions {
+    let shown = Mutex::new(None);
+    options.on_progress(move |Progress { stage, done, total, .. }| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = shown
+            .take()
+            .unwrap_or_else(|| start(stage.name(), Some(total), "  {prefix} {bar:30} {percent}%"));
+        bar.set_position(done);
+        *shown = (done < total).then_some(bar);
+    })
 }
 
 /// Writes a line above the bars. The work is worth going on with even if it cannot be shown.

@@ -1,6 +1,5 @@
 //! The sections of lists, and what stands in for those that a file lacks.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -17,13 +16,11 @@ use crate::storage::Section;
 /// The lists that a search has made for a run or a segment. They last as long as it does.
 pub(crate) struct Scanned<T> {
     lists: OnceLock<T>,
-    /// Whether writing them to the file has failed in this process, so that not every commit tries again.
-    pub has_failed: AtomicBool,
 }
 
 impl<T> Default for Scanned<T> {
     fn default() -> Self {
-        Self { lists: OnceLock::new(), has_failed: AtomicBool::new(false) }
+        Self { lists: OnceLock::new() }
     }
 }
 
@@ -59,12 +56,6 @@ impl StoredLists {
             self.rows.push((section.clone(), Arc::new(Table::open(section, segment.most_rows())?)));
         }
         Ok(())
-    }
-
-    /// Drops the lists of runs and segments that have been merged away.
-    pub fn drop_stale(&mut self, dictionary: &Dictionary, segments: &[Arc<Segment>]) {
-        self.words.retain(|(section, _)| dictionary.runs.iter().any(|run| run.section.has_span_of(section)));
-        self.rows.retain(|(section, _)| segments.iter().any(|segment| segment.section.has_span_of(section)));
     }
 
     pub fn sections(&self) -> impl Iterator<Item = &Arc<Section>> {

@@ -1,16 +1,17 @@
 //! A database file that lives and dies with the process.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{File, Place, copy_out};
+use super::{Claim, File, Place, Replacement, copy_out};
 use crate::error::Result;
 use crate::mutex::hold;
 
 #[derive(Default)]
 pub(crate) struct MemoryPlace {
-    current: Mutex<Arc<MemoryFile>>,
-    replacement: Mutex<Arc<MemoryFile>>,
+    current: Arc<Mutex<Arc<MemoryFile>>>,
 }
 
 #[derive(Default)]
@@ -18,6 +19,15 @@ struct MemoryFile {
     contents: Mutex<Vec<u8>>,
     locked: AtomicBool,
     replaced: AtomicBool,
+    claims: Arc<Mutex<BTreeSet<u64>>>,
+}
+
+struct MemoryClaim(Arc<Mutex<BTreeSet<u64>>>, u64);
+
+impl Drop for MemoryClaim {
+    fn drop(&mut self) {
+        hold(&self.0).remove(&self.1);
+    }
 }
 
 impl Place for MemoryPlace {
@@ -25,20 +35,15 @@ impl Place for MemoryPlace {
         Ok(hold(&self.current).clone())
     }
 
-    fn create_replacement(&self) -> Result<Arc<dyn File>> {
-        self.discard_replacement();
-        Ok(hold(&self.replacement).clone())
-    }
-
-    fn install_replacement(&self) -> Result<()> {
-        let mut current = hold(&self.current);
-        current.replaced.store(true, Ordering::SeqCst);
-        *current = std::mem::take(&mut hold(&self.replacement));
-        Ok(())
-    }
-
-    fn discard_replacement(&self) {
-        *hold(&self.replacement) = Arc::default();
+    fn create_replacement(&self) -> Result<Replacement> {
+        let (current, new) = (self.current.clone(), Arc::<MemoryFile>::default());
+        let file = new.clone();
+        let install = move || {
+            let mut current = hold(&current);
+            std::mem::replace(&mut *current, new).replaced.store(true, Ordering::SeqCst);
+            Ok(())
+        };
+        Ok(Replacement { file, install: Box::new(install) })
     }
 
     fn sync_name(&self) -> Result<()> {
@@ -80,6 +85,15 @@ impl File for MemoryFile {
 
     fn unlock(&self) {
         self.locked.store(false, Ordering::SeqCst);
+    }
+
+    fn claim(&self, byte: u64) -> Option<Claim> {
+        let is_free = hold(&self.claims).insert(byte);
+        is_free.then(|| Box::new(MemoryClaim(self.claims.clone(), byte)) as Claim)
+    }
+
+    fn is_claimed(&self, bytes: Range<u64>) -> bool {
+        hold(&self.claims).range(bytes).next().is_some()
     }
 
     fn is_replaced(&self) -> Result<bool> {

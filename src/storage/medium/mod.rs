@@ -4,7 +4,9 @@ mod bytes;
 mod disk;
 mod image;
 mod memory;
+mod scratch;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use bytes::Bytes;
@@ -16,6 +18,7 @@ pub use disk::{Access, after_fork, remove_partial_files};
 pub(crate) use disk::{DiskPlace, NewPlace, follow_links};
 pub(crate) use image::Image;
 pub(crate) use memory::MemoryPlace;
+pub(crate) use scratch::Scratch;
 
 use crate::error::Result;
 
@@ -27,17 +30,40 @@ pub trait Place: Send + Sync {
 
     /// Starts an empty replacement, or fails if it could not serve all users of the present file, as with
     /// hard links or another owner. The caller must hold the present file's lock.
-    fn create_replacement(&self) -> Result<Arc<dyn File>>;
+    fn create_replacement(&self) -> Result<Replacement>;
 
-    /// Gives the name to the replacement, atomically.
-    fn install_replacement(&self) -> Result<()>;
+    /// Fails as `create_replacement` would, even while another replacement is being written.
+    fn check_replaceable(&self) -> Result<()> {
+        self.create_replacement().map(drop)
+    }
 
-    /// Removes a replacement that was never installed, if there is one.
-    fn discard_replacement(&self);
+    /// Removes a replacement that a dead process has left. The caller must hold the present file's lock.
+    fn discard_leftover(&self) {}
+
+    /// An empty file with no name, for work that is not yet part of the database.
+    fn create_scratch(&self) -> Result<Arc<dyn File>> {
+        MemoryPlace::default().open(true)
+    }
+
+    /// Whether other writers can reach the file.
+    fn is_shared(&self) -> bool {
+        true
+    }
 
     /// Makes the last rename durable, by syncing the folder or its equivalent.
     fn sync_name(&self) -> Result<()>;
 }
+
+/// A file that is to take a database's name. Dropping `install` discards it.
+pub struct Replacement {
+    /// The new file.
+    pub file: Arc<dyn File>,
+    /// Gives it the name, atomically. The caller must hold the lock of the file that has the name.
+    pub install: Box<dyn FnOnce() -> Result<()> + Send + Sync>,
+}
+
+/// An advisory lock on one byte, which lasts until this is dropped or its process ends.
+pub type Claim = Box<dyn Send + Sync>;
 
 /// An open database file.
 pub trait File: Send + Sync {
@@ -66,6 +92,16 @@ pub trait File: Send + Sync {
 
     /// Releases the lock.
     fn unlock(&self);
+
+    /// Claims `byte`, unless another has. Claims only order work: where the system has none, all succeed.
+    fn claim(&self, _byte: u64) -> Option<Claim> {
+        Some(Box::new(()))
+    }
+
+    /// Whether anyone has claimed one of `bytes`.
+    fn is_claimed(&self, _bytes: Range<u64>) -> bool {
+        false
+    }
 
     /// Who may read the file. Files derived from it must allow no more.
     fn access(&self) -> Result<Access> {

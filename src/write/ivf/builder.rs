@@ -1,11 +1,12 @@
 //! Building the IVF index of one facet: training its lists by k-means, and writing them as a section.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::calibration::{Layout, Shortlists};
 use super::kmeans::{BATCH, Clustering};
 use super::vectors::Vectors;
-use crate::catalog::ivf::Ivf;
 use crate::catalog::ivf::centres::{Centres, Point};
 use crate::catalog::ivf::residuals::{Encoder, block_rows};
 use crate::catalog::{Dictionary, Segment};
@@ -16,7 +17,7 @@ use crate::format::ivf::{
 use crate::format::segment::FacetKind;
 use crate::kernel::prefetch;
 use crate::kernel::signs::SignRow;
-use crate::storage::SectionWriter;
+use crate::storage::{Section, SectionWriter};
 
 /// Caps the cost of comparing with every centre, which each query and each indexed vector does.
 const MOST_LISTS: usize = 4096;
@@ -26,19 +27,19 @@ const SAMPLES_PER_LIST: usize = 48;
 const TRIAL_QUERIES: usize = 512;
 /// Lists are encoded in batches of about this many vectors, which bounds the memory.
 const ENCODED_AT_ONCE: usize = 1 << 17;
+/// Vectors are assigned to lists in batches of this many, between which the work can be stopped.
+const ASSIGNED_AT_ONCE: usize = 1 << 17;
 /// A lower limit on a list's radius, to allow for the rounding error of a quantised query.
 const LEAST_RADIUS: f32 = 0.02;
 
 /// Indexes a facet that has some hundreds of vectors or more, if the segment has that facet.
-pub(super) fn write_index(
+pub(in crate::write) fn write_index(
     out: &mut SectionWriter,
     segment: &Segment,
     facet: FacetKind,
     dictionary: &Dictionary,
-) -> Result<Option<Ivf>> {
-    let (Some(columns), Some(dimension)) = (segment.facet(facet), dictionary.dimension) else {
-        return Ok(None);
-    };
+) -> Result<Option<Arc<Section>>> {
+    let Some(columns) = segment.facet(facet) else { return Ok(None) };
     let vectors = Vectors { ids: columns.vectors.all()?, dictionary };
     let count = vectors.ids.len() - 1;
     let lists = (2 * count.isqrt()).min(count / SHORTEST_MEAN_LIST).min(MOST_LISTS);
@@ -47,8 +48,8 @@ pub(super) fn write_index(
     let drawn = draw(count, trials + lists * SAMPLES_PER_LIST);
     let (queries, sample) = drawn.split_at(trials);
     let sample: Result<Vec<Point>> = sample.par_iter().map(|&key| vectors.point(key)).collect();
-    let clustering = Clustering::train(&sample?, lists);
-    let (owners, shortlists) = assign(vectors, &clustering, queries)?;
+    let clustering = Clustering::train(&sample?, lists, || out.check_interrupt())?;
+    let (owners, shortlists) = assign(out, vectors, &clustering, queries)?;
 
     out.begin(kind(facet), segment.section.header().span)?;
     let centres = &clustering.centres;
@@ -60,7 +61,7 @@ pub(super) fn write_index(
         EFFORTS,
         &Layout { vectors, centres, radii: &radii, owners: &owners }.efforts(queries, &shortlists)?,
     )?;
-    Ivf::open(&out.finish()?, facet, owners.len(), dimension).map(Some)
+    out.finish().map(Some)
 }
 
 /// Up to `wanted` of the keys from 1 to `count`, in an order that looks random and is always the same.
@@ -76,15 +77,20 @@ fn draw(count: usize, wanted: usize) -> Vec<u32> {
 
 /// Assigns each key to its nearest list, numbered from 1. The same pass collects the nearest neighbours of
 /// `queries`, for calibration.
-fn assign(vectors: Vectors, clustering: &Clustering, queries: &[u32]) -> Result<(Vec<u16>, Shortlists)> {
+fn assign(
+    out: &mut SectionWriter,
+    vectors: Vectors,
+    clustering: &Clustering,
+    queries: &[u32],
+) -> Result<(Vec<u16>, Shortlists)> {
     let mut rounded = Centres::default();
     queries.iter().try_for_each(|&key| vectors.get(key).map(|query| rounded.push(&query)))?;
     let mut owners = vec![0; vectors.ids.len()];
-    let share = owners.len().div_ceil(4 * rayon::current_num_threads());
-    let assign_share = |(index, owners): (usize, &mut [u16])| {
+    let share = owners.len().min(ASSIGNED_AT_ONCE).div_ceil(4 * rayon::current_num_threads());
+    let assign_share = |start: usize, owners: &mut [u16]| {
         let mut shortlists = Shortlists::new(queries.len());
         for (batch, owners) in owners.chunks_mut(BATCH).enumerate() {
-            let first = (1 + index * share + batch * BATCH) as u32;
+            let first = (start + batch * BATCH) as u32;
             let points: Vec<Point> =
                 (first..).take(owners.len()).map(|key| vectors.point(key)).collect::<Result<_>>()?;
             owners.iter_mut().zip(clustering.nearest(&points)).for_each(|(owner, list)| *owner = list + 1);
@@ -92,10 +98,13 @@ fn assign(vectors: Vectors, clustering: &Clustering, queries: &[u32]) -> Result<
         }
         Ok(shortlists)
     };
-    let shares: Result<Vec<Shortlists>> =
-        owners[1..].par_chunks_mut(share).enumerate().map(assign_share).collect();
     let mut shortlists = Shortlists::new(queries.len());
-    shares?.into_iter().for_each(|share| shortlists.merge(share));
+    for (owners, start) in owners[1..].chunks_mut(ASSIGNED_AT_ONCE).zip((1..).step_by(ASSIGNED_AT_ONCE)) {
+        out.check_interrupt()?;
+        let shares = owners.par_chunks_mut(share).enumerate();
+        let shares = shares.map(|(index, owners)| assign_share(start + index * share, owners));
+        shares.collect::<Result<Vec<_>>>()?.into_iter().for_each(|share| shortlists.merge(share));
+    }
     Ok((owners, shortlists))
 }
 

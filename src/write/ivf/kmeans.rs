@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use crate::catalog::ivf::centres::{Centres, Point};
+use crate::error::Result;
 use crate::kernel::{dot, largest, with_widest_vectors};
 
 const ROUNDS: usize = 7;
@@ -35,10 +36,12 @@ pub(super) struct Clustering {
 }
 
 impl Clustering {
-    /// Finds `count` centres for `sample`, which has at least as many points, in random order.
-    pub fn train(sample: &[Point], count: usize) -> Self {
+    /// Finds `count` centres for `sample`, which has at least as many points, in random order. `go_on` is
+    /// asked before each round.
+    pub fn train(sample: &[Point], count: usize, mut go_on: impl FnMut() -> Result<()>) -> Result<Self> {
         let mut clustering = Self::of(sample[..count].iter().map(|point| point.numbers().collect()));
         for _ in 0..ROUNDS {
+            go_on()?;
             let nearest = sample.par_chunks(BATCH).flat_map_iter(|batch| clustering.nearest(batch));
             let mut members = vec![Vec::new(); count];
             for (point, list) in sample.iter().zip(nearest.collect::<Vec<_>>()) {
@@ -47,7 +50,7 @@ impl Clustering {
             share_out(&mut members);
             clustering = Self::of(members.par_iter().map(|members| mean(members)).collect::<Vec<_>>());
         }
-        clustering
+        Ok(clustering)
     }
 
     fn of(vectors: impl IntoIterator<Item = Vec<f32>>) -> Self {

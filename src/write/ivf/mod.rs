@@ -6,5 +6,5 @@ mod kmeans;
 mod policy;
 mod vectors;
 
-pub(crate) use policy::Indexing;
-pub(super) use policy::{build_indexes, due_indexes};
+pub(super) use builder::write_index;
+pub(super) use policy::due_indexes;

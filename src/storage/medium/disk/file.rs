@@ -2,13 +2,15 @@
 
 use std::fs::OpenOptions;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Access;
+use super::errors::{failed, failed_to_open};
 use super::system::{self, Handle};
+use super::{Access, NewFile};
 use crate::error::{Error, Result};
-use crate::storage::medium::{Bytes, File};
+use crate::storage::medium::{Bytes, Claim, File, MemoryPlace, Place};
 
 /// Below this size, reading a section costs less than mapping it.
 const SMALLEST_MAP: usize = 64 << 10;
@@ -29,22 +31,20 @@ pub(super) struct DiskFile {
     paths: Paths,
 }
 
-pub(super) fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error::Io { action, path: path.to_owned(), source }
-}
-
-pub(super) fn failed_to_open(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| match source.kind() {
-        ErrorKind::NotFound => Error::NotFound { path: path.to_owned() },
-        _ => failed("open", path)(source),
-    }
-}
-
 impl DiskFile {
     pub fn open(paths: Paths, write: bool) -> Result<Arc<dyn File>> {
         let opened = OpenOptions::new().read(true).write(write).open(&paths.present);
         let handle = Handle::new(opened.map_err(failed_to_open(&paths.shown))?);
         Ok(Arc::new(Self { handle, paths }))
+    }
+
+    /// An empty file beside `database` that has no name, or one in memory if the folder takes no new file.
+    pub fn scratch(database: &Arc<Path>) -> Result<Arc<dyn File>> {
+        let Ok(new) = NewFile::made_from(Access::OWNER_ALONE, database, false) else {
+            return MemoryPlace::default().open(true);
+        };
+        let path: Arc<Path> = new.path.as_path().into();
+        Self::open(Paths { shown: database.clone(), present: path.clone(), home: path }, true)
     }
 
     fn failed(&self, action: &'static str) -> impl FnOnce(io::Error) -> Error {
@@ -94,6 +94,14 @@ impl File for DiskFile {
 
     fn unlock(&self) {
         self.handle.unlock();
+    }
+
+    fn claim(&self, byte: u64) -> Option<Claim> {
+        self.handle.claim(&self.paths.present, byte).unwrap_or_else(|_| Some(Box::new(())))
+    }
+
+    fn is_claimed(&self, bytes: Range<u64>) -> bool {
+        self.handle.is_claimed(bytes).unwrap_or(false)
     }
 
     fn access(&self) -> Result<Access> {

@@ -2,12 +2,14 @@
 
 // Each uses only those above it.
 mod access;
+mod errors;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-mod file;
 mod new_file;
+
+mod file;
 
 mod new_place;
 mod place;

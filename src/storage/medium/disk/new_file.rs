@@ -8,7 +8,7 @@ use std::path::{self, Path, PathBuf};
 use std::process;
 use std::sync::{Mutex, MutexGuard};
 
-use super::file::failed;
+use super::errors::failed;
 use super::{Access, system};
 use crate::error::{Error, Result};
 use crate::mutex::hold;
@@ -86,7 +86,7 @@ impl NewFile {
         Ok(new)
     }
 
-    fn made_from(source: Access, path: &Path, replaces: bool) -> io::Result<Self> {
+    pub(super) fn made_from(source: Access, path: &Path, replaces: bool) -> io::Result<Self> {
         let name = format!("{PARTIAL_PREFIX}{:016x}", RandomState::new().hash_one(process::id()));
         let new = Self::begin(path, name.as_ref(), source.widest_mode(), replaces)?;
         system::inherit(&new.file, source)?;

@@ -2,24 +2,26 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
-use super::file::{DiskFile, Paths, failed, failed_to_open};
+use super::errors::{failed, failed_to_open};
+use super::file::{DiskFile, Paths};
+use super::system::Handle;
 use super::{Access, NewFile, system};
 use crate::error::{Error, Result};
-use crate::mutex::hold;
-use crate::storage::medium::{File, Place};
+use crate::storage::medium::{File, Place, Replacement};
 
 /// File systems take names of 255 bytes, and a replacement's is nine longer than the file's.
 const LONGEST_NAME: usize = 246;
 
+#[derive(Clone)]
 pub(crate) struct DiskPlace {
     /// Absolute and free of links, so that a replacement lands beside the real file.
     path: Arc<Path>,
     /// Always the same, so that the next writer can remove what a crash has left.
     replacement_name: PathBuf,
-    replacement: Mutex<Option<NewFile>>,
 }
 
 impl DiskPlace {
@@ -34,25 +36,31 @@ impl DiskPlace {
             name = format!("{:08x}", crc32fast::hash(name.as_encoded_bytes())).into();
         }
         let replacement_name = OsString::from_iter([".".into(), name, "-rewrite".into()]).into();
-        Ok(Self { path: real.into(), replacement_name, replacement: Mutex::default() })
-    }
-
-    fn replacement(&self) -> MutexGuard<'_, Option<NewFile>> {
-        hold(&self.replacement)
+        Ok(Self { path: real.into(), replacement_name })
     }
 
     fn paths(&self, present: Arc<Path>) -> Paths {
         Paths { shown: self.path.clone(), present, home: self.path.clone() }
     }
 
-    fn begin_replacement(&self) -> io::Result<NewFile> {
+    fn prepare(&self, begin: impl FnOnce() -> io::Result<NewFile>) -> io::Result<NewFile> {
         system::check_replaceable(&self.path)?;
-        let new = NewFile::begin(&self.path, &self.replacement_name, Access::OWNER_ALONE.mode, true);
         let no_room =
             |cause: io::Error| io::Error::new(cause.kind(), format!("its folder takes no new file: {cause}"));
-        let new = new.map_err(no_room)?;
+        let new = begin().map_err(no_room)?;
         system::keep_access(&self.path, &new.path)?;
         Ok(new)
+    }
+
+    fn install(&self, new: NewFile) -> io::Result<()> {
+        self.discard_leftover();
+        if !Handle::new(new.file.try_clone()?).is_at(&new.path)? {
+            return Err(io::Error::other("another file has taken the name of its unfinished copy"));
+        }
+        // The file may have got another link, or other readers, while its replacement was being written.
+        system::check_replaceable(&self.path)?;
+        system::keep_access(&self.path, &new.path)?;
+        new.install()
     }
 }
 
@@ -61,26 +69,39 @@ impl Place for DiskPlace {
         DiskFile::open(self.paths(self.path.clone()), write)
     }
 
-    fn create_replacement(&self) -> Result<Arc<dyn File>> {
-        self.discard_replacement();
-        let new = self.begin_replacement().map_err(failed("rewrite", &self.path))?;
-        let file = DiskFile::open(self.paths(new.path.as_path().into()), true)?;
-        *self.replacement() = Some(new);
-        Ok(file)
+    fn create_replacement(&self) -> Result<Replacement> {
+        self.discard_leftover();
+        let begin = || NewFile::begin(&self.path, &self.replacement_name, Access::OWNER_ALONE.mode, true);
+        let new = self.prepare(begin).map_err(|cause| match cause.kind() {
+            // Another process is writing one.
+            io::ErrorKind::AlreadyExists => Error::Busy { timeout: Duration::ZERO },
+            _ => failed("rewrite", &self.path)(cause),
+        })?;
+        let (file, place) = (DiskFile::open(self.paths(new.path.as_path().into()), true)?, self.clone());
+        let install = move || place.install(new).map_err(failed("rewrite", &place.path));
+        Ok(Replacement { file, install: Box::new(install) })
     }
 
-    fn install_replacement(&self) -> Result<()> {
-        let new = self.replacement().take().ok_or(Error::Moved)?;
-        // The file may have got another link, or other readers, while its replacement was being written.
-        system::check_replaceable(&self.path)
-            .and_then(|()| system::keep_access(&self.path, &new.path))
-            .and_then(|()| new.install())
-            .map_err(failed("rewrite", &self.path))
+    fn check_replaceable(&self) -> Result<()> {
+        let trial = self.prepare(|| NewFile::made_from(Access::OWNER_ALONE, &self.path, true));
+        trial.map(drop).map_err(failed("rewrite", &self.path))
     }
 
-    fn discard_replacement(&self) {
-        let _dropped = self.replacement().take();
-        let _ = fs::remove_file(self.path.with_file_name(&self.replacement_name));
+    fn discard_leftover(&self) {
+        let path = self.path.with_file_name(&self.replacement_name);
+        // Its writer keeps it locked for as long as it lives.
+        let is_in_use = DiskFile::open(self.paths(path.as_path().into()), true).is_ok_and(|file| {
+            let locked = file.try_lock();
+            file.unlock();
+            matches!(locked, Ok(false))
+        });
+        if !is_in_use {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    fn create_scratch(&self) -> Result<Arc<dyn File>> {
+        DiskFile::scratch(&self.path)
     }
 
     fn sync_name(&self) -> Result<()> {

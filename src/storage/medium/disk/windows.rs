@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::os::windows::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -18,6 +19,7 @@ use windows_permissions::wrappers::{
 use super::Access;
 use crate::format::header::FIRST_SECTION;
 use crate::mutex::hold;
+use crate::storage::medium::Claim;
 
 /// Windows locks block reads too, so the writer locks a byte far past the end of any file.
 const LOCKED_BYTE: usize = 0xFFFF_FFFF_FFFF_FFFE;
@@ -70,6 +72,19 @@ impl Handle {
 
     pub fn unlock(&self) {
         self.set_lock(None);
+    }
+
+    pub fn claim(&self, _path: &Path, byte: u64) -> io::Result<Option<Claim>> {
+        Ok(self.try_lock_byte(byte as usize)?.map(|guard| Box::new(guard) as Claim))
+    }
+
+    pub fn is_claimed(&self, bytes: Range<u64>) -> io::Result<bool> {
+        // A shared lock would be granted over this handle's own claims.
+        let (start, length) = (bytes.start as usize, (bytes.end - bytes.start) as usize);
+        match file_guard::try_lock(&*self.file, Lock::Exclusive, start, length) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(true),
+            outcome => outcome.map(|_| false),
+        }
     }
 
     /// Whether `path` names this file. Stable Rust cannot get a file's id, so this compares the first pages:

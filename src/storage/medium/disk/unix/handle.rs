@@ -1,6 +1,7 @@
 //! Reading, writing, syncing and locking an open file.
 
 use std::fs::{self, File, TryLockError};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
@@ -9,12 +10,14 @@ use std::{io, process};
 
 use rustix::io::Errno;
 
+use super::claims;
 use crate::mutex::hold;
+use crate::storage::medium::Claim;
 
 /// The process, and the descriptor of the handle that a lock was taken for.
 type Holder = (u32, RawFd);
 
-/// The write locks held. An `flock` lasts while any process has its descriptor open or mapped, so each lock
+/// The write locks and claims held. An `flock` lasts while any process has its descriptor open or mapped, so each lock
 /// gets a descriptor of its own, which is never mapped, and which a forked child can find here and close.
 static LOCKS: Mutex<Vec<(Holder, File)>> = Mutex::new(Vec::new());
 
@@ -37,6 +40,18 @@ pub fn sync(file: &File, thorough: fn(&File) -> io::Result<()>) -> io::Result<()
         Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => Ok(rustix::fs::fsync(file)?),
         _ => Err(error),
     })
+}
+
+/// Releases a lock or a claim when it is dropped.
+struct Held(Holder);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // In a forked child, it is the parent's.
+        let held = locks().extract_if(.., |(other, _)| *other == self.0 && other.0 == process::id()).next();
+        // Closing is not enough: a child may have the descriptor too.
+        held.iter().for_each(|(_, file)| drop((file.unlock(), claims::release(file))));
+    }
 }
 
 pub struct Handle(File);
@@ -75,10 +90,20 @@ impl Handle {
     }
 
     pub fn unlock(&self) {
-        let holder = self.holder();
-        let held = locks().extract_if(.., |(other, _)| *other == holder).next();
-        // Closing is not enough: a child may have the descriptor too.
-        held.iter().for_each(|(_, lock)| drop(lock.unlock()));
+        drop(Held(self.holder()));
+    }
+
+    pub fn claim(&self, path: &Path, byte: u64) -> io::Result<Option<Claim>> {
+        let file = File::options().write(true).open(path)?;
+        let holder = (process::id(), file.as_raw_fd());
+        Ok(claims::take(&file, byte)?.then(|| {
+            locks().push((holder, file));
+            Box::new(Held(holder)) as Claim
+        }))
+    }
+
+    pub fn is_claimed(&self, bytes: Range<u64>) -> io::Result<bool> {
+        claims::is_taken(&self.0, bytes)
     }
 
     fn holder(&self) -> Holder {

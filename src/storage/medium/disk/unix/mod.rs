@@ -6,6 +6,8 @@
     path = "no_attributes.rs"
 )]
 mod attributes;
+#[cfg_attr(not(target_os = "linux"), path = "no_claims.rs")]
+mod claims;
 mod handle;
 mod names;
 mod permissions;

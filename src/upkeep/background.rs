@@ -1,0 +1,84 @@
+//! A thread that lives only while there is work for it.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{process, thread};
+
+use rayon::ThreadPoolBuilder;
+
+use crate::error::Result;
+use crate::interrupt::Interrupt;
+use crate::mutex::hold;
+
+const POLL: Duration = Duration::from_millis(1);
+
+type Turn = Box<dyn FnOnce(Interrupt) + Send>;
+
+#[derive(Default)]
+pub(super) struct Background {
+    state: Arc<Mutex<State>>,
+    should_stop: Arc<AtomicBool>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The process that has the thread. A forked child has none.
+    running_in: Option<u32>,
+    next: Option<Turn>,
+}
+
+/// Marks the thread as gone if it panics, or never starts.
+struct Running(Option<Arc<Mutex<State>>>);
+
+impl Running {
+    fn next(&mut self) -> Option<Turn> {
+        let state = self.0.take()?;
+        let mut held = hold(&state);
+        let next = held.next.take();
+        held.running_in = held.running_in.filter(|_| next.is_some());
+        self.0 = next.is_some().then(|| state.clone());
+        next
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _dropped = self.0.as_ref().map(|state| std::mem::take(&mut *hold(state)));
+    }
+}
+
+impl Background {
+    /// Runs `turn` once the present one has ended, in place of any other that is waiting. If the system has no
+    /// thread to give, it is not run.
+    pub fn start(&self, turn: impl FnOnce(Interrupt) + Send + 'static) {
+        let mut state = hold(&self.state);
+        state.next = Some(Box::new(turn));
+        if state.running_in.replace(process::id()) == Some(process::id()) {
+            return;
+        }
+        drop(state);
+        let (mut running, should_stop) = (Running(Some(self.state.clone())), self.should_stop.clone());
+        should_stop.store(false, SeqCst);
+        let interrupt =
+            Interrupt { should_stop: Some(Arc::new(move || should_stop.load(SeqCst))), on_progress: None };
+        let _ = thread::Builder::new().name("episodb-upkeep".into()).spawn(move || {
+            // With a pool of its own, on half the cores, it keeps no query waiting.
+            let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+            let Ok(pool) = ThreadPoolBuilder::new().num_threads(threads).build() else { return };
+            while let Some(turn) = running.next() {
+                pool.install(|| turn(interrupt.clone()));
+            }
+        });
+    }
+
+    pub fn wait(&self, interrupt: &Interrupt) -> Result<()> {
+        let mut outcome = Ok(());
+        while hold(&self.state).running_in == Some(process::id()) {
+            outcome = outcome.and_then(|()| interrupt.check());
+            self.should_stop.fetch_or(outcome.is_err(), SeqCst);
+            thread::sleep(POLL);
+        }
+        outcome
+    }
+}
