@@ -31,6 +31,7 @@ KNOWN = {
     **{f"{facet}.ivf1": INDEX_COLUMNS for facet in (*FACETS, "nam")},
     "txt.lst1": ["groups", "keys", "postings", "lengths", "covers"],
     "logs.1": ["logs"],
+    "fail.1": ["tasks", "causes"],
     "row.lst1": ["groups", "keys", "postings"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [
@@ -44,6 +45,7 @@ KNOWN = {
         *FACET_COLUMNS,
     ],
 }
+KNOWN["spare.1"] = KNOWN["segm.1"]
 UNFINISHED, DELETED = 1, 2
 NO_STATE = 1 << 31
 GOLDEN = 0x9E3779B97F4A7C15

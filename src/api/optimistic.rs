@@ -72,7 +72,7 @@ impl Database {
         if bytes > policy.bounds.copied {
             match self.shared.keeper.compact_with(staged, policy) {
                 // The file cannot be rewritten, or the disk has no room for that.
-                Err(Error::Io { .. } | Error::Corrupt { .. }) => {}
+                Err(Error::Io { .. } | Error::Corrupt { .. } | Error::Moved) => {}
                 outcome => return outcome,
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::catalog::Catalog;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing, LiveFile, Policy, Staged, Version};
 
@@ -39,8 +39,8 @@ struct Compaction<'a> {
     staged: Option<&'a mut Staged>,
 }
 
-/// Rewrites the file, with `staged` in it if there is such a transaction. It holds the lock only at the start and the
-/// end. Nothing has changed if it returns `None`: another has replaced the file, or made `staged` out of date.
+/// Rewrites the file, with `staged` in it if there is such a transaction. It holds the lock only at the start
+/// and the end. It returns `None` if another writer has given the file its model, or made `staged` out of date.
 pub(crate) fn compact(
     file: &LiveFile,
     policy: &Policy,
@@ -88,8 +88,10 @@ impl Compaction<'_> {
         if Arc::ptr_eq(old, new) {
             return Ok(Some(0));
         }
-        let continues = self.source.is_continued_by(&later) && old.embedder == new.embedder;
-        if !continues || !agrees(&mut self.staged, &later)? {
+        if !self.source.is_continued_by(&later) {
+            return Err(Error::Moved);
+        }
+        if old.embedder != new.embedder || !agrees(&mut self.staged, &later)? {
             return Ok(None);
         }
         let steps = Copier::catch_up(old, new, &mut self.changes)?;

@@ -186,6 +186,7 @@ impl Keeper {
 
     /// Commits `staged` by way of a compaction. It returns `None` if another writer has got in its way.
     pub fn compact_with(&self, staged: &mut Staged, policy: &Policy) -> Result<Option<Arc<Version>>> {
+        self.settle(&policy.interrupt)?;
         let _claim = self.claim(policy)?;
         compact::compact(&self.file, policy, Some(staged))
     }

@@ -61,6 +61,8 @@ struct State {
     replacements: BTreeSet<usize>,
     calls: Vec<Call>,
     fault: Option<(usize, Fault)>,
+    /// A fault for the next call of a kind.
+    ambush: Option<(Call, Fault)>,
     killed: bool,
     ignored: Option<Call>,
     capacity: Option<usize>,
@@ -94,6 +96,7 @@ impl State {
     /// Logs `call`, and runs `effect` unless a fault forbids it. `effect` is told of a [`Fault::Loss`].
     fn serve<T>(&mut self, call: Call, effect: impl FnOnce(&mut Self, bool) -> Result<T>) -> Result<T> {
         let fault = self.fault.filter(|&(index, _)| index == self.calls.len()).map(|(_, fault)| fault);
+        let fault = fault.or(self.ambush.take_if(|(kind, _)| *kind == call).map(|(_, fault)| fault));
         self.calls.push(call);
         self.killed |= fault == Some(Fault::Kill);
         if self.killed || fault == Some(Fault::Refusal) {
@@ -178,6 +181,11 @@ impl Disk {
         state.fault = Some((state.calls.len() + count, fault));
     }
 
+    /// Meets the next `call` with `fault`.
+    pub fn fail_at(&self, call: Call, fault: Fault) {
+        self.state().ambush = Some((call, fault));
+    }
+
     /// Limits the bytes of the file and its replacement together.
     pub fn set_capacity(&self, bytes: usize) {
         self.state().capacity = Some(bytes);
@@ -206,7 +214,7 @@ impl Disk {
     /// Ends all faults. The page cache stays as they left it.
     pub fn heal(&self) {
         let mut state = self.state();
-        (state.fault, state.killed, state.capacity) = (None, false, None);
+        (state.fault, state.ambush, state.killed, state.capacity) = (None, None, false, None);
     }
 
     /// Makes one kind of sync report success and do nothing.

@@ -25,6 +25,7 @@ pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
     else {
         return Verdict::Refused;
     };
+    snapshot.info();
     let is_sound = snapshot.verify().unwrap().is_sound();
     let results =
         [write(bytes, is_sound), compact(bytes, is_sound), index(bytes, is_sound), merge(&snapshot)];

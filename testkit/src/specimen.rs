@@ -1,9 +1,11 @@
 //! A small file with a bit of everything, and the story of how it came to be.
 
-use episodb::{Database, JsonValue, Object, State};
+use episodb::{Database, Episode, JsonValue, Object, State, Step, Upkeep};
 
 use crate::model::{Content, ModelStep};
-use crate::{Dice, Disk, Layout, Model, ModelEpisode, Operation, World, seeded_bytes};
+use crate::{
+    Call, Dice, Disk, Fault, Layout, Model, ModelEpisode, Operation, WordEmbedder, World, seeded_bytes,
+};
 
 pub struct Specimen {
     pub world: World,
@@ -121,16 +123,30 @@ impl Specimen {
         disk.contents()
     }
 
+    /// The bytes of a compacted file that has spares, and then a note that the listing of a segment has failed.
+    pub fn with_spares_and_failure() -> Vec<u8> {
+        let disk = Disk::empty();
+        let database = disk.database_with(&Database::options().upkeep(Upkeep::Manual)).unwrap();
+        let step = |word: usize| Step::new().observation_vector(WordEmbedder(384).vector(&word.to_string()));
+        let episode =
+            |number: usize| Episode::new(format!("e{number}")).steps((number * 3..).take(3).map(step));
+        database.insert((0..8).map(episode)).and_then(|()| database.compact()).unwrap();
+        database.insert([Episode::new("long").steps(vec![Step::new(); 1024])]).unwrap();
+        disk.fail_at(Call::WriteData, Fault::Refusal);
+        database.maintain().unwrap_err();
+        disk.contents()[..database.snapshot().unwrap().info().file_bytes as usize].to_vec()
+    }
+
     /// With an embedder and without, as written and compacted, and with an index.
     pub fn every_kind() -> [Self; 5] {
         let [embedded, supplied] = [true, false].map(|embedded| Self::new(embedded).compacted());
         [Self::new(true), Self::new(false), embedded, supplied, Self::with_index()]
     }
 
-    /// The bytes of every kind, and of a reduced copy that has an index.
+    /// The bytes of every kind, of a reduced copy that has an index, and of a file with spares.
     pub fn every_file() -> Vec<Vec<u8>> {
         let files = Self::every_kind().map(|specimen| specimen.bytes);
-        files.into_iter().chain([Self::with_index().reduced()]).collect()
+        files.into_iter().chain([Self::with_index().reduced(), Self::with_spares_and_failure()]).collect()
     }
 
     pub fn model(&self) -> &Model {

@@ -156,7 +156,9 @@ impl Trial<'_> {
         for _ in 0..24 {
             let compacts = self.random.u8(..6) == 0;
             if self.random.u8(..if compacts { 2 } else { 4 }) == 0 {
-                machine.disk.fail_after(self.random.usize(..if compacts { 10 } else { 8 }), Fault::Kill);
+                machine.disk.fail_after(self.random.usize(..if compacts { 24 } else { 8 }), Fault::Kill);
+            } else if self.random.u8(..4) == 0 {
+                machine.disk.fail_at(Call::SyncFolderAfterRename, Fault::Kill);
             }
             if compacts {
                 let (result, same) = (machine.database.compact(), machine.visible.clone());

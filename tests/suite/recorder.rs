@@ -101,16 +101,17 @@ fn a_failed_finish_loses_nothing() {
     let (database, spy) = spied();
     let mut episode = database.clone().with_busy_timeout(Duration::ZERO).record(Episode::new("e")).unwrap();
     episode.observe("a gate").unwrap().act("open it").unwrap();
-    let other = database.write().unwrap();
-    assert!(matches!(episode.finish(1.0), Err(Error::Busy { .. })));
-    drop(other);
     spy.broken.store(true, Ordering::SeqCst);
     let Err(Error::Embedding { source, .. }) = episode.finish(1.0) else {
         panic!("the embedder was not asked")
     };
     assert_eq!(source.to_string(), "the server is down");
     spy.broken.store(false, Ordering::SeqCst);
+    let other = database.write().unwrap();
+    assert!(matches!(episode.finish(1.0), Err(Error::Busy { .. })));
+    drop(other);
     episode.finish(1.0).unwrap();
+    assert_eq!(spy.take_calls().len(), 1);
     assert_eq!(database.snapshot().unwrap().info().steps, 1);
 }
 
