@@ -15,7 +15,7 @@ use crate::format::commit::{
 };
 use crate::format::dictionary::{DICTIONARY, GoalId, REDUCED, TABLES};
 use crate::format::ivf;
-use crate::format::lists::{ROW_LISTS, WORD_LISTS};
+use crate::format::lists::LIST_KINDS;
 use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
 use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT};
 use crate::limits;
@@ -144,7 +144,7 @@ impl Catalog {
             self.note_unknown_columns(section, MODEL)?;
             self.embedder = Some(read_embedder(section)?);
             self.embedder_section = Some(section.clone());
-        } else if let Some(kind) = [WORD_LISTS, ROW_LISTS].into_iter().find(|kind| kind.tag == header.kind) {
+        } else if let Some(kind) = LIST_KINDS.into_iter().find(|kind| kind.tag == header.kind) {
             self.note_unknown_columns(section, kind)?;
         } else if header.kind == RECEIPTS.tag {
             self.note_unknown_columns(section, RECEIPTS)?;
@@ -276,12 +276,15 @@ impl Catalog {
 
     /// The head of every episode, in the order of their arrival.
     pub fn heads(&self) -> Result<Vec<Record<'_>>> {
+        if !self.membership.scope.is_empty() {
+            return self.shortlisted_heads(&[]);
+        }
         let (mut heads, mut overridden) = (Vec::new(), HashSet::new());
         for (ordinal, segment) in self.segments.iter().enumerate().rev() {
             for record in segment.all_records(ordinal) {
                 let record = record?;
                 if !record.has_flag(DELETED) && !overridden.contains(record.id) {
-                    heads.extend(self.membership.admit(Some(record))?);
+                    heads.push(record);
                 }
                 if record.has_flag(REVISES) {
                     overridden.insert(record.id);

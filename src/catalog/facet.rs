@@ -22,6 +22,8 @@ const PARALLEL_GROUPS: usize = 1 << 17;
 const ROWS_AT_ONCE: usize = 1024;
 /// Codes prefetched at the start of a run of consecutive keys. The scan prefetches the rest itself.
 const PREFETCHED_CODES: usize = 16;
+/// How many runs ahead a run's first code is prefetched. A lone code is scanned far sooner than it is fetched.
+const RUNS_AHEAD: usize = 12;
 
 pub(crate) struct Facet {
     pub keys: Column<u32>,
@@ -119,8 +121,10 @@ impl Facet {
     pub fn ceilings_of(&self, keys: &[u32], query: &RoundedQuery) -> Result<Vec<f32>> {
         let mut ceilings = vec![0.0; keys.len()];
         let (mut done, mut runs) = (0, keys.chunk_by(|&a, &b| a != 0 && b == a + 1).peekable());
+        let mut ahead = runs.clone().skip(RUNS_AHEAD);
         while let Some(run) = runs.next() {
-            if let Some(next) = runs.peek().filter(|_| !self.scales.is_empty()) {
+            ahead.next().into_iter().for_each(|far| self.prefetch_code(far[0], query));
+            if let Some(next) = runs.peek().filter(|next| next.len() > 1 && !self.scales.is_empty()) {
                 kernel::prefetch(self.codes_of(next[0] as usize, next.len().min(PREFETCHED_CODES), query)?);
             }
             self.scan(run[0] as usize, query, &mut ceilings[done..done + run.len()])?;

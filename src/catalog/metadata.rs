@@ -1,5 +1,8 @@
 //! Reading and testing an episode's metadata in place.
 
+use std::ops::{Bound, Range, RangeBounds};
+
+use super::lists::ValueLists;
 use super::{Dictionary, Record};
 use crate::error::Result;
 use crate::format::dictionary::TextId;
@@ -47,5 +50,65 @@ impl OneOf {
             TEXT_VALUE => self.texts.iter().any(|&id| row.value == u64::from(id)),
             _ => read_scalar(row).is_some_and(|own| self.scalars.iter().any(|scalar| scalar.equals(&own))),
         }))
+    }
+
+    /// Where `lists` has the records that may pass.
+    pub(super) fn places(&self, lists: &ValueLists) -> Result<Vec<Range<usize>>> {
+        let Some(key) = self.key else { return Ok(Vec::new()) };
+        let exactly = |kind, bits: u64| lists.places_of(key, kind, bits..=bits);
+        let mut places: Vec<_> =
+            self.texts.iter().map(|&id| exactly(TEXT_VALUE, id.into())).collect::<Result<_>>()?;
+        for scalar in &self.scalars {
+            match *scalar {
+                Value::Integer(whole) => {
+                    places.extend(lists.places_of_numbers(key, whole as f64..=whole as f64)?)
+                }
+                Value::Float(float) => places.extend(lists.places_of_numbers(key, float..=float)?),
+                Value::Bool(truth) => places.push(exactly(BOOL_VALUE, truth.into())?),
+                Value::Text(_) => {}
+            }
+        }
+        Ok(places)
+    }
+}
+
+/// A filter's condition on one key.
+pub(crate) enum MetadataTest {
+    OneOf(OneOf),
+    /// The key is None if no episode has it.
+    Within(Option<TextId>, (Bound<f64>, Bound<f64>)),
+}
+
+impl MetadataTest {
+    pub fn passes(&self, head: &Record, dictionary: &Dictionary) -> Result<bool> {
+        let (key, range) = match *self {
+            Self::OneOf(ref values) => return values.passes(head),
+            Self::Within(key, range) => (key, range),
+        };
+        let Some(row) = head.metadata_row(key)? else { return Ok(false) };
+        let number = match read_scalar(row) {
+            Some(Value::Integer(whole)) => Some(whole as f64),
+            Some(Value::Float(float)) => Some(float),
+            // An import keeps a table's `2.50` as a text, since it may be a version. It may be a price too.
+            None if row.kind == TEXT_VALUE => {
+                let decimal = dictionary.text(row.value as TextId)?.filter(|text| text.contains('.'));
+                decimal.and_then(|text| text.parse().ok())
+            }
+            _ => None,
+        };
+        Ok(number.is_some_and(|number| range.contains(&number)))
+    }
+
+    /// Where `lists` has the records that may pass.
+    pub(super) fn places(&self, lists: &ValueLists) -> Result<Vec<Range<usize>>> {
+        match *self {
+            Self::OneOf(ref values) => values.places(lists),
+            Self::Within(None, _) => Ok(Vec::new()),
+            Self::Within(Some(key), range) => {
+                let [integers, floats] = lists.places_of_numbers(key, range)?;
+                // Any text may be a decimal.
+                Ok(vec![integers, floats, lists.places_of(key, TEXT_VALUE, ..)?])
+            }
+        }
     }
 }

@@ -6,9 +6,12 @@
 use std::sync::Arc;
 
 use super::metadata::OneOf;
-use super::{Catalog, Dictionary, Record};
+use super::{Bits, Catalog, Dictionary, Earlier, MemoKey, Record};
 use crate::error::Result;
 use crate::types::{Scope, is_failure};
+
+/// How many scopes' views of a commit are kept, and their members in a segment.
+pub(crate) const MOST_SCOPES: usize = 64;
 
 /// A scope, prepared for one commit.
 #[derive(Clone, Default)]
@@ -24,6 +27,10 @@ impl Membership {
         Ok(Self { scope: scope.clone(), tests: tests.collect::<Result<_>>()? })
     }
 
+    pub(super) fn tests(&self) -> &[OneOf] {
+        &self.tests
+    }
+
     /// `head`, if its episode is in the scope.
     #[inline]
     pub fn admit<'a>(&self, head: Option<Record<'a>>) -> Result<Option<Record<'a>>> {
@@ -36,6 +43,45 @@ impl Membership {
     }
 }
 
+/// The heads in one segment that are in a scope, and their part of its totals.
+#[derive(Clone)]
+pub(crate) struct Members {
+    heads: Bits,
+    episodes: u64,
+    steps: u64,
+    failed: u64,
+}
+
+impl MemoKey for Scope {
+    type Value = Members;
+}
+
+impl Members {
+    fn set(&mut self, head: Record, is_member: bool) {
+        let sign = if is_member { 1 } else { -1 };
+        self.heads.set(head.index, is_member);
+        self.episodes = self.episodes.saturating_add_signed(sign);
+        self.steps = self.steps.saturating_add_signed(sign * head.positions().end as i64);
+        self.failed = self.failed.saturating_add_signed(sign * i64::from(is_failure(head.outcome())));
+    }
+
+    fn of(catalog: &Catalog, ordinal: usize, earlier: Option<Earlier<Self>>) -> Result<Arc<Self>> {
+        let Some(Earlier { value: mut members, revised }) = earlier else {
+            let heads = Bits::new(catalog.segments[ordinal].records.len());
+            let mut members = Self { heads, episodes: 0, steps: 0, failed: 0 };
+            catalog.for_each_shortlisted_head(ordinal, &[], |head| members.set(head, true))?;
+            return Ok(Arc::new(members));
+        };
+        // An overridden record is no longer a head. The one that took its place counts in its own segment.
+        for index in revised {
+            if members.heads.has(index as usize) {
+                Arc::make_mut(&mut members).set(catalog.record(ordinal, index as usize)?, false);
+            }
+        }
+        Ok(members)
+    }
+}
+
 impl Catalog {
     /// The same commit, with only the episodes of `scope`. It is for reading: upkeep must see them all.
     pub fn scoped(&self, scope: &Scope) -> Result<Self> {
@@ -43,10 +89,15 @@ impl Catalog {
         let (mut totals, has_hidden_origin) = (self.totals, self.has_origin());
         // A receipt does not say whose episodes its log gave.
         let scoped = Self { membership, has_hidden_origin, receipts: None, ..self.clone() };
-        let heads = scoped.heads()?;
-        totals.episodes = heads.len() as u64;
-        totals.steps = heads.iter().map(|head| head.positions().end as u64).sum();
-        totals.failed_episodes = heads.iter().filter(|head| is_failure(head.outcome())).count() as u64;
+        let key = Arc::new(scope.clone());
+        (totals.episodes, totals.steps, totals.failed_episodes) = (0, 0, 0);
+        for (ordinal, segment) in scoped.segments.iter().enumerate() {
+            let members = scoped
+                .carry(ordinal, &segment.members, &key, |earlier| Members::of(&scoped, ordinal, earlier))?;
+            totals.episodes += members.episodes;
+            totals.steps += members.steps;
+            totals.failed_episodes += members.failed;
+        }
         Ok(Self { totals, ..scoped })
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::lists::{Scanned, Table};
-use super::{Facet, Goals, Record, States};
+use super::{Facet, Goals, MOST_SCOPES, Memo, Record, States};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
 use crate::format::section::Tag;
@@ -13,6 +13,10 @@ use crate::format::segment::{
     RecordRow, STEPS, StepRow, TASKS, TIMES, unpack_number,
 };
 use crate::storage::{Column, Section};
+
+/// How many filters' bitmaps are cached. Each takes about half a byte a step.
+pub(crate) const MOST_SELECTIONS: usize = 16;
+const RECORDS_AHEAD: usize = 8;
 
 pub(crate) struct Segment {
     pub section: Arc<Section>,
@@ -32,6 +36,10 @@ pub(crate) struct Segment {
     /// None if no step has a state.
     pub states: Option<Box<States>>,
     pub row_lists: Scanned<Table>,
+    /// Which of its records are in each recent scope.
+    pub members: Memo,
+    /// Which of its rows pass each recent filter.
+    pub selections: Memo,
 }
 
 /// An optional number for each step. The column is left out when no step has one.
@@ -75,6 +83,8 @@ impl Segment {
             records,
             steps,
             row_lists: Scanned::default(),
+            members: Memo::new(MOST_SCOPES),
+            selections: Memo::new(MOST_SELECTIONS),
         })
     }
 
@@ -134,11 +144,15 @@ impl Segment {
         Ok(record)
     }
 
-    /// Every record's row. Records that overlap are refused, which keeps reading them all linear in a forged
-    /// file.
     pub fn all_rows(&self) -> impl Iterator<Item = Result<&RecordRow>> {
+        (0..self.records.len()).map(self.row_reader())
+    }
+
+    /// Reads the rows of records at ascending indexes. Records that overlap are refused, which keeps reading
+    /// them all linear in a forged file.
+    pub fn row_reader<'a>(&'a self) -> impl FnMut(usize) -> Result<&'a RecordRow> {
         let mut ends = [0; 3];
-        (0..self.records.len()).map(move |index| {
+        move |index| {
             let row = self.record_row(index)?;
             let runs = [
                 (row.first_row, row.row_count),
@@ -150,11 +164,32 @@ impl Segment {
             }
             ends = runs.map(|(start, count)| u64::from(start) + u64::from(count));
             Ok(row)
-        })
+        }
     }
 
     pub fn all_records(&self, ordinal: usize) -> impl Iterator<Item = Result<Record<'_>>> {
         self.all_rows().enumerate().map(move |(index, row)| row.and_then(|_| self.record(ordinal, index)))
+    }
+
+    /// The records at `indexes`, which must ascend.
+    pub fn records_at(&self, ordinal: usize, indexes: Vec<u32>) -> impl Iterator<Item = Result<Record<'_>>> {
+        let mut read = self.row_reader();
+        (0..indexes.len()).map(move |place| {
+            self.prefetch_records(&indexes[place..]);
+            let index = indexes[place] as usize;
+            read(index).and_then(|_| self.record(ordinal, index))
+        })
+    }
+
+    /// Scattered records each miss the cache several times, so their misses are made to overlap: first a
+    /// record's row, and later what that points at. Damage is reported when the record is read.
+    #[inline]
+    fn prefetch_records(&self, coming: &[u32]) {
+        coming.get(2 * RECORDS_AHEAD).into_iter().for_each(|&index| self.records.prefetch(index as usize, 1));
+        if let Some(Ok(row)) = coming.get(RECORDS_AHEAD).map(|&index| self.records.get(index as usize)) {
+            self.ids.prefetch(row.id_start as usize, 1);
+            self.metadata.prefetch(row.metadata_start as usize, 1);
+        }
     }
 
     /// The record of `id`, if this segment has one.

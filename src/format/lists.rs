@@ -1,8 +1,9 @@
-//! The layout of the inverted lists that a search by words reads. Both kinds map keys to ascending numbers.
+//! The layout of the inverted lists: those that a search by words reads, and those of metadata values.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::section::{Kind, OPTIONAL, Tag};
+use super::segment::{FLOAT_VALUE, INTEGER_VALUE, MetadataRow};
 use crate::named::named;
 
 /// For each term, the texts that have it. It covers some of the texts of the dictionary run with its span.
@@ -11,6 +12,10 @@ pub(crate) const WORD_LISTS: Kind =
 /// For each text and field, the rows that have it, in the segment with its span.
 pub(crate) const ROW_LISTS: Kind =
     Kind { tag: Tag::new("row.lst1"), need: OPTIONAL, columns: &[GROUPS, KEYS, POSTINGS] };
+/// For each metadata key and value, the records that have it, in the segment with its span.
+pub(crate) const VALUE_LISTS: Kind =
+    Kind { tag: Tag::new("val.lst1"), need: OPTIONAL, columns: &[VALUES, VALUE_STARTS, VALUE_RECORDS] };
+pub(crate) const LIST_KINDS: [Kind; 3] = [WORD_LISTS, ROW_LISTS, VALUE_LISTS];
 
 pub(crate) const GROUPS: Tag = Tag::new("groups");
 pub(crate) const KEYS: Tag = Tag::new("keys");
@@ -18,6 +23,23 @@ pub(crate) const POSTINGS: Tag = Tag::new("postings");
 /// The number of words in each text, up to `u16::MAX`.
 pub(crate) const LENGTHS: Tag = Tag::new("lengths");
 pub(crate) const COVERAGE: Tag = Tag::new("covers");
+
+/// The distinct rows of the segment's metadata, in [order](value_order).
+pub(crate) const VALUES: Tag = Tag::new("values");
+/// Where each value's records begin, and where the last value's end.
+pub(crate) const VALUE_STARTS: Tag = Tag::new("from");
+pub(crate) const VALUE_RECORDS: Tag = Tag::new("records");
+
+/// Sorts by key, by kind, and then numbers by size and texts by id.
+pub(crate) fn value_order(row: &MetadataRow) -> (u32, u32, u64) {
+    const SIGN: u64 = 1 << 63;
+    let rank = match row.kind {
+        FLOAT_VALUE if row.value & SIGN != 0 => !row.value,
+        FLOAT_VALUE | INTEGER_VALUE => row.value ^ SIGN,
+        _ => row.value,
+    };
+    (row.key, row.kind, rank)
+}
 
 /// Keys in a group.
 pub(crate) const GROUP_KEYS: usize = 32;

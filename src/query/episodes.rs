@@ -92,9 +92,11 @@ impl Episodes {
                 self.catalog.find(id)?.inspect(|head| add(head.row.serial, head.ordinal, head.index));
             }
         } else {
+            let predicate = Predicate::new(Some(&self.filter), &self.catalog)?;
             for (ordinal, segment) in self.catalog.segments.iter().enumerate() {
-                for (index, row) in segment.all_rows().enumerate() {
-                    add(row?.serial, ordinal, index);
+                let mut read = segment.row_reader();
+                for index in self.catalog.shortlist(ordinal, &predicate.metadata).indexes() {
+                    add(read(index as usize)?.serial, ordinal, index as usize);
                 }
             }
         }

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Dictionary, OneOf, Record, read_scalar};
+use crate::catalog::{Catalog, Dictionary, MetadataTest, OneOf, Record};
 use crate::error::{Error, Result};
-use crate::format::dictionary::TextId;
-use crate::format::segment::TEXT_VALUE;
 use crate::limits;
 use crate::types::{Value, check_time, is_failure};
 
@@ -159,7 +157,8 @@ impl Filter {
         let mut selected = Vec::new();
         let heads = match &self.only {
             Some(ids) => ids.iter().filter_map(|id| catalog.find(id).transpose()).collect(),
-            None => catalog.heads(),
+            None if self.metadata.is_empty() => catalog.heads(),
+            None => catalog.shortlisted_heads(&predicate.metadata),
         };
         for head in heads? {
             if predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)? {
@@ -174,15 +173,9 @@ impl Filter {
 /// A filter prepared for one catalog, with its metadata keys and texts resolved to dictionary ids.
 pub(super) struct Predicate<'f> {
     pub filter: Option<&'f Filter>,
-    metadata: Vec<MetadataTest<'f>>,
+    pub metadata: Vec<MetadataTest>,
     dictionary: &'f Dictionary,
     pub drops_failed: bool,
-}
-
-enum MetadataTest<'f> {
-    OneOf(OneOf),
-    /// The key is None if no episode has it.
-    Within(Option<TextId>, &'f Interval<f64>),
 }
 
 impl<'f> Predicate<'f> {
@@ -199,7 +192,7 @@ impl<'f> Predicate<'f> {
                 }
                 Condition::Within(range) => {
                     check_bounds(range)?;
-                    MetadataTest::Within(catalog.dictionary.find_text(key)?, range)
+                    MetadataTest::Within(catalog.dictionary.find_text(key)?, *range)
                 }
             });
         }
@@ -275,27 +268,6 @@ impl<'f> Predicate<'f> {
             return Ok(within_all(&filter.times, head.start_time()));
         }
         Ok(catalog.first_step_where(head, |record, row| self.passes_step(record, row))?.is_some())
-    }
-}
-
-impl MetadataTest<'_> {
-    fn passes(&self, head: &Record, dictionary: &Dictionary) -> Result<bool> {
-        let (key, range) = match *self {
-            Self::OneOf(ref values) => return values.passes(head),
-            Self::Within(key, range) => (key, range),
-        };
-        let Some(row) = head.metadata_row(key)? else { return Ok(false) };
-        let number = match read_scalar(row) {
-            Some(Value::Integer(whole)) => Some(whole as f64),
-            Some(Value::Float(float)) => Some(float),
-            // An import keeps a table's `2.50` as a text, since it may be a version. It may be a price too.
-            None if row.kind == TEXT_VALUE => {
-                let decimal = dictionary.text(row.value as TextId)?.filter(|text| text.contains('.'));
-                decimal.and_then(|text| text.parse().ok())
-            }
-            _ => None,
-        };
-        Ok(number.is_some_and(|number| range.contains(&number)))
     }
 }
 

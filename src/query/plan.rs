@@ -23,8 +23,8 @@ pub struct Plan {
     /// Whether an index chose what to look at, so that a better hit may have been missed. Scores are
     /// true either way.
     pub used_index: bool,
-    /// Whether the filter rejected so many rows that those which pass it were listed first. The list is kept
-    /// for later queries with an equal filter, until the next commit.
+    /// Whether the filter rejects so many rows that those which pass it were listed first. The list is kept
+    /// for later queries with an equal filter, and brought up to date after a commit.
     pub listed_filter: bool,
     /// The lists of indexes whose codes were scanned.
     pub lists_probed: usize,

@@ -37,10 +37,23 @@ impl Statistics {
         cached(&self.best_outcome, || {
             let mut best = LOWEST;
             for (ordinal, segment) in catalog.segments.iter().enumerate().rev() {
-                for (index, row) in segment.records.all()?.iter().enumerate() {
+                let mut consider = |index: usize, row| -> Result<()> {
                     let outcome = counted_outcome(row, 1.0);
                     if outcome > best && catalog.is_head(segment.record(ordinal, index)?)? {
                         best = outcome;
+                    }
+                    Ok(())
+                };
+                if catalog.membership.scope.is_empty() {
+                    segment
+                        .records
+                        .all()?
+                        .iter()
+                        .enumerate()
+                        .try_for_each(|(index, row)| consider(index, row))?;
+                } else {
+                    for index in catalog.shortlist(ordinal, &[]).indexes() {
+                        consider(index as usize, segment.records.get(index as usize)?)?;
                     }
                 }
             }

@@ -1,6 +1,6 @@
-//! Verifying the lists of the search by words, by making them again.
+//! Verifying the lists, by making them again.
 
-use crate::catalog::lists::{WordLists, list_rows};
+use crate::catalog::lists::{ValueLists, WordLists, list_rows};
 use crate::catalog::{Catalog, DictionaryRun, Segment};
 use crate::error::Result;
 
@@ -13,11 +13,17 @@ pub(super) fn check_word_lists(catalog: &Catalog, run: &DictionaryRun) -> Result
     Ok(())
 }
 
+/// Checks the lists of a segment's rows by their texts, and of its records by their metadata.
 pub(super) fn check_row_lists(catalog: &Catalog, segment: &Segment) -> Result<()> {
-    match catalog.lists.stored_rows(segment) {
-        Some(stored) if stored.columns()? != list_rows(segment)?.columns()? => {
-            Err(segment.section.corrupt("its row lists disagree with its rows"))
-        }
-        _ => Ok(()),
+    if let Some(stored) = catalog.lists.stored_rows(segment)
+        && stored.columns()? != list_rows(segment)?.columns()?
+    {
+        return Err(segment.section.corrupt("its row lists disagree with its rows"));
     }
+    if let Some(stored) = catalog.lists.stored_values(segment)
+        && stored.columns()? != ValueLists::build(segment)?.columns()?
+    {
+        return Err(segment.section.corrupt("its value lists disagree with its metadata"));
+    }
+    Ok(())
 }

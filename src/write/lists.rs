@@ -1,4 +1,4 @@
-//! Which runs and segments get lists for the search by words, and writing them.
+//! Which runs and segments get lists, and writing them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::ivf::Indexing;
-use crate::catalog::lists::{WordLists, list_rows};
+use crate::catalog::lists::{ValueLists, WordLists, list_rows};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
 use crate::format::dictionary::TEXTS;
-use crate::format::lists::{ROW_LISTS, WORD_LISTS};
+use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::format::section::{Kind, Tag};
 use crate::storage::{Section, SectionWriter};
 
@@ -20,15 +20,16 @@ const FEWEST_ROWS: usize = 1024;
 
 pub(super) enum Due {
     Words(Arc<DictionaryRun>),
+    /// Its row lists, its value lists, or both.
     Rows(Arc<Segment>),
 }
 
 /// The runs and segments that should have lists and do not, those that an earlier release wrote among them.
 pub(super) fn due_lists(catalog: &Catalog, indexing: Indexing) -> Vec<Due> {
-    let (bytes, rows) = match indexing {
+    let bytes = match indexing {
         Indexing::Off => return Vec::new(),
-        Indexing::WhenDue => (FEWEST_BYTES, FEWEST_ROWS),
-        Indexing::Now => (1, 1),
+        Indexing::WhenDue => FEWEST_BYTES,
+        Indexing::Now => 1,
     };
     let may_try = |has_failed: bool| indexing == Indexing::Now || !has_failed;
     let text_bytes = |run: &DictionaryRun| -> usize {
@@ -41,11 +42,24 @@ pub(super) fn due_lists(catalog: &Catalog, indexing: Indexing) -> Vec<Due> {
             && text_bytes(run) >= bytes
     });
     let segments = catalog.segments.iter().filter(|segment| {
-        segment.most_rows() >= rows
-            && may_try(segment.row_lists.has_failed.load(Relaxed))
-            && catalog.lists.stored_rows(segment).is_none()
+        may_try(segment.row_lists.has_failed.load(Relaxed))
+            && (lacks_rows(catalog, segment, indexing) || lacks_values(catalog, segment, indexing))
     });
     runs.cloned().map(Due::Words).chain(segments.cloned().map(Due::Rows)).collect()
+}
+
+fn fewest_rows(indexing: Indexing) -> usize {
+    if indexing == Indexing::Now { 1 } else { FEWEST_ROWS }
+}
+
+fn lacks_rows(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> bool {
+    segment.most_rows() >= fewest_rows(indexing) && catalog.lists.stored_rows(segment).is_none()
+}
+
+fn lacks_values(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> bool {
+    segment.records.len() >= fewest_rows(indexing)
+        && !segment.metadata.is_empty()
+        && catalog.lists.stored_values(segment).is_none()
 }
 
 /// Adds the lists that are due. Unless they were asked for, one that fails is put off.
@@ -60,13 +74,29 @@ pub(super) fn build_lists(out: &mut SectionWriter, catalog: &mut Catalog, indexi
         }
         let build = |out: &mut SectionWriter| match &due {
             Due::Words(run) => write_words(out, &catalog.dictionary, run),
-            Due::Rows(segment) => Ok(vec![write(out, ROW_LISTS, source, list_rows(segment)?.columns()?)?]),
+            Due::Rows(segment) => write_rows(out, catalog, segment, indexing),
         };
         let sections = if indexing == Indexing::Now { Some(build(out)?) } else { out.attempt(build)? };
         has_failed.store(sections.is_none(), Relaxed);
         sections.iter().flatten().try_for_each(|section| catalog.lists.add(section, &catalog.segments))?;
     }
     Ok(())
+}
+
+fn write_rows(
+    out: &mut SectionWriter,
+    catalog: &Catalog,
+    segment: &Segment,
+    indexing: Indexing,
+) -> Result<Vec<Arc<Section>>> {
+    let mut sections = Vec::new();
+    if lacks_rows(catalog, segment, indexing) {
+        sections.push(write(out, ROW_LISTS, &segment.section, list_rows(segment)?.columns()?)?);
+    }
+    if lacks_values(catalog, segment, indexing) {
+        sections.push(write(out, VALUE_LISTS, &segment.section, ValueLists::build(segment)?.columns()?)?);
+    }
+    Ok(sections)
 }
 
 fn write_words(

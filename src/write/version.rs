@@ -3,15 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, MOST_SCOPES};
 use crate::error::Result;
 use crate::mutex::hold;
 use crate::query::{Selections, Statistics};
 use crate::storage::Commit;
 use crate::types::Scope;
-
-/// How many scopes' views of a commit are kept. Each may hold the bitmaps of its queries.
-const MOST_SCOPES: usize = 64;
 
 pub(crate) struct Version {
     pub commit: Arc<Commit>,

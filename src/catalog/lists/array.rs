@@ -33,6 +33,14 @@ impl<T: Pod> Array<T> {
         self.slice(0..self.len())
     }
 
+    /// The first index for which `is_before` is false. Only the blocks that the search meets are checked.
+    pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> Result<usize> {
+        match self {
+            Self::Stored(column) => column.partition_point(|row| Ok(is_before(row))),
+            Self::Built(rows) => Ok(rows.partition_point(is_before)),
+        }
+    }
+
     pub fn bytes(&self) -> Result<&[u8]> {
         self.all().map(bytemuck::cast_slice)
     }

@@ -1,6 +1,7 @@
-//! Inverted lists for the search by words: from terms to distinct texts, and from texts to rows.
+//! Inverted lists: from terms to distinct texts, from texts to rows, and from metadata values to records.
 //!
-//! A run or segment that has none in the file is scanned into the same form when it is first searched.
+//! The first two serve the search by words. A run or segment that has none of those in the file is scanned into
+//! the same form when it is first searched.
 
 // Each uses only those above it.
 mod array;
@@ -12,6 +13,7 @@ mod table;
 
 mod rows;
 mod terms;
+mod values;
 
 mod stored;
 
@@ -20,3 +22,4 @@ pub(crate) use rows::list_rows;
 pub(crate) use stored::{Scanned, StoredLists};
 pub(crate) use table::Table;
 pub(crate) use terms::WordLists;
+pub(crate) use values::ValueLists;

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::rows::list_rows;
 use super::table::Table;
 use super::terms::WordLists;
+use super::values::ValueLists;
 use crate::catalog::{Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
 use crate::format::dictionary::TEXTS;
-use crate::format::lists::{ROW_LISTS, WORD_LISTS};
+use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::storage::Section;
 
 /// The lists that a search has made for a run or a segment. They last as long as it does.
@@ -38,6 +39,7 @@ impl<T> Scanned<T> {
 pub(crate) struct StoredLists {
     words: Vec<(Arc<Section>, Arc<WordLists>)>,
     rows: Vec<(Arc<Section>, Arc<Table>)>,
+    values: Vec<(Arc<Section>, Arc<ValueLists>)>,
 }
 
 fn of<'l, T>(
@@ -51,12 +53,17 @@ fn of<'l, T>(
 impl StoredLists {
     /// Opens `section`, if it is one of lists.
     pub fn add(&mut self, section: &Arc<Section>, segments: &[Arc<Segment>]) -> Result<()> {
+        let segment = || {
+            let segment = segments.iter().find(|segment| segment.section.has_span_of(section));
+            segment.ok_or_else(|| section.corrupt("it lists no segment"))
+        };
         if section.header().kind == WORD_LISTS.tag {
             self.words.push((section.clone(), Arc::new(WordLists::open(section)?)));
         } else if section.header().kind == ROW_LISTS.tag {
-            let segment = segments.iter().find(|segment| segment.section.has_span_of(section));
-            let segment = segment.ok_or_else(|| section.corrupt("it lists no segment"))?;
-            self.rows.push((section.clone(), Arc::new(Table::open(section, segment.most_rows())?)));
+            self.rows.push((section.clone(), Arc::new(Table::open(section, segment()?.most_rows())?)));
+        } else if section.header().kind == VALUE_LISTS.tag {
+            segment()?;
+            self.values.push((section.clone(), Arc::new(ValueLists::open(section)?)));
         }
         Ok(())
     }
@@ -64,11 +71,15 @@ impl StoredLists {
     /// Drops the lists of runs and segments that have been merged away.
     pub fn drop_stale(&mut self, dictionary: &Dictionary, segments: &[Arc<Segment>]) {
         self.words.retain(|(section, _)| dictionary.runs.iter().any(|run| run.section.has_span_of(section)));
-        self.rows.retain(|(section, _)| segments.iter().any(|segment| segment.section.has_span_of(section)));
+        let is_live = |section: &Section| segments.iter().any(|segment| segment.section.has_span_of(section));
+        self.rows.retain(|(section, _)| is_live(section));
+        self.values.retain(|(section, _)| is_live(section));
     }
 
     pub fn sections(&self) -> impl Iterator<Item = &Arc<Section>> {
-        self.words.iter().map(|(section, _)| section).chain(self.rows.iter().map(|(section, _)| section))
+        let words = self.words.iter().map(|(section, _)| section);
+        let rows = self.rows.iter().map(|(section, _)| section);
+        words.chain(rows).chain(self.values.iter().map(|(section, _)| section))
     }
 
     /// The word lists that the file has for `run`, which cover all of its texts or none.
@@ -84,6 +95,10 @@ impl StoredLists {
 
     pub fn stored_rows(&self, segment: &Segment) -> Option<&Table> {
         of(&self.rows, &segment.section).next()
+    }
+
+    pub fn stored_values(&self, segment: &Segment) -> Option<&ValueLists> {
+        of(&self.values, &segment.section).next()
     }
 
     /// The word lists of all the texts, in the order of their ids.

@@ -10,13 +10,13 @@ use std::collections::BinaryHeap;
 
 use crate::catalog::codes::RoundedQuery;
 use crate::catalog::ivf::{IvfQuery, Route, Spread};
-use crate::catalog::{Catalog, Facet};
+use crate::catalog::{Bits, Catalog, Facet};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::kernel::{ordered, prefetch};
 use crate::query::plan::{Plan, Recall};
 use crate::query::rank::best_first::{BestFirst, NEVER, Visit};
-use crate::query::rank::selection::{Bits, Prefilter};
+use crate::query::rank::selection::Prefilter;
 
 /// Vectors fetched together, so that their cache misses overlap.
 const BATCH: usize = 8;

@@ -1,20 +1,19 @@
 //! Pre-filtering: bitmaps of the rows that pass a filter, built and cached when the filter is selective.
 //!
 //! A query starts by testing each row that it meets (post-filtering), which is cheap when most pass. If too
-//! many fail, it gives up, builds the bitmaps, and runs again.
+//! many fail, it gives up, builds the bitmaps, and runs again. It builds them at once if the value lists show
+//! that it would give up, or if those of an earlier commit need only be brought up to date.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::catalog::{Catalog, Facet, Segment};
+use crate::catalog::{Bits, Catalog, Earlier, Facet, MOST_SELECTIONS, Memo, MemoKey, Segment};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
-use crate::mutex::hold;
 use crate::query::filter::{Filter, Predicate};
 use crate::query::plan::Plan;
+use crate::types::Scope;
 
-/// How many filters' bitmaps are cached. Each takes about half a byte a step.
-const MOST_KEPT: usize = 16;
 /// If at most this many times √n of a facet's n keys pass, scanning those keys is quicker than using an
 /// index.
 const FEW_ROOTS: usize = 24;
@@ -24,32 +23,8 @@ const LEAST_PATIENCE: usize = 48;
 const PATIENCE_PER_HIT: usize = 4;
 const STEPS_PER_PATIENCE: u64 = 4096;
 
-pub(in crate::query) struct Bits(Vec<u64>);
-
-impl Bits {
-    fn new(count: usize) -> Self {
-        Self(vec![0; count.div_ceil(64)])
-    }
-
-    /// An index that is out of range is ignored.
-    fn set(&mut self, index: usize) {
-        self.0.get_mut(index / 64).into_iter().for_each(|word| *word |= 1 << (index % 64));
-    }
-
-    #[inline]
-    pub fn has(&self, index: usize) -> bool {
-        self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
-    }
-
-    pub fn ones(&self) -> impl Iterator<Item = u32> {
-        let words = self.0.iter().zip((0..).step_by(64)).filter(|&(&word, _)| word != 0);
-        words.flat_map(|(word, first)| {
-            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit)
-        })
-    }
-}
-
 /// The rows of one segment's facet that pass, and the keys (distinct vectors) that those rows have.
+#[derive(Clone)]
 pub(in crate::query) struct Passing {
     pub rows: Bits,
     pub keys: Bits,
@@ -58,35 +33,119 @@ pub(in crate::query) struct Passing {
 }
 
 impl Passing {
-    fn new(facet: &Facet, rows: Bits) -> Result<Self> {
-        let (key_of, mut keys) = (facet.keys.all()?, Bits::new(facet.vectors.len()));
-        rows.ones().for_each(|row| keys.set(key_of[row as usize] as usize));
-        let count: u32 = keys.0.iter().map(|word| word.count_ones()).sum();
-        let are_few = count as usize <= FEW_ROOTS * facet.vectors.len().isqrt();
-        Ok(Self { few_keys: are_few.then(|| keys.ones().collect()), rows, keys })
+    fn none(facet: &Facet) -> Self {
+        let (rows, keys) = (Bits::new(facet.keys.len()), Bits::new(facet.vectors.len()));
+        Self { rows, keys, few_keys: Some(Vec::new()) }
+    }
+
+    /// Turns the `flipped` rows from failing to passing, or the other way.
+    fn flip(&mut self, facet: &Facet, flipped: &[u32]) -> Result<()> {
+        let mut in_doubt = Vec::new();
+        for &row in flipped {
+            let (key, passes) = (*facet.keys.get(row as usize)? as usize, !self.rows.has(row as usize));
+            self.rows.set(row as usize, passes);
+            if passes { self.keys.set(key, true) } else { in_doubt.push(key) }
+        }
+        in_doubt.sort_unstable();
+        in_doubt.dedup();
+        for key in in_doubt {
+            let passing =
+                facet.each_row_of(key)?.find(|row| row.as_ref().map_or(true, |&row| self.rows.has(row)));
+            self.keys.set(key, passing.transpose()?.is_some());
+        }
+        let most = FEW_ROOTS * facet.vectors.len().isqrt();
+        self.few_keys =
+            Some(Vec::from_iter(self.keys.ones().take(most + 1))).filter(|keys| keys.len() <= most);
+        Ok(())
     }
 }
 
-/// For each segment: the records of the live episodes that pass, and their steps that do.
-pub(in crate::query) struct Selection(Vec<[Passing; 2]>);
+/// One segment's records of the live episodes that pass, and their steps that do.
+#[derive(Clone)]
+struct Part {
+    records: Passing,
+    steps: Passing,
+}
 
-impl Selection {
-    fn new(catalog: &Catalog, predicate: &Predicate) -> Result<Self> {
-        let select = |(ordinal, segment): (usize, &Arc<Segment>)| {
-            let (mut records, mut steps) = (Bits::new(segment.records.len()), Bits::new(segment.steps.len()));
-            for record in segment.all_records(ordinal) {
-                let record = record?;
-                let Some(head) = catalog.head_of(record)? else { continue };
-                if predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)? {
-                    records.set(record.index);
-                    for row in record.rows() {
-                        predicate.passes_step(&record, row)?.then(|| steps.set(row));
-                    }
+impl Part {
+    fn none(segment: &Segment) -> Self {
+        Self { records: Passing::none(&segment.tasks), steps: Passing::none(&segment.observations) }
+    }
+
+    /// Tests the records at `indexes`. The bitmaps are copied only if that changes them.
+    fn with_tested(
+        mut self: Arc<Self>,
+        catalog: &Catalog,
+        ordinal: usize,
+        predicate: &Predicate,
+        indexes: Vec<u32>,
+    ) -> Result<Arc<Self>> {
+        let (segment, mut records, mut steps) = (&catalog.segments[ordinal], Vec::new(), Vec::new());
+        for found in catalog.with_heads(ordinal, indexes)? {
+            let (record, head) = found?;
+            let passes = match head {
+                Some(head) => {
+                    predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)?
+                }
+                None => false,
+            };
+            if passes != self.records.rows.has(record.index) {
+                records.push(record.index as u32);
+                for row in record.rows() {
+                    predicate.passes_step(&record, row)?.then(|| steps.push(row as u32));
                 }
             }
-            Ok([Passing::new(&segment.tasks, records)?, Passing::new(&segment.observations, steps)?])
-        };
-        catalog.segments.iter().enumerate().map(select).collect::<Result<_>>().map(Self)
+        }
+        if !records.is_empty() {
+            let part = Arc::make_mut(&mut self);
+            part.records.flip(&segment.tasks, &records)?;
+            part.steps.flip(&segment.observations, &steps)?;
+        }
+        Ok(self)
+    }
+}
+
+/// All that decides which rows pass, besides the commit.
+#[derive(PartialEq)]
+struct Conditions {
+    filter: Option<Filter>,
+    drops_failed: bool,
+    scope: Scope,
+}
+
+impl MemoKey for Conditions {
+    type Value = Part;
+}
+
+struct Selection {
+    conditions: Arc<Conditions>,
+    /// One for each segment.
+    parts: Vec<Arc<Part>>,
+}
+
+impl Selection {
+    fn new(catalog: &Catalog, predicate: &Predicate, conditions: Arc<Conditions>) -> Result<Self> {
+        let (mut newest_first, count) = (Vec::<Arc<Part>>::new(), catalog.segments.len());
+        for (ordinal, segment) in catalog.segments.iter().enumerate().rev() {
+            let work_out = |earlier: Option<Earlier<Part>>| {
+                if let Some(Earlier { value, revised }) = earlier {
+                    return value.with_tested(catalog, ordinal, predicate, revised);
+                }
+                let mut indexes = catalog.shortlist(ordinal, &predicate.metadata).indexes();
+                if indexes.len() < segment.records.len() {
+                    // A record is listed by its own metadata, but passes by that of its episode's head.
+                    let passes =
+                        |newer: usize, index| newest_first[count - 1 - newer].records.rows.has(index);
+                    indexes.extend(catalog.revised(ordinal, |_| true, passes)?);
+                    indexes.sort();
+                    indexes.dedup();
+                }
+                Arc::new(Part::none(segment)).with_tested(catalog, ordinal, predicate, indexes)
+            };
+            let part = catalog.carry(ordinal, &segment.selections, &conditions, work_out)?;
+            newest_first.push(part);
+        }
+        Ok(Self { conditions, parts: newest_first.into_iter().rev().collect() })
     }
 }
 
@@ -99,8 +158,12 @@ pub(in crate::query) struct Prefilter<'a> {
 impl<'a> Prefilter<'a> {
     /// The bitmaps for one segment's `facet`, if they have been built. Only tasks and observations have any.
     pub fn passing(&self, ordinal: usize, facet: FacetKind) -> Option<&'a Passing> {
-        let place = [FacetKind::Tasks, FacetKind::Observations].iter().position(|&listed| listed == facet)?;
-        self.selection.map(|selection| &selection.0[ordinal][place])
+        let part = &self.selection?.parts[ordinal];
+        match facet {
+            FacetKind::Tasks => Some(&part.records),
+            FacetKind::Observations => Some(&part.steps),
+            FacetKind::Actions | FacetKind::Names => None,
+        }
     }
 
     /// Counts a rejected row. Returns whether the query should give up, to be run again with bitmaps.
@@ -114,14 +177,14 @@ impl<'a> Prefilter<'a> {
     }
 }
 
-/// A cache of one commit's selections, the most recently used first.
-#[derive(Default)]
-pub(crate) struct Selections(Mutex<Vec<Kept>>);
+/// A cache of one commit's selections.
+#[derive(Debug)]
+pub(crate) struct Selections(Memo);
 
-struct Kept {
-    filter: Option<Filter>,
-    drops_failed: bool,
-    selection: Arc<Selection>,
+impl Default for Selections {
+    fn default() -> Self {
+        Self(Memo::new(MOST_SELECTIONS))
+    }
 }
 
 impl Selections {
@@ -135,44 +198,47 @@ impl Selections {
         plan: &mut Plan,
         mut query: impl FnMut(&Prefilter, &mut Plan) -> Result<T>,
     ) -> Result<T> {
-        let selection = match self.find(predicate) {
+        let &Predicate { filter, drops_failed, .. } = predicate;
+        let is_same = |kept: &Selection| {
+            kept.conditions.drops_failed == drops_failed && kept.conditions.filter.as_ref() == filter
+        };
+        let selection = match self.0.find(is_same) {
             Some(kept) => kept,
             None => {
+                let scope = catalog.membership.scope.clone();
+                let conditions = Conditions { filter: filter.cloned(), drops_failed, scope };
                 let for_size = LEAST_PATIENCE + (catalog.totals.steps / STEPS_PER_PATIENCE) as usize;
                 let patience = limit.saturating_mul(PATIENCE_PER_HIT).saturating_add(for_size);
-                let prefilter = Prefilter { selection: None, patience: patience.into() };
-                let found = query(&prefilter, plan)?;
-                if !prefilter.has_given_up() {
-                    return Ok(found);
+                if !was_listed(catalog, &conditions) && !would_give_up(catalog, predicate, limit, patience) {
+                    let prefilter = Prefilter { selection: None, patience: patience.into() };
+                    let found = query(&prefilter, plan)?;
+                    if !prefilter.has_given_up() {
+                        return Ok(found);
+                    }
                 }
-                self.keep(predicate, Selection::new(catalog, predicate)?)
+                let selection = Arc::new(Selection::new(catalog, predicate, Arc::new(conditions))?);
+                self.0.keep(selection.clone(), is_same);
+                selection
             }
         };
         *plan = Plan { used_index: false, listed_filter: true, ..*plan };
         query(&Prefilter { selection: Some(&selection), patience: usize::MAX.into() }, plan)
     }
-
-    fn find(&self, predicate: &Predicate) -> Option<Arc<Selection>> {
-        let mut all = hold(&self.0);
-        let is_same = |kept: &Kept| {
-            kept.drops_failed == predicate.drops_failed && kept.filter.as_ref() == predicate.filter
-        };
-        let place = all.iter().position(is_same)?;
-        all[..=place].rotate_right(1);
-        Some(all[0].selection.clone())
-    }
-
-    fn keep(&self, predicate: &Predicate, selection: Selection) -> Arc<Selection> {
-        let (selection, filter) = (Arc::new(selection), predicate.filter.cloned());
-        let mut all = hold(&self.0);
-        all.insert(0, Kept { filter, drops_failed: predicate.drops_failed, selection: selection.clone() });
-        all.truncate(MOST_KEPT);
-        selection
-    }
 }
 
-impl std::fmt::Debug for Selections {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Selections").finish_non_exhaustive()
+/// Whether the largest segment still has its bitmaps from an earlier commit.
+fn was_listed(catalog: &Catalog, conditions: &Conditions) -> bool {
+    let largest = catalog.segments.iter().max_by_key(|segment| segment.most_rows());
+    largest.is_some_and(|segment| catalog.can_carry(&segment.selections, conditions))
+}
+
+/// Whether so few records may pass that a query should expect to reject over `patience` rows for `limit` hits.
+fn would_give_up(catalog: &Catalog, predicate: &Predicate, limit: usize, patience: usize) -> bool {
+    let (mut all, mut passing) = (0, 0);
+    for (ordinal, segment) in catalog.segments.iter().enumerate() {
+        all += segment.records.len();
+        passing += catalog.shortlist(ordinal, &predicate.metadata).most();
     }
+    let rejected = all.saturating_sub(passing);
+    rejected > patience && rejected.saturating_mul(limit) > patience.saturating_mul(passing)
 }

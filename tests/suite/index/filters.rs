@@ -66,7 +66,7 @@ fn absent_observations_score_zero_and_so_beat_opposite_ones() {
 }
 
 #[test]
-fn a_listed_filter_is_reused_then_evicted_and_never_outlives_its_commit() {
+fn a_listed_filter_is_reused_then_evicted_and_follows_each_commit() {
     let mut corpus = Corpus::indexed(Shape::Uniform, 8, 1000);
     let (before, query) = (corpus.database.snapshot().unwrap(), corpus.query());
     let lot = |number: i64| Filter::new().metadata("lot", number);
@@ -78,14 +78,17 @@ fn a_listed_filter_is_reused_then_evicted_and_never_outlives_its_commit() {
         numbers.dedup();
         (numbers, plan.lists_probed)
     };
-    // Only a query that has yet to list its filter tries the index first.
+    // Only a query that has yet to list its filter tries the index first, unless value lists tell it not to.
+    assert_eq!(numbers(&before, Kind::Search, &lot(7)), (vec![7], 0));
+    let only = |number: usize| Filter::new().episodes([format!("{number:06}")]);
     let is_kept = |filter: &Filter| numbers(&before, Kind::Search, filter).1 == 0;
-    assert!(!is_kept(&lot(7)) && is_kept(&lot(7)));
+    assert!(!is_kept(&only(7)) && is_kept(&only(7)));
     for other in 100..140 {
-        assert!(!is_kept(&lot(other)) && is_kept(&lot(7)));
-        assert_eq!(numbers(&before, Kind::Search, &lot(other)).0, [other as usize]);
+        assert!(!is_kept(&only(other)) && is_kept(&only(7)));
+        assert_eq!(numbers(&before, Kind::Search, &only(other)).0, [other]);
     }
-    assert!(!is_kept(&lot(100)));
+    assert!(!is_kept(&only(100)));
+    assert_eq!(numbers(&before, Kind::Search, &lot(7)).0, [7]);
 
     corpus.add(10);
     corpus.delete(|number| number == 7);
@@ -94,6 +97,7 @@ fn a_listed_filter_is_reused_then_evicted_and_never_outlives_its_commit() {
     transaction.set_outcome("001007", 0.0).unwrap();
     transaction.commit().unwrap();
     let after = corpus.database.snapshot().unwrap();
+    assert_eq!(numbers(&after, Kind::Search, &only(100)), (vec![100], 0));
     for kind in KINDS {
         let takes_failed = matches!(kind, Kind::Search | Kind::Similar);
         assert_eq!(numbers(&after, kind, &lot(7)).0, [500, 1007][..1 + usize::from(takes_failed)]);
