@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations
+from typing import Any
 
 Lists = dict[int, list[tuple[int, int]]]
 
@@ -191,3 +192,18 @@ def row_lists(tasks: list[int], steps: list[tuple[int, ...]]) -> Lists:
             if text > 1:
                 lists.setdefault(4 * text + field, []).append((row, 1))
     return lists
+
+
+def value_order(row: tuple[Any, ...]) -> tuple[int, int, float, bool]:
+    name, kind, bits = row
+    (value,) = struct.unpack({1: "<q", 2: "<d"}.get(kind, "<Q"), bits)
+    return name, kind, value, bits[7] < 128
+
+
+def value_lists(records: list[list[tuple[Any, ...]]]) -> list[tuple[tuple[Any, ...], list[int]]]:
+    """From each record's rows of metadata, each distinct row with the records that have it."""
+    lists: dict[tuple[Any, ...], list[int]] = {}
+    for index, rows in enumerate(records):
+        for row in rows:
+            lists.setdefault(row, []).append(index)
+    return [(row, lists[row]) for row in sorted(lists, key=value_order)]

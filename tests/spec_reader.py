@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from spec_lists import read_lists, row_lists, word_lists
+from spec_lists import read_lists, row_lists, value_lists, word_lists
 
 STEP_NUMBERS = ("time", "reward", "progress")
 FACETS = ("tsk", "obs", "act")
@@ -32,6 +32,7 @@ KNOWN = {
     "txt.lst1": ["groups", "keys", "postings", "lengths", "covers"],
     "logs.1": ["logs"],
     "row.lst1": ["groups", "keys", "postings"],
+    "val.lst1": ["values", "from", "records"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [
         "records",
@@ -225,7 +226,19 @@ def check_index(index: Section, sections: list[Section], dictionary: Dictionary)
     require(sorted(listed) == list(range(1, len(vectors))), f"{index.kind} does not list each key once")
 
 
+def check_values(lists: Section, sections: list[Section]) -> None:
+    (segment,) = (s for s in sections if s.kind == "segm.1" and s.span == lists.span)
+    rows = segment.rows("metadata", "<II8s")
+    expected = value_lists([rows[start : start + count] for start, count in segment.rows("records", "<40xII24x")])
+    starts, records = lists.words("from"), lists.words("records")
+    found = zip(lists.rows("values", "<II8s"), starts[:-1], starts[1:], strict=True)
+    agrees = [(value, records[start:end]) for value, start, end in found] == expected
+    require(agrees and (starts[0], starts[-1]) == (0, len(records)), "wrong lists in val.lst1")
+
+
 def check_lists(lists: Section, sections: list[Section], dictionary: Dictionary) -> None:
+    if lists.kind == "val.lst1":
+        return check_values(lists, sections)
     if lists.kind == "txt.lst1":
         ((first, words),), lengths = lists.rows("covers", "<QQ"), [n for (n,) in lists.rows("lengths", "<H")]
         expected, counted = word_lists([dictionary.texts[first + n] or "" for n in range(len(lengths))])

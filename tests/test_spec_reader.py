@@ -161,6 +161,16 @@ class SpecReader(unittest.TestCase):
             with self.assertRaisesRegex(Refused, "wrong lists"):
                 check_lists(lists, sections, Dictionary(sections))
 
+    def test_checks_the_value_lists(self) -> None:
+        file = (HERE / "golden" / "v1-values.epdb").read_bytes()
+        self.assertEqual([json.loads(line)["id"] for line in read(file).stdout.splitlines()], list("abcdefghijkl"))
+        for tag in ("values", "from", "records"):
+            sections = live_sections(file)
+            (lists,) = (section for section in sections if section.kind == "val.lst1")
+            lists.columns[tag] = bytes([lists.columns[tag][0] ^ 1]) + lists.columns[tag][1:]
+            with self.assertRaisesRegex(Refused, "wrong lists"):
+                check_lists(lists, sections, Dictionary(sections))
+
     def test_ignores_what_follows_the_commit(self) -> None:
         self.assert_lists_the_episodes(GOLDEN + b"an unfinished transaction")
 

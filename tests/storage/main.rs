@@ -22,3 +22,4 @@ mod salvage;
 mod stale_bytes;
 #[cfg(unix)]
 mod unix;
+mod value_lists;

@@ -3,6 +3,7 @@
 mod answers;
 mod story;
 mod typed;
+mod values;
 mod words;
 
 use std::collections::BTreeSet;
@@ -86,12 +87,13 @@ fn the_golden_files_of_version_1_hold_every_kind_of_section_and_column() {
     expect("segm.1", "ep.goal goal sta.ends sta.objs obj.ids obj.from obj.blks obj.json");
     expect("txt.lst1", "groups keys postings lengths covers");
     expect("row.lst1", "groups keys postings");
+    expect("val.lst1", "values from records");
     for facet in ["tsk", "obs", "act", "nam"] {
         expect("segm.1", &".keys .vecs .from .rows .q4 .q4s .q4a".replace('.', &format!("{facet}.")));
         expect(&format!("{facet}.ivf1"), "blocks keys lists centres scales radii efforts");
     }
     let mut found = BTreeSet::new();
-    for section in [WHOLE, REDUCED, typed::FILE, words::FILE]
+    for section in [WHOLE, REDUCED, typed::FILE, words::FILE, values::FILE]
         .into_iter()
         .flat_map(|file| Layout::of(file).0)
         .filter(|section| section.is_live)
@@ -139,6 +141,7 @@ fn a_file_written_today_reads_the_same() {
     std::fs::File::options().write(true).open(&whole).unwrap().set_len(length).unwrap();
     typed::write_and_check(&folder.join("new-typed.epdb"));
     words::write_and_check(&folder.join("new-words.epdb"));
+    values::write_and_check(&folder.join("new-values.epdb"));
     check(Database::open_read_only(&whole).unwrap(), false);
     check(Database::open_read_only(&reduced).unwrap(), true);
 }

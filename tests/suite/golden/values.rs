@@ -1,0 +1,48 @@
+//! The golden file of value lists.
+
+use std::path::Path;
+
+use episodb::{Database, Episode, Filter, Value};
+use episodb_testkit::Layout;
+
+use crate::{contents, store};
+
+pub const FILE: &[u8] = include_bytes!("../../golden/v1-values.epdb");
+
+/// Every kind of value, with numbers of both signs.
+fn episodes() -> Vec<Episode> {
+    let numbers = [3.into(), (-1).into(), (-2).into(), 0.5.into(), (-0.5).into(), (-1.5).into()];
+    let others = [0.0.into(), (-0.0).into(), true.into(), false.into(), "2.50".into(), "large".into()];
+    let episode = |(size, id): (Value, char)| {
+        Episode::new(id).metadata("size", size).metadata("odd", id as u8 % 2 == 1)
+    };
+    numbers.into_iter().chain(others).zip('a'..).map(episode).collect()
+}
+
+fn check(database: Database) {
+    assert_eq!(contents(&database), episodes());
+    let snapshot = database.snapshot().unwrap();
+    assert!(snapshot.verify().unwrap().is_sound());
+    let ids =
+        |filter| String::from_iter(snapshot.episodes_where(&filter).map(|it| it.unwrap().id().to_owned()));
+    assert_eq!(ids(Filter::new().metadata_within("size", -1.0..3.0)), "bdeghk");
+    assert_eq!(ids(Filter::new().metadata("size", 0)), "gh");
+    assert_eq!(ids(Filter::new().metadata_in("size", ["large", "true"])), "il");
+    assert_eq!(database.scoped("odd", true).unwrap().snapshot().unwrap().info().episodes, 6);
+}
+
+pub fn write_and_check(path: &Path) {
+    let database = Database::create(path).unwrap();
+    store(&database, episodes());
+    database.index().unwrap();
+    let length = database.snapshot().unwrap().info().file_bytes;
+    drop(database);
+    std::fs::File::options().write(true).open(path).unwrap().set_len(length).unwrap();
+    assert_eq!(Layout::of(&std::fs::read(path).unwrap()).live("val.lst1").len(), 1);
+    check(Database::open_read_only(path).unwrap());
+}
+
+#[test]
+fn the_golden_file_of_value_lists_reads_whole() {
+    check(Database::from_bytes(FILE).unwrap());
+}
