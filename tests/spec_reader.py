@@ -229,7 +229,9 @@ def check_index(index: Section, sections: list[Section], dictionary: Dictionary)
 def check_values(lists: Section, sections: list[Section]) -> None:
     (segment,) = (s for s in sections if s.kind == "segm.1" and s.span == lists.span)
     rows = segment.rows("metadata", "<II8s")
-    expected = value_lists([rows[start : start + count] for start, count in segment.rows("records", "<40xII24x")])
+    expected = value_lists(
+        [rows[start : start + count] for start, count in segment.rows("records", "<40xII24x")]
+    )
     starts, records = lists.words("from"), lists.words("records")
     found = zip(lists.rows("values", "<II8s"), starts[:-1], starts[1:], strict=True)
     agrees = [(value, records[start:end]) for value, start, end in found] == expected

@@ -163,7 +163,9 @@ class SpecReader(unittest.TestCase):
 
     def test_checks_the_value_lists(self) -> None:
         file = (HERE / "golden" / "v1-values.epdb").read_bytes()
-        self.assertEqual([json.loads(line)["id"] for line in read(file).stdout.splitlines()], list("abcdefghijkl"))
+        self.assertEqual(
+            [json.loads(line)["id"] for line in read(file).stdout.splitlines()], list("abcdefghijkl")
+        )
         for tag in ("values", "from", "records"):
             sections = live_sections(file)
             (lists,) = (section for section in sections if section.kind == "val.lst1")
