@@ -40,6 +40,8 @@ pub(crate) struct Segment {
     pub members: Memo,
     /// Which of its rows pass each recent filter.
     pub selections: Memo,
+    /// How many rows each recent filter has rejected for want of bitmaps, while this was the largest segment.
+    pub rejections: Memo,
 }
 
 /// An optional number for each step. The column is left out when no step has one.
@@ -85,6 +87,7 @@ impl Segment {
             row_lists: Scanned::default(),
             members: Memo::new(MOST_SCOPES),
             selections: Memo::new(MOST_SELECTIONS),
+            rejections: Memo::new(MOST_SELECTIONS),
         })
     }
 

@@ -2,7 +2,8 @@
 //!
 //! A query starts by testing each row that it meets (post-filtering), which is cheap when most pass. If too
 //! many fail, it gives up, builds the bitmaps, and runs again. It builds them at once if the value lists show
-//! that it would give up, or if those of an earlier commit need only be brought up to date.
+//! that it would give up, or if those of an earlier commit need only be brought up to date. A filter
+//! that is slow without giving up gets them once its queries have lost as much time as building them takes.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -22,6 +23,10 @@ const FEW_ROOTS: usize = 24;
 const LEAST_PATIENCE: usize = 48;
 const PATIENCE_PER_HIT: usize = 4;
 const STEPS_PER_PATIENCE: u64 = 4096;
+/// A query that rejects no more rows than this for each hit would gain little from bitmaps.
+const HARMLESS_PER_HIT: usize = 2;
+/// Rejecting a row, whose vector has been read by then, takes about as long as listing this many records.
+const RECORDS_PER_REJECTION: usize = 12;
 
 /// The rows of one segment's facet that pass, and the keys (distinct vectors) that those rows have.
 #[derive(Clone)]
@@ -202,23 +207,34 @@ impl Selections {
         let is_same = |kept: &Selection| {
             kept.conditions.drops_failed == drops_failed && kept.conditions.filter.as_ref() == filter
         };
+        let list = |conditions| -> Result<_> {
+            let selection = Arc::new(Selection::new(catalog, predicate, conditions)?);
+            self.0.keep(selection.clone(), is_same);
+            Ok(selection)
+        };
         let selection = match self.0.find(is_same) {
             Some(kept) => kept,
             None => {
                 let scope = catalog.membership.scope.clone();
-                let conditions = Conditions { filter: filter.cloned(), drops_failed, scope };
+                let conditions = Arc::new(Conditions { filter: filter.cloned(), drops_failed, scope });
                 let for_size = LEAST_PATIENCE + (catalog.totals.steps / STEPS_PER_PATIENCE) as usize;
                 let patience = limit.saturating_mul(PATIENCE_PER_HIT).saturating_add(for_size);
-                if !was_listed(catalog, &conditions) && !would_give_up(catalog, predicate, limit, patience) {
+                let outlook = Outlook::new(catalog, predicate);
+                if !outlook.was_listed(&conditions) && !outlook.would_give_up(limit, patience) {
                     let prefilter = Prefilter { selection: None, patience: patience.into() };
                     let found = query(&prefilter, plan)?;
                     if !prefilter.has_given_up() {
+                        let rejected = patience - prefilter.patience.get();
+                        if rejected / HARMLESS_PER_HIT > limit
+                            && outlook.has_earned_list(&conditions, rejected)
+                        {
+                            // The hits stand even if this fails. Damage is for the query that reads it to report.
+                            list(conditions).ok();
+                        }
                         return Ok(found);
                     }
                 }
-                let selection = Arc::new(Selection::new(catalog, predicate, Arc::new(conditions))?);
-                self.0.keep(selection.clone(), is_same);
-                selection
+                list(conditions)?
             }
         };
         *plan = Plan { used_index: false, listed_filter: true, ..*plan };
@@ -226,19 +242,50 @@ impl Selections {
     }
 }
 
-/// Whether the largest segment still has its bitmaps from an earlier commit.
-fn was_listed(catalog: &Catalog, conditions: &Conditions) -> bool {
-    let largest = catalog.segments.iter().max_by_key(|segment| segment.most_rows());
-    largest.is_some_and(|segment| catalog.can_carry(&segment.selections, conditions))
+/// What is known of a filter before it has bitmaps in this commit.
+struct Outlook<'c> {
+    catalog: &'c Catalog,
+    /// What it remembers stands for the file, since it is the last to be merged away.
+    largest: Option<&'c Arc<Segment>>,
+    /// The records on the shortlists.
+    may_pass: usize,
+    /// The other records.
+    fail: usize,
 }
 
-/// Whether so few records may pass that a query should expect to reject over `patience` rows for `limit` hits.
-fn would_give_up(catalog: &Catalog, predicate: &Predicate, limit: usize, patience: usize) -> bool {
-    let (mut all, mut passing) = (0, 0);
-    for (ordinal, segment) in catalog.segments.iter().enumerate() {
-        all += segment.records.len();
-        passing += catalog.shortlist(ordinal, &predicate.metadata).most();
+struct Rejections {
+    conditions: Arc<Conditions>,
+    rows: usize,
+}
+
+impl<'c> Outlook<'c> {
+    fn new(catalog: &'c Catalog, predicate: &Predicate) -> Self {
+        let (mut all, mut may_pass) = (0, 0);
+        for (ordinal, segment) in catalog.segments.iter().enumerate() {
+            all += segment.records.len();
+            may_pass += catalog.shortlist(ordinal, &predicate.metadata).most();
+        }
+        let largest = catalog.segments.iter().max_by_key(|segment| segment.most_rows());
+        Self { catalog, largest, may_pass, fail: all - may_pass }
     }
-    let rejected = all.saturating_sub(passing);
-    rejected > patience && rejected.saturating_mul(limit) > patience.saturating_mul(passing)
+
+    fn was_listed(&self, conditions: &Conditions) -> bool {
+        self.largest.is_some_and(|segment| self.catalog.can_carry(&segment.selections, conditions))
+    }
+
+    /// Whether a query should expect to reject over `patience` rows on its way to `limit` hits.
+    fn would_give_up(&self, limit: usize, patience: usize) -> bool {
+        self.fail > patience && self.fail.saturating_mul(limit) > patience.saturating_mul(self.may_pass)
+    }
+
+    /// Counts `rejected` rows. Returns whether those so far have cost as much as listing would.
+    fn has_earned_list(&self, conditions: &Arc<Conditions>, rejected: usize) -> bool {
+        let Some(segment) = self.largest.filter(|_| self.fail > 0) else { return false };
+        let is_same = |known: &Rejections| known.conditions == *conditions;
+        let rows = rejected + segment.rejections.find(is_same).map_or(0, |known| known.rows);
+        let has_earned = rows > self.may_pass / RECORDS_PER_REJECTION;
+        let rows = if has_earned { 0 } else { rows };
+        segment.rejections.keep(Arc::new(Rejections { conditions: conditions.clone(), rows }), is_same);
+        has_earned
+    }
 }

@@ -66,6 +66,23 @@ fn absent_observations_score_zero_and_so_beat_opposite_ones() {
 }
 
 #[test]
+fn a_filter_that_keeps_rejecting_rows_is_listed_in_the_end_and_a_lenient_one_never() {
+    let mut corpus = Corpus::indexed(Shape::Uniform, 8, 4000);
+    let snapshot = corpus.database.snapshot().unwrap();
+    let mut listed = |end| {
+        let is_listed = |_| {
+            ask(&snapshot, Kind::Search, &corpus.query(), &lots_below(end), (10, 0.95))
+                .unwrap()
+                .1
+                .listed_filter
+        };
+        Vec::from_iter((0..20).map(is_listed))
+    };
+    assert!(matches!(listed(250)[..], [false, false, .., true]));
+    assert!(!listed(800).contains(&true));
+}
+
+#[test]
 fn a_listed_filter_is_reused_then_evicted_and_follows_each_commit() {
     let mut corpus = Corpus::indexed(Shape::Uniform, 8, 1000);
     let (before, query) = (corpus.database.snapshot().unwrap(), corpus.query());
