@@ -13,6 +13,10 @@ use crate::interrupt::Interrupt;
 
 /// How often one that waits for a file to be created looks again.
 const LOCK_POLL: Duration = Duration::from_micros(500);
+/// A replaced file of this size takes milliseconds to free.
+const SLOW_TO_FREE: u64 = 64 << 20;
+/// Long enough for the call that noticed the replacement to let go of the old file.
+const RETIREMENT: Duration = Duration::from_millis(500);
 
 pub(crate) struct Store {
     pub(super) place: Arc<dyn Place>,
@@ -52,7 +56,7 @@ impl Store {
             match self.open() {
                 // A file that was merely unlinked can still be read.
                 Err(Error::NotFound { .. }) => named = None,
-                opened => return opened,
+                opened => return opened.inspect(|_| retire(known)),
             }
         }
         match named.map_or_else(|| recovery::read_slots(&*known.file), Ok)? {
@@ -158,5 +162,17 @@ impl Store {
     /// unwritten pages and report success next time.
     pub(super) fn poison_on_error<T>(&self, result: Result<T>) -> Result<T> {
         result.inspect_err(|_| self.poisoned.store(true, Ordering::SeqCst))
+    }
+}
+
+/// The system frees a replaced file in the call that closes it last. This makes that a thread of its own, and not
+/// one that holds the write lock.
+fn retire(old: &Arc<Commit>) {
+    if old.end() >= SLOW_TO_FREE {
+        let old = old.clone();
+        let _ = std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(RETIREMENT);
+            drop(old);
+        });
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::draft::drafted_bytes;
 use super::ivf::{due_indexes, write_index};
-use super::lists::{are_rows_due, are_words_due, write_rows, write_words};
+use super::lists::{are_words_due, due_segment_lists, write_segment_lists, write_words};
 use super::merge::{due_window, merge_runs, merge_segments};
 use super::policy::{Bounds, Indexing};
 use crate::catalog::{Catalog, Task};
 use crate::error::Result;
 use crate::format::dictionary::DICTIONARY;
 use crate::format::ivf::facet_of;
-use crate::format::lists::{ROW_LISTS, WORD_LISTS};
+use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::format::section::{Link, Span, Tag};
 use crate::format::segment::{SEGMENT, SPARE};
 use crate::interrupt::Stage;
@@ -90,7 +90,7 @@ impl Job {
             let lacks = move |&place: &usize| match task {
                 Task::Runs => are_words_due(catalog, &catalog.dictionary.runs[place], indexing),
                 _ => {
-                    are_rows_due(catalog, &catalog.segments[place], indexing)
+                    due_segment_lists(catalog, &catalog.segments[place], indexing).contains(&true)
                         || !due_indexes(catalog, place, indexing).is_empty()
                 }
             };
@@ -177,9 +177,7 @@ impl Job {
             for facet in facets {
                 sections.extend(write_index(out, segment, facet, &after.dictionary)?);
             }
-            if are_rows_due(&after, segment, indexing) {
-                sections.push(write_rows(out, segment)?);
-            }
+            sections.extend(write_segment_lists(out, segment, due_segment_lists(&after, segment, indexing))?);
         }
         let parts = parts.iter().map(|part| part.link()).collect();
         Ok(Built { task: self.task, span: self.span, parts, sections })
@@ -188,7 +186,8 @@ impl Job {
 
 /// The work that writes sections of `kind`, or makes them stale.
 fn task_of(kind: Tag) -> Option<Task> {
-    let is_of_segment = facet_of(kind).is_some() || [SEGMENT.tag, ROW_LISTS.tag, SPARE.tag].contains(&kind);
+    let is_of_segment =
+        facet_of(kind).is_some() || [SEGMENT.tag, ROW_LISTS.tag, VALUE_LISTS.tag, SPARE.tag].contains(&kind);
     let is_of_run = [DICTIONARY.tag, WORD_LISTS.tag].contains(&kind);
     is_of_run.then_some(Task::Runs).or(is_of_segment.then_some(Task::Segments))
 }

@@ -1,15 +1,15 @@
-//! Which runs and segments get lists for the search by words, and writing them.
+//! Which runs and segments get lists, and writing them.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::policy::Indexing;
-use crate::catalog::lists::{WordLists, list_rows};
+use crate::catalog::lists::{ValueLists, WordLists, list_rows};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
 use crate::format::dictionary::TEXTS;
-use crate::format::lists::{ROW_LISTS, WORD_LISTS};
+use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::format::section::{Kind, Tag};
 use crate::storage::{Section, SectionWriter};
 
@@ -29,13 +29,33 @@ pub(super) fn are_words_due(catalog: &Catalog, run: &DictionaryRun, indexing: In
         && text_bytes() >= bytes
 }
 
-pub(super) fn are_rows_due(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> bool {
-    let rows = if indexing == Indexing::Now { 1 } else { FEWEST_ROWS };
-    indexing != Indexing::Off && segment.most_rows() >= rows && catalog.lists.stored_rows(segment).is_none()
+/// Whether `segment` should have row lists and does not, and the same for value lists.
+pub(super) fn due_segment_lists(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> [bool; 2] {
+    let fewest = match indexing {
+        Indexing::Off => usize::MAX,
+        Indexing::WhenDue => FEWEST_ROWS,
+        Indexing::Now => 1,
+    };
+    let has_values = segment.records.len() >= fewest && !segment.metadata.is_empty();
+    [
+        segment.most_rows() >= fewest && catalog.lists.stored_rows(segment).is_none(),
+        has_values && catalog.lists.stored_values(segment).is_none(),
+    ]
 }
 
-pub(super) fn write_rows(out: &mut SectionWriter, segment: &Segment) -> Result<Arc<Section>> {
-    write(out, ROW_LISTS, &segment.section, list_rows(segment)?.columns()?)
+pub(super) fn write_segment_lists(
+    out: &mut SectionWriter,
+    segment: &Segment,
+    [rows, values]: [bool; 2],
+) -> Result<Vec<Arc<Section>>> {
+    let mut sections = Vec::new();
+    if rows {
+        sections.push(write(out, ROW_LISTS, &segment.section, list_rows(segment)?.columns()?)?);
+    }
+    if values {
+        sections.push(write(out, VALUE_LISTS, &segment.section, ValueLists::build(segment)?.columns()?)?);
+    }
+    Ok(sections)
 }
 
 pub(super) fn write_words(

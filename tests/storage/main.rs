@@ -25,3 +25,4 @@ mod stale_bytes;
 #[cfg(unix)]
 mod unix;
 mod upkeep;
+mod value_lists;

@@ -108,8 +108,8 @@ fn writers_give_up_on_a_busy_database_and_readers_do_not_wait() {
     let sandbox = Sandbox::with_walks();
     sandbox.write("in", many_episodes(1));
     let _held = Database::open(sandbox.path("db")).unwrap().write().unwrap();
-    sandbox.ok("episodb copy db other");
-    for command in ["import db in", "delete db east", "compact db", "merge db other"] {
+    sandbox.ok("episodb copy db other && episodb import new in");
+    for command in ["import db in", "delete db east", "compact db", "merge db new"] {
         sandbox.fails(&format!("episodb {command} --busy-timeout 0.01"), "still held it after 10ms");
     }
     assert_eq!(sandbox.list("other"), "east north lost");

@@ -3,6 +3,8 @@
 mod answers;
 mod story;
 mod typed;
+mod upkeep;
+mod values;
 mod words;
 
 use std::collections::BTreeSet;
@@ -85,18 +87,21 @@ fn the_golden_files_of_version_1_hold_every_kind_of_section_and_column() {
     expect("segm.1", "records ids metadata steps time reward progress revises");
     expect("segm.1", "ep.goal goal sta.ends sta.objs obj.ids obj.from obj.blks obj.json");
     expect("txt.lst1", "groups keys postings lengths covers");
+    expect("fail.1", "tasks causes");
     expect("row.lst1", "groups keys postings");
+    expect("val.lst1", "values from records");
     for facet in ["tsk", "obs", "act", "nam"] {
         expect("segm.1", &".keys .vecs .from .rows .q4 .q4s .q4a".replace('.', &format!("{facet}.")));
         expect(&format!("{facet}.ivf1"), "blocks keys lists centres scales radii efforts");
     }
     let mut found = BTreeSet::new();
-    for section in [WHOLE, REDUCED, typed::FILE, words::FILE]
+    for section in [WHOLE, REDUCED, typed::FILE, words::FILE, upkeep::FILE, values::FILE]
         .into_iter()
         .flat_map(|file| Layout::of(file).0)
         .filter(|section| section.is_live)
     {
-        found.extend(section.columns.iter().map(|column| format!("{} {}", section.kind, column.tag)));
+        let kind = section.kind.replace("spare.1", "segm.1");
+        found.extend(section.columns.iter().map(|column| format!("{kind} {}", column.tag)));
     }
     assert_eq!(found, expected);
 }
@@ -138,7 +143,9 @@ fn a_file_written_today_reads_the_same() {
     drop(database);
     std::fs::File::options().write(true).open(&whole).unwrap().set_len(length).unwrap();
     typed::write_and_check(&folder.join("new-typed.epdb"));
+    upkeep::write_and_check(&folder.join("new-upkeep.epdb"));
     words::write_and_check(&folder.join("new-words.epdb"));
+    values::write_and_check(&folder.join("new-values.epdb"));
     check(Database::open_read_only(&whole).unwrap(), false);
     check(Database::open_read_only(&reduced).unwrap(), true);
 }
