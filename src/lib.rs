@@ -143,7 +143,7 @@ pub use storage::medium::{after_fork, remove_partial_files};
 pub use types::{
     Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,
 };
-pub use upkeep::{LostEpisode, Reembedding, Salvage, Upkeep, Verification};
+pub use upkeep::{LostEpisode, Reembedding, Salvage, Upkeep, UpkeepPause, Verification};
 
 #[cfg(all(doctest, feature = "hub"))]
 #[doc = include_str!("../README.md")]

@@ -3,9 +3,11 @@
 //! A child has none of its parent's threads. So it must not inherit a lock that one of them held, nor hand
 //! work to the parent's pool.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use episodb::UpkeepPause;
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
@@ -20,6 +22,10 @@ const PATIENCE: Duration = Duration::from_millis(250);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicUsize = AtomicUsize::new(0);
 static FIRST_PROCESS: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    static PAUSE: Cell<Option<UpkeepPause>> = const { Cell::new(None) };
+}
 
 /// Runs `work` with the GIL released. Ctrl-C stops it wherever the library allows.
 pub fn call<T: Send>(py: Python, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
@@ -86,21 +92,24 @@ fn before(py: Python) {
     while RUNNING.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
         py.detach(|| std::thread::sleep(POLL));
     }
+    PAUSE.set(Some(py.detach(UpkeepPause::begin)));
 }
 
 #[pyfunction]
 fn after_in_parent() {
+    PAUSE.take();
     FORKING.fetch_sub(1, SeqCst);
 }
 
 #[pyfunction]
 fn after_in_child() {
     episodb::after_fork();
+    PAUSE.take();
     FORKING.store(0, SeqCst);
     RUNNING.store(0, SeqCst);
 }
 
-/// Makes `os.fork` wait for the calls of other threads, and the child let go of its parent's write locks.
+/// Makes `os.fork` wait for upkeep and for the calls of other threads, and the child let go of its parent's write locks.
 pub fn watch_forks(module: &Bound<PyModule>) -> PyResult<()> {
     FIRST_PROCESS.store(std::process::id(), SeqCst);
     let hooks = [

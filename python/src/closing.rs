@@ -7,12 +7,29 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use pyo3::prelude::*;
 
-use crate::calls::call;
+use crate::calls::{call, call_to_the_end};
 use crate::errors::OrRaise;
 
 /// An open database, which its transactions and recorders share.
 pub type Handle = Arc<episodb::Database>;
 type WeakHandle = Weak<episodb::Database>;
+
+/// A handle that is let go of without the GIL. The last one waits for upkeep and erases what was deleted, and
+/// meanwhile another thread's upkeep may need the GIL.
+pub struct Held(pub Option<Handle>);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some(last) = self.0.take().and_then(Arc::into_inner) {
+            Python::try_attach(|py| {
+                call_to_the_end(py, || {
+                    drop(last);
+                    Ok(())
+                })
+            });
+        }
+    }
+}
 
 static OPENED: Mutex<Vec<WeakHandle>> = Mutex::new(Vec::new());
 

@@ -9,8 +9,8 @@ use episodb::request::{Kind, Request};
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::calls::{call, call_to_the_end};
-use crate::closing::{Handle, close};
+use crate::calls::call;
+use crate::closing::{Handle, Held, close};
 use crate::convert::{
     Any, Chat, Dict, FilePath, Input, Many, Named, Object, World, array, result, result_of,
 };
@@ -95,16 +95,8 @@ impl Queries {
 }
 
 impl Drop for Queries {
-    /// The last handle erases what was deleted, which is too slow to keep the GIL for.
     fn drop(&mut self) {
-        if let Some(handle) = self.take_handle() {
-            Python::try_attach(|py| {
-                call_to_the_end(py, || {
-                    drop(handle);
-                    Ok(())
-                })
-            });
-        }
+        drop(Held(self.take_handle()));
     }
 }
 

@@ -8,7 +8,7 @@ use pyo3::pybacked::PyBackedStr;
 
 use crate::bytecode::run_named;
 use crate::calls::call;
-use crate::closing::Handle;
+use crate::closing::{Handle, Held};
 use crate::convert::{Any, Dict, Many, Object, Scalar, Vector};
 use crate::episodes::NewStep;
 use crate::errors::{OrRaise, closed};
@@ -18,7 +18,7 @@ use crate::requests::{ADVICE, Asked, NEXT, RANKING, VOTING};
 #[pyclass(module = "episodb")]
 pub struct Recorder {
     /// None once the episode is stored or discarded. The handle keeps the database among those closed at exit.
-    open: Option<(episodb::Recorder, Handle)>,
+    open: Option<(episodb::Recorder, Held)>,
     /// The episode as it began.
     unplayed: Episode,
     /// The count of secrets when it was closed.
@@ -34,7 +34,11 @@ impl Recorder {
     ) -> episodb::Result<Self> {
         let recorder = handle.record_with(episode, secrets)?;
         let recorder = if derives_states { recorder.states_from(ToolResults::fold) } else { recorder };
-        Ok(Self { unplayed: recorder.episode().clone(), open: Some((recorder, handle)), secrets_found: 0 })
+        Ok(Self {
+            unplayed: recorder.episode().clone(),
+            open: Some((recorder, Held(Some(handle)))),
+            secrets_found: 0,
+        })
     }
 
     fn find(&mut self, py: Python, kind: Kind, asked: &Asked) -> PyResult<Vec<Object>> {

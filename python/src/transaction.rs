@@ -5,7 +5,7 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::calls::call;
-use crate::closing::Handle;
+use crate::closing::{Handle, Held};
 use crate::convert::{Any, Scalar};
 use crate::episodes::{NewEpisode, NewStep};
 use crate::errors::{OrRaise, RolledBackError, closed};
@@ -14,14 +14,14 @@ use crate::queries::Queries;
 #[pyclass(module = "episodb")]
 pub struct Transaction {
     /// The handle keeps the database among those closed at exit.
-    open: Option<(episodb::Transaction, Handle)>,
+    open: Option<(episodb::Transaction, Held)>,
     /// Whether an exception has rolled it back, which a block that caught it must not take for a commit.
     is_lost: bool,
 }
 
 impl Transaction {
     pub fn begin(handle: Handle) -> episodb::Result<Self> {
-        Ok(Self { open: Some((handle.write()?, handle)), is_lost: false })
+        Ok(Self { open: Some((handle.write()?, Held(Some(handle)))), is_lost: false })
     }
 
     fn change<T: Send>(

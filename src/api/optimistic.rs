@@ -10,7 +10,7 @@ use crate::write::{Policy, Staged, Version};
 
 /// After so many conflicts a transaction is made under the lock, so that it cannot starve.
 const MOST_CONFLICTS: usize = 3;
-/// The failed transactions whose embeddings a handle keeps.
+/// The transactions whose embeddings a handle keeps after `Busy`.
 const MOST_ATTEMPTS: usize = 8;
 
 impl Database {
@@ -47,7 +47,7 @@ impl Database {
             let Some(mut staged) = transaction.stage()? else { return Ok(changed) };
             staged.deletes_content &= self.settings.erasing;
             let outcome = self.publish(&mut staged, &self.settings.policy.after_work_since(start));
-            self.keep_embeddings(&staged, outcome.is_err());
+            self.keep_embeddings(&staged, matches!(outcome, Err(Error::Busy { .. })));
             if let Some(version) = outcome? {
                 let deletes = staged.deletes_content;
                 drop((staged, attempts));
@@ -72,7 +72,9 @@ impl Database {
         if bytes > policy.bounds.copied {
             match self.shared.keeper.compact_with(staged, policy) {
                 // The file cannot be rewritten, or the disk has no room for that.
-                Err(Error::Io { .. } | Error::Corrupt { .. } | Error::Moved) => {}
+                Err(
+                    Error::Io { .. } | Error::Corrupt { .. } | Error::AlreadyExists { .. } | Error::Moved,
+                ) => {}
                 outcome => return outcome,
             }
         }
@@ -85,11 +87,11 @@ impl Database {
         self.shared.commit(changes, staged.deletes_content).map(Some)
     }
 
-    /// Forgets the earlier attempts at `staged`, and keeps this one if it `has_failed`.
-    fn keep_embeddings(&self, staged: &Staged, has_failed: bool) {
+    /// Forgets the earlier attempts at `staged`, and keeps this one if it `was_busy`.
+    fn keep_embeddings(&self, staged: &Staged, was_busy: bool) {
         let mut attempts = hold(&self.shared.attempts);
         attempts.retain(|(id, _)| !staged.changes(id).unwrap_or(true));
-        if let Some(id) = staged.first_id().filter(|_| has_failed && staged.catalog.embedder.is_some()) {
+        if let Some(id) = staged.first_id().filter(|_| was_busy && staged.catalog.embedder.is_some()) {
             let surplus = attempts.len().saturating_sub(MOST_ATTEMPTS - 1);
             attempts.drain(..surplus);
             attempts.push((id.to_owned(), staged.catalog.clone()));

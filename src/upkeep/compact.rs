@@ -94,7 +94,8 @@ impl Compaction<'_> {
         if old.embedder != new.embedder || !agrees(&mut self.staged, &later)? {
             return Ok(None);
         }
-        let steps = Copier::catch_up(old, new, &mut self.changes)?;
+        let is_staged = |id: &str| self.staged.as_ref().map_or(Ok(false), |staged| staged.changes(id));
+        let steps = Copier::catch_up(old, new, &mut self.changes, is_staged)?;
         self.source = later;
         Ok(Some(steps))
     }

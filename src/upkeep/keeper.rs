@@ -16,6 +16,8 @@ use crate::write::{Built, Indexing, Job, LiveFile, Policy, Staged, Version};
 
 /// How often work that was asked for looks whether another's upkeep has ended.
 const CLAIM_POLL: Duration = Duration::from_millis(20);
+/// After so long it goes ahead regardless, since the other may be suspended. Of two results, the first is kept.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// A turn does this many jobs more than the file had sections, so that other writers cannot keep it going for ever.
 const SPARE_JOBS: usize = 8;
 
@@ -92,7 +94,7 @@ impl Keeper {
     fn take_turn(&self, policy: &Policy, is_asked: bool) -> Result<()> {
         // A turn that was asked for heeds only its own failures.
         let (mut own, mut outcome) = (Failures::default(), Ok(()));
-        for _ in 0..self.file.known().commit.sections.len() + SPARE_JOBS {
+        for _ in 0..self.file.latest()?.commit.sections.len() + SPARE_JOBS {
             let next = || {
                 let version = self.file.latest()?;
                 let work =
@@ -119,7 +121,8 @@ impl Keeper {
                 return Err(cause);
             }
             let retry_at = own.add(task, span, &cause, sequence);
-            let is_of_work = !matches!(cause, Error::Busy { .. } | Error::Moved);
+            let is_of_work =
+                !matches!(cause, Error::Busy { .. } | Error::AlreadyExists { .. } | Error::Moved);
             let note = |failures: &mut Failures, sequence| _ = failures.add(task, span, &cause, sequence);
             if !is_of_work || self.note(policy, note).is_err() {
                 self.quiet_until.store(retry_at, Relaxed);
@@ -141,7 +144,8 @@ impl Keeper {
 
     /// Waits for the right to do upkeep. It takes the lock meanwhile, and so fails where a write would.
     fn claim(&self, policy: &Policy) -> Result<Claim> {
-        loop {
+        let start = Instant::now();
+        while start.elapsed() < LONGEST_WAIT {
             let locked = self.file.lock(&self.file.known(), policy)?;
             if let Some(claim) = self.file.writable()?.claim_upkeep()? {
                 return Ok(claim);
@@ -150,6 +154,7 @@ impl Keeper {
             policy.interrupt.check()?;
             std::thread::sleep(CLAIM_POLL);
         }
+        Ok(Box::new(()))
     }
 
     fn run(&self, job: &Job, mut version: Arc<Version>, policy: &Policy) -> Result<()> {
@@ -172,23 +177,34 @@ impl Keeper {
         Ok(fitting.len() == built.len())
     }
 
-    /// Compacts the file, if that is still `wanted` once no other upkeep is under way.
-    pub fn compact(&self, policy: &Policy, is_wanted: impl Fn(&Version) -> bool) -> Result<()> {
+    /// Runs `compact` once no other upkeep is under way.
+    fn in_turn<T>(&self, policy: &Policy, mut compact: impl FnMut() -> Result<T>) -> Result<T> {
         self.settle(&policy.interrupt)?;
+        let (_claim, start) = (self.claim(policy)?, Instant::now());
         loop {
-            let _claim = self.claim(policy)?;
-            if !is_wanted(&*self.file.latest()?) || compact::compact(&self.file, policy, None)?.is_some() {
-                self.quiet_until.store(0, Relaxed);
-                return Ok(());
+            match compact() {
+                // Where there are no claims, this is how another's compaction shows.
+                Err(Error::AlreadyExists { .. }) if start.elapsed() < LONGEST_WAIT => {
+                    policy.interrupt.check()?
+                }
+                outcome => return outcome,
             }
+            std::thread::sleep(CLAIM_POLL);
         }
+    }
+
+    /// Compacts the file, if that is still wanted when its turn comes.
+    pub fn compact(&self, policy: &Policy, is_wanted: impl Fn(&Version) -> bool) -> Result<()> {
+        self.in_turn(policy, || {
+            while is_wanted(&*self.file.latest()?) && compact::compact(&self.file, policy, None)?.is_none() {}
+            self.quiet_until.store(0, Relaxed);
+            Ok(())
+        })
     }
 
     /// Commits `staged` by way of a compaction. It returns `None` if another writer has got in its way.
     pub fn compact_with(&self, staged: &mut Staged, policy: &Policy) -> Result<Option<Arc<Version>>> {
-        self.settle(&policy.interrupt)?;
-        let _claim = self.claim(policy)?;
-        compact::compact(&self.file, policy, Some(staged))
+        self.in_turn(policy, || compact::compact(&self.file, policy, Some(staged)))
     }
 
     /// Makes the segments as few as memory allows, and builds every index and list anew.

@@ -14,6 +14,7 @@ pub(crate) mod salvage;
 mod survivors;
 pub(crate) mod verify;
 
+pub use background::UpkeepPause;
 pub(crate) use keeper::Keeper;
 pub use keeper::Upkeep;
 pub use reembed::Reembedding;

@@ -106,15 +106,21 @@ impl<'a> Copier<'a> {
         Copier::revise(source, target, |_| Ok(None))
     }
 
-    /// Makes `target`, a rewrite of `earlier`, one of `later`, which is a later commit of the same file. Returns how
-    /// many steps and episodes that took.
-    pub fn catch_up(earlier: &Catalog, later: &Catalog, target: &mut Changes) -> Result<usize> {
+    /// Makes `target`, a rewrite of `earlier`, one of `later`, which is a later commit of the same file. It leaves
+    /// alone the episodes that it `is_own`. Returns how many steps and episodes that took.
+    pub fn catch_up(
+        earlier: &Catalog,
+        later: &Catalog,
+        target: &mut Changes,
+        is_own: impl Fn(&str) -> Result<bool>,
+    ) -> Result<usize> {
         let whole =
             |catalog: &Catalog, id| catalog.find(id)?.map(|head| Draft::whole(catalog, head)).transpose();
         let (mut copier, mut work) = (Copier::new(&later.dictionary, later.embedder.as_ref(), target)?, 0);
         for id in earlier.ids_changed_by(later)? {
             match (whole(earlier, id)?, whole(later, id)?) {
                 (Some(old), Some(new)) if old.is_same_as(&new) => {}
+                _ if is_own(id)? => {}
                 (_, Some(new)) => {
                     let serial = new.serial;
                     work += 1 + new.steps.len();

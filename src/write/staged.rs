@@ -53,7 +53,15 @@ impl Staged {
 
     /// Whether other writers have left its episodes alone up to `later`, which was read after `checked`.
     pub fn agrees_with(&mut self, later: &Arc<Version>) -> Result<bool> {
-        let checked = std::mem::replace(&mut self.checked, later.clone());
+        let agrees = self.is_untouched_in(later)?;
+        if agrees {
+            self.checked = later.clone();
+        }
+        Ok(agrees)
+    }
+
+    fn is_untouched_in(&self, later: &Version) -> Result<bool> {
+        let checked = &self.checked;
         let (old, new) = (&checked.catalog, &later.catalog);
         if Arc::ptr_eq(old, new) {
             return Ok(true);

@@ -1,12 +1,13 @@
 //! Inserts and other transactions that embed without the lock.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use episodb::{Database, EmbedError, Embedder, EmbedderId, Episode, Error, Step, unstable};
 use episodb_testkit::WordEmbedder;
 
-use crate::common::{assert_sound, holds, ids, scratch};
+use crate::common::{assert_sound, delete, holds, ids, scratch};
 
 /// Runs a function on each batch, and notes the texts.
 struct Hooked<F>(F, Arc<Mutex<Vec<String>>>);
@@ -130,4 +131,27 @@ fn a_large_transaction_appears_whole_by_way_of_a_rewrite_and_erases_what_it_repl
     assert_sound(&other);
     database.close().unwrap();
     assert!(!holds(&path, "first is seen"));
+}
+
+#[test]
+fn a_rewrite_keeps_its_own_changes_to_episodes_that_others_have_only_touched() {
+    let (_folder, path) = scratch();
+    let other = impatient(&path);
+    other.insert([told("again"), told("touched").metadata("a", 1).metadata("b", 2)]).unwrap();
+    delete(&other, "again").unwrap();
+    let has_run = AtomicBool::new(false);
+    // These commits merge the tombstone away, and put the same metadata in another order.
+    let touch = move |_| {
+        for _ in 0..if has_run.swap(true, SeqCst) { 0 } else { 20 } {
+            other.transact(|transaction| transaction.set_metadata("touched", "a", 1)).unwrap();
+        }
+    };
+    let options = unstable::with_bounds(Database::options(), [1 << 18, 1 << 25, 0, 1 << 25]);
+    let database = options.embedder(WordEmbedder(64)).on_progress(touch).open(&path).unwrap();
+    let change = |transaction: &mut episodb::Transaction| {
+        transaction.insert(told("again"))?;
+        transaction.delete("touched")
+    };
+    database.transact(change).unwrap();
+    assert_eq!(ids(&database), ["first", "again"]);
 }

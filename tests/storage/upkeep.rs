@@ -60,6 +60,18 @@ fn a_large_commit_is_indexed_in_the_background() {
     assert_sound(&database);
 }
 
+#[test]
+fn a_pause_holds_up_the_background_until_it_is_dropped() {
+    let database = Database::options().upkeep(Upkeep::Background).in_memory().unwrap();
+    let pause = episodb::UpkeepPause::begin();
+    churn(&database);
+    thread::sleep(Duration::from_millis(100));
+    assert!(dead_bytes(&database) > 2_000_000);
+    drop(pause);
+    database.clone().close().unwrap();
+    assert!(dead_bytes(&database) <= 1 << 20);
+}
+
 /// Options whose long work runs `meanwhile` at the end of its first stage.
 fn pausing(meanwhile: impl Fn() + Send + Sync + 'static) -> OpenOptions {
     let has_run = AtomicBool::new(false);

@@ -29,7 +29,8 @@ pub trait Place: Send + Sync {
     fn open(&self, write: bool) -> Result<Arc<dyn File>>;
 
     /// Starts an empty replacement, or fails if it could not serve all users of the present file, as with
-    /// hard links or another owner. The caller must hold the present file's lock.
+    /// hard links or another owner. The caller must hold the present file's lock. It may give `AlreadyExists`
+    /// while another replacement is being written.
     fn create_replacement(&self) -> Result<Replacement>;
 
     /// Fails as `create_replacement` would, even while another replacement is being written.

@@ -38,9 +38,10 @@ impl DiskFile {
         Ok(Arc::new(Self { handle, paths }))
     }
 
-    /// An empty file beside `database` that has no name, or one in memory if the folder takes no new file.
+    /// An empty file that has no name: beside `database`, or else in the temporary folder, or else in memory.
     pub fn scratch(database: &Arc<Path>) -> Result<Arc<dyn File>> {
-        let Ok(new) = NewFile::made_from(Access::OWNER_ALONE, database, false) else {
+        let beside = |path: &Path| NewFile::made_from(Access::OWNER_ALONE, path, false);
+        let Ok(new) = beside(database).or_else(|_| beside(&std::env::temp_dir().join("scratch"))) else {
             return MemoryPlace::default().open(true);
         };
         let path: Arc<Path> = new.path.as_path().into();

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 use std::{fs, io};
 
 use super::errors::{failed, failed_to_open};
@@ -74,7 +73,9 @@ impl Place for DiskPlace {
         let begin = || NewFile::begin(&self.path, &self.replacement_name, Access::OWNER_ALONE.mode, true);
         let new = self.prepare(begin).map_err(|cause| match cause.kind() {
             // Another process is writing one.
-            io::ErrorKind::AlreadyExists => Error::Busy { timeout: Duration::ZERO },
+            io::ErrorKind::AlreadyExists => {
+                Error::AlreadyExists { path: self.path.with_file_name(&self.replacement_name) }
+            }
             _ => failed("rewrite", &self.path)(cause),
         })?;
         let (file, place) = (DiskFile::open(self.paths(new.path.as_path().into()), true)?, self.clone());

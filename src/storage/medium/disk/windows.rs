@@ -88,11 +88,20 @@ impl Handle {
     }
 
     /// Whether `path` names this file. Stable Rust cannot get a file's id, so this compares the first pages:
-    /// a replacement has a new commit in its slots. If another writer commits between the two reads, the
-    /// caller merely opens the same file again.
+    /// a replacement has a new commit in its slots.
     pub fn is_at(&self, path: &Path) -> io::Result<bool> {
-        let (named, pages) = (Self::new(File::open(path)?), self.first_pages()?);
-        if pages.is_empty() { self.shares_locks_with(&named) } else { Ok(pages == named.first_pages()?) }
+        let named = Self::new(File::open(path)?);
+        loop {
+            let pages = self.first_pages()?;
+            if pages.is_empty() {
+                return self.shares_locks_with(&named);
+            }
+            // They also differ if a writer has committed between the two reads.
+            let are_same = pages == named.first_pages()?;
+            if are_same || pages == self.first_pages()? {
+                return Ok(are_same);
+            }
+        }
     }
 
     /// Whether `other` is the same file: locks a byte that nobody else uses, and sees if `other` then cannot.
