@@ -137,6 +137,21 @@ fn capped(mebibytes: u32) -> String {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_parquet_page_that_claims_gigabytes_is_refused() {
+    let sandbox = Sandbox::with_walks();
+    sandbox.ok("episodb export db --format parquet > in");
+    let mut file = sandbox.read("in");
+    let mark = file.windows(8).rposition(|bytes| bytes == b"checksum").unwrap();
+    file[mark] = b'_';
+    // The first page's type, and its sizes: 2 GiB, from 1,000 bytes.
+    let header = [0x15, 4, 0x15, 0xfe, 0xff, 0xff, 0xff, 0x0f, 0x15, 0xd0, 0x0f, 0];
+    file[4..][..header.len()].copy_from_slice(&header);
+    sandbox.write("in", file);
+    sandbox.fails(&capped(1024), "out of memory");
+}
+
+#[test]
 #[ignore = "takes gigabytes of memory"]
 fn an_episode_of_the_most_steps_imports_in_four_gigabytes() {
     let sandbox = Sandbox::new();

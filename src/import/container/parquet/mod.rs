@@ -1,6 +1,7 @@
 //! Parquet files, whose rows are read as the JSON records that they stand for.
 
 mod cell;
+mod pages;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -36,11 +37,15 @@ pub(super) fn read(name: &str, source: &mut Source, reader: &mut Reader) -> Resu
         Some(true) => reader.partition = Partition::default(),
         None => {}
     }
-    let file = guarded(&place, || SerializedFileReader::new(file))?;
+    let (raw, file) = guarded(&place, || Ok((file.try_clone()?, SerializedFileReader::new(file)?)))?;
     for group in file.metadata().row_groups() {
         let values: f64 = group.columns().iter().map(|column| column.num_values() as f64).sum();
         let bytes = VALUE_BYTES * values + TEXT_COPIES * group.total_byte_size() as f64;
         ImportError::check_memory(&place, (bytes / group.num_rows().max(1) as f64) as usize)?;
+        for column in group.columns() {
+            let bytes = guarded(&place, || Ok(pages::largest_page(&raw, column)?))?;
+            ImportError::check_memory(&place, bytes.try_into().unwrap_or(usize::MAX))?;
+        }
     }
     let about = file.metadata().file_metadata();
     // The decoder would panic on one.
