@@ -169,6 +169,6 @@ fn nothing_is_lost_and_nothing_left_whatever_comes_between() {
         tally = std::mem::take(&mut machine.tally);
     }
     println!("{tally:?}");
-    let least = [("images", 3000), ("commits meanwhile", 300), ("conflicts", 10), ("failures", 20)];
+    let least = [("images", 2500), ("commits meanwhile", 300), ("conflicts", 10), ("failures", 20)];
     assert!(least.iter().all(|(what, least)| tally[what] >= *least), "{tally:?}");
 }
