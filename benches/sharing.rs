@@ -1,4 +1,4 @@
-//! Processes that share a file as it grows, and what small commits write to the disk. It needs Linux.
+//! Processes that share a file as it grows, and what small commits write. It needs Linux.
 //!
 //! Usage: `sharing writers FOLDER UPKEEP STEPS`, or `sharing bytes FOLDER DISTINCT`.
 
@@ -111,17 +111,11 @@ fn share(folder: &Path, upkeep: &str, steps: usize) -> Outcome {
     }))
 }
 
-/// The bytes that this process has handed to `write`, and those that the system has had to send to the disk.
-fn written() -> Outcome<[u64; 2]> {
+/// The bytes that this process has handed to `write`. Its `write_bytes` would count whole folios, of which only the
+/// changed blocks go to the disk.
+fn written() -> Outcome<u64> {
     let counters = std::fs::read_to_string("/proc/self/io")?;
-    let counter = |name: &str| -> Outcome<u64> {
-        Ok(counters
-            .lines()
-            .find_map(|line| line.strip_prefix(name))
-            .ok_or("a counter is missing")?
-            .parse()?)
-    };
-    Ok([counter("wchar: ")?, counter("write_bytes: ")? - counter("cancelled_write_bytes: ")?])
+    Ok(counters.lines().find_map(|line| line.strip_prefix("wchar: ")).ok_or("no wchar counter")?.parse()?)
 }
 
 /// Commits of one step, whose observations are drawn from `distinct` vectors.
@@ -135,6 +129,6 @@ fn bytes(folder: &Path, distinct: u64) -> Outcome {
     let after = written()?;
     Ok(json!({
         "bulk_bytes": bulk.snapshot()?.info().file_bytes,
-        "handed_to_write": after[0] - before[0], "sent_to_disk": after[1] - before[1],
+        "handed_to_write": after - before,
     }))
 }

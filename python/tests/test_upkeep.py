@@ -2,9 +2,8 @@ import gc
 import os
 import threading
 
-import pytest
-
 import episodb
+import pytest
 from episodb import Database, Episode
 
 
