@@ -142,7 +142,7 @@ def ageing(folder: Path) -> None:
         print(
             f"  median commit {run['first_median_us']:.0f} µs at first,"
             f" {run['last_median_us']:.0f} µs at last;"
-            f" worst {run['worst_us'] / 1e3:.0f} ms; {run['bytes_written'] / 1e6:.0f} MB written"
+            f" worst {run['worst_us'] / 1e3:.0f} ms"
             f" for a bulk file of {run['ratios'][-1]['bulk'][0] / 1e6:.1f} MB"
         )
 

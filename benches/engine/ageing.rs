@@ -21,13 +21,11 @@ pub fn run(folder: &Path, distinct: usize) -> Outcome {
     let row = |number: usize| number * 7919 % distinct;
     let (grown, bulk) = (scratch.path().join("grown.epdb"), scratch.path().join("bulk.epdb"));
     let database = Database::create(&grown)?;
-    let (mut times, mut written, mut ratios) = (Vec::new(), 0, Vec::new());
+    let (mut times, mut ratios) = (Vec::new(), Vec::new());
     for end in CHECKPOINTS.map(|distance| COMMITS - distance) {
-        let before = bytes_written()?;
         for number in times.len()..end {
             times.push(micros(|| commit_one(&database, &vectors, row(number), number))?);
         }
-        written += bytes_written()? - before;
 
         let _ = std::fs::remove_file(&bulk);
         let mut transaction = Database::create(&bulk)?.write()?;
@@ -51,7 +49,6 @@ pub fn run(folder: &Path, distinct: usize) -> Outcome {
         "first_median_us": median(&times[..1000]),
         "last_median_us": median(&times[COMMITS - 1000..]),
         "worst_us": times.iter().copied().fold(0.0, f64::max),
-        "bytes_written": written,
     }))
 }
 
@@ -73,10 +70,4 @@ fn costs(path: &Path, queries: &[Vector], vectors: &[Vector]) -> Outcome<[f64; 4
         median_micros(queries, search)?,
         median_micros(queries.iter().enumerate(), next)?,
     ])
-}
-
-/// What this process has handed to `write` so far.
-fn bytes_written() -> Outcome<u64> {
-    let counters = std::fs::read_to_string("/proc/self/io")?;
-    Ok(counters.lines().find_map(|line| line.strip_prefix("wchar: ")).ok_or("no wchar counter")?.parse()?)
 }

@@ -5,6 +5,7 @@ import threading
 import episodb
 import pytest
 from episodb import Database, Episode
+from episodb.errors import InputError, StorageError
 
 
 def churn(database):
@@ -29,13 +30,13 @@ def test_manual_upkeep_waits_for_maintain_and_a_failure_shows(tmp_path):
     churn(database)
     assert dead_bytes(tmp_path / "db") > 2_000_000
     os.link(tmp_path / "db", tmp_path / "link")
-    with pytest.raises(episodb.Error, match="hard links"):
+    with pytest.raises(StorageError, match="hard links"):
         database.maintain()
     assert "hard links" in database.info().upkeep_failure
     os.unlink(tmp_path / "link")
     database.maintain()
     assert (database.info().upkeep_failure, database.info().dead_bytes) == (None, 0)
-    with pytest.raises(episodb.InputError, match="after_commit, background, manual"):
+    with pytest.raises(InputError, match="after_commit, background, manual"):
         Database(upkeep="never")
 
 
@@ -48,7 +49,7 @@ def test_progress_is_reported_and_an_exception_there_stops_the_work(tmp_path):
             raise LookupError
 
     database = Database(tmp_path / "db", embedder=None, on_progress=note)
-    database.insert([Episode(f"e{number}") for number in range(5)])
+    database.insert(*(Episode(f"e{number}") for number in range(5)))
     before = (tmp_path / "db").read_bytes()
     with pytest.raises(LookupError):
         database.compact()
