@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use crate::layout::{SLOTS, get_u32};
+
 #[derive(Clone)]
 pub(crate) enum Change {
     Write { offset: usize, bytes: Arc<[u8]> },
@@ -75,6 +77,7 @@ impl Moment {
 
 /// Each piece of the write arrives, stays as it was, or turns to zeros or noise.
 fn tear(file: &mut Vec<u8>, offset: usize, bytes: &[u8], random: &mut Rng) {
+    let old_slot = file.get(offset..offset + 64).filter(|_| SLOTS.contains(&offset)).map(<[u8]>::to_vec);
     let unit = [1, 8, 64, 512, 4096][random.usize(..5)];
     let end = offset + if random.bool() { bytes.len() } else { random.usize(..=bytes.len()) };
     let (mut start, odds) = (offset, [4, 8, 64][random.usize(..3)]);
@@ -88,5 +91,11 @@ fn tear(file: &mut Vec<u8>, offset: usize, bytes: &[u8], random: &mut Rng) {
             _ => piece.copy_from_slice(&bytes[start - offset..][..length]),
         }
         start += length;
+    }
+    // Zeros over a slot that was torn before can spell out its earlier value, which the format assumes no disk does.
+    if let Some(old) = old_slot.filter(|_| bytes.len() == 64) {
+        let slot = grown(file, offset, 64);
+        let is_valid = crc32fast::hash(&slot[..60]) == get_u32(slot, 60);
+        slot[63] ^= u8::from(is_valid && *slot != *old && slot != bytes);
     }
 }
