@@ -8,6 +8,7 @@ mod values;
 mod words;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use episodb::{Database, Episode, Object, Plan, Situation, State, Value};
 use episodb_testkit::Layout;
@@ -128,6 +129,23 @@ fn the_golden_file_of_version_1_takes_writes() {
     check(Database::open_read_only(&path).unwrap(), false);
 }
 
+/// The reserve of zeros is no part of the database.
+fn close_without_reserve(database: Database, path: &Path) {
+    let length = database.snapshot().unwrap().info().file_bytes;
+    drop(database);
+    std::fs::File::options().write(true).open(path).unwrap().set_len(length).unwrap();
+}
+
+/// Writes and opens an indexed file of `episodes`, which must have one section of `kind`.
+fn write_indexed(path: &Path, episodes: Vec<Episode>, kind: &str) -> Database {
+    let database = Database::create(path).unwrap();
+    store(&database, episodes);
+    database.index().unwrap();
+    close_without_reserve(database, path);
+    assert_eq!(Layout::of(&std::fs::read(path).unwrap()).live(kind).len(), 1);
+    Database::open_read_only(path).unwrap()
+}
+
 /// With `EPISODB_WRITE_GOLDEN` set to a folder, the files are kept there: the golden files of a new format version.
 #[test]
 fn a_file_written_today_reads_the_same() {
@@ -138,10 +156,7 @@ fn a_file_written_today_reads_the_same() {
     build(&database);
     database.snapshot().unwrap().copy_reduced_to(&reduced).unwrap();
     std::fs::write(folder.join("new-answers.json"), answers::record(&database.snapshot().unwrap())).unwrap();
-    // The reserve of zeros is no part of the database.
-    let length = database.snapshot().unwrap().info().file_bytes;
-    drop(database);
-    std::fs::File::options().write(true).open(&whole).unwrap().set_len(length).unwrap();
+    close_without_reserve(database, &whole);
     typed::write_and_check(&folder.join("new-typed.epdb"));
     upkeep::write_and_check(&folder.join("new-upkeep.epdb"));
     words::write_and_check(&folder.join("new-words.epdb"));

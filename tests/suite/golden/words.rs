@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use episodb::{Database, Episode, Step};
-use episodb_testkit::Layout;
 
-use crate::{contents, store};
+use crate::contents;
 
 pub const FILE: &[u8] = include_bytes!("../../golden/v1-words.epdb");
 
@@ -52,14 +51,7 @@ fn check(database: Database) {
 }
 
 pub fn write_and_check(path: &Path) {
-    let database = Database::create(path).unwrap();
-    store(&database, episodes());
-    database.index().unwrap();
-    let length = database.snapshot().unwrap().info().file_bytes;
-    drop(database);
-    std::fs::File::options().write(true).open(path).unwrap().set_len(length).unwrap();
-    assert_eq!(Layout::of(&std::fs::read(path).unwrap()).live("txt.lst1").len(), 1);
-    check(Database::open_read_only(path).unwrap());
+    check(super::write_indexed(path, episodes(), "txt.lst1"));
 }
 
 #[test]
