@@ -223,9 +223,7 @@ impl Database {
     /// This happens by itself whenever dead space outweighs the live data. Snapshots are not disturbed, and
     /// other writers carry on.
     pub fn compact(&self) -> Result<()> {
-        self.shared.keeper.compact(&self.settings.policy, |_| true)?;
-        self.shared.after_commit(self.shared.file().known(), false, &self.settings);
-        Ok(())
+        self.shared.keeper.compact(&self.settings.policy, |_| true).map(|()| self.after_upkeep())
     }
 
     /// Trains new indexes on everything in the file, on the current rayon pool. Other writers carry on.
@@ -233,9 +231,12 @@ impl Database {
     /// This is never needed: large files are indexed as they grow. It makes a file of many commits as quick
     /// to search as one that was loaded at once, and replaces a damaged index.
     pub fn index(&self) -> Result<()> {
-        self.shared.keeper.index(&self.settings.policy)?;
+        self.shared.keeper.index(&self.settings.policy).map(|()| self.after_upkeep())
+    }
+
+    /// Other writers leave their upkeep to whoever is at work.
+    fn after_upkeep(&self) {
         self.shared.after_commit(self.shared.file().known(), false, &self.settings);
-        Ok(())
     }
 
     /// Like [`Snapshot::verify`], for a file that may be too damaged to open.

@@ -192,13 +192,17 @@ impl Changes {
         };
         // The commit stands without its merges, if they leave no room on the disk for its record.
         let merged = is_due.map(|_| self.writer.out.attempt(merge)).transpose()?;
-        let Some(Ok((record, catalog))) = merged else { return self.commit_indexed(Indexing::Off) };
+        let Some(Ok((record, catalog))) = merged else { return self.publish() };
         Ok(Arc::new(Version::new(self.writer.commit(record, catalog.sections())?, catalog)))
     }
 
     /// Commits with the indexes that are due, and merges nothing.
     pub fn commit_indexed(mut self, indexing: Indexing) -> Result<Arc<Version>> {
         self.index(indexing)?;
+        self.publish()
+    }
+
+    fn publish(mut self) -> Result<Arc<Version>> {
         let sections = self.catalog.sections();
         let record = Writer::write_record(&mut self.writer.out, &sections, self.catalog.totals)?;
         let commit = self.writer.commit(record, sections)?;

@@ -27,9 +27,9 @@ pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
     };
     snapshot.info();
     let is_sound = snapshot.verify().unwrap().is_sound();
-    let results =
-        [write(bytes, is_sound), compact(bytes, is_sound), index(bytes, is_sound), merge(&snapshot)];
-    for error in results.into_iter().chain(ask(&snapshot)).filter_map(Result::err) {
+    let changes = [write, scope, compact, index].map(|change| change(bytes, is_sound));
+    let results = changes.into_iter().chain([merge(&snapshot)]);
+    for error in results.chain(ask(&snapshot)).filter_map(Result::err) {
         let is_refusal = matches!(
             error,
             Error::NewerFormat { .. }
@@ -145,6 +145,23 @@ fn write(bytes: &[u8], is_sound: bool) -> Result<()> {
         reopen_sound(disk.contents());
     }
     Ok(())
+}
+
+/// Reads and changes one scope, whose view is then carried from the earlier commit.
+fn scope(bytes: &[u8], is_sound: bool) -> Result<()> {
+    let whole = attach(Disk::holding(bytes.to_vec()).database()?);
+    let kitchen = whole.scoped("kind", "kitchen")?;
+    for doomed in ["a", "c"] {
+        let snapshot = kitchen.snapshot()?;
+        snapshot.search(&vector(&snapshot, "red")).run()?;
+        snapshot.search_text("door").words_only(true).run()?;
+        let listed = episodes(&snapshot)?.len() as u64;
+        assert!(listed == snapshot.info().episodes || !is_sound, "a scope miscounts its episodes");
+        let mut transaction = kitchen.write()?;
+        transaction.delete(doomed)?;
+        transaction.commit()?;
+    }
+    whole.scoped("tries", 2)?.snapshot().map(drop)
 }
 
 fn compact(bytes: &[u8], is_sound: bool) -> Result<()> {
