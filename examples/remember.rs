@@ -16,9 +16,8 @@ const SCRIPT: [(&str, &str); 3] = [
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args_os().nth(1).ok_or("give the path of a database")?;
     let memory = Database::open_or_create(path)?.with_embedder(SentenceModel::minilm()?)?;
-    let id = format!("run-{}", memory.snapshot()?.info().episodes + 1);
 
-    let mut episode = memory.record(Episode::new(id).task("make a cup of tea"))?;
+    let mut episode = memory.record(Episode::default().task("make a cup of tea"))?;
     for (observation, action) in SCRIPT {
         let hits = episode.observe(observation)?.continuations().run()?;
         println!("{observation}\n{}> {action}\n", render_prompt(&hits, 600));

@@ -116,6 +116,10 @@ pub enum Error {
     #[non_exhaustive]
     EmbedderMismatch { file: String, given: String },
 
+    /// A [base](crate::OpenOptions::base) has another model than a file above it.
+    #[non_exhaustive]
+    BaseMismatch { base: String, model: String, expected: String },
+
     /// A text has to be embedded, and the handle has no embedder.
     #[non_exhaustive]
     EmbedderRequired { file: String },
@@ -147,7 +151,8 @@ impl fmt::Display for Error {
             Self::Corrupt { offset, problem } => write!(f, "the file is corrupt at byte {offset}: {problem}"),
             Self::ReadOnly => f.write_str("the database is open read-only"),
             Self::Reduced => f.write_str(
-                "the file is a read-only copy with approximate vectors; use the database that it was made from",
+                "the file is a read-only copy with approximate vectors; use the database that it was made from, or \
+                 open another file over it as a base (`--base`)",
             ),
             Self::Busy { timeout } => {
                 write!(f, "the database is busy: another writer still held it after {timeout:?}")
@@ -188,6 +193,11 @@ impl fmt::Display for Error {
                 let advice = "`episodb copy DB NEW --model NAME` copies any database under another model";
                 write!(f, "wrong embedder: the database uses {file}, not {given}; {advice}")
             }
+            Self::BaseMismatch { base, model, expected } => write!(
+                f,
+                "the base {base} uses {model}, and the file over it {expected}; `copy --model` gives either the \
+                 other's model: `episodb copy DB NEW --model NAME`"
+            ),
             Self::EmbedderRequired { file } => {
                 write!(f, "text cannot be embedded without a model: the database uses {file}")
             }
@@ -241,9 +251,10 @@ impl Error {
             | Self::Invalid { .. } => ErrorKind::Input,
             Self::EmbedderRequired { .. } => ErrorKind::EmbedderRequired,
             Self::UnknownModel { .. } => ErrorKind::UnknownModel,
-            Self::EmbedderMismatch { .. } | Self::Model { .. } | Self::Embedding { .. } => {
-                ErrorKind::Embedder
-            }
+            Self::EmbedderMismatch { .. }
+            | Self::BaseMismatch { .. }
+            | Self::Model { .. }
+            | Self::Embedding { .. } => ErrorKind::Embedder,
         }
     }
 

@@ -49,6 +49,7 @@
 //! | `parquet` | Parquet among the trajectory files |
 //! | `report` | One HTML page of a database's episodes |
 //! | `request` | Requests and answers as owned serde types, which the command and Python use |
+//! | `tokio` | `AsyncDatabase`, whose calls and embedder are awaited |
 
 // Each layer uses only those above it in this list.
 mod error_kind;
@@ -64,6 +65,7 @@ mod interrupt;
 pub mod limits;
 #[cfg(feature = "import")]
 mod pattern;
+mod threads;
 
 mod kernel;
 mod types;
@@ -116,6 +118,8 @@ pub mod report;
 #[cfg(feature = "request")]
 pub mod request;
 
+#[cfg(feature = "tokio")]
+mod asynchronous;
 mod causes;
 #[cfg(feature = "unstable")]
 #[doc(hidden)]
@@ -123,25 +127,29 @@ pub mod unstable;
 
 #[cfg(feature = "import")]
 pub use advise::{Advise, Briefing, Precedent, PrecedentKind, render_episode, render_hits};
-pub use api::{Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
+pub use api::{BaseInfo, Database, Info, OpenOptions, Recorder, Snapshot, Transaction};
+#[cfg(feature = "tokio")]
+pub use asynchronous::{AsyncDatabase, AsyncEmbedder, AsyncRecorder};
 pub use builtin::BuiltinModel;
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;
-pub use format::lists::TextField;
+pub use format::lists::{Order, TextField};
 #[cfg(feature = "import")]
 pub use import::Conversation;
 pub use interrupt::{Progress, Stage};
 pub use models::Models;
 pub use query::{
     Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,
-    Matches, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, Snippet, StepHit,
-    StepView, Suggestion, Suggestions, TextHit, TextSearch, Weights, render_prompt, run_batch,
+    Matches, Page, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, Snippet, Stats,
+    StepHit, StepView, Suggestion, Suggestions, TextHit, TextSearch, Weights, render_prompt, run_batch,
 };
 pub use reward::{AttributeRoute, Candidate, Explanation, ObjectRoute, Rule, Scorer, Shortfall};
 pub use secrets::Secrets;
 pub use storage::medium::{after_fork, remove_partial_files};
+pub use threads::{Threads, set_threads};
 pub use types::{
-    Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, State, Step, Value,
+    Change, EmbedError, Embedder, EmbedderId, Episode, Input, JsonValue, Object, Retention, State, Step,
+    Value,
 };
 pub use upkeep::{LostEpisode, Reembedding, Salvage, Upkeep, UpkeepPause, Verification};
 

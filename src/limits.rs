@@ -32,6 +32,8 @@ pub const HITS: usize = 1_000_000;
 pub const ADMISSIBLE: usize = 100_000;
 /// Episodes that vote in a suggestion query.
 pub const VOTERS: usize = 10_000;
+/// Bases under one database.
+pub const BASES: usize = 64;
 /// Episodes that are factorized at a time.
 pub const JOBS: usize = 256;
 

@@ -1,8 +1,10 @@
 //! Internals, opened up for this project's own tests and benchmarks. They are no part of the API, and may
 //! change in any release.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::format::dictionary::TEXTS;
 pub use crate::kernel::exposed as kernels;
 pub use crate::storage::medium::{Claim, File, Place, Replacement};
 use crate::storage::{Store, Writer};
@@ -12,7 +14,7 @@ use crate::{Database, Embedder, Error, OpenOptions, Result, Salvage, Snapshot};
 const PATH: &str = "a simulated disk";
 
 pub fn open_or_create(options: &OpenOptions, place: Arc<dyn Place>) -> Result<Database> {
-    options.on(place)
+    options.on(place, None)
 }
 
 /// Lowers the bounds on a writer's work, so that a small file behaves like a large one.
@@ -28,7 +30,7 @@ pub fn salvage(
     embedder: Option<Arc<dyn Embedder>>,
 ) -> Result<Salvage> {
     let writer = first_writer(destination)?;
-    salvage::salvage(&*damaged.open(false)?, embedder, writer)
+    salvage::salvage(damaged.open(false)?, embedder, writer)
 }
 
 pub fn reduce(source: &Snapshot, destination: Arc<dyn Place>) -> Result<()> {
@@ -43,10 +45,8 @@ fn first_writer(place: Arc<dyn Place>) -> Result<Writer> {
     Store::new(place, true).initialise(Default::default())?.ok_or(Error::AlreadyExists { path: PATH.into() })
 }
 
-/// Every text of the dictionary, those of deleted episodes included.
-pub fn texts(snapshot: &crate::Snapshot) -> crate::Result<Vec<String>> {
-    let (dictionary, table) = (&snapshot.catalog().dictionary, crate::format::dictionary::TEXTS);
-    (table.lowest_id..dictionary.next_id(table))
-        .map(|id| Ok(dictionary.text(id)?.unwrap_or_default().into()))
-        .collect()
+/// Every distinct text of the dictionaries, those of deleted episodes included.
+pub fn texts(snapshot: &Snapshot) -> Result<BTreeSet<String>> {
+    let union = snapshot.catalog().union();
+    (TEXTS.lowest_id..union.next_id(TEXTS)).map(|id| union.text(id).map(Into::into)).collect()
 }

@@ -4,19 +4,10 @@ use episodb::eval::{Actions, Query, Rewards};
 use episodb::{Episode, Rule, Snapshot};
 use serde_json::Value;
 
-use crate::{ALFWORLD, Model, Outcome, TAU, data, import, in_memory};
+use crate::{ALFWORLD, Model, Outcome, TAU, TRAJECTORIES, data, import, in_memory};
 
 /// Model-written: a text, and the same said in other words.
 const PARAPHRASES: &str = include_str!("paraphrases.tsv");
-const TRAJECTORIES: [&str; 7] = [
-    ALFWORLD,
-    "public/alfworld-knowagent/KnowAgentALFWorld_llama-2-13b_D0.jsonl",
-    "public/webshop-react/webshop_react.log",
-    "public/agenttraj/sciworld_val.jsonl",
-    "public/agenttraj/webshop_test.jsonl",
-    "public/scienceworld-gold/goldsequences-23-24.json",
-    TAU,
-];
 
 pub fn run(models: &[Model]) -> Outcome {
     for model in models.iter().rev() {

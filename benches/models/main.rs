@@ -1,9 +1,11 @@
 //! The built-in model beside MiniLM, in one run: the figures of "Models" in `docs/performance.md`.
 //!
-//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy] [advice]`. It reads the public trajectories.
+//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy] [advice] [eviction]`. It reads the public
+//! trajectories.
 
 mod accuracy;
 mod advice;
+mod eviction;
 mod speed;
 mod threads;
 
@@ -19,6 +21,15 @@ type Model = Arc<dyn Embedder>;
 
 const ALFWORLD: &str = "public/alfworld-agentinstruct/agentinstruct_trajectories.json";
 const TAU: &str = "public/tau-bench/gpt-4o-airline.tasks0-14.json";
+const TRAJECTORIES: [&str; 7] = [
+    ALFWORLD,
+    "public/alfworld-knowagent/KnowAgentALFWorld_llama-2-13b_D0.jsonl",
+    "public/webshop-react/webshop_react.log",
+    "public/agenttraj/sciworld_val.jsonl",
+    "public/agenttraj/webshop_test.jsonl",
+    "public/scienceworld-gold/goldsequences-23-24.json",
+    TAU,
+];
 
 fn main() -> Outcome {
     let parts: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -32,6 +43,9 @@ fn main() -> Outcome {
     }
     if is_wanted("advice") {
         advice::run()?;
+    }
+    if is_wanted("eviction") {
+        models.iter().rev().try_for_each(eviction::run)?;
     }
     if is_wanted("accuracy") {
         accuracy::run(&models)?;

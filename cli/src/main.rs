@@ -5,6 +5,7 @@ mod filter;
 mod input;
 mod llm;
 mod mcp;
+mod metadata;
 mod model;
 mod names;
 mod numbers;

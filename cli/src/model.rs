@@ -28,6 +28,6 @@ impl ModelArgs {
     }
 
     pub fn open(&self, database: &ReaderArgs) -> Result<Database> {
-        Ok(database.scope.confine(&self.options().open_read_only(&database.path)?)?)
+        database.open(self.options())
     }
 }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
 use episodb::request::TextOrVector;
 
 pub fn finite(text: &str) -> Result<f64> {
@@ -34,6 +35,36 @@ pub fn recall(text: &str) -> Result<f32> {
 
 pub fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+/// A value that `none` unsets.
+#[derive(Clone, Copy)]
+pub struct OrNone<T>(pub Option<T>);
+
+fn or_none<T>(text: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<OrNone<T>> {
+    (!text.trim().eq_ignore_ascii_case("none")).then(|| parse(text.trim())).transpose().map(OrNone)
+}
+
+pub fn outcome(text: &str) -> Result<OrNone<f64>> {
+    or_none(text, finite)
+}
+
+/// In seconds.
+pub fn age(text: &str) -> Result<OrNone<u64>> {
+    // `6m` meant as months would evict nearly everything.
+    let is_unclear = |unit: &str| unit.eq_ignore_ascii_case("m");
+    ensure!(
+        !text.split(|char: char| !char.is_alphabetic()).any(is_unclear),
+        "write `min` or `months` for `m`"
+    );
+    or_none(text, |text| Ok(humantime::parse_duration(text)?.as_secs()))
+}
+
+/// In bytes.
+pub fn size(text: &str) -> Result<OrNone<u64>> {
+    or_none(text, |text| {
+        Ok(ByteSize::from_str(text).ok().context("expected a size, such as 500MB or 2GiB")?.0)
+    })
 }
 
 /// Numbers between commas, with or without JSON's brackets.

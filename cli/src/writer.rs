@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::Args;
 use episodb::{Database, OpenOptions, Upkeep};
 
 use crate::numbers;
+use crate::scope::ScopeArgs;
 use crate::terminal::progress;
 
 #[derive(Args)]
@@ -30,6 +32,16 @@ impl WriterArgs {
     /// For a command that runs for long, and should not pause for upkeep.
     pub fn serving(&self) -> OpenOptions {
         self.options().upkeep(Upkeep::Background)
+    }
+
+    /// Over bases the file need not exist yet, since their episodes may be the first thing that it changes.
+    pub fn change<T>(&self, scope: &ScopeArgs, change: impl Fn(&Database) -> Result<T>) -> Result<T> {
+        let options = scope.over_bases(self.options())?;
+        let confined = |database: &Database| change(&scope.confine(database)?);
+        match scope.base.is_empty() {
+            true => options.open(&self.path)?.close_after(confined),
+            false => options.change_or_create(&self.path, confined),
+        }
     }
 
     pub fn open(&self) -> episodb::Result<Database> {

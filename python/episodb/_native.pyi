@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from os import PathLike
 from types import EllipsisType
 from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, final
@@ -131,6 +132,8 @@ class _Reporting(TypedDict, total=False):
     steps_shown: int
 
 class _Opening(TypedDict, total=False):
+    bases: Iterable[_Path | Database]
+    mapping: bool
     busy_timeout: float
     cache_bytes: int
     indexing: bool
@@ -256,6 +259,12 @@ class EpisodeView:
 
     @property
     def id(self) -> str: ...
+    @property
+    def base(self) -> int | None:
+        """Which of the database's bases it is in, from 0, unless it is the database's own."""
+    @property
+    def file(self) -> str | None:
+        """In a database that has bases, the path of its file. A pickled copy has neither this nor `base`."""
     @property
     def task(self) -> str | None: ...
     @property
@@ -438,6 +447,18 @@ class Queries:
         self, filter: Filter | None = None, *, after: int | None = None, limit: int | None = None
     ) -> list[EpisodeView]:
         """The episodes in the order of their arrival: at most `limit`, from the one after a `cursor`."""
+    def page(
+        self,
+        filter: Filter | None = None,
+        *,
+        order: Literal["added", "time", "outcome"] | None = None,
+        reverse: bool = False,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> results.Page:
+        """Episodes from the least up, or with `reverse` the newest or best first, after an earlier page."""
+    def stats(self, by: str | None = None, *, filter: Filter | None = None) -> list[results.Stats]:
+        """Counts and success rates: in all, or for each value of a metadata key, the commonest first."""
     def eval_next(self, **options: Unpack[_EvalActions]) -> results.Accuracy:
         """Leaves each episode out in turn, and counts the steps whose action the top continuation names."""
     def eval_suggest(self, **options: Unpack[_EvalActions]) -> results.Accuracy:
@@ -496,6 +517,8 @@ class Transaction:
     def set_outcome(self, id: str, outcome: float | None) -> None: ...
     def set_metadata(self, id: str, key: str, value: Value) -> None: ...
     def remove_metadata(self, id: str, key: str) -> None: ...
+    def set_file_metadata(self, key: str, value: Value) -> None: ...
+    def remove_file_metadata(self, key: str) -> None: ...
     def delete(self, id: str) -> bool: ...
     def merge(self, other: Queries) -> None: ...
     def commit(self) -> None: ...
@@ -539,7 +562,7 @@ class Database(Queries):
 
     The mode is "a" to open or create, "x" to create, "r+" to open, or "r" to open for reading. The embedder
     is by default the file's own. A new file gets MiniLM, unless its first episodes bring vectors or name
-    another model. With None, the caller supplies every vector.
+    another model. With None, the caller supplies every vector. `bases` are read as if they were merged in.
     """
 
     def __new__(
@@ -577,7 +600,7 @@ class Database(Queries):
         secret_patterns: Iterable[str] | None = None,
         **fields: Unpack[_EpisodeFields],
     ) -> Recorder:
-        """Begins to play an episode. Its id is by default a random one."""
+        """Begins to play an episode. Its id is by default a new one."""
     def import_files(self, *paths: _Path, **options: Unpack[_Importing]) -> results.ImportSummary: ...
     def factorize(self, id: str, client: Client | None) -> bool:
         """Derives and stores the states that an episode lacks, and returns whether it lacked any.
@@ -596,7 +619,11 @@ class Database(Queries):
     def delete_where(self, filter: Filter) -> int:
         """Refuses a filter with no condition, with one that is None or blank, or with an unknown id."""
     def delete_all(self) -> int: ...
+    def revert(self, id: str) -> bool:
+        """Undoes the hiding, replacing or judging of a base's episode, and returns whether there was any."""
+    def set_retention(self, *, max_age: timedelta | float | None = None, max_size: int | None = None) -> None:
+        """Gives the file these bounds, in seconds and bytes, and no others. Upkeep then evicts for good."""
     def maintain(self) -> None:
-        """Does the merging, indexing and compaction that are due, and raises what stops one."""
+        """Does the merging, indexing, eviction and compaction that are due, and raises what stops one."""
     def compact(self) -> None: ...
     def index(self) -> None: ...

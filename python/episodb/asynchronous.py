@@ -46,6 +46,8 @@ class AsyncDatabase:
     matches = _in_thread(Database.matches)
     rewards = _in_thread(Database.rewards)
     episodes = _in_thread(Database.episodes)
+    page = _in_thread(Database.page)
+    stats = _in_thread(Database.stats)
     info = _in_thread(Database.info)
 
     remember = _in_thread(Database.remember)

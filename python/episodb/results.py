@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import _is_met
-from .episodes import State
+from .episodes import State, Value
 
 if TYPE_CHECKING:
     from ._native import EpisodeView
@@ -41,6 +41,15 @@ def _found_pair(route: dict[str, Any]) -> tuple[str, str] | None:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BaseInfo:
+    """One of a database's bases, with the count of its episodes that are neither hidden nor replaced."""
+
+    file: str | None
+    episodes: int
+    metadata: dict[str, Value]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Info:
     """The size of a database. Texts, vectors and objects count once each, until compaction drops them."""
 
@@ -59,6 +68,33 @@ class Info:
     dead_bytes: int
     is_erasure_due: bool = field(metadata=_by(itemgetter("erasure_due")))
     upkeep_failure: str | None
+    metadata: dict[str, Value]
+    max_age: int | None
+    max_size: int | None
+    overrides: int
+    bases: list[BaseInfo] = field(metadata=_each(BaseInfo, "bases"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """Some episodes, and the cursor for the next page unless this is the last."""
+
+    episodes: list["EpisodeView"]
+    cursor: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stats:
+    """The episodes that share a `value`. Those judged have failed, or finished with an outcome."""
+
+    value: Value | None
+    episodes: int
+    steps: int
+    judged: int
+    succeeded: int
+    failed: int
+    success_rate: float | None
+    mean_outcome: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +113,7 @@ class Precedent:
     """The stored step that an entry of a briefing begins with, and how many episodes showed the same."""
 
     episode: str
+    file: str | None = field(metadata=_by(lambda found: found.get("file")))
     step: int
     score: float
     kind: Literal["worked", "rejected", "diverged"]

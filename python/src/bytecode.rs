@@ -36,7 +36,7 @@ pub fn run_named<'py>(
 
 /// A first import runs bytecode too, so none is left to a later call.
 pub fn import_modules(py: Python) -> PyResult<()> {
-    ["json", "logging", "numpy", "uuid"].into_iter().try_for_each(|module| py.import(module).map(drop))
+    ["json", "logging", "numpy"].into_iter().try_for_each(|module| py.import(module).map(drop))
 }
 
 /// The compiler takes Python's functions never to unwind, so the frame that calls one must need no clean-up.

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use episodb::factorize::{Factorize, Summary};
 use episodb::llm::ChatFactorizer;
-use episodb::{OpenOptions, Upkeep};
+use episodb::{OpenOptions, Retention, Upkeep};
 use pyo3::prelude::*;
 
 use crate::bytecode::{run, run_named};
 use crate::calls::{call, call_back};
 use crate::closing::{Handle, close_at_exit};
-use crate::convert::{Dict, FilePath, Many, Messages, Object, Scalar, repr, result};
+use crate::convert::{Any, Dict, FilePath, Many, Messages, Object, Scalar, repr, result};
 use crate::embedders::Choice;
 use crate::episodes::NewEpisode;
 use crate::errors::{InputError, OrRaise, closed, of_kind};
@@ -38,7 +38,12 @@ impl Database {
             let timeout =
                 given.take("busy_timeout")?.map(Duration::try_from_secs_f64).transpose().or_raise()?;
             let upkeep = given.take::<String>("upkeep")?.map(|name| name.parse()).transpose().or_raise()?;
+            let bases = given.take::<Many<Any>>("bases")?.into_iter().flat_map(|Many(bases)| bases);
+            let (mapping, bases) = (given.take("mapping")?, Vec::from_iter(bases));
+            let options =
+                bases.iter().try_fold(options, |options, it| base(it, mapping).map(|it| options.base(it)))?;
             Ok(options
+                .maybe(mapping, OpenOptions::mapping)
                 .upkeep(upkeep.unwrap_or(Upkeep::Background))
                 .maybe(given.take("on_progress")?, with_progress)
                 .maybe(timeout, OpenOptions::busy_timeout)
@@ -55,6 +60,15 @@ impl Database {
         close_at_exit(py, &handle);
         PyClassInitializer::from(Queries::new(Source::Newest(handle))).add_subclass(Self)
     }
+}
+
+/// A `Database`, or the path of one.
+fn base(given: &Any, mapping: Option<bool>) -> PyResult<episodb::Database> {
+    if let Ok(database) = given.cast::<Database>() {
+        return Ok(episodb::Database::clone(&*handle(database)?));
+    }
+    let (FilePath(path), options) = (given.extract()?, episodb::Database::options());
+    call(given.py(), || options.maybe(mapping, OpenOptions::mapping).open_read_only(path).or_raise())
 }
 
 /// What `callback` raises stops the work.
@@ -166,10 +180,9 @@ impl Database {
         fields: Option<&Dict>,
     ) -> PyResult<Recorder> {
         let (py, secrets) = (this.py(), secrets(keep_secrets, secret_patterns)?);
-        let random = || run_named(py, ("uuid", "uuid4"), (), None)?.getattr("int")?.extract::<u128>();
-        let id = id.map_or_else(|| random().map(|number| format!("{number:032x}")), Ok)?;
         let NewEpisode(episode) =
-            run_named(py, ("episodb.episodes", "Episode"), (&id, task), fields)?.extract()?;
+            run_named(py, ("episodb.episodes", "Episode"), (id.unwrap_or_default(), task), fields)?
+                .extract()?;
         with_handle(this, |handle| Recorder::begin(handle, episode, secrets, states_from_results))
     }
 
@@ -204,6 +217,18 @@ impl Database {
 
     fn delete_all(this: &Bound<Self>) -> PyResult<usize> {
         with_handle(this, |handle| handle.delete_all())
+    }
+
+    fn revert(this: &Bound<Self>, id: &str) -> PyResult<bool> {
+        with_handle(this, |handle| handle.revert(id))
+    }
+
+    #[pyo3(signature = (*, max_age=None, max_size=None))]
+    fn set_retention(this: &Bound<Self>, max_age: Option<Any>, max_size: Option<u64>) -> PyResult<()> {
+        let age =
+            |age: Any| age.extract().or_else(|_| Duration::try_from_secs_f64(age.extract()?).or_raise());
+        let retention = Retention::new().max_age(max_age.map(age).transpose()?).max_size(max_size);
+        with_handle(this, |handle| handle.set_retention(retention))
     }
 
     fn maintain(this: &Bound<Self>) -> PyResult<()> {

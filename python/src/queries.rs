@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use episodb::Order;
 use episodb::eval::{Actions, Query, Rewards};
 use episodb::import::{ExportFormat, export_to};
 use episodb::report::Report;
@@ -31,6 +32,12 @@ struct Curve {
     positions: Vec<usize>,
     rewards: Object,
     met: Option<Vec<bool>>,
+}
+
+#[derive(IntoPyObject)]
+struct Page {
+    episodes: Vec<EpisodeView>,
+    cursor: Option<String>,
 }
 
 #[derive(Clone)]
@@ -218,6 +225,33 @@ impl Queries {
                 .maybe(after.map(Into::into), episodb::Episodes::after);
             episodes.take(limit.unwrap_or(usize::MAX)).map(|episode| episode.map(EpisodeView)).collect()
         })
+    }
+
+    #[pyo3(signature = (filter=None, *, order=None, reverse=false, limit=100, cursor=None))]
+    fn page(
+        &self,
+        py: Python,
+        filter: Option<&Filter>,
+        order: Option<Named<Order>>,
+        reverse: bool,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> PyResult<Object> {
+        let order = order.map_or(Order::Added, |Named(order)| order);
+        let page = self.read(py, |snapshot| {
+            snapshot.episodes_where(&or_all(filter)).ordered_by(order).reversed(reverse).page(limit, cursor)
+        })?;
+        result_of(
+            py,
+            "Page",
+            Page { episodes: page.episodes.into_iter().map(EpisodeView).collect(), cursor: page.cursor },
+        )
+    }
+
+    #[pyo3(signature = (by=None, *, filter=None))]
+    fn stats(&self, py: Python, by: Option<&str>, filter: Option<&Filter>) -> PyResult<Vec<Object>> {
+        let groups = self.read(py, |snapshot| snapshot.stats(by, &or_all(filter)))?;
+        groups.iter().map(|group| result(py, "Stats", group)).collect()
     }
 
     #[pyo3(signature = (**options))]

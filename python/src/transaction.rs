@@ -76,6 +76,14 @@ impl Transaction {
         self.change(py, |transaction| transaction.remove_metadata(id, key))
     }
 
+    fn set_file_metadata(&mut self, py: Python, key: &str, value: Scalar) -> PyResult<()> {
+        self.change(py, |transaction| transaction.set_file_metadata(key, value.0))
+    }
+
+    fn remove_file_metadata(&mut self, py: Python, key: &str) -> PyResult<()> {
+        self.change(py, |transaction| transaction.remove_file_metadata(key))
+    }
+
     fn delete(&mut self, py: Python, id: &str) -> PyResult<bool> {
         self.change(py, |transaction| transaction.delete(id))
     }

@@ -63,6 +63,8 @@ fn reduce<'a>(py: Python, episode: &'a episodb::EpisodeView, position: Option<us
 properties! {
     EpisodeView, |view, py| {
         id: &str = view.0.id(),
+        base: Option<usize> = view.0.base(),
+        file: Option<String> = view.0.file().map(|path| path.display().to_string()),
         task: Option<&str> = view.0.task(),
         task_vector: Option<Object> = vector(py, view.0.task_vector())?,
         goal: Option<Object> = state(py, view.0.goal())?,

@@ -35,6 +35,9 @@ pub struct Briefing {
 pub struct Precedent {
     /// The episode's id.
     pub episode: String,
+    /// In a database that has bases, the [file](crate::EpisodeView::file) that the episode is in.
+    #[cfg_attr(feature = "request", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub file: Option<String>,
     /// The step's position.
     pub step: usize,
     /// How relevant the episode is, from 0 to 1, on the same scale for every embedder.
@@ -87,6 +90,7 @@ impl Briefing {
                 briefing.prompt.push_str(&text);
                 briefing.precedents.push(Precedent {
                     episode,
+                    file: run.episode.file().map(|path| path.display().to_string()),
                     step: call.position,
                     score: run.score,
                     kind,

@@ -6,28 +6,29 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::bases::Bases;
 use super::shared::{Settings, Shared};
 use super::snapshot::write_new;
 use super::{OpenOptions, Recorder, Snapshot, Transaction};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::interrupt::Interrupt;
 use crate::models::{Attached, Choice};
 use crate::query::{Filter, select_for_deletion};
 use crate::secrets::Secrets;
 use crate::storage::medium::{DiskPlace, Place};
 use crate::types::{CachedEmbedder, Caching, Embedder, Episode, Scope, Value, check_embedder};
 use crate::upkeep::{Salvage, Verification, salvage};
-use crate::write::{Indexing, Version, validate_metadata};
+use crate::write::{Indexing, Version, validate};
 
 /// A handle on one database. Clones are cheap, and may be used from any thread.
 ///
 /// Any number of handles, in any number of processes, can read a file while one of them writes.
 /// Other programs must leave an open file alone: it is memory-mapped, and cutting it short from
-/// outside ends its readers with `SIGBUS`.
+/// outside ends its readers with `SIGBUS`, unless [mapping](OpenOptions::mapping) is turned off.
 #[derive(Clone)]
 pub struct Database {
     pub(super) shared: Arc<Shared>,
+    pub(super) bases: Bases,
     pub(super) attached: Attached,
     pub(super) settings: Settings,
     pub(super) scope: Scope,
@@ -74,7 +75,7 @@ impl Database {
 
     /// Changes this handle's [embedder](OpenOptions::embedder).
     pub fn with_embedder(self, embedder: impl Embedder + 'static) -> Result<Self> {
-        let (choice, version) = (Choice::Given(Arc::new(embedder)), self.shared.latest()?);
+        let (choice, version) = (Choice::Given(Arc::new(embedder)), self.latest()?);
         Ok(Self { attached: choice.attach(&version.catalog, &self.settings.caching)?, ..self })
     }
 
@@ -121,13 +122,18 @@ impl Database {
         if key.trim().is_empty() || value.to_string().trim().is_empty() {
             return Err(Error::invalid("the scope", "neither its key nor its value may be blank"));
         }
-        validate_metadata("of the scope", &key, &value)?;
+        validate::pair("the scope", &key, &value)?;
         Ok(Self { scope: self.scope.clone().narrowed(key, value)?, ..self.clone() })
     }
 
     /// The database as of its newest commit, whichever process made that. It takes no lock.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.snapshot_at(self.shared.latest()?)
+        self.snapshot_at(self.latest()?)
+    }
+
+    /// The newest commit, over those of the bases.
+    fn latest(&self) -> Result<Arc<Version>> {
+        self.bases.under(&self.shared, self.shared.latest()?)
     }
 
     pub(super) fn snapshot_at(&self, version: Arc<Version>) -> Result<Snapshot> {
@@ -148,7 +154,8 @@ impl Database {
     /// Adds episodes whose ids are not taken, in a transaction of their own. Their texts are embedded before the
     /// write lock is taken.
     pub fn insert(&self, episodes: impl IntoIterator<Item = Episode>) -> Result<()> {
-        let (episodes, file) = (Vec::from_iter(episodes), self.shared.file().known().catalog.clone());
+        let file = self.bases.under(&self.shared, self.shared.file().known())?.catalog.clone();
+        let episodes = Vec::from_iter(episodes);
         let may_embed =
             self.attached.for_writing(&file).is_some() || self.attached.undecided(&file).is_some();
         drop(file);
@@ -162,7 +169,8 @@ impl Database {
         transaction.commit()
     }
 
-    /// Starts recording `episode`, which has its id and usually its task, and may have steps already.
+    /// Starts recording `episode`, which usually has its task, and may have steps already. If it has
+    /// [no id](Episode::default), it is given a new one.
     ///
     /// The well-known kinds of [`Secrets`] are replaced in all that it is given.
     pub fn record(&self, episode: Episode) -> Result<Recorder> {
@@ -171,7 +179,7 @@ impl Database {
 
     /// Like [`record`](Self::record), with other secrets, or with [none](Secrets::keep).
     pub fn record_with(&self, episode: Episode, secrets: Secrets) -> Result<Recorder> {
-        let embedder = self.attached.for_writing(&self.shared.latest()?.catalog);
+        let embedder = self.attached.for_writing(&self.latest()?.catalog);
         Recorder::new(
             embedder.map_or_else(|| self.clone(), |embedder| self.remembering(embedder)),
             episode,
@@ -194,7 +202,7 @@ impl Database {
 
     fn delete_chosen(&self, choose: impl FnOnce(&Catalog) -> Result<Vec<String>>) -> Result<usize> {
         let mut transaction = self.write()?;
-        let ids = choose(transaction.base.clone().scoped(&self.scope)?.catalog.as_ref())?;
+        let ids = choose(transaction.before.clone().scoped(&self.scope)?.catalog.as_ref())?;
         ids.iter().try_for_each(|id| transaction.delete(id).map(drop))?;
         transaction.commit().map(|()| ids.len())
     }
@@ -226,7 +234,7 @@ impl Database {
         self.shared.keeper.compact(&self.settings.policy, |_| true).map(|()| self.after_upkeep())
     }
 
-    /// Trains new indexes on everything in the file, on the current rayon pool. Other writers carry on.
+    /// Trains new indexes on everything in the file. Other writers carry on.
     ///
     /// This is never needed: large files are indexed as they grow. It makes a file of many commits as quick
     /// to search as one that was loaded at once, and replaces a damaged index.
@@ -253,7 +261,7 @@ impl Database {
         destination: impl AsRef<Path>,
         embedder: Option<Arc<dyn Embedder>>,
     ) -> Result<Salvage> {
-        salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &Interrupt::default())
+        salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &Settings::default())
     }
 
     /// The name of the model that the file would have after an import of episodes that call for `wanted`.
@@ -262,7 +270,7 @@ impl Database {
         &self,
         wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
     ) -> Result<Option<String>, E> {
-        let file = &self.shared.latest()?.catalog;
+        let file = &self.latest()?.catalog;
         if let Some(models) = self.attached.undecided(file) {
             return Ok(wanted()?.map(|name| models.name_for(name)));
         }
@@ -276,7 +284,7 @@ impl Database {
         &self,
         wanted: impl FnOnce() -> Result<Option<&'w str>, E>,
     ) -> Result<Option<Arc<dyn Embedder>>, E> {
-        let file = &self.shared.latest()?.catalog;
+        let file = &self.latest()?.catalog;
         match self.attached.undecided(file) {
             Some(models) => Ok(wanted()?.map(|name| models.load(name)).transpose()?),
             None => Ok(self.attached.for_writing(file).map(|cached| cached.embedder.clone())),
@@ -288,7 +296,7 @@ impl Database {
     pub(crate) fn load_model(&self) -> Result<()> {
         self.shared.file().writable()?;
         self.shared.file().known().catalog.check_writable()?;
-        self.attached.load(&self.shared.latest()?.catalog).map(drop)
+        self.attached.load(&self.latest()?.catalog).map(drop)
     }
 
     /// A handle with a cache of its own, which forgets nothing.
@@ -303,11 +311,11 @@ pub(super) fn salvage_into(
     damaged: &Path,
     destination: &Path,
     embedder: Option<Arc<dyn Embedder>>,
-    interrupt: &Interrupt,
+    settings: &Settings,
 ) -> Result<Salvage> {
-    let file = DiskPlace::find(damaged)?.open(false)?;
-    write_new(destination, &*file, |writer| {
-        salvage::salvage(&*file, embedder, writer.interruptible(interrupt))
+    let file = DiskPlace::find(damaged, settings.mapping)?.open(false)?;
+    write_new(destination, file.access()?, |writer| {
+        salvage::salvage(file, embedder, writer.interruptible(&settings.policy.interrupt))
     })
 }
 

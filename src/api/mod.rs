@@ -1,8 +1,12 @@
 //! The handles that a program holds.
 
+mod bases;
 mod database;
+mod info;
+mod inherited;
 mod optimistic;
 mod options;
+mod properties;
 mod recorder;
 mod shared;
 mod snapshot;
@@ -10,7 +14,8 @@ mod staging;
 mod transaction;
 
 pub use database::Database;
+pub use info::{BaseInfo, Info};
 pub use options::OpenOptions;
 pub use recorder::Recorder;
-pub use snapshot::{Info, Snapshot};
+pub use snapshot::Snapshot;
 pub use transaction::Transaction;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::bases::Bases;
 use super::database::salvage_into;
 use super::shared::{Settings, Shared};
 use super::{Database, Snapshot};
@@ -18,7 +19,7 @@ use crate::storage::medium::{Access, DiskPlace, File, Image, MemoryPlace, NewPla
 use crate::storage::{Commit, Store};
 use crate::types::{Caching, EmbedError, Embedder, Scope};
 use crate::upkeep::reembed::reembed;
-use crate::upkeep::{Reembedding, Salvage, Upkeep, Verification, compact};
+use crate::upkeep::{Reembedding, Salvage, Upkeep, Verification, compact, verify};
 use crate::write::{Indexing, LiveFile, Policy};
 
 /// How a database is opened, from [`Database::options`].
@@ -33,6 +34,7 @@ use crate::write::{Indexing, LiveFile, Policy};
 #[must_use]
 pub struct OpenOptions {
     choice: Choice,
+    bases: Vec<Database>,
     pub(crate) settings: Settings,
 }
 
@@ -62,6 +64,33 @@ impl OpenOptions {
         embed: impl Fn(&[&str]) -> Result<Vec<Vec<f32>>, EmbedError> + Send + Sync + 'static,
     ) -> Self {
         Self { choice: Choice::Function(Function::new(name.into(), Arc::new(embed))), ..self }
+    }
+
+    /// Opens the database over `base`, which is only read, and over the bases given before.
+    ///
+    /// Every query answers as one database of them all would. Where two have an id, the upper one's episode
+    /// counts. Changes go to the database's own file, and hold over the base's later versions too. All must have
+    /// one model, which a new file takes from its bases.
+    ///
+    /// ```
+    /// use episodb::{BuiltinModel, Database, Episode};
+    ///
+    /// let shipped = Database::options().embedder(BuiltinModel).in_memory()?;
+    /// shipped.insert([Episode::new("tea").task("make tea"), Episode::new("soup").task("make soup")])?;
+    ///
+    /// let memory = Database::options().base(shipped.clone()).in_memory()?;
+    /// memory.transact(|transaction| {
+    ///     transaction.insert(Episode::new("coffee").task("make coffee"))?;
+    ///     transaction.delete("soup")
+    /// })?;
+    /// let hits = memory.snapshot()?.similar("make green tea").run()?;
+    /// assert_eq!((hits.len(), hits[0].episode().id(), hits[0].episode().base()), (2, "tea", Some(0)));
+    /// assert_eq!(shipped.snapshot()?.info().episodes, 2);
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn base(mut self, base: Database) -> Self {
+        self.bases.push(base);
+        self
     }
 
     /// How much memory goes to remembering the embeddings of queries' texts that are not in the file.
@@ -107,6 +136,15 @@ impl OpenOptions {
         self
     }
 
+    /// Whether the file is memory-mapped, as it is by default.
+    ///
+    /// If not, each page is copied into the process's memory when it is first needed, and stays there. A file that
+    /// another program cuts short or overwrites, or a disk that fails, then gives an error and never `SIGBUS`.
+    pub fn mapping(mut self, mapping: bool) -> Self {
+        self.settings.mapping = mapping;
+        self
+    }
+
     /// How long a write waits for another writer before [`Error::Busy`]. The default is five seconds.
     pub fn busy_timeout(mut self, busy_timeout: Duration) -> Self {
         self.settings.policy.busy_timeout = busy_timeout;
@@ -133,18 +171,19 @@ impl OpenOptions {
 
     /// As [`Database::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
-        self.in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), true))
+        self.in_store(Store::new(self.place(path.as_ref())?, true), Some(path.as_ref()))
     }
 
     /// As [`Database::open_read_only`].
     pub fn open_read_only(&self, path: impl AsRef<Path>) -> Result<Database> {
-        self.in_store(Store::new(Arc::new(DiskPlace::find(path.as_ref())?), false))
+        self.in_store(Store::new(self.place(path.as_ref())?, false), Some(path.as_ref()))
     }
 
     /// As [`Database::create`].
     pub fn create(&self, path: impl AsRef<Path>) -> Result<Database> {
         let place = NewPlace::new(path.as_ref(), Access::ANYONE)?;
-        Self::default().on(place.clone())?;
+        // Bases that disagree are refused before there is a file.
+        Self { bases: self.bases.clone(), ..Self::default() }.on(place.clone(), None)?;
         place.publish()?;
         self.open(path)
     }
@@ -152,20 +191,20 @@ impl OpenOptions {
     /// As [`Database::open_or_create`].
     pub fn open_or_create(&self, path: impl AsRef<Path>) -> Result<Database> {
         match self.create(follow_links(path.as_ref())) {
-            Err(Error::AlreadyExists { .. }) => self.on(Arc::new(DiskPlace::find(path.as_ref())?)),
+            Err(Error::AlreadyExists { .. }) => self.on(self.place(path.as_ref())?, Some(path.as_ref())),
             created => created,
         }
     }
 
     /// As [`Database::in_memory`].
     pub fn in_memory(&self) -> Result<Database> {
-        self.clone().erasing(false).on(Arc::new(MemoryPlace::default()))
+        self.clone().erasing(false).on(Arc::new(MemoryPlace::default()), None)
     }
 
     /// As [`Database::from_bytes`].
     pub fn from_bytes(&self, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Database> {
         let file: Arc<dyn File> = Arc::new(Image::new(bytes.into()));
-        self.at_commit(None, Store::read(&file)?)
+        self.at_commit(None, Store::read(&file)?, None)
     }
 
     /// Runs `change` on the database at `path`, and [closes](Database::close) it. If there is none, it comes to
@@ -178,7 +217,7 @@ impl OpenOptions {
         let unless_taken = |error| if let Error::AlreadyExists { .. } = error { Ok(()) } else { Err(error) };
         match NewPlace::new(path.as_ref(), Access::ANYONE) {
             Ok(place) => {
-                let changed = self.on(place.clone())?.close_after(&mut change)?;
+                let changed = self.on(place.clone(), Some(path.as_ref()))?.close_after(&mut change)?;
                 let Err(error) = place.publish() else { return Ok(changed) };
                 unless_taken(error)?;
             }
@@ -189,7 +228,8 @@ impl OpenOptions {
 
     /// As [`Database::salvage`], with these options' embedder. It goes on without a model that it cannot find.
     pub fn salvage(&self, damaged: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
-        let opened = Database::open_read_only(&damaged).and_then(|database| database.snapshot());
+        let opened =
+            Self::default().mapping(false).open_read_only(&damaged).and_then(|database| database.snapshot());
         let catalog = opened.map_or_else(|_| Arc::default(), |snapshot| snapshot.catalog().clone());
         let attached = self.choice.clone().attach(&catalog, &Caching::default())?;
         let loaded = match attached.undecided(&catalog) {
@@ -197,19 +237,17 @@ impl OpenOptions {
             None => attached.load(&catalog),
         };
         let embedder = loaded.as_ref().ok().cloned().flatten();
-        let salvage =
-            salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &self.settings.policy.interrupt);
+        let salvage = salvage_into(damaged.as_ref(), destination.as_ref(), embedder, &self.settings);
         Ok(Salvage { missing_model: loaded.err(), ..salvage? })
     }
 
     /// As [`Database::verify`].
     pub fn verify(&self, path: impl AsRef<Path>) -> Result<Verification> {
-        let without_model = Self { settings: self.settings.clone(), ..Self::default() };
-        match without_model.open_read_only(path).and_then(|database| database.snapshot()?.verify()) {
-            Err(cause @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
-                Ok(Verification { damage: vec![cause], ..Verification::default() })
+        match self.place(path.as_ref()) {
+            Err(cause @ Error::NotADatabase { .. }) => {
+                Ok(Verification { damage: vec![cause], ..Default::default() })
             }
-            verification => verification,
+            place => verify::verify(place?.open(false)?, None, &self.settings.policy.interrupt),
         }
     }
 
@@ -241,27 +279,36 @@ impl OpenOptions {
         })
     }
 
+    fn place(&self, path: &Path) -> Result<Arc<dyn Place>> {
+        Ok(Arc::new(DiskPlace::find(path, self.settings.mapping)?))
+    }
+
     /// Opens or creates the database in `place`.
-    pub(crate) fn on(&self, place: Arc<dyn Place>) -> Result<Database> {
+    pub(crate) fn on(&self, place: Arc<dyn Place>, path: Option<&Path>) -> Result<Database> {
         let store = Store::new(place, true);
         let Some(writer) = store.initialise(Policy::default().busy_timeout)? else {
-            return self.in_store(store);
+            return self.in_store(store, path);
         };
-        self.at_commit(
-            Some(store),
-            compact::rewrite(&Catalog::default(), writer, Indexing::Off)?.commit.clone(),
-        )
+        let first = compact::rewrite(&Catalog::default(), writer, Indexing::Off)?;
+        self.at_commit(Some(store), first.commit.clone(), path)
     }
 
-    fn in_store(&self, store: Arc<Store>) -> Result<Database> {
+    fn in_store(&self, store: Arc<Store>, path: Option<&Path>) -> Result<Database> {
         let commit = store.open()?;
-        self.at_commit(Some(store), commit)
+        self.at_commit(Some(store), commit, path)
     }
 
-    fn at_commit(&self, store: Option<Arc<Store>>, commit: Arc<Commit>) -> Result<Database> {
-        let shared = Arc::new(Shared::new(LiveFile::new(store, commit)?));
-        let attached = self.choice.clone().attach(&shared.file().known().catalog, &self.settings.caching)?;
-        Ok(Database { shared, attached, settings: self.settings.clone(), scope: Scope::default() })
+    fn at_commit(
+        &self,
+        store: Option<Arc<Store>>,
+        commit: Arc<Commit>,
+        path: Option<&Path>,
+    ) -> Result<Database> {
+        let shared = Arc::new(Shared::new(LiveFile::new(store, commit)?, path));
+        let bases = self.bases.iter().try_fold(Bases::default(), |bases, base| bases.and(base))?;
+        let whole = bases.under(&shared, shared.file().known())?;
+        let attached = self.choice.clone().attach(&whole.catalog, &self.settings.caching)?;
+        Ok(Database { shared, bases, attached, settings: self.settings.clone(), scope: Scope::default() })
     }
 }
 

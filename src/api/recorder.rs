@@ -8,7 +8,7 @@ use crate::limits;
 use crate::query::{Continuations, Situation, Suggestions};
 use crate::secrets::Secrets;
 use crate::types::{Episode, Input, State, Step, Value, check_origins, now};
-use crate::write::{Validator, validate_metadata};
+use crate::write::{Validator, validate};
 
 /// An episode being played, from [`Database::record`]. It keeps the history, so that each question is about
 /// the present moment, and it embeds no text twice. The episode's start and each new step get the time of
@@ -30,6 +30,7 @@ use crate::write::{Validator, validate_metadata};
 /// episode.act(action)?.observe("The pan is full.")?.finish(1.0)?;
 /// # Ok::<(), episodb::Error>(())
 /// ```
+#[derive(Clone)]
 #[must_use = "an episode is not stored unless it is finished"]
 pub struct Recorder {
     database: Database,
@@ -47,6 +48,9 @@ type Fold = fn(&State, &str, &str) -> State;
 impl Recorder {
     pub(super) fn new(database: Database, mut episode: Episode, secrets: Secrets) -> Result<Self> {
         let secrets_found = secrets.redact(&mut episode);
+        if episode.id.is_empty() {
+            episode.id = Episode::new_id();
+        }
         let memory = database.snapshot()?;
         if memory.episode(&episode.id)?.is_some() {
             return Err(Error::DuplicateId { id: episode.id });
@@ -102,7 +106,7 @@ impl Recorder {
         let Episode { id, metadata, .. } = &mut self.episode;
         let keys = metadata.len() + usize::from(!metadata.contains_key(&key));
         limits::check(format_args!("episode {id:?}"), keys, "metadata keys", limits::METADATA_KEYS)?;
-        validate_metadata(id, &key, &value)?;
+        validate::metadata(id, &key, &value)?;
         self.memory.scope().check(format_args!("episode {id:?}"), &key, Some(&value))?;
         metadata.insert(key, value);
         self.secrets_found += found;
@@ -152,12 +156,16 @@ impl Recorder {
     ///
     /// If that fails the recorder keeps every step, and the call can be tried again.
     pub fn finish(&mut self, outcome: impl Into<Option<f64>>) -> Result<()> {
-        self.database.insert([Episode { outcome: outcome.into(), unfinished: false, ..self.episode.clone() }])
+        self.store(outcome.into(), false)
     }
 
     /// Stores the episode as [unfinished](Episode::unfinished), for a transaction to append to and finish later.
     pub fn suspend(&mut self) -> Result<()> {
-        self.database.insert([self.episode.clone().unfinished()])
+        self.store(self.episode.outcome, true)
+    }
+
+    pub(crate) fn store(&self, outcome: Option<f64>, unfinished: bool) -> Result<()> {
+        self.database.insert([Episode { outcome, unfinished, ..self.episode.clone() }])
     }
 
     /// Changes the step that has no action yet, which is a new one if the agent acts twice in a row.

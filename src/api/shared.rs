@@ -1,5 +1,6 @@
 //! What a handle and its clones share: the file, its upkeep, and any erasure that is due.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{process, thread};
@@ -19,18 +20,21 @@ pub(crate) struct Settings {
     pub policy: Policy,
     pub upkeep: Upkeep,
     pub erasing: bool,
+    pub mapping: bool,
     pub caching: Caching,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let caching = Caching { bytes: 32 << 20, warn: None };
-        Self { policy: Policy::default(), upkeep: Upkeep::AfterCommit, erasing: true, caching }
+        Self { policy: Policy::default(), upkeep: Upkeep::AfterCommit, erasing: true, mapping: true, caching }
     }
 }
 
 pub(super) struct Shared {
     pub keeper: Arc<Keeper>,
+    /// As the caller gave it.
+    pub path: Option<Arc<Path>>,
     /// Transactions that were embedded and could not be committed, the oldest first, each with one of its ids.
     pub attempts: Mutex<Vec<(String, Arc<Catalog>)>>,
     /// The process id and policy of the last writer that saw deleted bytes waiting to be erased.
@@ -42,9 +46,16 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(file: LiveFile) -> Self {
+    pub fn new(file: LiveFile, path: Option<&Path>) -> Self {
         let (attempts, eraser, has_deleted, is_closed) = Default::default();
-        Self { keeper: Keeper::new(file), attempts, eraser, has_deleted, is_closed }
+        Self {
+            keeper: Keeper::new(file),
+            path: path.map(Into::into),
+            attempts,
+            eraser,
+            has_deleted,
+            is_closed,
+        }
     }
 
     pub fn file(&self) -> &LiveFile {
@@ -107,7 +118,9 @@ impl Shared {
     }
 
     pub fn note_erasure(&self, version: &Version, settings: &Settings) {
-        if settings.erasing && version.catalog.totals.is_erasure_due() {
+        // Upkeep may yet delete what is too old.
+        let Catalog { totals, properties, .. } = &*version.catalog;
+        if settings.erasing && (totals.is_erasure_due() || properties.retention.max_age.is_some()) {
             *hold(&self.eraser) = Some((process::id(), settings.policy.clone()));
             self.is_closed.store(false, Ordering::Relaxed);
         }

@@ -4,71 +4,33 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Info;
 use crate::catalog::{Catalog, Source};
 use crate::error::{Error, Result};
-use crate::format::dictionary::{OBJECTS, TEXTS, VECTORS};
 use crate::interrupt::Interrupt;
 use crate::query::{
-    Continuations, EpisodeView, Episodes, Filter, Matches, Probe, Rewards, Search, Similar, Situation,
-    Suggestions, TextSearch,
+    Continuations, EpisodeView, Episodes, Filter, Matches, Probe, Rewards, Search, Similar, Situation, Stats,
+    Suggestions, TextSearch, group_by,
 };
 use crate::reward::Scorer;
 use crate::secrets::Secrets;
 #[cfg(feature = "import")]
 use crate::storage::medium::NewFile;
-use crate::storage::medium::{Access, File, NewPlace};
+use crate::storage::medium::{Access, NewPlace};
 use crate::storage::{Store, Writer};
-use crate::types::{CachedEmbedder, EmbedderId, Scope, State};
+use crate::types::{CachedEmbedder, Scope, State};
 use crate::upkeep::{Verification, compact, redact, verify};
 use crate::write::{Indexing, Policy, Version};
 
 /// The database as of one commit. It never changes, whatever is written or compacted meanwhile.
 ///
 /// Its results hold on to the commit by themselves, so they can outlive it and go to other threads. Large
-/// scans use the current rayon pool.
+/// scans use [several threads](crate::Threads).
 #[derive(Clone)]
 pub struct Snapshot {
     version: Arc<Version>,
     embedder: Option<Arc<CachedEmbedder>>,
     interrupt: Interrupt,
-}
-
-/// The size of a database. In a [scope](crate::Database::scoped), the episodes and steps are its own, and the rest is
-/// the whole file's.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Info {
-    /// Episodes, failed and unfinished ones included.
-    pub episodes: u64,
-    /// Episodes whose outcome is zero or less.
-    pub failed_episodes: u64,
-    /// Steps of all episodes.
-    pub steps: u64,
-    /// Distinct texts stored. Those of deleted episodes count until compaction.
-    pub texts: u64,
-    /// Distinct vectors stored, likewise.
-    pub vectors: u64,
-    /// Distinct objects in states and goals, likewise.
-    pub objects: u64,
-    /// The length of every vector, once there is a vector or an embedder.
-    pub dimension: Option<usize>,
-    /// The model that embeds the texts; `None` if callers supply the vectors.
-    pub embedder: Option<EmbedderId>,
-    /// The vectors that are in an index. One that serves several facets or segments counts in each.
-    pub indexed_vectors: u64,
-    /// Whether the file is a [reduced copy](Snapshot::copy_reduced_to): read-only, with approximate vectors.
-    pub is_reduced: bool,
-    /// The segments that the episodes are spread over.
-    pub segments: usize,
-    /// The size of the file up to the end of this commit. A busy file has up to 1 MiB of zeros after that.
-    pub file_bytes: u64,
-    /// About how much of that compaction would free.
-    pub dead_bytes: u64,
-    /// Whether the file still holds something that was deleted, and is [to be
-    /// erased](crate::OpenOptions::erasing).
-    pub is_erasure_due: bool,
-    /// Why [upkeep](crate::OpenOptions::upkeep) last failed, in any process, unless it has succeeded since.
-    pub upkeep_failure: Option<String>,
 }
 
 impl Snapshot {
@@ -84,9 +46,10 @@ impl Snapshot {
         &self.interrupt
     }
 
-    /// Who may read the file.
+    /// Who may read all of its files.
     pub(super) fn access(&self) -> Result<Access> {
-        self.version.commit.file.access()
+        let narrow = |access: Access, base: &Arc<Version>| Ok(access.and(base.commit.file.access()?));
+        self.version.bases.iter().try_fold(self.version.commit.file.access()?, narrow)
     }
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
@@ -100,8 +63,7 @@ impl Snapshot {
     /// Whether an episode has `id`, be it in another scope.
     #[cfg(feature = "import")]
     pub(crate) fn is_taken(&self, id: &str) -> Result<bool> {
-        let record = self.catalog().find_among(self.catalog().segments.len(), id)?;
-        Ok(record.is_some_and(|record| !record.has_flag(crate::format::segment::DELETED)))
+        Ok(self.catalog().find_in_any_scope(id)?.is_some())
     }
 
     /// A new file has nothing to compare a text with, so no model is loaded to ask it.
@@ -114,24 +76,7 @@ impl Snapshot {
 
     /// Counts and sizes, at no cost.
     pub fn info(&self) -> Info {
-        let Catalog { totals, dictionary, embedder, segments, indexes, .. } = &**self.catalog();
-        Info {
-            episodes: totals.episodes,
-            failed_episodes: totals.failed_episodes,
-            steps: totals.steps,
-            texts: dictionary.count(TEXTS),
-            vectors: dictionary.count(VECTORS),
-            objects: dictionary.count(OBJECTS),
-            dimension: dictionary.dimension,
-            embedder: embedder.clone(),
-            indexed_vectors: indexes.iter().map(|index| index.vectors as u64).sum(),
-            is_reduced: dictionary.is_reduced,
-            segments: segments.len(),
-            file_bytes: self.version.commit.end(),
-            dead_bytes: compact::dead_bytes(&self.version),
-            is_erasure_due: totals.is_erasure_due(),
-            upkeep_failure: self.catalog().failures().latest_cause().map(str::to_owned),
-        }
+        Info::of(&self.version)
     }
 
     /// The outcome that counts as full success: 1, or the highest of a finished episode if that is more.
@@ -157,6 +102,24 @@ impl Snapshot {
     /// The episodes that pass `filter`, in the order in which they were added.
     pub fn episodes_where(&self, filter: &Filter) -> Episodes {
         Episodes::new(self.catalog().clone(), filter.clone())
+    }
+
+    /// Counts the episodes that pass `filter`: all together, or for each value of the metadata key `by`.
+    ///
+    /// The largest group is first, and those that lack the key are last. Values that a filter takes for equal, such as
+    /// `7` and `"7"`, are one group.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Filter};
+    /// # let memory = Database::in_memory()?;
+    /// let run = |id, model, outcome| Episode::new(id).metadata("model", model).outcome(outcome);
+    /// memory.insert([run("a", "small", 0.0), run("b", "small", 1.0), run("c", "large", 1.0)])?;
+    /// let groups = memory.snapshot()?.stats(Some("model"), &Filter::new())?;
+    /// assert_eq!((&groups[0].value, groups[0].success_rate()), (&Some("small".into()), Some(0.5)));
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn stats(&self, by: Option<&str>, filter: &Filter) -> Result<Vec<Stats>> {
+        group_by(self.catalog(), by, filter, self.full_outcome()?)
     }
 
     /// Finds the steps whose observations are nearest to `observation`.
@@ -304,7 +267,7 @@ impl Snapshot {
     }
 
     pub(super) fn write_new<T>(&self, path: &Path, write: impl FnOnce(Writer) -> Result<T>) -> Result<T> {
-        write_new(path, &*self.version.commit.file, write)
+        write_new(path, self.access()?, write)
     }
 
     /// Begins a file for something made from this database, which only those who may read the database can
@@ -321,9 +284,21 @@ impl Snapshot {
         NewFile::replacing(path.as_ref(), self.access()?).map_err(failed)
     }
 
-    /// Reads the file again, up to this commit, and checks every checksum and that its parts agree.
+    /// Reads the file again, up to this commit, and checks every checksum and that its parts agree. Its bases are
+    /// checked too.
     pub fn verify(&self) -> Result<Verification> {
-        let mut found = verify::verify(&self.version, &self.interrupt)?;
+        let mut found = Verification::default();
+        for (index, commit) in self.version.commits().enumerate() {
+            let Verification { mut damage, hurt_episodes } =
+                verify::verify(commit.file.clone(), Some(commit), &self.interrupt)?;
+            for error in damage.iter_mut().filter(|_| index < self.version.bases.len()) {
+                if let Error::Corrupt { problem, .. } = error {
+                    *problem = format!("{problem} (in base number {})", index + 1);
+                }
+            }
+            found.damage.extend(damage);
+            found.hurt_episodes.extend(hurt_episodes);
+        }
         if !self.scope().is_empty() {
             found.hurt_episodes.retain(|id| matches!(self.catalog().find(id), Ok(Some(_))));
         }
@@ -331,13 +306,13 @@ impl Snapshot {
     }
 }
 
-/// Creates the file at `path` with the one commit that `write` makes, and as private as `original`.
+/// Creates the file at `path` with the one commit that `write` makes.
 pub(super) fn write_new<T>(
     path: &Path,
-    original: &dyn File,
+    access: Access,
     write: impl FnOnce(Writer) -> Result<T>,
 ) -> Result<T> {
-    let place = NewPlace::new(path, original.access()?)?;
+    let place = NewPlace::new(path, access)?;
     let writer = Store::new(place.clone(), true).initialise(Policy::default().busy_timeout)?;
     let written = write(writer.ok_or_else(|| Error::AlreadyExists { path: path.to_owned() })?)?;
     place.publish().map(|()| written)

@@ -12,7 +12,8 @@ use crate::models::{Automatic, fit};
 use crate::query::EpisodeView;
 use crate::storage::Writer;
 use crate::types::{
-    CachedEmbedder, DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Scope, Step, Value, check_origins,
+    CachedEmbedder, DEFAULT_MODEL, Embedder, EmbedderId, Episode, Input, Override, Scope, Step, Value,
+    check_origins,
 };
 use crate::write::{Changes, Copier, Staged, Version};
 
@@ -42,10 +43,12 @@ use crate::write::{Changes, Copier, Staged, Version};
 pub struct Transaction {
     /// Declared first so that it is dropped first: if `database` is the last handle, dropping it may erase,
     /// which needs the lock.
-    changes: Changes,
+    pub(super) changes: Changes,
     database: Database,
-    /// The database without the changes.
-    pub(super) base: Arc<Version>,
+    /// The file without the changes.
+    base: Arc<Version>,
+    /// The same over its bases, in every scope.
+    pub(super) before: Arc<Version>,
     /// Where the changes go while a new file's model is still to be chosen.
     staging: Option<Box<Staging>>,
     /// Whether staged changes were lost on their way to the file.
@@ -60,13 +63,17 @@ impl Transaction {
         base: Arc<Version>,
         attempts: Vec<Arc<Catalog>>,
     ) -> Result<Self> {
-        let embedder = database.attached.for_writing(&base.catalog).map(CachedEmbedder::for_storing);
+        let before = database.bases.under(&database.shared, base.clone())?;
+        let embedder = database.attached.for_writing(&before.catalog).map(CachedEmbedder::for_storing);
         let mut changes =
             base.change(writer, &database.settings.policy, embedder)?.scoped(&database.scope)?;
-        changes.attempts = attempts;
-        let staging = database.attached.undecided(changes.base());
+        if !before.bases.is_empty() && before.catalog.has_origin() {
+            changes.adopt(before.catalog.embedder.as_ref(), before.catalog.dictionary.dimension)?;
+        }
+        changes.embedded = before.bases.iter().map(|base| base.catalog.clone()).chain(attempts).collect();
+        let staging = database.attached.undecided(&before.catalog);
         let staging = staging.map(|models| Staging::new(models, changes.scope())).transpose()?;
-        Ok(Self { changes, database, base, staging, has_failed: false })
+        Ok(Self { changes, database, base, before, staging, has_failed: false })
     }
 
     fn changes(&mut self) -> Result<&mut Changes> {
@@ -100,7 +107,7 @@ impl Transaction {
     /// The database without this transaction's changes.
     #[cfg(any(feature = "import", feature = "llm"))]
     pub(crate) fn before(&self) -> Result<Snapshot> {
-        self.database.snapshot_at(self.base.clone())
+        self.database.snapshot_at(self.before.clone())
     }
 
     /// Says that about so many episodes are to come.
@@ -119,7 +126,8 @@ impl Transaction {
 
     /// Whether episode `id` exists, counting this transaction's changes.
     pub fn contains(&self, id: &str) -> Result<bool> {
-        self.staging.as_ref().map_or(&self.changes, |staging| &staging.changes).contains(id)
+        let changes = self.staging.as_ref().map_or(&self.changes, |staging| &staging.changes);
+        Ok(changes.contains(id)? || self.inherited(id)?.is_some())
     }
 
     /// Adds an episode whose id is not taken.
@@ -128,32 +136,39 @@ impl Transaction {
     /// refused, with [`Error::EmbedderMismatch`]. Take them out, and their texts are embedded.
     pub fn insert(&mut self, episode: Episode) -> Result<()> {
         self.changes()?.check_unused(&episode.id)?;
+        self.check_not_inherited(&episode.id)?;
         self.replace(episode)
     }
 
     /// Stores an episode in place of the one with its id, or as a new one if there is none.
     pub fn replace(&mut self, episode: Episode) -> Result<()> {
         let called_for = self.check_vectors(&episode.id, || episode.inputs())?;
-        self.changes()?.store(episode)?;
+        self.replacing(&episode.id.clone(), |this| this.changes()?.store(episode))?;
         called_for.map_or(Ok(()), |model| self.inherit(model))
     }
 
     /// Stores a later copy of an episode, which has no vectors, in its place.
     #[cfg(feature = "import")]
     pub(crate) fn extend(&mut self, episode: Episode) -> Result<()> {
-        self.changes()?.store_as(episode, true)
+        self.replacing(&episode.id.clone(), |this| this.changes()?.store_as(episode, true))
     }
 
-    /// Says which logs have been imported. A file that is still to get its model has no episodes of theirs, and a
-    /// scope has them only for itself.
+    /// Says which logs have been imported. A file that is still to get its model has no episodes of theirs, a
+    /// scope has them only for itself, and a base may lose them.
     #[cfg(feature = "import")]
     pub(crate) fn set_receipts(&mut self, receipts: Vec<crate::format::commit::Receipt>) {
-        self.changes.receipts =
-            Some(receipts).filter(|_| self.staging.is_none() && self.changes.scope().is_empty());
+        let are_own = self.changes.scope().is_empty() && self.before.bases.is_empty();
+        self.changes.receipts = Some(receipts).filter(|_| self.staging.is_none() && are_own);
     }
 
     /// Adds a step to an [unfinished](Episode::unfinished) episode.
     pub fn append(&mut self, id: &str, step: Step) -> Result<()> {
+        if let Some(inherited) = self.inherited(id)? {
+            return match inherited.is_finished() {
+                true => Err(Error::Finished { id: id.into() }),
+                false => self.replace(self.copy_of(&inherited)?.step(step)),
+            };
+        }
         let called_for = self.check_vectors(id, || step.inputs())?;
         self.changes()?.append(id, step)?;
         called_for.map_or(Ok(()), |model| self.inherit(model))
@@ -180,28 +195,46 @@ impl Transaction {
 
     /// Ends an episode, so that it takes no more steps. Its outcome and metadata can still be set.
     pub fn finish(&mut self, id: &str) -> Result<()> {
-        self.changes()?.finish(id)
+        match self.inherited(id)? {
+            Some(inherited) if inherited.is_finished() => Ok(()),
+            Some(inherited) => self.replace(Episode { unfinished: false, ..self.copy_of(&inherited)? }),
+            None => self.changes()?.finish(id),
+        }
     }
 
     /// Sets an episode's outcome, or unsets it with `None`.
     pub fn set_outcome(&mut self, id: &str, outcome: impl Into<Option<f64>>) -> Result<()> {
-        self.changes()?.set_outcome(id, outcome.into())
+        match self.inherited(id)? {
+            Some(_) => self.judge_outcome(id, outcome.into()),
+            None => self.changes()?.set_outcome(id, outcome.into()),
+        }
     }
 
     /// Sets one of an episode's metadata keys.
     pub fn set_metadata(&mut self, id: &str, key: &str, value: impl Into<Value>) -> Result<()> {
-        self.changes()?.set_metadata(id, key, Some(&value.into()))
+        self.change_metadata(id, key, Some(value.into()))
     }
 
     /// Removes one of an episode's metadata keys, if it has it.
     pub fn remove_metadata(&mut self, id: &str, key: &str) -> Result<()> {
-        self.changes()?.set_metadata(id, key, None)
+        self.change_metadata(id, key, None)
+    }
+
+    fn change_metadata(&mut self, id: &str, key: &str, value: Option<Value>) -> Result<()> {
+        match self.inherited(id)? {
+            Some(inherited) => self.judge_metadata(&inherited, key, value),
+            None => self.changes()?.set_metadata(id, key, value.as_ref()),
+        }
     }
 
     /// Deletes an episode, and returns whether there was one. Its bytes are
-    /// [erased](crate::OpenOptions::erasing) when the handle is closed.
+    /// [erased](crate::OpenOptions::erasing) when the handle is closed. One of a base is only hidden.
     pub fn delete(&mut self, id: &str) -> Result<bool> {
-        self.changes()?.delete(id)
+        let existed = self.inherited(id)?.is_some() || self.changes()?.delete(id)?;
+        if existed && self.is_in_a_base(id)? {
+            self.changes.set_override(id, Some(Override::Hidden));
+        }
+        Ok(existed)
     }
 
     /// Adds every episode of another database, without embedding anything again.
@@ -213,6 +246,9 @@ impl Transaction {
         let source = other.catalog();
         if !self.changes.scope().is_empty() {
             other.episodes().try_for_each(|episode| check_stamp(self.changes.scope(), &episode?))?;
+        }
+        if !self.before.bases.is_empty() {
+            source.each_head(0)?.try_for_each(|head| self.check_not_inherited(head?.id))?;
         }
         if let Some(embedder) = self.changes()?.embedder.clone() {
             fit(embedder, source)?;
@@ -247,7 +283,7 @@ impl Transaction {
         }
         let Database { shared, settings, .. } = &self.database;
         let deletes = settings.erasing && self.changes.deletes_content();
-        drop(self.base);
+        drop((self.base, self.before));
         shared.commit(self.changes, deletes).map(|version| shared.after_commit(version, deletes, settings))
     }
 

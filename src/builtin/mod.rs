@@ -11,8 +11,7 @@ mod stand_in;
 #[cfg(any(feature = "embed", feature = "llm"))]
 pub(crate) use stand_in::{SKIPPED_SHARE, blend};
 
-use rayon::prelude::*;
-
+use crate::threads;
 use crate::types::{EmbedError, Embedder, EmbedderId};
 
 const FINGERPRINT: &str = "hashed words 1";
@@ -56,6 +55,6 @@ impl Embedder for BuiltinModel {
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let embed = |text: &&str| features::embed(text, DIMENSION);
         let is_much = texts.iter().map(|text| text.len()).sum::<usize>() > SHARED_BYTES;
-        Ok(if is_much { texts.par_iter().map(embed).collect() } else { texts.iter().map(embed).collect() })
+        Ok(threads::map_if(is_much, texts, embed))
     }
 }

@@ -4,11 +4,13 @@
 //! is its newest record. A segment's *ordinal* is its position in the catalog, 0 being the oldest.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::ivf::Ivf;
+use super::layers::Placed;
 use super::lists::StoredLists;
-use super::{Dictionary, DictionaryRun, Membership, Record, Segment};
+use super::{Dictionary, DictionaryRun, Membership, Record, Segment, read_properties};
 use crate::error::{Error, Result};
 use crate::format::commit::{
     COMMIT, DIMENSION, FAILURES, FINGERPRINT, LOGS, MODEL, NAME, RECEIPTS, Receipt, TOTALS, Totals,
@@ -16,11 +18,12 @@ use crate::format::commit::{
 use crate::format::dictionary::{DICTIONARY, GoalId, REDUCED, TABLES};
 use crate::format::ivf;
 use crate::format::lists::LIST_KINDS;
-use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Span, Tag};
+use crate::format::properties::PROPERTIES;
+use crate::format::section::{Kind, NEEDED_TO_WRITE, OPTIONAL, Tag};
 use crate::format::segment::{DELETED, FacetKind, REVISES, SEGMENT, SPARE};
 use crate::limits;
 use crate::storage::{Commit, Section};
-use crate::types::EmbedderId;
+use crate::types::{EmbedderId, Properties};
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
@@ -33,12 +36,16 @@ pub(crate) struct Catalog {
     /// Each belongs to the segment that has its span.
     pub indexes: Vec<Arc<Ivf>>,
     pub lists: StoredLists,
+    pub properties: Arc<Properties>,
+    pub properties_section: Option<Arc<Section>>,
     pub receipts: Option<Arc<Section>>,
     pub failures: Option<Arc<Section>>,
     /// Each belongs to the segment that has its span.
     pub spares: Vec<Arc<Section>>,
     pub membership: Membership,
-    /// Whether the file [has an origin](Self::has_origin), which a scope may hide.
+    /// The [files](super::layers) that it spans, if they are several.
+    pub(super) layers: Option<Arc<[Placed]>>,
+    /// Whether the file [has an origin](Self::has_origin), which a scope or an upper file may hide.
     pub(super) has_hidden_origin: bool,
     /// A feature of a later release that this one may ignore when reading, but that forbids writing.
     pub(super) blocks_writing: Option<String>,
@@ -119,7 +126,7 @@ impl Catalog {
     pub fn index_of(&self, ordinal: usize, facet: FacetKind) -> Option<&Ivf> {
         let is_it =
             |index: &&Ivf| index.facet == facet && index.section.has_span_of(&self.segments[ordinal].section);
-        self.indexes.iter().map(|index| &**index).find(is_it)
+        self.file_of(ordinal).indexes.iter().map(|index| &**index).find(is_it)
     }
 
     /// The distinct vectors of `facet`, summed over the segments. One that several segments use counts in
@@ -133,13 +140,15 @@ impl Catalog {
         let header = section.header();
         if header.kind == SEGMENT.tag {
             self.note_unknown_columns(section, SEGMENT)?;
+            if !header.span.follows(self.segments.last().map(|segment| segment.section.header().span)) {
+                return Err(section.corrupt("it does not follow the segment before"));
+            }
             let shared = known.segments.iter().find(|segment| is_this(&segment.section)).cloned();
             self.segments.push(shared.map_or_else(|| Segment::open(section).map(Arc::new), Ok)?);
         } else if header.kind == DICTIONARY.tag {
             self.note_unknown_columns(section, DICTIONARY)?;
             let shared = known.dictionary.runs.iter().find(|run| is_this(&run.section)).cloned();
-            let runs = &self.dictionary.runs;
-            if header.span.first != Span::after(runs.last().map(|run| run.section.header().span)).first {
+            if !header.span.follows(self.dictionary.runs.last().map(|run| run.section.header().span)) {
                 return Err(section.corrupt("it does not follow the run before"));
             }
             // The ids follow from the runs before, so nothing of this one has to be read yet.
@@ -154,6 +163,13 @@ impl Catalog {
             self.embedder_section = Some(section.clone());
         } else if let Some(kind) = LIST_KINDS.into_iter().find(|kind| kind.tag == header.kind) {
             self.note_unknown_columns(section, kind)?;
+        } else if header.kind == PROPERTIES.tag {
+            self.note_unknown_columns(section, PROPERTIES)?;
+            self.properties = match known.properties_section.as_ref().is_some_and(is_this) {
+                true => known.properties.clone(),
+                false => Arc::new(read_properties(section)?),
+            };
+            self.properties_section = Some(section.clone());
         } else if header.kind == RECEIPTS.tag {
             self.note_unknown_columns(section, RECEIPTS)?;
             self.receipts = Some(section.clone());
@@ -187,6 +203,11 @@ impl Catalog {
         if self.dictionary.is_reduced {
             return Err(Error::Reduced);
         }
+        self.check_understood()
+    }
+
+    /// Fails if a copy would lose something that a later release has added.
+    pub fn check_understood(&self) -> Result<()> {
         self.blocks_writing
             .clone()
             .map_or(Ok(()), |feature| Err(Error::NewerFormat { action: "write", feature }))
@@ -201,6 +222,7 @@ impl Catalog {
             .iter()
             .map(|index| &index.section)
             .chain(self.lists.sections())
+            .chain(&self.properties_section)
             .chain(&self.receipts)
             .chain(&self.failures)
             .chain(&self.spares);
@@ -223,23 +245,28 @@ impl Catalog {
         self.segments[ordinal].record(ordinal, index)
     }
 
-    /// The newest record of `id` in the `count` oldest segments, even if it is a tombstone.
-    pub fn find_among(&self, count: usize, id: &str) -> Result<Option<Record<'_>>> {
-        (0..count).rev().find_map(|ordinal| self.segments[ordinal].find(ordinal, id).transpose()).transpose()
+    /// The newest record of `id` in the segments `ordinals`, even if it is a tombstone.
+    pub fn find_among(&self, ordinals: Range<usize>, id: &str) -> Result<Option<Record<'_>>> {
+        ordinals.rev().find_map(|ordinal| self.segments[ordinal].find(ordinal, id).transpose()).transpose()
     }
 
     /// The *head* of episode `id`: the record that says what it is now.
     pub fn find(&self, id: &str) -> Result<Option<Record<'_>>> {
-        self.membership
-            .admit(self.find_among(self.segments.len(), id)?.filter(|record| !record.has_flag(DELETED)))
+        self.membership.admit(self.find_in_any_scope(id)?)
+    }
+
+    pub fn find_in_any_scope(&self, id: &str) -> Result<Option<Record<'_>>> {
+        let newest = self.files().rev().filter_map(|(_, ordinals)| self.find_among(ordinals, id).transpose());
+        let is_live = |found: &Result<Record>| !found.as_ref().is_ok_and(|record| record.has_flag(DELETED));
+        { newest }.find(is_live).transpose()
     }
 
     /// The head of the episode that `record`'s steps are part of, unless they were deleted or replaced.
     #[inline]
     pub fn head_of<'a>(&'a self, record: Record<'a>) -> Result<Option<Record<'a>>> {
         let mut head = record;
-        for (ordinal, segment) in self.segments.iter().enumerate().skip(record.ordinal + 1) {
-            match segment.find_revision(ordinal, record.id)? {
+        for ordinal in self.newer_segments(record.ordinal) {
+            match self.segments[ordinal].find_revision(ordinal, record.id)? {
                 Some(newer) if newer.row.first_step == 0 => return Ok(None),
                 Some(newer) => head = newer,
                 None => {}
@@ -257,7 +284,7 @@ impl Catalog {
     pub fn extents<'a>(&'a self, head: Record<'a>, from: usize) -> Result<Vec<Record<'a>>> {
         let (mut extents, mut earliest) = (vec![head], head);
         while earliest.positions().start > from {
-            let before = self.find_among(earliest.ordinal, head.id)?;
+            let before = self.find_among(0..earliest.ordinal, head.id)?;
             let before = before.filter(|before| before.positions().end == earliest.positions().start);
             earliest = before
                 .ok_or_else(|| earliest.segment.records.corrupt("an episode's earlier steps are missing"))?;
@@ -272,6 +299,17 @@ impl Catalog {
         let Some(last) = steps.checked_sub(1) else { return head.goal() };
         let extent = self.extents(head, last)?[0];
         extent.goal_at(extent.row_of(last))
+    }
+
+    /// The time of the episode's latest step or, if it has none, of its start.
+    pub fn latest_time(&self, head: Record) -> Result<Option<f64>> {
+        let mut latest = head.start_time().filter(|_| head.positions().end == 0);
+        for extent in self.extents(head, 0)? {
+            for row in extent.rows() {
+                latest = latest.into_iter().chain(extent.time_at(row)?).reduce(f64::max);
+            }
+        }
+        Ok(latest)
     }
 
     /// The extent and row of the episode's earliest step for which `is_wanted` is true.
@@ -296,14 +334,14 @@ impl Catalog {
             return self.shortlisted_heads(&[]);
         }
         let mut heads = self.gather_heads(0, |head| head)?;
-        heads.sort_by_key(|head| head.row.serial);
+        heads.sort_by_cached_key(|head| self.serial(head));
         Ok(heads)
     }
 
     /// Like [`heads`](Self::heads) in a third of the memory, for those in the segments from `first` on.
     pub fn each_head(&self, first: usize) -> Result<impl ExactSizeIterator<Item = Result<Record<'_>>>> {
         let mut places =
-            self.gather_heads(first, |head| (head.row.serial, head.ordinal as u32, head.index as u32))?;
+            self.gather_heads(first, |head| (self.serial(&head), head.ordinal as u32, head.index as u32))?;
         places.sort_unstable();
         places.shrink_to_fit();
         Ok(places.into_iter().map(|(_, ordinal, index)| self.record(ordinal as usize, index as usize)))
@@ -312,6 +350,10 @@ impl Catalog {
     fn gather_heads<'a, T>(&'a self, first: usize, keep: impl Fn(Record<'a>) -> T) -> Result<Vec<T>> {
         let (mut heads, mut overridden) = (Vec::new(), HashSet::new());
         for (ordinal, segment) in self.segments.iter().enumerate().skip(first).rev() {
+            // A file's records override only its own.
+            if self.newer_segments(ordinal).is_empty() {
+                overridden.clear();
+            }
             for record in segment.all_records(ordinal) {
                 let record = record?;
                 if !record.has_flag(DELETED) && !overridden.contains(record.id) {

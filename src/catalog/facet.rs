@@ -6,14 +6,13 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Dictionary;
 use super::codes::{Fit, HIGHEST, RoundedQuery};
 use crate::error::Result;
 use crate::format::segment::FacetTags;
 use crate::kernel::{self, nibbles::CodeGroup};
 use crate::storage::{Column, Section};
+use crate::threads;
 
 /// Code groups scanned at a time: few enough that several queries find them in the nearest cache.
 const BLOCK_GROUPS: usize = 768;
@@ -109,12 +108,12 @@ impl Facet {
         }
         let block_rows = (BLOCK_GROUPS / query.groups()).next_multiple_of(16).max(16);
         let scan = |(block, out): (usize, &mut [f32])| self.scan(1 + block * block_rows, query, out);
-        let scanned: Result<()> = if self.codes.len() >= PARALLEL_GROUPS && rayon::current_num_threads() > 1 {
-            ceilings[1..].par_chunks_mut(block_rows).enumerate().try_for_each(scan)
-        } else {
-            ceilings[1..].chunks_mut(block_rows).enumerate().try_for_each(scan)
-        };
-        scanned.map(|()| ceilings)
+        let mut blocks = ceilings[1..].chunks_mut(block_rows).enumerate();
+        match self.codes.len() >= PARALLEL_GROUPS && threads::count() > 1 {
+            true => drop(threads::try_map(blocks, scan)?),
+            false => blocks.try_for_each(scan)?,
+        }
+        Ok(ceilings)
     }
 
     /// The ceilings of the given `keys` only, which must ascend.

@@ -56,19 +56,21 @@ struct Carried<K: MemoKey> {
 }
 
 impl Catalog {
-    /// The number of the newest segment. Merging leaves it as it is.
-    fn newest_segment(&self) -> u32 {
-        self.segments.last().map_or(0, |segment| segment.section.header().span.last)
+    /// The number of the newest segment in the file of the segment `ordinal`. Merging leaves it as it is.
+    fn newest_segment(&self, ordinal: usize) -> u32 {
+        self.file_of(ordinal).segments.last().map_or(0, |segment| segment.section.header().span.last)
     }
 
-    fn find_carried<K: MemoKey>(&self, memo: &Memo, key: &K) -> Option<Arc<Carried<K>>> {
+    fn find_carried<K: MemoKey>(&self, ordinal: usize, memo: &Memo, key: &K) -> Option<Arc<Carried<K>>> {
         // An old snapshot cannot undo what later commits did to a result.
-        memo.find(|known: &Carried<K>| known.newest_segment <= self.newest_segment() && *known.key == *key)
+        memo.find(|known: &Carried<K>| {
+            known.newest_segment <= self.newest_segment(ordinal) && *known.key == *key
+        })
     }
 
     /// Whether [`carry`](Self::carry) would have an earlier result to start from.
-    pub fn can_carry(&self, memo: &Memo, key: &impl MemoKey) -> bool {
-        self.find_carried(memo, key).is_some()
+    pub fn can_carry(&self, ordinal: usize, memo: &Memo, key: &impl MemoKey) -> bool {
+        self.find_carried(ordinal, memo, key).is_some()
     }
 
     /// The result for `key` in the segment `ordinal`, which `memo` belongs to.
@@ -79,7 +81,7 @@ impl Catalog {
         key: &Arc<K>,
         work_out: impl FnOnce(Option<Earlier<K::Value>>) -> Result<Arc<K::Value>>,
     ) -> Result<Arc<K::Value>> {
-        let earlier = match self.find_carried(memo, &**key) {
+        let earlier = match self.find_carried(ordinal, memo, &**key) {
             Some(known) => {
                 let is_new =
                     |newer: usize| self.segments[newer].section.header().span.last > known.newest_segment;
@@ -88,7 +90,7 @@ impl Catalog {
             }
             None => None,
         };
-        let (value, newest_segment) = (work_out(earlier)?, self.newest_segment());
+        let (value, newest_segment) = (work_out(earlier)?, self.newest_segment(ordinal));
         let new = Arc::new(Carried { key: key.clone(), newest_segment, value: value.clone() });
         memo.keep(new, |known| known.newest_segment <= newest_segment && known.key == *key);
         Ok(value)
@@ -103,7 +105,7 @@ impl Catalog {
         counts: impl Fn(usize, usize) -> bool,
     ) -> Result<Vec<u32>> {
         let mut indexes = Vec::new();
-        for newer in (ordinal + 1..self.segments.len()).filter(|&newer| reads(newer)) {
+        for newer in self.newer_segments(ordinal).filter(|&newer| reads(newer)) {
             for &index in self.segments[newer].revisions.all()? {
                 if counts(newer, index as usize) {
                     let Record { id, .. } = self.record(newer, index as usize)?;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::metadata::OneOf;
-use super::{Bits, Catalog, Dictionary, Earlier, MemoKey, Record};
+use super::{Bits, Catalog, Earlier, MemoKey, Record};
 use crate::error::Result;
 use crate::types::{Scope, is_failure};
 
@@ -21,9 +21,8 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
-    pub fn new(scope: &Scope, dictionary: &Dictionary) -> Result<Self> {
-        let tests =
-            scope.iter().map(|(key, value)| OneOf::new(key, &value.clone().equivalents(), dictionary));
+    pub fn new(scope: &Scope, catalog: &Catalog) -> Result<Self> {
+        let tests = scope.iter().map(|(key, value)| OneOf::new(key, &value.clone().equivalents(), catalog));
         Ok(Self { scope: scope.clone(), tests: tests.collect::<Result<_>>()? })
     }
 
@@ -85,7 +84,7 @@ impl Members {
 impl Catalog {
     /// The same commit, with only the episodes of `scope`. It is for reading: upkeep must see them all.
     pub fn scoped(&self, scope: &Scope) -> Result<Self> {
-        let membership = Membership::new(scope, &self.dictionary)?;
+        let membership = Membership::new(scope, self)?;
         let (mut totals, has_hidden_origin) = (self.totals, self.has_origin());
         // A receipt does not say whose episodes its log gave.
         let scoped = Self { membership, has_hidden_origin, receipts: None, ..self.clone() };

@@ -7,6 +7,7 @@ use super::lists::{Scanned, Table};
 use super::{Facet, Goals, MOST_SCOPES, Memo, Record, States};
 use crate::error::Result;
 use crate::format::dictionary::ObjectId;
+use crate::format::lists::ORDERS;
 use crate::format::section::Tag;
 use crate::format::segment::{
     ACTIONS, FacetKind, IDS, METADATA, MetadataRow, OBSERVATIONS, PROGRESS, RECORDS, REVISIONS, REWARDS,
@@ -36,12 +37,15 @@ pub(crate) struct Segment {
     /// None if no step has a state.
     pub states: Option<Box<States>>,
     pub row_lists: Scanned<Table>,
+    pub orders: [Scanned<Vec<u32>>; ORDERS.len()],
     /// Which of its records are in each recent scope.
     pub members: Memo,
     /// Which of its rows pass each recent filter.
     pub selections: Memo,
     /// How many rows each recent filter has rejected for want of bitmaps, while this was the largest segment.
     pub rejections: Memo,
+    /// Which of its episodes is the next to grow too old.
+    pub oldest: Memo,
 }
 
 /// An optional number for each step. The column is left out when no step has one.
@@ -85,6 +89,8 @@ impl Segment {
             records,
             steps,
             row_lists: Scanned::default(),
+            orders: Default::default(),
+            oldest: Memo::new(1),
             members: Memo::new(MOST_SCOPES),
             selections: Memo::new(MOST_SELECTIONS),
             rejections: Memo::new(MOST_SELECTIONS),
@@ -128,7 +134,7 @@ impl Segment {
     }
 
     #[inline]
-    fn record_row(&self, index: usize) -> Result<&RecordRow> {
+    pub fn record_row(&self, index: usize) -> Result<&RecordRow> {
         let row = self.records.get(index)?;
         let fits = u64::from(row.first_row) + u64::from(row.row_count) <= self.steps.len() as u64
             && u64::from(row.first_step) + u64::from(row.row_count) <= crate::limits::STEPS as u64;
@@ -204,6 +210,22 @@ impl Segment {
     #[inline]
     pub(super) fn find_revision(&self, ordinal: usize, id: &str) -> Result<Option<Record<'_>>> {
         self.search(ordinal, id, self.revisions.len(), |place| Ok(*self.revisions.get(place)? as usize))
+    }
+
+    /// The indexes of its records whose ids `other` has too.
+    pub fn shared_with(&self, other: &Self) -> Result<Vec<u32>> {
+        let id_at = |row: &RecordRow| other.ids.run(row.id_start, row.id_length);
+        let (mut shared, mut next) = (Vec::new(), Some(&[][..]));
+        for (row, index) in self.records.all()?.iter().zip(0..) {
+            let id = self.ids.run(row.id_start, row.id_length)?;
+            // Ids that one program made tend to fall between the same two of another's.
+            if next.is_some_and(|next| next < id) {
+                let place = other.records.partition_point(|row| Ok(id_at(row)? < id))?;
+                next = (place < other.records.len()).then(|| id_at(other.records.get(place)?)).transpose()?;
+            }
+            shared.extend((next == Some(id)).then_some(index));
+        }
+        Ok(shared)
     }
 
     /// Binary search among `count` records, of which `index_at` gives the one at each place.

@@ -42,9 +42,9 @@ impl Catalog {
         if tests.is_empty() && self.membership.scope.is_empty() {
             return Shortlist { unlisted: segment.records.len(), listed: None };
         }
-        let listed = self.lists.stored_values(segment).and_then(|lists| {
-            let scope = self.membership.tests().iter().map(|test| test.places(lists));
-            let all = scope.chain(tests.iter().map(|test| test.places(lists)));
+        let listed = self.file_of(ordinal).lists.stored_values(segment).and_then(|lists| {
+            let scope = self.membership.tests().iter().map(|test| test.places(ordinal, lists));
+            let all = scope.chain(tests.iter().map(|test| test.places(ordinal, lists)));
             let fewest = all.flatten().min_by_key(|places| count(places));
             Some((lists, fewest.filter(|places| count(places) < segment.records.len())?))
         });
@@ -58,7 +58,7 @@ impl Catalog {
         for ordinal in 0..self.segments.len() {
             self.for_each_shortlisted_head(ordinal, tests, |head| heads.push(head))?;
         }
-        heads.sort_by_key(|head| head.row.serial);
+        heads.sort_by_cached_key(|head| self.serial(head));
         Ok(heads)
     }
 
@@ -99,7 +99,7 @@ impl Catalog {
     /// The ids that the segments after `ordinal` override. None if it is quicker to search each of those segments
     /// for each of `records`.
     fn revised_ids(&self, ordinal: usize, records: usize) -> Result<Option<HashSet<&str>>> {
-        let newer = &self.segments[ordinal + 1..];
+        let newer = &self.segments[self.newer_segments(ordinal)];
         let count: usize = newer.iter().map(|segment| segment.revisions.len()).sum();
         if count > records.saturating_mul(newer.len()) {
             return Ok(None);

@@ -23,6 +23,7 @@ impl fmt::Debug for Source<'_> {
 }
 
 pub(crate) enum Embedding {
+    /// By its id in the [union](super::union).
     Stored(VectorId),
     Fresh(Arc<[f32]>),
 }
@@ -46,7 +47,7 @@ impl Source<'_> {
             if let (Some(embedder), Some(file)) = (self.embedder, &self.catalog.embedder) {
                 embedder.check_reading(file, text);
             }
-            match self.catalog.dictionary.embedding(text)? {
+            match self.catalog.union().embedding(text)? {
                 Some(id) => drop(known.insert(text, Embedding::Stored(id))),
                 None => unknown.push(text),
             }

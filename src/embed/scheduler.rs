@@ -2,9 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
 use super::windows::Window;
+use crate::threads;
 
 /// Below this many tokens, a batch spends its time waiting for the weights to arrive from memory.
 const SMALLEST_BATCH: usize = 64;
@@ -27,20 +26,20 @@ impl Scheduler {
         embed: impl Fn(&[&Window]) -> Vec<Vec<f32>> + Sync,
     ) -> Vec<Vec<f32>> {
         let tokens: usize = windows.iter().map(|window| window.len()).sum();
-        let threads = || rayon::current_num_threads();
         // The pool finishes what it has before it takes more, so a short query would wait for others' long ones.
-        let is_busy = || tokens <= LARGEST_QUERY && self.queued.load(Ordering::Relaxed) >= threads();
+        let is_busy = || tokens <= LARGEST_QUERY && self.queued.load(Ordering::Relaxed) >= threads::count();
         if windows.len() == 1 || tokens <= SMALLEST_BATCH || is_busy() {
             return batches(windows, LARGEST_BATCH).into_iter().flat_map(embed).collect();
         }
-        let batches = batches(windows, tokens.div_ceil(threads()).clamp(SMALLEST_BATCH, LARGEST_BATCH));
+        let batches =
+            batches(windows, tokens.div_ceil(threads::count()).clamp(SMALLEST_BATCH, LARGEST_BATCH));
         self.queued.fetch_add(batches.len(), Ordering::Relaxed);
         let embed = |batch| {
             let vectors = embed(batch);
             self.queued.fetch_sub(1, Ordering::Relaxed);
             vectors
         };
-        batches.into_par_iter().with_max_len(1).flat_map_iter(embed).collect()
+        threads::map(batches, embed).into_iter().flatten().collect()
     }
 }
 

@@ -1,11 +1,8 @@
 //! The embedder: texts to windows, windows to batches, and their vectors back to texts.
 
-use std::panic::resume_unwind;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fmt, thread};
-
-use rayon::prelude::*;
 
 use super::bert::Bert;
 use super::files::{Bytes, SETTINGS_FILES, TOKENIZER, WEIGHTS, read_file};
@@ -16,6 +13,7 @@ use super::settings::{Encoding, Settings};
 use super::tensors::TensorReader;
 use super::windows::{Prompt, Window, WindowCutter};
 use super::{ModelError, ModelFiles};
+use crate::threads;
 use crate::{EmbedError, Embedder, EmbedderId};
 
 /// With fewer texts than this, tokenizing is quicker than waking the thread pool.
@@ -62,22 +60,22 @@ impl SentenceModel {
         tokenizer_json: &[u8],
         weights: impl FnOnce() -> Result<Bytes, ModelError>,
     ) -> Result<Self, ModelError> {
-        // The tokenizer is parsed while the weights are read. A plain thread, unlike the pool, is
-        // safe to use in a forked process.
-        thread::scope(|scope| {
-            let cutter = scope.spawn(|| WindowCutter::new(tokenizer_json, settings));
-            let mut fingerprint = Fingerprint::new(settings);
-            fingerprint.add(tokenizer_json);
-            let bert = Bert::load(settings, &mut TensorReader::new(weights()?, &mut fingerprint)?)?;
-            let cutter = cutter.join().unwrap_or_else(|panic| resume_unwind(panic))?;
-            Ok(Self {
-                id: fingerprint.to_id(settings, &settings.encoding),
-                plain_id: fingerprint.to_id(settings, &Encoding::default()),
-                prompt: cutter.prompt(&settings.encoding)?,
-                reader: Reader::new(cutter).into(),
-                bert: bert.into(),
-                scheduler: Arc::default(),
-            })
+        let mut fingerprint = Fingerprint::new(settings);
+        let (cutter, bert) = threads::join(
+            || WindowCutter::new(tokenizer_json, settings),
+            || {
+                fingerprint.add(tokenizer_json);
+                Bert::load(settings, &mut TensorReader::new(weights()?, &mut fingerprint)?)
+            },
+        );
+        let (bert, cutter) = (bert?, cutter?);
+        Ok(Self {
+            id: fingerprint.to_id(settings, &settings.encoding),
+            plain_id: fingerprint.to_id(settings, &Encoding::default()),
+            prompt: cutter.prompt(&settings.encoding)?,
+            reader: Reader::new(cutter).into(),
+            bert: bert.into(),
+            scheduler: Arc::default(),
         })
     }
 
@@ -114,11 +112,9 @@ impl Embedder for SentenceModel {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let readings: Vec<Reading> = if texts.len() < FEWEST_TEXTS_TO_SHARE {
-            texts.iter().map(|text| self.reader.read(&self.prompt, text)).collect::<Result<_, _>>()?
-        } else {
-            texts.par_iter().map(|text| self.reader.read(&self.prompt, text)).collect::<Result<_, _>>()?
-        };
+        let are_many = texts.len() >= FEWEST_TEXTS_TO_SHARE;
+        let readings = threads::map_if(are_many, texts, |text| self.reader.read(&self.prompt, text));
+        let readings: Vec<Reading> = readings.into_iter().collect::<Result<_, _>>()?;
         let windows: Vec<&Window> = readings.iter().flat_map(|reading| &reading.windows).collect();
         let vectors = self.scheduler.run(&windows, |batch| self.bert.embed(batch, self.prompt.unpooled));
         let (mut vectors, dimension) = (vectors.into_iter(), self.id.dimension());

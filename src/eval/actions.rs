@@ -66,7 +66,7 @@ pub struct Accuracy {
 }
 
 impl Actions {
-    /// Evaluates on the current rayon pool, and calls `on_episode` after each episode.
+    /// Evaluates on all [threads](crate::Threads), and calls `on_episode` after each episode.
     pub fn run(&self, snapshot: &Snapshot, mut on_episode: impl FnMut()) -> Result<Accuracy> {
         let mut tally = Tally::default();
         for episode in snapshot.episodes() {

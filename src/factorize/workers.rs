@@ -44,9 +44,11 @@ impl Workers {
     pub fn start(&mut self, before: Episode, episode: Episode) -> Result<(), FactorizeError> {
         let (factorizer, sender) = (self.factorizer.clone(), self.sender.clone());
         let work = AssertUnwindSafe(move || factorizer.work(before, episode));
-        thread::Builder::new()
-            .spawn(move || drop(sender.send(catch_unwind(work))))
-            .map_err(FactorizeError::Thread)?;
+        let job = move || drop(sender.send(catch_unwind(work)));
+        match crate::threads::are_forbidden() {
+            true => job(),
+            false => drop(thread::Builder::new().spawn(job).map_err(FactorizeError::Thread)?),
+        }
         self.busy += 1;
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! The layout of the inverted lists: those that a search by words reads, and those of metadata values.
+//! The layout of the inverted lists: those that a search by words reads, those of metadata values, and the
+//! orders of a listing.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -15,7 +16,11 @@ pub(crate) const ROW_LISTS: Kind =
 /// For each metadata key and value, the records that have it, in the segment with its span.
 pub(crate) const VALUE_LISTS: Kind =
     Kind { tag: Tag::new("val.lst1"), need: OPTIONAL, columns: &[VALUES, VALUE_STARTS, VALUE_RECORDS] };
-pub(crate) const LIST_KINDS: [Kind; 3] = [WORD_LISTS, ROW_LISTS, VALUE_LISTS];
+/// The records of the segment with its span, in each [`Order`].
+pub(crate) const ORDER_LISTS: Kind = Kind { tag: Tag::new("ord.lst1"), need: OPTIONAL, columns: &ORDERS };
+pub(crate) const LIST_KINDS: [Kind; 4] = [WORD_LISTS, ROW_LISTS, VALUE_LISTS, ORDER_LISTS];
+
+pub(crate) const ORDERS: [Tag; 3] = [Tag::new("added"), Tag::new("time"), Tag::new("outcome")];
 
 pub(crate) const GROUPS: Tag = Tag::new("groups");
 pub(crate) const KEYS: Tag = Tag::new("keys");
@@ -32,13 +37,19 @@ pub(crate) const VALUE_RECORDS: Tag = Tag::new("records");
 
 /// Sorts by key, by kind, and then numbers by size and texts by id.
 pub(crate) fn value_order(row: &MetadataRow) -> (u32, u32, u64) {
-    const SIGN: u64 = 1 << 63;
     let rank = match row.kind {
-        FLOAT_VALUE if row.value & SIGN != 0 => !row.value,
-        FLOAT_VALUE | INTEGER_VALUE => row.value ^ SIGN,
+        FLOAT_VALUE => float_order(f64::from_bits(row.value)),
+        INTEGER_VALUE => row.value ^ SIGN,
         _ => row.value,
     };
     (row.key, row.kind, rank)
+}
+
+const SIGN: u64 = 1 << 63;
+
+/// A whole number that sorts as `float` does.
+pub(crate) fn float_order(float: f64) -> u64 {
+    if float.is_sign_negative() { !float.to_bits() } else { float.to_bits() ^ SIGN }
 }
 
 /// Keys in a group.
@@ -86,6 +97,19 @@ named! {
         Action = "action" | "actions",
         /// Its reasoning.
         Thought = "thought" | "thoughts",
+    }
+}
+
+named! {
+    /// What [episodes are listed](crate::Episodes::ordered_by) by. Those that lack it come last, and equals in the
+    /// order in which they were added.
+    Order {
+        /// When they were added.
+        Added = "added",
+        /// Their start time, or else the time of their first step.
+        Time = "time",
+        /// Their outcome.
+        Outcome = "outcome",
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) mod header;
 pub(crate) mod ivf;
 pub(crate) mod lists;
 pub(crate) mod object;
+pub(crate) mod properties;
 pub(crate) mod section;
 pub(crate) mod segment;
 pub(crate) mod states;

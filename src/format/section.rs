@@ -65,6 +65,11 @@ impl Span {
         self.first <= other.last && other.first <= self.last
     }
 
+    /// Whether it is the next after `before`, and leaves a number for another.
+    pub fn follows(self, before: Option<Self>) -> bool {
+        self.first == Self::after(before).first && (self.first..u32::MAX).contains(&self.last)
+    }
+
     pub fn after(newest: Option<Self>) -> Self {
         let next = newest.map_or(0, |span| span.last.wrapping_add(1));
         Self { first: next, last: next }

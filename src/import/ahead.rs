@@ -1,12 +1,11 @@
 //! Reading small files on all cores, ahead of the one thread that stores their episodes.
 
-use rayon::prelude::*;
-
 use super::entry::Entry;
 use super::error::{ImportError, Place};
 use super::options::Format;
 use super::reader::Sink;
 use super::trace::Span;
+use crate::threads;
 
 /// About how much is read at once.
 pub(super) const BATCH_BYTES: u64 = 16 << 20;
@@ -28,10 +27,10 @@ pub(super) fn in_batches<T: Send, R: Send>(
         };
         batch.extend(std::iter::from_fn(|| items.next_if(&mut fits)));
         let earlier = std::mem::take(&mut ready);
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| ready = batch.into_par_iter().map(&read).collect());
-            earlier.into_iter().try_for_each(&mut take)
-        })?;
+        threads::beside(
+            || ready = threads::map(batch, &read),
+            || earlier.into_iter().try_for_each(&mut take),
+        )?;
     }
     ready.into_iter().try_for_each(take)
 }

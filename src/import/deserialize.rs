@@ -6,6 +6,7 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use serde_json::value::RawValue;
 
 use super::error::{ImportError, Place};
+use super::layout::lone_episode;
 use super::live::Conversation;
 use super::options::Options;
 use super::records::{Envelopes, Record, walk};
@@ -13,7 +14,7 @@ use super::state::state;
 use super::text::Meter;
 use crate::json::time::parse_time;
 use crate::json::{Json, Kind, Parsed};
-use crate::{State, Value};
+use crate::{Episode, State, Value};
 
 /// Calls `visit` with each object of `source`: those at the top level, or in an array.
 pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
@@ -71,6 +72,8 @@ pub(crate) struct Values(pub Vec<Value>);
 
 read_with! {
     State: state,
+    Episode: lone_episode,
+    Value: |json| json.scalar(),
     Conversation: |json| Conversation::parse(json, &Options::default()),
     Id: |json| json.id().map(Id),
     Time: |json| match json.is_integer() {

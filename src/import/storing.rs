@@ -49,7 +49,7 @@ impl Import {
         let Some(model) = model.filter(|model| !BuiltinModel::is(&model.id())) else {
             return Ok(Duration::ZERO);
         };
-        Ok(self.workload.time(&database.snapshot()?.catalog().dictionary, &*model, &self.options.secrets)?)
+        Ok(self.workload.time(database.snapshot()?.catalog(), &*model, &self.options.secrets)?)
     }
 
     /// What to tell the user before a [`run`](Self::run) that would [embed](Self::embedding_time) for over a minute.

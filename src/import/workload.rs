@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use twox_hash::XxHash3_128;
 
-use crate::catalog::Dictionary;
+use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::secrets::Secrets;
 use crate::types::{Embedder, Episode, State, embed_all};
@@ -55,11 +55,11 @@ impl Workload {
     }
 
     /// Times `model` on some of the texts that `stored` has not embedded, unless they are few.
-    pub fn time(&self, stored: &Dictionary, model: &dyn Embedder, secrets: &Secrets) -> Result<Duration> {
+    pub fn time(&self, stored: &Catalog, model: &dyn Embedder, secrets: &Secrets) -> Result<Duration> {
         // The model may be a server.
         let (texts, mut new) = (Vec::from_iter(self.0.values().map(|text| secrets.mask(text))), Vec::new());
         for text in &texts {
-            new.extend(stored.embedding(text)?.is_none().then_some(&**text));
+            new.extend(stored.union().embedding(text)?.is_none().then_some(&**text));
         }
         let cost = |text: &&str| OVERHEAD_BYTES + text.len().min(READ_BYTES);
         let sampled_share = self.greatest_hash().map_or(1.0, |hash| (hash as f64 + 1.0) / u64::MAX as f64);
@@ -71,7 +71,7 @@ impl Workload {
         embed_all(model, &["trial"])?;
         let (start, mut rest, mut timed) = (Instant::now(), &new[..], 0);
         while !rest.is_empty() && start.elapsed() < TRIAL_TIME {
-            let goal = timed + TRIAL_BYTES * rayon::current_num_threads();
+            let goal = timed + TRIAL_BYTES * crate::threads::count();
             let fills_batch = |text| {
                 timed += cost(text);
                 timed >= goal

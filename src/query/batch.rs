@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Plan;
 use crate::error::Result;
+use crate::threads;
 
 pub(crate) mod sealed {
     use crate::catalog::{Embeddings, Source};
@@ -49,7 +48,7 @@ pub trait Query: sealed::Runnable<Self::Hit> {
     type Hit: Send;
 }
 
-/// Runs many queries on the current rayon pool, embedding their new texts together.
+/// Runs many queries on all [threads](crate::Threads), embedding their new texts together.
 ///
 /// The results are in the order of the queries, and each is what its `run` would return.
 ///
@@ -78,7 +77,7 @@ pub(crate) fn answer_in_order<Q: Query>(queries: &[Q]) -> impl Iterator<Item = R
         let (answered, alone): (Vec<_>, _) =
             match (group, checked.and_then(|()| group[0].source().embed(group.iter().flat_map(Q::texts)))) {
                 ([only], embeddings) => (vec![embeddings.and_then(|known| only.run_with(&known))], &[][..]),
-                (_, Ok(known)) => (group.par_iter().map(|query| query.run_with(&known)).collect(), &[]),
+                (_, Ok(known)) => (threads::map(group, |query| query.run_with(&known)), &[]),
                 // Run them one by one, so that only the queries at fault fail.
                 (_, Err(_)) => (Vec::new(), group),
             };

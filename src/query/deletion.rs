@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::filter::{Filter, ends, within_all};
-use crate::catalog::{Catalog, Record};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::types::is_in_finer_units;
 
@@ -26,7 +26,7 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
     }
     let mut ids = Vec::new();
     for head in filter.select(catalog)? {
-        let ends_in_time = filter.times.is_empty() || within_all(&filter.times, latest_time(catalog, head)?);
+        let ends_in_time = filter.times.is_empty() || within_all(&filter.times, catalog.latest_time(head)?);
         if ends_in_time && within_all(&filter.positions, head.positions().end.checked_sub(1)) {
             ids.push(head.id.to_owned());
         }
@@ -39,7 +39,7 @@ pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<
 fn check_units(filter: &Filter, catalog: &Catalog) -> Result<()> {
     let date = filter.times.iter().flat_map(ends).find(|time| LIKE_A_DATE.contains(time));
     for head in catalog.heads()? {
-        let problem = match (latest_time(catalog, head)?, date) {
+        let problem = match (catalog.latest_time(head)?, date) {
             (Some(time), _) if is_in_finer_units(time) => format!(
                 "episode {:?} has the time {time}, which is not in seconds: export the file and import it again",
                 head.id
@@ -52,15 +52,4 @@ fn check_units(filter: &Filter, catalog: &Catalog) -> Result<()> {
         return Err(Error::Invalid { place: "the filter's time".into(), problem });
     }
     Ok(())
-}
-
-/// The time of the episode's latest step or, if it has none, of its start.
-fn latest_time(catalog: &Catalog, head: Record) -> Result<Option<f64>> {
-    let mut latest = head.start_time().filter(|_| head.positions().end == 0);
-    for extent in catalog.extents(head, 0)? {
-        for row in extent.rows() {
-            latest = latest.into_iter().chain(extent.time_at(row)?).reduce(f64::max);
-        }
-    }
-    Ok(latest)
 }

@@ -1,17 +1,18 @@
-//! Going through the episodes in the order of their arrival, reading each only when it is reached.
+//! Listing episodes, reading each only when it is reached.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
 use super::filter::{Filter, Predicate};
+use super::ordering::{Merge, Position, Sorting};
 use super::view::EpisodeView;
 use crate::catalog::Catalog;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::lists::{Order, float_order};
 
 /// The records that are tested at a time, since a filter has to be prepared anew for each batch.
-const BATCH: usize = 128;
+const BATCH: usize = 32;
 
 /// A place in the order of a database's episodes, from [`EpisodeView::cursor`].
 ///
@@ -36,11 +37,11 @@ impl EpisodeView {
     /// Its place among the episodes, which [`Episodes::after`] goes on from. Changing or replacing it does not
     /// move it.
     pub fn cursor(&self) -> Cursor {
-        Cursor(self.head().row.serial)
+        Cursor(self.catalog().serial(&self.head()))
     }
 }
 
-/// Episodes in the order in which they were added, from [`Snapshot::episodes`](crate::Snapshot::episodes).
+/// Episodes, by default in the order in which they were added, from [`Snapshot::episodes`](crate::Snapshot::episodes).
 ///
 /// It ends after an error.
 ///
@@ -57,66 +58,111 @@ impl EpisodeView {
 pub struct Episodes {
     catalog: Arc<Catalog>,
     filter: Filter,
-    after: Option<Cursor>,
-    /// The records that are still to be tested, listed at the first call. A segment is sorted by id.
-    waiting: Option<BinaryHeap<Reverse<Place>>>,
+    sorting: Sorting,
+    after: Option<Position>,
+    /// Begun at the first call.
+    merge: Option<Merge>,
+    has_ended: bool,
     passed: VecDeque<Result<EpisodeView>>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
-    serial: u64,
-    ordinal: u32,
-    index: u32,
+/// Some of a listing's episodes, from [`Episodes::page`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Page {
+    /// In the listing's order.
+    pub episodes: Vec<EpisodeView>,
+    /// What gives the next page, unless this is the last.
+    pub cursor: Option<String>,
 }
 
 impl Episodes {
     pub(crate) fn new(catalog: Arc<Catalog>, filter: Filter) -> Self {
-        Self { catalog, filter, after: None, waiting: None, passed: VecDeque::new() }
+        let sorting = Sorting { order: Order::Added, is_reversed: false };
+        Self { catalog, filter, sorting, after: None, merge: None, has_ended: false, passed: VecDeque::new() }
     }
 
-    /// Starts again, with the first episode after `cursor`.
+    fn again(self, sorting: Sorting, after: Option<Position>) -> Self {
+        Self { sorting, after, ..Self::new(self.catalog, self.filter) }
+    }
+
+    /// Starts again, in `order`, from the least up.
+    pub fn ordered_by(self, order: Order) -> Self {
+        let sorting = Sorting { order, ..self.sorting };
+        self.again(sorting, None)
+    }
+
+    /// Starts again, from the greatest down if `is_reversed`: the newest first, or the best.
+    pub fn reversed(self, is_reversed: bool) -> Self {
+        let sorting = Sorting { is_reversed, ..self.sorting };
+        self.again(sorting, None)
+    }
+
+    /// Starts again, in the order in which they were added, with the first episode after `cursor`.
     pub fn after(self, cursor: Cursor) -> Self {
-        Self { after: Some(cursor), ..Self::new(self.catalog, self.filter) }
+        let sorting = Sorting { order: Order::Added, ..self.sorting };
+        self.again(sorting, Some(sorting.position(Some(float_order(0.0)), cursor.0)))
     }
 
-    fn list(&self) -> Result<BinaryHeap<Reverse<Place>>> {
-        let mut places = Vec::new();
-        let mut add = |serial, ordinal: usize, index: usize| {
-            if Some(Cursor(serial)) > self.after {
-                places.push(Reverse(Place { serial, ordinal: ordinal as u32, index: index as u32 }));
-            }
+    /// Up to `limit` episodes: the first, or those after the page that gave `cursor`.
+    ///
+    /// A cursor holds for every later snapshot, whatever has been deleted or compacted, but only in its own order.
+    ///
+    /// ```
+    /// # use episodb::{Database, Episode, Order};
+    /// # let memory = Database::in_memory()?;
+    /// memory.insert([("a", 0.5), ("b", 1.0), ("c", 0.0)].map(|(id, outcome)| Episode::new(id).outcome(outcome)))?;
+    /// let best = || memory.snapshot().map(|snapshot| snapshot.episodes().ordered_by(Order::Outcome).reversed(true));
+    /// let first = best()?.page(2, None)?;
+    /// let second = best()?.page(2, first.cursor.as_deref())?;
+    /// assert_eq!((first.episodes[0].id(), second.episodes[0].id(), second.cursor), ("b", "c", None));
+    /// # Ok::<(), episodb::Error>(())
+    /// ```
+    pub fn page(self, limit: usize, cursor: Option<&str>) -> Result<Page> {
+        if limit == 0 {
+            return Err(Error::invalid("the page", "its limit is zero"));
+        }
+        let mut rest = if let Some(cursor) = cursor { self.resumed(cursor)? } else { self };
+        let episodes = rest.by_ref().take(limit).collect::<Result<Vec<_>>>()?;
+        let last = rest.next().and(episodes.last());
+        let position = last.map(|last| rest.sorting.position_of(&rest.catalog, last.head())).transpose()?;
+        let cursor = position.map(|Position { lacks_key, key, serial }| {
+            format!("{}.{:x}.{key:x}.{serial:x}", rest.name(), u8::from(lacks_key))
+        });
+        Ok(Page { episodes, cursor })
+    }
+
+    /// Starts again, after the [page](Self::page) that gave `cursor`.
+    pub fn resumed(self, cursor: &str) -> Result<Self> {
+        let (name, numbers) = cursor.trim().split_once('.').unwrap_or_default();
+        let numbers = Vec::from_iter(numbers.split('.').map(|number| u64::from_str_radix(number, 16).ok()));
+        let [Some(lacks_key @ (0 | 1)), Some(key), Some(serial)] = numbers[..] else {
+            return Err(Error::invalid("the cursor", "no page gave it"));
         };
-        if let Some(ids) = &self.filter.only {
-            for id in ids.iter() {
-                self.catalog.find(id)?.inspect(|head| add(head.row.serial, head.ordinal, head.index));
-            }
-        } else {
-            let predicate = Predicate::new(Some(&self.filter), &self.catalog)?;
-            for (ordinal, segment) in self.catalog.segments.iter().enumerate() {
-                let mut read = segment.row_reader();
-                for index in self.catalog.shortlist(ordinal, &predicate.metadata).indexes() {
-                    add(read(index as usize)?.serial, ordinal, index as usize);
-                }
-            }
+        if name != self.name() {
+            let problem = format!("it is for the order {name:?}, and this listing's is {:?}", self.name());
+            return Err(Error::Invalid { place: "the cursor".into(), problem });
         }
-        Ok(places.into())
+        let sorting = self.sorting;
+        Ok(self.again(sorting, Some(Position { lacks_key: lacks_key == 1, key, serial })))
     }
 
-    /// After an error, nothing is left waiting.
+    fn name(&self) -> String {
+        [self.sorting.order.name(), if self.sorting.is_reversed { "-reversed" } else { "" }].concat()
+    }
+
     fn test_batch(&mut self) -> Result<()> {
-        let mut waiting = self.waiting.replace(BinaryHeap::new()).map_or_else(|| self.list(), Ok)?;
-        let (catalog, predicate) = (&self.catalog, Predicate::new(Some(&self.filter), &self.catalog)?);
-        for Reverse(place) in std::iter::from_fn(|| waiting.pop()).take(BATCH) {
-            let record = catalog.record(place.ordinal as usize, place.index as usize)?;
-            if catalog.is_head(record)?
-                && predicate.passes_episode(&record)?
-                && predicate.passes_some_step(catalog, record)?
-            {
-                self.passed.push_back(Ok(EpisodeView::new(catalog, record)?));
+        let (catalog, filter) = (&self.catalog, &self.filter);
+        let begin = || Merge::new(catalog, filter, self.sorting, self.after);
+        let mut merge = self.merge.take().map_or_else(begin, Ok)?;
+        let predicate = Predicate::new(Some(filter), catalog)?;
+        for _ in 0..BATCH {
+            let Some(head) = merge.next(catalog)? else { return Ok(()) };
+            if predicate.passes_episode(&head)? && predicate.passes_some_step(catalog, head)? {
+                self.passed.push_back(Ok(EpisodeView::new(catalog, head)?));
             }
         }
-        self.waiting = Some(waiting);
+        self.merge = Some(merge);
         Ok(())
     }
 }
@@ -125,10 +171,11 @@ impl Iterator for Episodes {
     type Item = Result<EpisodeView>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.passed.is_empty() && !self.waiting.as_ref().is_some_and(BinaryHeap::is_empty) {
+        while self.passed.is_empty() && !self.has_ended {
             if let Err(error) = self.test_batch() {
                 self.passed.push_back(Err(error));
             }
+            self.has_ended = self.merge.is_none();
         }
         self.passed.pop_front()
     }

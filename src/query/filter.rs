@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Dictionary, MetadataTest, OneOf, Record};
+use crate::catalog::{Catalog, MetadataTest, OneOf, PerFile, Record};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::types::{Value, check_time, is_failure};
@@ -165,7 +165,7 @@ impl Filter {
                 selected.push(head);
             }
         }
-        selected.sort_by_key(|head| head.row.serial);
+        selected.sort_by_cached_key(|head| catalog.serial(head));
         Ok(selected)
     }
 }
@@ -174,25 +174,25 @@ impl Filter {
 pub(super) struct Predicate<'f> {
     pub filter: Option<&'f Filter>,
     pub metadata: Vec<MetadataTest>,
-    dictionary: &'f Dictionary,
+    catalog: &'f Catalog,
     pub drops_failed: bool,
 }
 
 impl<'f> Predicate<'f> {
     pub fn new(filter: Option<&'f Filter>, catalog: &'f Catalog) -> Result<Self> {
-        let mut predicate =
-            Self { filter, metadata: Vec::new(), dictionary: &catalog.dictionary, drops_failed: false };
+        let mut predicate = Self { filter, metadata: Vec::new(), catalog, drops_failed: false };
         let Some(filter) = filter else { return Ok(predicate) };
         filter.outcomes.iter().chain(&filter.times).try_for_each(check_bounds)?;
         filter.times.iter().flat_map(ends).try_for_each(|time| check_time(time, "the filter's time"))?;
         for (key, condition) in &filter.metadata {
             predicate.metadata.push(match condition {
-                Condition::OneOf(values) => {
-                    MetadataTest::OneOf(OneOf::new(key, values, &catalog.dictionary)?)
-                }
+                Condition::OneOf(values) => MetadataTest::OneOf(OneOf::new(key, values, catalog)?),
                 Condition::Within(range) => {
                     check_bounds(range)?;
-                    MetadataTest::Within(catalog.dictionary.find_text(key)?, *range)
+                    MetadataTest::Within(
+                        PerFile::new(catalog, |dictionary| dictionary.find_text(key))?,
+                        *range,
+                    )
                 }
             });
         }
@@ -210,7 +210,7 @@ impl<'f> Predicate<'f> {
             && filter.only.as_ref().is_none_or(|only| only.contains(head.id))
             && !filter.excluded.contains(head.id);
         for test in self.metadata.iter().filter(|_| passes) {
-            if !test.passes(head, self.dictionary)? {
+            if !test.passes(head, self.catalog)? {
                 return Ok(false);
             }
         }

@@ -11,7 +11,7 @@ use crate::reward::Tracker;
 /// gains count from the agent's `own` reward, where that is known and higher.
 pub(super) fn gain(tracker: &mut Tracker, continuation: &Continuation, own: Option<f32>) -> Result<Gain> {
     let rule = tracker.rule();
-    let mut reward = |step: &StepView| step.stored_state()?.map(|state| tracker.reward(state)).transpose();
+    let mut reward = |step: &StepView| step.state_to_score()?.map(|state| tracker.reward(&state)).transpose();
     let start = reward(continuation.step())?.unwrap_or(0.0).max(own.unwrap_or(0.0));
     let mut best: Option<Gain> = None;
     for (step, actions) in continuation.results().iter().zip(1..) {

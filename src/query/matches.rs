@@ -65,11 +65,11 @@ impl<'s> Matches<'s> {
         predicate: &Predicate,
         plan: &mut Plan,
     ) -> Result<Vec<Ranked<'s, Record<'s>>>> {
-        let (segments, mut top) = (&self.source.catalog.segments, Top::new(self.limit)?);
+        let (union, mut top) = (self.source.catalog.union(), Top::new(self.limit)?);
         let routes = self.recall.routes(self.source.catalog, FacetKind::Names)?;
         plan.used_index = routes.iter().any(Option::is_some);
-        let indexes = segments.iter().zip(routes).map(|(segment, route)| {
-            segment.states.as_deref().map(|states| BlockCeilings::new(states, route, tracker)).transpose()
+        let indexes = routes.into_iter().enumerate().map(|(ordinal, route)| {
+            union.states(ordinal).map(|states| BlockCeilings::new(states, route, tracker)).transpose()
         });
         let mut indexes: Vec<_> = indexes.collect::<Result<_>>()?;
         let mut lower = |tracker: &mut Tracker, effort| -> Result<Vec<_>> {
@@ -126,7 +126,7 @@ impl<'s> Matches<'s> {
                 if let Some(state) = state
                     && predicate.passes_step(&record, row)?
                 {
-                    top.offer(rank(tracker.reward(state)?, row), head);
+                    top.offer(rank(tracker.reward_in(block.ordinal, state)?, row), head);
                 }
             }
         }

@@ -8,6 +8,7 @@ mod view;
 mod batch;
 mod continuation;
 mod filter;
+mod ordering;
 mod situation;
 
 mod deletion;
@@ -15,6 +16,7 @@ mod episodes;
 mod gain;
 mod prompt;
 mod rank;
+mod stats;
 
 mod nearest;
 mod statistics;
@@ -38,7 +40,7 @@ pub(crate) use batch::sealed::Runnable;
 pub use batch::{Query, run_batch};
 pub use continuation::{Continuation, FacetScores, Gain};
 pub(crate) use deletion::select_for_deletion;
-pub use episodes::{Cursor, Episodes};
+pub use episodes::{Cursor, Episodes, Page};
 #[cfg(feature = "request")]
 pub(crate) use filter::Condition;
 pub use filter::Filter;
@@ -53,6 +55,10 @@ pub use search::{Search, StepHit};
 pub use similar::{EpisodeHit, Similar};
 pub use situation::{Situation, Weights};
 pub(crate) use statistics::Statistics;
+pub use stats::Stats;
+#[cfg(feature = "report")]
+pub(crate) use stats::Verdict;
+pub(crate) use stats::group_by;
 pub use suggest::{Suggestion, Suggestions};
 #[cfg(feature = "import")]
 pub(crate) use text::familiarity;

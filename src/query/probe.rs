@@ -63,7 +63,7 @@ impl<'s> Source<'s> {
                 Err(Error::invalid(place, "the text is empty, so there is nothing to compare"))
             }
             Probe::Text(text) => match known.get(text) {
-                Some(Embedding::Stored(id)) => self.catalog.dictionary.vector(*id),
+                Some(Embedding::Stored(id)) => self.catalog.union().vector(*id),
                 Some(Embedding::Fresh(vector)) => Ok(Cow::Borrowed(vector)),
                 // Only a new file with no embedder gets here. It has no vectors, so any placeholder will do.
                 None => Ok(Cow::Borrowed(&[1.0])),

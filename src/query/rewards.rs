@@ -1,13 +1,11 @@
 //! The rewards of stored states.
 
-use rayon::prelude::*;
-
 use super::filter::{Filter, Predicate};
 use super::view::EpisodeView;
 use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
-use crate::format::dictionary::ObjectId;
 use crate::reward::{Progress, Rule, Tracker};
+use crate::threads;
 use crate::types::State;
 
 /// Fewer episodes than this are scored before other threads could be woken.
@@ -61,11 +59,11 @@ impl<'s> Rewards<'s> {
             let (mut tracker, mut progress) = (self.tracker(&embeddings)?, Progress::default());
             heads.iter().map(|&head| self.curve(head, &predicate, &mut tracker, &mut progress)).collect()
         };
-        if heads.len() < PARALLEL_EPISODES || rayon::current_num_threads() == 1 {
+        if heads.len() < PARALLEL_EPISODES || threads::count() == 1 {
             return curves(&heads);
         }
-        let shares = heads.par_chunks(heads.len().div_ceil(rayon::current_num_threads()));
-        Ok(shares.map(curves).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let shares = heads.chunks(heads.len().div_ceil(threads::count()));
+        Ok(threads::try_map(shares, curves)?.into_iter().flatten().collect())
     }
 
     fn tracker(&self, embeddings: &Embeddings) -> Result<Tracker> {
@@ -86,29 +84,29 @@ impl<'s> Rewards<'s> {
         let extents = if head.row.first_step > 0 { &catalog.extents(head, 0)?[..] } else { &[head] };
         let room = head.segment.states.as_ref().map_or(0, |_| head.rows().len());
         let (mut rewards, mut positions) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        let (mut first, mut in_force): (Option<&[ObjectId]>, _) = (None, None);
-        let mut met = Vec::new();
+        let (mut first, mut in_force, mut met) = (None, None, Vec::new());
         for extent in extents {
             let Some(states) = &extent.segment.states else { continue };
             let own_goal = extent.goal()?;
             for (row, state) in extent.rows().zip(states.at(extent.rows())?) {
                 let Some(state) = state else { continue };
-                let first = *first.get_or_insert(state);
+                let state = catalog.union().objects(head.ordinal, state);
+                let first = first.get_or_insert_with(|| state.clone());
                 if !predicate.passes_step(extent, row)? {
                     continue;
                 }
                 let goal = extent.segment.step_goals.get(row)?.unwrap_or(own_goal);
                 if in_force.replace(goal) != Some(goal) {
                     if self.goal.is_none() {
-                        tracker.aim_at(goal)?;
+                        tracker.aim_at(&catalog.union().goal(head.ordinal, goal)?)?;
                     }
                     if self.progress {
-                        progress.start(tracker, first, Some(head.row.serial))?;
+                        progress.start(tracker, first, Some(catalog.serial(&head)))?;
                     }
                 }
-                let reward = tracker.reward(state)?;
+                let reward = tracker.reward(&state)?;
                 met.extend(self.rule.is_met(reward));
-                rewards.push(if self.progress { progress.of(tracker, state)? } else { reward });
+                rewards.push(if self.progress { progress.of(tracker, &state)? } else { reward });
                 positions.push(extent.position_of(row) as u32);
             }
         }

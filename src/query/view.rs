@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Dictionary, Record, Segment, read_scalar};
+use crate::catalog::{Catalog, Dictionary, Record, Segment, read_value};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, GoalId, ObjectId, VectorId};
-use crate::format::segment::{MetadataRow, RecordRow, StepRow, TEXT_VALUE, UNFINISHED};
+use crate::format::segment::{MetadataRow, RecordRow, StepRow, UNFINISHED};
 use crate::types::{Episode, Input, Provenance, State, Step, Value, is_failure};
 
 /// A stored episode, as of the commit that it was found in. It keeps that commit's part of the file mapped,
@@ -26,13 +27,16 @@ pub struct EpisodeView {
 
 impl EpisodeView {
     pub(crate) fn new(catalog: &Arc<Catalog>, head: Record) -> Result<Self> {
-        catalog.dictionary.text(head.row.task)?;
+        catalog.dictionary_of(head.ordinal).text(head.row.task)?;
         Ok(Self { catalog: catalog.clone(), ordinal: head.ordinal, index: head.index, row: *head.row })
     }
 
-    #[cfg(feature = "request")]
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.catalog
+    }
+
+    fn dictionary(&self) -> &Dictionary {
+        self.catalog.dictionary_of(self.ordinal)
     }
 
     pub(crate) fn head(&self) -> Record<'_> {
@@ -52,19 +56,29 @@ impl EpisodeView {
         self.head().id
     }
 
+    /// Which of the database's [bases](crate::OpenOptions::base) it is in, from 0, unless it is the database's own.
+    pub fn base(&self) -> Option<usize> {
+        Some(self.catalog.layer_of(self.ordinal)).filter(|&layer| layer < self.catalog.bases())
+    }
+
+    /// In a database that has bases, the path by which its file was opened. One in memory has none.
+    pub fn file(&self) -> Option<&Path> {
+        self.catalog.layers().nth(self.catalog.layer_of(self.ordinal))?.path.as_deref()
+    }
+
     /// What the agent was asked to do.
     pub fn task(&self) -> Option<&str> {
-        self.catalog.dictionary.text_again(self.row.task)
+        self.dictionary().text_again(self.row.task)
     }
 
     /// The unit vector that the task is compared by, embedded or supplied.
     pub fn task_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
-        read_vector(&self.catalog.dictionary, self.head().segment.tasks.vector_at(self.index)?)
+        read_vector(self.dictionary(), self.head().segment.tasks.vector_at(self.index)?)
     }
 
     /// The goal that it began with. A [step](StepView::goal) may have replaced it.
     pub fn goal(&self) -> Result<Option<State>> {
-        read_goal(&self.catalog.dictionary, self.head().goal()?)
+        read_goal(self.dictionary(), self.head().goal()?)
     }
 
     /// How well it went.
@@ -82,6 +96,12 @@ impl EpisodeView {
         self.head().start_time()
     }
 
+    /// Its start time, or else the time of its first step.
+    pub fn time(&self) -> Result<Option<f64>> {
+        self.start_time()
+            .map_or_else(|| Ok(self.steps_in(0..1)?.pop().and_then(|step| step.time)), |time| Ok(Some(time)))
+    }
+
     /// False while it still takes steps.
     pub fn is_finished(&self) -> bool {
         !self.head().has_flag(UNFINISHED)
@@ -94,16 +114,11 @@ impl EpisodeView {
 
     /// Its metadata, by key.
     pub fn metadata(&self) -> Result<BTreeMap<&str, Value>> {
-        let text = |id| self.catalog.dictionary.text(id).map(Option::unwrap_or_default);
+        let (head, dictionary) = (self.head(), self.dictionary());
         let read = |row: &MetadataRow| {
-            let value = match (row.kind, u32::try_from(row.value)) {
-                (TEXT_VALUE, Ok(id)) => text(id)?.into(),
-                _ => read_scalar(row)
-                    .ok_or_else(|| self.head().segment.metadata.corrupt("a value is of no known kind"))?,
-            };
-            Ok((text(row.key)?, value))
+            Ok((dictionary.text(row.key)?.unwrap_or_default(), read_value(&head, row, dictionary)?))
         };
-        self.head().metadata()?.iter().map(read).collect()
+        head.metadata()?.iter().map(read).collect()
     }
 
     /// Its whole trajectory.
@@ -139,7 +154,7 @@ impl EpisodeView {
         let to_step = |step: StepView| step.to_step(std::mem::replace(&mut in_force, step.goal));
         let episode = Episode {
             id: self.id().to_owned(),
-            task: read_input(&self.catalog.dictionary, self.task(), task_vector)?,
+            task: read_input(self.dictionary(), self.task(), task_vector)?,
             outcome: self.outcome(),
             start_time: self.start_time(),
             metadata: self.metadata()?.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
@@ -148,7 +163,7 @@ impl EpisodeView {
             unfinished: !self.is_finished(),
             provenance: Provenance::default(),
         };
-        Ok(episode.stamped(&self.catalog.embedder, self.catalog.dictionary.is_reduced))
+        Ok(episode.stamped(&self.catalog.embedder, self.dictionary().is_reduced))
     }
 }
 
@@ -179,7 +194,7 @@ impl StepView {
         let (segment, row) = (extent.segment, extent.row_of(position));
         let texts = *segment.steps.get(row)?;
         for text in [texts.observation, texts.action, texts.thought] {
-            catalog.dictionary.text(text)?;
+            catalog.dictionary_of(extent.ordinal).text(text)?;
         }
         Ok(Self {
             catalog: catalog.clone(),
@@ -198,6 +213,10 @@ impl StepView {
         &self.catalog.segments[self.ordinal]
     }
 
+    fn dictionary(&self) -> &Dictionary {
+        self.catalog.dictionary_of(self.ordinal)
+    }
+
     /// Its place in the episode, from 0.
     pub fn position(&self) -> usize {
         self.position
@@ -205,27 +224,27 @@ impl StepView {
 
     /// What was seen before acting.
     pub fn observation(&self) -> Option<&str> {
-        self.catalog.dictionary.text_again(self.texts.observation)
+        self.dictionary().text_again(self.texts.observation)
     }
 
     /// The unit vector that the observation is compared by, embedded or supplied.
     pub fn observation_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
-        read_vector(&self.catalog.dictionary, self.segment().observations.vector_at(self.row)?)
+        read_vector(self.dictionary(), self.segment().observations.vector_at(self.row)?)
     }
 
     /// What was done.
     pub fn action(&self) -> Option<&str> {
-        self.catalog.dictionary.text_again(self.texts.action)
+        self.dictionary().text_again(self.texts.action)
     }
 
     /// The unit vector that the action is compared by, embedded or supplied.
     pub fn action_vector(&self) -> Result<Option<Cow<'_, [f32]>>> {
-        read_vector(&self.catalog.dictionary, self.segment().actions.vector_at(self.row)?)
+        read_vector(self.dictionary(), self.segment().actions.vector_at(self.row)?)
     }
 
     /// The reasoning behind the action.
     pub fn thought(&self) -> Option<&str> {
-        self.catalog.dictionary.text_again(self.texts.thought)
+        self.dictionary().text_again(self.texts.thought)
     }
 
     /// When it happened, in seconds since the Unix epoch.
@@ -250,27 +269,32 @@ impl StepView {
 
     /// The world at this step, before the action.
     pub fn state(&self) -> Result<Option<State>> {
-        self.stored_state()?.map(|objects| read_state(&self.catalog.dictionary, objects)).transpose()
+        self.stored_state()?.map(|objects| read_state(self.dictionary(), objects)).transpose()
     }
 
     /// The goal in force: the last that a step up to this one gave, or else the episode's.
     pub fn goal(&self) -> Result<Option<State>> {
-        read_goal(&self.catalog.dictionary, self.goal)
+        read_goal(self.dictionary(), self.goal)
     }
 
-    pub(super) fn stored_state(&self) -> Result<Option<&[ObjectId]>> {
+    /// Its objects, by their ids in the union.
+    pub(super) fn state_to_score(&self) -> Result<Option<Cow<'_, [ObjectId]>>> {
+        Ok(self.stored_state()?.map(|state| self.catalog.union().objects(self.ordinal, state)))
+    }
+
+    fn stored_state(&self) -> Result<Option<&[ObjectId]>> {
         self.segment().state_at(self.row)
     }
 
     fn to_step(&self, goal_before: GoalId) -> Result<Step> {
         Ok(Step {
             observation: read_input(
-                &self.catalog.dictionary,
+                self.dictionary(),
                 self.observation(),
                 self.segment().observations.vector_at(self.row)?,
             )?,
             action: read_input(
-                &self.catalog.dictionary,
+                self.dictionary(),
                 self.action(),
                 self.segment().actions.vector_at(self.row)?,
             )?,

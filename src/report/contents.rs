@@ -7,7 +7,8 @@ use super::texts::{Few, Text, Texts};
 use super::timeline::{Moment, Timeline};
 use crate::error::Result;
 use crate::import::format_time;
-use crate::{EpisodeView, Snapshot};
+use crate::query::Verdict;
+use crate::{EpisodeView, Snapshot, Stats};
 
 #[derive(Serialize)]
 pub struct Contents {
@@ -27,46 +28,22 @@ pub struct Contents {
 #[derive(Serialize)]
 struct Totals {
     episodes: u64,
-    steps: usize,
-    /// The episodes that have failed, or finished with an outcome.
-    judged: usize,
-    succeeded: usize,
+    steps: u64,
+    judged: u64,
+    succeeded: u64,
     /// The mean outcome of those judged, unless each simply succeeded or failed.
     mean: Option<f64>,
 }
 
 impl Totals {
     fn of(episodes: &[EpisodeView], full_outcome: f64) -> Self {
-        let judged = episodes.iter().filter(|&it| Verdict::of(it, full_outcome) != Verdict::Unknown);
-        let outcomes: Vec<f64> = judged.filter_map(EpisodeView::outcome).collect();
-        let is_graded = outcomes.iter().any(|&outcome| outcome != 0.0 && outcome != full_outcome);
-        Self {
-            episodes: episodes.len() as u64,
-            steps: episodes.iter().map(EpisodeView::step_count).sum(),
-            judged: outcomes.len(),
-            succeeded: outcomes.iter().filter(|&&outcome| outcome >= full_outcome).count(),
-            mean: is_graded.then(|| outcomes.iter().map(|outcome| outcome / outcomes.len() as f64).sum()),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Verdict {
-    Succeeded,
-    Partial,
-    Failed,
-    Unknown,
-}
-
-impl Verdict {
-    fn of(episode: &EpisodeView, full_outcome: f64) -> Self {
-        match episode.outcome().filter(|_| episode.is_finished()) {
-            _ if episode.failed() => Self::Failed,
-            Some(outcome) if outcome >= full_outcome => Self::Succeeded,
-            Some(_) => Self::Partial,
-            None => Self::Unknown,
-        }
+        let mut stats = Stats::default();
+        episodes.iter().for_each(|episode| stats.count(&episode.head(), full_outcome));
+        let mut judged =
+            episodes.iter().filter(|it| Verdict::of(&it.head(), full_outcome) != Verdict::Unknown);
+        let is_graded = judged.any(|episode| ![Some(0.0), Some(full_outcome)].contains(&episode.outcome()));
+        let Stats { episodes, steps, judged, succeeded, mean_outcome, .. } = stats;
+        Self { episodes, steps, judged, succeeded, mean: mean_outcome.filter(|_| is_graded) }
     }
 }
 
@@ -98,7 +75,7 @@ impl Contents {
                 break;
             }
             let steps = Timeline::new(snapshot, rule, &mut texts).moments(episode, report.steps_shown)?;
-            episodes.push(Episode::new(episode, Verdict::of(episode, full), steps, &mut texts)?);
+            episodes.push(Episode::new(episode, Verdict::of(&episode.head(), full), steps, &mut texts)?);
         }
         episodes.reverse();
         Ok(Self {

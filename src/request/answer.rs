@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::episode::Step;
+use super::episode::{Location, Step};
 use super::explained::Explained;
 use super::fields::{Kind, Request};
 use super::found::{Findings, Found};
@@ -57,6 +57,9 @@ pub enum Results {
 pub struct Hit {
     /// The episode's id.
     pub episode: String,
+    /// Which file it is in.
+    #[serde(flatten)]
+    pub location: Location,
     /// How well it matches.
     pub score: f32,
     /// The episode's task.
@@ -233,6 +236,7 @@ impl Hit {
     fn new(episode: &EpisodeView, score: f32, details: Details) -> Self {
         Self {
             episode: episode.id().into(),
+            location: episode.into(),
             score,
             task: episode.task().map(Into::into),
             outcome: episode.outcome(),

@@ -8,6 +8,24 @@ use crate::error::Result;
 use crate::types::line;
 use crate::{EpisodeView, Object, State, StepView, Value};
 
+/// Which file an episode is in. Both fields are `None` in a database that has no bases.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The [path](EpisodeView::file) of the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// [Which base](EpisodeView::base) that is, if it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<usize>,
+}
+
+impl From<&EpisodeView> for Location {
+    fn from(episode: &EpisodeView) -> Self {
+        Self { file: episode.file().map(|path| path.display().to_string()), base: episode.base() }
+    }
+}
+
 /// An episode as `list` and `show` print it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -15,6 +33,8 @@ use crate::{EpisodeView, Object, State, StepView, Value};
 pub struct Episode {
     /// Its id.
     pub episode: String,
+    #[serde(flatten)]
+    pub location: Location,
     pub task: Option<String>,
     pub outcome: Option<f64>,
     pub start_time: Option<f64>,
@@ -105,6 +125,7 @@ impl Episode {
     pub fn summary(episode: &EpisodeView) -> Result<Self> {
         Ok(Self {
             episode: episode.id().into(),
+            location: episode.into(),
             task: episode.task().map(Into::into),
             outcome: episode.outcome(),
             start_time: episode.start_time(),
@@ -114,6 +135,11 @@ impl Episode {
             goal: None,
             steps: None,
         })
+    }
+
+    /// The whole of a stored episode.
+    pub fn whole(episode: &EpisodeView) -> Result<Self> {
+        Ok(Self { location: episode.into(), ..episode.to_episode()?.into() })
     }
 }
 
@@ -149,6 +175,7 @@ impl From<crate::Episode> for Episode {
         let steps = Some(steps.into_iter().enumerate().map(show).collect());
         Self {
             episode: id,
+            location: Location::default(),
             task: task.text,
             outcome,
             start_time,

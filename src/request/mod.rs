@@ -30,13 +30,17 @@ mod reading;
 mod rewards;
 
 mod asking;
+mod edit;
+mod lookup;
 
 pub use answer::{Action, Answer, Details, Hit, Item, Results};
 pub use conditions::{Conditions, Span};
-pub use episode::{Change, Episode, Step};
+pub use edit::Edit;
+pub use episode::{Change, Episode, Location, Step};
 pub use explained::Explained;
 pub use fields::{Kind, Request};
 pub use found::{Findings, Found};
+pub use lookup::{Looked, Lookup};
 pub use reading::read_requests;
 pub use rewards::{Curve, Curves, Scored};
 

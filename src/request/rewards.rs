@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::episode::Location;
 use super::explained::Explained;
 use super::fields::Request;
 use crate::error::{Error, Result};
@@ -35,6 +36,9 @@ pub struct Scored {
 pub struct Curve {
     /// The episode's id.
     pub episode: String,
+    /// Which file it is in.
+    #[serde(flatten)]
+    pub location: Location,
     /// One number for each step that has a state.
     pub rewards: Vec<f32>,
     /// Whether each of those meets its goal, unless the rule is the [paper's](crate::Rule::paper).
@@ -163,6 +167,7 @@ impl Curves<'_> {
         };
         Ok(Curve {
             episode: curve.episode().id().into(),
+            location: curve.episode().into(),
             rewards: curve.rewards().into(),
             met: curve.met().map(Into::into),
             positions: curve.positions().collect(),

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::import::Summary;
-use crate::{EmbedderId, Error, Info, LostEpisode, Salvage, Verification};
+use crate::{BaseInfo, EmbedderId, Error, Info, LostEpisode, Salvage, Stats, Verification};
 
 macro_rules! as_json {
     ($($type:ty: |$it:ident| $fields:tt,)*) => {$(
@@ -35,6 +35,26 @@ as_json! {
         "dead_bytes": info.dead_bytes,
         "erasure_due": info.is_erasure_due,
         "upkeep_failure": info.upkeep_failure,
+        "metadata": info.metadata,
+        "max_age": info.retention.max_age.map(|age| age.as_secs()),
+        "max_size": info.retention.max_size,
+        "overrides": info.overrides,
+        "bases": info.bases,
+    },
+    BaseInfo: |base| {
+        "file": base.path.as_ref().map(|path| path.display().to_string()),
+        "episodes": base.episodes,
+        "metadata": base.metadata,
+    },
+    Stats: |stats| {
+        "value": stats.value,
+        "episodes": stats.episodes,
+        "steps": stats.steps,
+        "judged": stats.judged,
+        "succeeded": stats.succeeded,
+        "failed": stats.failed,
+        "success_rate": stats.success_rate(),
+        "mean_outcome": stats.mean_outcome,
     },
     Summary: |summary| {
         "episodes": summary.episodes,

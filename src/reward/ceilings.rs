@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::pairs::{Pairs, Target};
 use super::sound::link;
 use super::tracker::Tracker;
-use crate::catalog::States;
+use crate::catalog::SegmentStates;
 use crate::catalog::codes::{HIGHEST, RoundedQuery, possible};
 use crate::catalog::ivf::{IvfQuery, Route};
 use crate::error::Result;
@@ -25,7 +25,7 @@ const LEAST_BUDGET: usize = 1000;
 
 /// The ceilings of one segment.
 pub(crate) struct BlockCeilings<'s> {
-    states: &'s States,
+    states: SegmentStates<'s>,
     /// The IVF index of the objects' names. With it the ceilings are probable, not guaranteed.
     route: Option<Route<'s>>,
     frontiers: Vec<Frontier>,
@@ -53,7 +53,7 @@ enum Node {
 }
 
 impl<'s> BlockCeilings<'s> {
-    pub fn new(states: &'s States, route: Option<Route<'s>>, tracker: &mut Tracker) -> Result<Self> {
+    pub fn new(states: SegmentStates<'s>, route: Option<Route<'s>>, tracker: &mut Tracker) -> Result<Self> {
         let Tracker { pairs, goal, .. } = tracker;
         let followed = goal.iter().take(MOST_FOLLOWED);
         let frontiers = followed.map(|wanted| Frontier::new(states, route.as_ref(), pairs, &wanted.target));
@@ -99,12 +99,12 @@ fn rank_of(pairs: &Pairs, target: &Target, ceiling: f32) -> u32 {
 }
 
 impl Frontier {
-    fn new(states: &States, route: Option<&Route>, pairs: &mut Pairs, target: &Target) -> Result<Self> {
+    fn new(states: SegmentStates, route: Option<&Route>, pairs: &mut Pairs, target: &Target) -> Result<Self> {
         let marks = vec![0.0; states.ends.len().div_ceil(BLOCK_STEPS)];
         let sure_keys = match (pairs.rule.is_sound(), target.is_record) {
             (false, _) => Vec::new(),
             (true, true) => (0..states.names.vectors.len() as u32).collect(),
-            (true, false) => link::namesakes(&pairs.overlay, states, pairs.overlay.text(target.name.text)?)?,
+            (true, false) => link::namesakes(states, pairs.overlay.text(target.name.text)?)?,
         };
         let mut queue: Vec<_> =
             sure_keys.into_iter().map(|key| (target.parts.to_bits(), Node::Name(key))).collect();
@@ -143,7 +143,7 @@ impl Frontier {
     /// marked.
     fn advance(
         &mut self,
-        states: &States,
+        states: SegmentStates,
         route: Option<&Route>,
         pairs: &mut Pairs,
         target: &Target,
@@ -169,7 +169,7 @@ impl Frontier {
                 Node::CodedName(key) => {
                     // The objects of one key have one name.
                     if let Some(&index) = states.objects_named(key)?.first() {
-                        let name = pairs.overlay.object(*states.distinct.get(index as usize)?)?.name();
+                        let name = pairs.overlay.object(states.object(index)?)?.name();
                         let link = pairs.link(target.name, name)?;
                         // An equal name is in the queue already.
                         let ceiling = (link::tier(link) == 0).then(|| link::weight(link) * target.parts);
@@ -180,7 +180,7 @@ impl Frontier {
                 Node::Name(key) => {
                     let mut known = None;
                     for &index in states.objects_named(key)? {
-                        let id = *states.distinct.get(index as usize)?;
+                        let id = states.object(index)?;
                         let link = match known.filter(|_| key != 0) {
                             _ if target.is_record => pairs.record_link(target, id)?,
                             Some(link) => link,

@@ -29,7 +29,7 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(overlay: &Overlay) -> Self {
-        let places = (overlay.catalog.dictionary.next_id(OBJECTS) as usize)
+        let places = (overlay.catalog.union().next_id(OBJECTS) as usize)
             .clamp(FEWEST_REMEMBERED, MOST_REMEMBERED)
             .next_power_of_two();
         Self {

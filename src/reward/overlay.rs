@@ -1,4 +1,4 @@
-//! The file's dictionary, extended with a caller's texts, vectors and objects. So given states are scored as stored
+//! The union of the files' dictionaries, extended with a caller's texts, vectors and objects. So given states are scored as stored
 //! ones are.
 
 use std::borrow::Cow;
@@ -29,7 +29,7 @@ struct Added<Key, Entry> {
 
 impl<Key, Entry> Added<Key, Entry> {
     fn new(catalog: &Catalog, table: Table) -> Self {
-        Self { first: catalog.dictionary.next_id(table), entries: Vec::new(), ids: HashMap::new() }
+        Self { first: catalog.union().next_id(table), entries: Vec::new(), ids: HashMap::new() }
     }
 
     #[inline]
@@ -85,7 +85,7 @@ impl Overlay {
         if let Some(&id) = self.texts.ids.get(text) {
             return Ok(id);
         }
-        let id = self.catalog.dictionary.find_text(text)?.map_or_else(|| self.texts.push(text.into()), Ok)?;
+        let id = self.catalog.union().find_text(text)?.map_or_else(|| self.texts.push(text.into()), Ok)?;
         self.texts.ids.insert(text.into(), id);
         Ok(id)
     }
@@ -111,26 +111,24 @@ impl Overlay {
 
     #[inline]
     pub fn text(&self, id: TextId) -> Result<&str> {
-        self.texts
-            .get(id)
-            .map_or_else(|| self.catalog.dictionary.text(id).map(Option::unwrap_or_default), |text| Ok(text))
+        self.texts.get(id).map_or_else(|| self.catalog.union().text(id), |text| Ok(text))
     }
 
     #[inline]
     pub fn vector(&self, id: VectorId) -> Result<Cow<'_, [f32]>> {
         self.vectors
             .get(id)
-            .map_or_else(|| self.catalog.dictionary.vector(id), |vector| Ok(Cow::Borrowed(&**vector)))
+            .map_or_else(|| self.catalog.union().vector(id), |vector| Ok(Cow::Borrowed(&**vector)))
     }
 
     #[inline]
     pub fn object(&self, id: ObjectId) -> Result<StoredObject<'_>> {
         let added = self.objects.get(id).and_then(|records| StoredObject::new(records));
-        added.map_or_else(|| self.catalog.dictionary.object(id), Ok)
+        added.map_or_else(|| self.catalog.union().object(id), Ok)
     }
 
     pub fn value(&self, id: ObjectId) -> Result<Node> {
-        self.object(id)?.value().ok_or_else(|| self.catalog.dictionary.malformed(id))
+        self.object(id)?.value().ok_or_else(|| self.catalog.union().malformed(id))
     }
 
     pub fn json(&self, node: &Node) -> Result<JsonValue> {

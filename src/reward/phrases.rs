@@ -53,7 +53,7 @@ impl Phrases<'_> {
         self.memos.comparisons += 1;
         let cosine = kernel::dot(&self.overlay.vector(pair[0])?, &self.overlay.vector(pair[1])?);
         if !cosine.is_finite() {
-            return Err(self.overlay.catalog.dictionary.corrupt("a vector is not finite"));
+            return Err(self.overlay.catalog.top().dictionary.corrupt("a vector is not finite"));
         }
         // Round up to 1, so that a text with the same embedding, such as another spelling, ties with the text
         // itself.

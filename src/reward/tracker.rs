@@ -12,7 +12,7 @@ use super::rule::Rule;
 use super::sound::link;
 use crate::catalog::{Catalog, Embeddings};
 use crate::error::Result;
-use crate::format::dictionary::{GoalId, ObjectId};
+use crate::format::dictionary::ObjectId;
 use crate::limits;
 use crate::types::{State, embedder_required};
 
@@ -93,16 +93,11 @@ impl Tracker {
 
     pub(super) fn aim_at_given(&mut self, goal: &State, embeddings: &Embeddings) -> Result<()> {
         let objects = self.pairs.add(goal, embeddings)?;
-        self.aim(&objects)
+        self.aim_at(&objects)
     }
 
-    /// Switches to a goal that is stored in the file.
-    pub fn aim_at(&mut self, goal: GoalId) -> Result<()> {
-        let objects = self.pairs.overlay.catalog.dictionary.goal(goal)?.to_vec();
-        self.aim(&objects)
-    }
-
-    fn aim(&mut self, objects: &[ObjectId]) -> Result<()> {
+    /// Switches to the goal that has these `objects`.
+    pub fn aim_at(&mut self, objects: &[ObjectId]) -> Result<()> {
         self.pairs.rule.check_size(objects.len())?;
         let mut targets = objects.iter().map(|&id| self.pairs.target(id)).collect::<Result<Vec<_>>>()?;
         self.parts = targets.iter().map(|target| target.parts).sum();
@@ -140,6 +135,12 @@ impl Tracker {
     #[inline]
     pub fn reward(&mut self, state: &[ObjectId]) -> Result<f32> {
         self.total(state).map(|total| self.pairs.rule.reward(total, self.parts))
+    }
+
+    /// The reward of a state as the segment `ordinal` has it.
+    #[inline]
+    pub fn reward_in(&mut self, ordinal: usize, state: &[ObjectId]) -> Result<f32> {
+        self.reward(&self.pairs.overlay.catalog.union().objects(ordinal, state))
     }
 
     /// What the goal's objects score together.

@@ -9,7 +9,7 @@ use super::pairs::{Pairs, Target};
 use super::sound::link;
 use crate::catalog::Record;
 use crate::error::Result;
-use crate::format::dictionary::ObjectId;
+use crate::format::dictionary::{OBJECTS, ObjectId};
 use crate::format::states::{BLOCK_STEPS, Content};
 
 /// Only the newest episodes with the object are read, up to about this many steps.
@@ -57,15 +57,17 @@ pub(super) struct Distances {
 impl Transitions {
     pub fn of(overlay: &Overlay, name: Content) -> Result<Self> {
         let (forms, mut heads) = occurrences(overlay, name)?;
-        heads.sort_by_key(|head| Reverse(head.row.serial));
-        heads.dedup_by_key(|head| head.row.serial);
+        let (union, serial) = (overlay.catalog.union(), |head: &Record| overlay.catalog.serial(head));
+        heads.sort_by_key(|head| Reverse(serial(head)));
+        heads.dedup_by_key(|head| serial(head));
         let (mut graph, mut steps) = (Self::default(), 0);
         for head in heads {
             let mut history = Vec::new();
             for extent in overlay.catalog.extents(head, 0)? {
                 for state in extent.segment.states.iter().map(|states| states.at(extent.rows())) {
-                    let find = |id: &ObjectId| {
-                        forms.binary_search_by_key(id, |&(id, _)| id).ok().map(|at| forms[at])
+                    let find = |&id: &ObjectId| {
+                        let id = union.id(head.ordinal, OBJECTS, id);
+                        forms.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| forms[at])
                     };
                     history.extend(state?.flatten().map(|state| state.iter().find_map(find)));
                 }
@@ -73,7 +75,7 @@ impl Transitions {
             if history.iter().any(Option::is_some) {
                 steps += history.len();
                 history.dedup();
-                graph.add(&history, head.row.serial);
+                graph.add(&history, serial(&head));
             }
             if steps >= MOST_STEPS || graph.nodes.len() > MOST_FORMS {
                 break;
@@ -143,11 +145,11 @@ type Forms = Vec<(ObjectId, Form)>;
 fn occurrences(overlay: &Overlay, name: Content) -> Result<(Forms, Vec<Record<'_>>)> {
     let (catalog, mut forms, mut heads) = (&overlay.catalog, Vec::new(), Vec::new());
     for (ordinal, segment) in catalog.segments.iter().enumerate() {
-        let Some(states) = &segment.states else { continue };
+        let Some(states) = catalog.union().states(ordinal) else { continue };
         let mut blocks = Vec::new();
-        for key in link::namesakes(overlay, states, overlay.text(name.text)?)? {
+        for key in link::namesakes(states, overlay.text(name.text)?)? {
             for &index in states.objects_named(key)? {
-                let id = *states.distinct.get(index as usize)?;
+                let id = states.object(index)?;
                 if overlay.object(id)?.name().text == name.text {
                     forms.push((id, form(overlay, id)?));
                     blocks.extend(states.blocks_of(index as usize)?);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
 
+use super::medium::Bytes;
 use super::repair::{Bit, flipped_bit_or_checksum};
 use crate::format::ALIGNMENT;
 use crate::format::section::{BLOCK, ColumnEntry, Tag};
@@ -50,10 +51,22 @@ impl Placement {
         start..(start + 4 * self.blocks()).next_multiple_of(ALIGNMENT)
     }
 
-    fn check_block(&self, section: &[u8], block: usize) -> Result<(), Fault> {
-        let rest = &section[self.data()][block * BLOCK..];
-        let stored = &section[self.trailer()][4 * block..][..4];
-        if crc32fast::hash(&rest[..rest.len().min(BLOCK)]).to_le_bytes() != stored {
+    /// Where `blocks` lie in the section.
+    fn span_of(&self, blocks: Range<usize>) -> Range<usize> {
+        let Range { start, end } = self.data();
+        start + blocks.start * BLOCK..end.min(start + blocks.end * BLOCK)
+    }
+
+    /// Has `section` read all that it takes to check `blocks`, so that a failure there does not pass for damage.
+    pub fn fetch(&self, section: &Bytes, blocks: Range<usize>) -> crate::Result<()> {
+        let needed = [self.span_of(blocks), self.trailer()];
+        needed.into_iter().filter(|_| self.is_whole).try_for_each(|range| section.get(range).map(drop))
+    }
+
+    fn check_block(&self, section: &Bytes, block: usize) -> Result<(), Fault> {
+        let sum = self.trailer().start + 4 * block;
+        let (data, stored) = (section.get(self.span_of(block..block + 1)), section.get(sum..sum + 4));
+        if !data.is_ok_and(|data| stored.is_ok_and(|stored| crc32fast::hash(data).to_le_bytes() == stored)) {
             return Err(Fault { at: block * BLOCK, problem: "a block fails its checksum" });
         }
         Ok(())
@@ -63,16 +76,16 @@ impl Placement {
         Fault { at: self.data().len(), problem: "its checksums fail their checksum" }
     }
 
-    fn has_sound_trailer(&self, section: &[u8]) -> bool {
-        crc32fast::hash(&section[self.trailer()]) == self.entry.trailer_crc
+    fn has_sound_trailer(&self, section: &Bytes) -> bool {
+        section.get(self.trailer()).is_ok_and(|trailer| crc32fast::hash(trailer) == self.entry.trailer_crc)
     }
 
     /// Whether the trailer's block checksums can be trusted. A damaged trailer can be, since it only fails
     /// the blocks whose checksums were hit. But if the trailer fails its own checksum while every block
     /// agrees with it, both are stale data from another write.
-    fn has_usable_trailer(&self, section: &[u8]) -> bool {
+    fn has_usable_trailer(&self, section: &Bytes) -> bool {
         let only_padding_is_wrong = || {
-            let mut mended = section[self.trailer()].to_vec();
+            let Ok(mut mended) = section.get(self.trailer()).map(<[u8]>::to_vec) else { return false };
             mended[4 * self.blocks()..].fill(0);
             crc32fast::hash(&mended) == self.entry.trailer_crc
         };
@@ -82,13 +95,15 @@ impl Placement {
     }
 
     /// The position of the flipped bit in each block that has exactly one.
-    pub fn flipped_bits(&self, section: &[u8]) -> Vec<Bit> {
+    pub fn flipped_bits(&self, section: &Bytes) -> Vec<Bit> {
         let blocks = if self.is_whole { 0..self.blocks() } else { 0..0 };
         let bad: Vec<_> = blocks.filter(|&block| self.check_block(section, block).is_err()).collect();
         let find = |&block: &usize| {
-            let start = self.data().start + block * BLOCK;
-            let data = start..self.data().end.min(start + BLOCK);
-            flipped_bit_or_checksum(section, data, self.trailer().start + 4 * block)
+            flipped_bit_or_checksum(
+                section.all().ok()?,
+                self.span_of(block..block + 1),
+                self.trailer().start + 4 * block,
+            )
         };
         let bits: Vec<_> = bad.iter().filter_map(find).collect();
         // A badly damaged block can look like a single flip by chance, so trust none unless at least half do.
@@ -96,7 +111,7 @@ impl Placement {
     }
 
     /// Checks every byte, and returns a fault for each run of bad blocks.
-    pub fn faults(&self, section: &[u8]) -> Vec<Fault> {
+    pub fn faults(&self, section: &Bytes) -> Vec<Fault> {
         if !self.is_whole {
             return vec![CUT_SHORT];
         }
@@ -138,7 +153,7 @@ impl Checked {
     }
 
     #[cold]
-    pub fn check(&self, section: &[u8], column: &Placement, blocks: Range<usize>) -> Result<(), Fault> {
+    pub fn check(&self, section: &Bytes, column: &Placement, blocks: Range<usize>) -> Result<(), Fault> {
         if !column.is_whole {
             return Err(CUT_SHORT);
         }

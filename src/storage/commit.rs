@@ -62,9 +62,9 @@ impl Commit {
         Ok(Self { file: file.clone(), header, slots, record, sections, name_is_durable })
     }
 
-    /// The same commit, read from the file again.
-    pub fn reopen(&self) -> Result<Self> {
-        Self::open(&self.file, self.header, self.slots, &self.record.link(), None)
+    /// The same commit, read again from `file`.
+    pub fn reopen(&self, file: &Arc<dyn File>) -> Result<Self> {
+        Self::open(file, self.header, self.slots, &self.record.link(), None)
     }
 
     /// Whether the slots of `file` are unchanged since this commit was read.

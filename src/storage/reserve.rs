@@ -13,9 +13,10 @@ const FEWEST_COMMITS: u64 = 8;
 const SMALLEST_FILE: u64 = SMALLEST_RESERVE / 2;
 
 /// Writes a new reserve if commit `sequence`, at `written`, is small and has grown the file past its old
-/// `size`.
-pub(super) fn renew(file: &dyn File, sequence: u64, written: std::ops::Range<u64>, size: u64) {
-    let length = (written.end / 8).clamp(SMALLEST_RESERVE, LARGEST_RESERVE);
+/// `size`. It takes the file no further than `bound`.
+pub(super) fn renew(file: &dyn File, sequence: u64, written: std::ops::Range<u64>, size: u64, bound: u64) {
+    let length =
+        (written.end / 8).clamp(SMALLEST_RESERVE, LARGEST_RESERVE).min(bound.saturating_sub(written.end));
     let is_small = written.end - written.start < length / 4;
     if written.end > size && is_small && sequence >= FEWEST_COMMITS && written.end >= SMALLEST_FILE {
         // The commit does not need it, so a full disk is no error.

@@ -14,7 +14,6 @@ use super::repair::{self, Bit};
 use crate::error::{Error, Result};
 use crate::format::ALIGNMENT;
 use crate::format::section::{BLOCK, ColumnEntry, Kind, Link, SectionHeader, Tag};
-use crate::kernel::prefetch;
 
 const HEADER: usize = size_of::<SectionHeader>();
 
@@ -93,7 +92,7 @@ impl Section {
             return Err(section.corrupt("it is not the section that the commit names"));
         }
         if header.head_length() > FIRST_READ as u64 {
-            return Self::parse(file.view(link.offset, length)?, link.offset);
+            return Self::parse(Bytes::of(file, link.offset, length)?, link.offset);
         }
         section.read_directory(directory_at(&header, start, 0))?;
         Ok(Arc::new(section))
@@ -101,23 +100,23 @@ impl Section {
 
     /// For salvage: opens what is left of a section in a file of `size` bytes. It uses whichever copy of the
     /// directory is sound, and corrects single flipped bits.
-    pub fn open_remains(file: &dyn File, header: SectionHeader, size: u64) -> Result<Arc<Self>> {
+    pub fn open_remains(file: &Arc<dyn File>, header: SectionHeader, size: u64) -> Result<Arc<Self>> {
         let length = addressable(header.offset, header.length.min(size.saturating_sub(header.offset)))?;
         let (heads, mut repaired) = ([0, header.spare_head()], Vec::new());
         let mut put_right = |bytes: Bytes, bits: Vec<Bit>| {
             repaired.extend(&bits);
             let flip_all = |copy: &mut [u8]| bits.iter().for_each(|&bit| repair::flip(copy, bit));
-            if bits.is_empty() { bytes } else { Bytes::edited_copy(&bytes, flip_all) }
+            if bits.is_empty() { Ok(bytes) } else { bytes.all().map(|all| Bytes::edited_copy(all, flip_all)) }
         };
-        let bytes = file.view(header.offset, length)?;
+        let bytes = Bytes::of(file, header.offset, length)?;
         let in_directory =
-            repair::flipped_bit(&bytes, HEADER..header.head_length() as usize, header.directory_crc);
-        let in_head = flipped_bit_in_header(&bytes).into_iter().chain(in_directory).collect();
-        let bytes = put_right(bytes, in_head);
-        let mut section = Self::unread(header, length);
-        section.read_directory(heads.iter().find_map(|&head| directory_at(&header, &bytes, head)))?;
+            repair::flipped_bit(bytes.all()?, HEADER..header.head_length() as usize, header.directory_crc);
+        let in_head = flipped_bit_in_header(bytes.all()?).into_iter().chain(in_directory).collect();
+        let bytes = put_right(bytes, in_head)?;
+        let (mut section, all) = (Self::unread(header, length), bytes.all()?);
+        section.read_directory(heads.iter().find_map(|&head| directory_at(&header, all, head)))?;
         let in_columns = section.columns.iter().flat_map(|column| column.flipped_bits(&bytes)).collect();
-        let bytes = put_right(bytes, in_columns).into();
+        let bytes = put_right(bytes, in_columns)?.into();
         Ok(Arc::new(Self { bytes, repaired, ..section }))
     }
 
@@ -127,9 +126,9 @@ impl Section {
     }
 
     pub(super) fn parse(bytes: Bytes, offset: u64) -> Result<Arc<Self>> {
-        let header = read_header(&bytes, offset)?;
+        let header = read_header(bytes.all()?, offset)?;
         let mut section = Self::unread(header, bytes.len());
-        section.read_directory(directory_at(&header, &bytes, 0))?;
+        section.read_directory(directory_at(&header, bytes.all()?, 0))?;
         Ok(Arc::new(Self { bytes: bytes.into(), ..section }))
     }
 
@@ -139,18 +138,18 @@ impl Section {
     }
 
     #[inline(always)]
-    pub(super) fn bytes(&self) -> Result<&[u8]> {
-        self.bytes.get().map_or_else(|| self.load(), |bytes| Ok(bytes))
+    pub(super) fn bytes(&self) -> Result<&Bytes> {
+        self.bytes.get().map_or_else(|| self.load(), Ok)
     }
 
     #[cold]
-    fn load(&self) -> Result<&[u8]> {
+    fn load(&self) -> Result<&Bytes> {
         let file = self.file.as_ref().ok_or_else(|| self.corrupt("it has no file"))?;
         // Reading a map past the end of its file would raise `SIGBUS`.
         if file.size()? < self.link().end() {
             return Err(self.corrupt("the file was cut short while it was open"));
         }
-        let bytes = file.view(self.header.offset, self.readable)?;
+        let bytes = Bytes::of(file, self.header.offset, self.readable)?;
         Ok(self.bytes.get_or_init(|| bytes))
     }
 
@@ -223,14 +222,14 @@ impl Section {
 
     /// Checks every byte, and returns what is wrong.
     pub fn damage(&self) -> Vec<Error> {
-        let bytes = match self.bytes() {
-            Ok(bytes) => bytes,
+        let (bytes, all) = match self.bytes().and_then(|bytes| Ok((bytes, bytes.all()?))) {
+            Ok(read) => read,
             Err(error) => return vec![error],
         };
         let is_sound = |&head: &u64| {
-            let header = bytes.get(head as usize..).and_then(|rest| rest.get(..HEADER));
+            let header = all.get(head as usize..).and_then(|rest| rest.get(..HEADER));
             header == Some(bytemuck::bytes_of(&self.header))
-                && directory_at(&self.header, bytes, head).is_some()
+                && directory_at(&self.header, all, head).is_some()
         };
         let heads = [Some(0), self.has_spare_head.then(|| self.header.spare_head())].into_iter().flatten();
         let bad_heads = heads.filter(|head| !is_sound(head)).map(|head| {
@@ -256,16 +255,25 @@ impl Section {
     pub(super) fn checked_bytes(&self, column: &Placement, range: Range<usize>) -> Result<&[u8]> {
         let (bytes, blocks) = (self.bytes()?, range.start / BLOCK..range.end.div_ceil(BLOCK));
         if !self.checked.has(column, blocks.clone()) {
-            let checked = self.checked.check(bytes, column, blocks);
-            checked.map_err(|Fault { at, problem }| self.corrupt_in(column, at, problem))?;
+            self.check(bytes, column, blocks)?;
         }
         let start = column.entry.offset as usize;
-        Ok(&bytes[start + range.start..start + range.end])
+        bytes.get(start + range.start..start + range.end)
+    }
+
+    #[cold]
+    fn check(&self, bytes: &Bytes, column: &Placement, blocks: Range<usize>) -> Result<()> {
+        column.fetch(bytes, blocks.clone())?;
+        self.checked
+            .check(bytes, column, blocks)
+            .map_err(|Fault { at, problem }| self.corrupt_in(column, at, problem))
     }
 
     /// Like `checked_bytes` with no check, for a caller that has another checksum of the bytes.
     pub(super) fn unchecked_bytes(&self, column: &Placement, range: Range<usize>) -> Option<&[u8]> {
-        self.bytes().ok()?.get(column.data())?.get(range)
+        let (bytes, data) = (self.bytes().ok()?, column.data());
+        let is_inside = data.end <= bytes.len() && range.end <= data.len();
+        is_inside.then(|| bytes.get(data.start + range.start..data.start + range.end).ok())?
     }
 
     /// Prefetches `range` of a column, if the section is loaded. Nothing is read, so nothing is checked.
@@ -273,7 +281,7 @@ impl Section {
     pub(super) fn prefetch(&self, column: &Placement, range: Range<usize>) {
         let start = column.entry.offset as usize;
         let range = start.wrapping_add(range.start)..start.wrapping_add(range.end);
-        self.bytes.get().and_then(|bytes| bytes.get(range)).into_iter().for_each(prefetch);
+        self.bytes.get().into_iter().for_each(|bytes| bytes.prefetch(range.clone()));
     }
 
     #[cold]

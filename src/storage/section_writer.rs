@@ -142,7 +142,7 @@ impl SectionWriter {
         let header =
             SectionHeader { offset: self.position(), sequence, previous, ..*section.header() }.sealed();
         let spare = if section.has_spare_head { header.spare_head() } else { header.length };
-        let (first, second) = section.bytes()?.split_at(spare as usize);
+        let (first, second) = section.bytes()?.all()?.split_at(spare as usize);
         for rest in [first, second].into_iter().filter_map(|part| part.get(size_of_val(&header)..)) {
             self.tail.append(bytemuck::bytes_of(&header))?;
             self.tail.append(rest)?;

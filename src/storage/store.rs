@@ -10,6 +10,7 @@ use super::{Commit, Writer, recovery};
 use crate::error::{Error, Result};
 use crate::format::header::Slot;
 use crate::interrupt::Interrupt;
+use crate::threads::{self, Threads};
 
 /// How often one that waits for a file to be created looks again.
 const LOCK_POLL: Duration = Duration::from_micros(500);
@@ -168,7 +169,7 @@ impl Store {
 /// The system frees a replaced file in the call that closes it last. This makes that a thread of its own, and not
 /// one that holds the write lock.
 fn retire(old: &Arc<Commit>) {
-    if old.end() >= SLOW_TO_FREE {
+    if old.end() >= SLOW_TO_FREE && matches!(threads::chosen(), Threads::Rayon) {
         let old = old.clone();
         let _ = std::thread::Builder::new().spawn(move || {
             std::thread::sleep(RETIREMENT);

@@ -27,6 +27,8 @@ pub(crate) struct Writer {
     file: Arc<dyn File>,
     target: Target,
     published: bool,
+    /// The size that the file is to stay within.
+    pub bound: u64,
 }
 
 enum Target {
@@ -82,7 +84,7 @@ impl Writer {
     }
 
     fn new(store: Arc<Store>, file: Arc<dyn File>, out: SectionWriter, target: Target) -> Self {
-        Self { out, store, file, target, published: false }
+        Self { out, store, file, target, published: false, bound: u64::MAX }
     }
 
     /// Begins the first commit of the empty file that `lock` holds.
@@ -182,7 +184,7 @@ impl Writer {
         let (header, slots) = match &mut self.target {
             Target::Append { base, slots, size, .. } => {
                 self.out.tail.flush()?;
-                reserve::renew(&*file, slot.sequence, base.end()..slot.commit.end(), *size);
+                reserve::renew(&*file, slot.sequence, base.end()..slot.commit.end(), *size, self.bound);
                 store.poison_on_error(file.sync())?;
                 self.out.tail.check_interrupt()?;
                 if store.has_moved(&*file, *slots)? {

@@ -1,8 +1,10 @@
 //! Episodes and steps as a caller writes them.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::iter::once;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::origin::Origin;
 use super::{EmbedderId, State, Value};
@@ -85,6 +87,13 @@ impl PartialEq for Provenance {
     }
 }
 
+/// An episode with no id, for a [recorder](crate::Database::record) to give one.
+impl Default for Episode {
+    fn default() -> Self {
+        Self::new("")
+    }
+}
+
 impl Episode {
     /// An episode with nothing in it yet. The `id` must be unique in its database, and not empty.
     pub fn new(id: impl Into<String>) -> Self {
@@ -99,6 +108,14 @@ impl Episode {
             unfinished: false,
             provenance: Provenance::default(),
         }
+    }
+
+    /// An id that sorts by time, and that no other thread, process or machine makes.
+    pub fn new_id() -> String {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        // A forked child has its parent's random state.
+        let random = RandomState::new().hash_one((now, std::process::id()));
+        format!("{:011x}-{random:016x}", now.as_millis())
     }
 
     /// What the agent was asked to do.

@@ -7,6 +7,7 @@ mod episode;
 pub(crate) mod json;
 mod object;
 mod origin;
+mod properties;
 mod python;
 mod scope;
 mod state;
@@ -26,6 +27,8 @@ pub use object::Object;
 pub(crate) use object::line;
 pub(crate) use object::{SENTENCE_KEY, Typed, bare_key};
 pub(crate) use origin::check_origins;
+pub use properties::Retention;
+pub(crate) use properties::{Judgement, Override, Properties};
 pub(crate) use scope::Scope;
 pub use state::State;
 #[cfg(feature = "import")]

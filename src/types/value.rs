@@ -38,6 +38,12 @@ impl Value {
         [self].into_iter().chain(others).collect()
     }
 
+    /// What all the values that filters take for this one are spelt as.
+    pub(crate) fn plain_spelling(&self) -> String {
+        let typed = self.clone().equivalents().into_iter().find(|value| !matches!(value, Self::Text(_)));
+        typed.as_ref().unwrap_or(self).to_string()
+    }
+
     /// Whether a filter for this value passes `other`.
     pub(crate) fn matches(&self, other: &Self) -> bool {
         self.clone().equivalents().iter().any(|own| own.equals(other))

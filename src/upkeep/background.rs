@@ -10,6 +10,7 @@ use rayon::ThreadPoolBuilder;
 use crate::error::Result;
 use crate::interrupt::Interrupt;
 use crate::mutex::hold;
+use crate::threads::{self, Threads};
 
 const POLL: Duration = Duration::from_millis(1);
 /// A thread that takes longer to stop is computing or syncing, and holds no mutex for that.
@@ -119,10 +120,14 @@ impl Background {
         let _ = thread::Builder::new().name("episodb-upkeep".into()).spawn(move || {
             honour_pauses();
             // With a pool of its own, on half the cores, it keeps no query waiting.
-            let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-            let Ok(pool) = ThreadPoolBuilder::new().num_threads(threads).build() else { return };
+            let half = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+            let build = || ThreadPoolBuilder::new().num_threads(half).build();
+            let Ok(pool) = matches!(threads::chosen(), Threads::Rayon).then(build).transpose() else {
+                return;
+            };
             while let Some(turn) = running.next() {
-                pool.install(|| turn(interrupt.clone()));
+                let work = || turn(interrupt.clone());
+                if let Some(pool) = &pool { pool.install(work) } else { work() }
             }
         });
     }

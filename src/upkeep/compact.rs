@@ -103,8 +103,13 @@ impl Compaction<'_> {
     fn commit(self, mut locked: Writer) -> Result<Arc<Version>> {
         let Self { mut changes, source, staged } = self;
         changes.receipts = source.catalog.receipts().ok();
+        let properties = staged.as_ref().map_or(&source.catalog, |staged| &staged.catalog).properties.clone();
+        // The properties that were copied at the start may have had more.
+        let is_superseded = changes.base().properties != properties;
+        changes.set_properties(&properties);
         // What was deleted after it had been copied is in the new file too.
-        let mut is_erasure_due = source.catalog.totals.is_erasure_due() && changes.deletes_content();
+        let mut is_erasure_due =
+            source.catalog.totals.is_erasure_due() && (is_superseded || changes.deletes_content());
         if let Some(staged) = staged {
             locked.restrict_like(&staged.scratch)?;
             staged.give_receipts(&mut changes)?;
@@ -123,7 +128,7 @@ impl Compaction<'_> {
 pub(crate) fn dead_bytes(version: &Version) -> u64 {
     let commit = &version.commit;
     let content: u64 = commit.sections.iter().map(|section| section.link().length).sum();
-    commit.end().saturating_sub(commit.live_bytes()) + version.catalog.totals.retired_bytes.min(content)
+    commit.end().saturating_sub(commit.live_bytes()) + version.catalog.top().totals.retired_bytes.min(content)
 }
 
 /// Whether dead space outweighs the live data.

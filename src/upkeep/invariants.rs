@@ -105,7 +105,7 @@ fn check_states(dictionary: &Dictionary, states: &States) -> Result<()> {
 /// Checks a record against the version before it.
 fn check_succession(catalog: &Catalog, record: &Record) -> Result<()> {
     let records = &record.segment.records;
-    let before = catalog.find_among(record.ordinal, record.id)?.filter(|before| !before.has_flag(DELETED));
+    let before = catalog.find_among(0..record.ordinal, record.id)?.filter(|before| !before.has_flag(DELETED));
     require(
         before.is_none() || record.has_flag(REVISES),
         records,

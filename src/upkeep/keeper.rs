@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::background::Background;
-use super::compact;
+use super::{compact, retention};
 use crate::catalog::{Failures, Task};
 use crate::error::{Error, Result};
 use crate::format::section::Span;
 use crate::interrupt::Interrupt;
 use crate::named::named;
 use crate::storage::medium::Claim;
+use crate::threads;
 use crate::write::{Built, Indexing, Job, LiveFile, Policy, Staged, Version};
 
 /// How often work that was asked for looks whether another's upkeep has ended.
@@ -22,7 +23,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const SPARE_JOBS: usize = 8;
 
 named! {
-    /// When a handle [merges, indexes and compacts](crate::OpenOptions::upkeep). Other writers carry on meanwhile.
+    /// When a handle [merges, indexes, evicts and compacts](crate::OpenOptions::upkeep). Other writers carry on meanwhile.
     Upkeep {
         /// In the call that commits, once it has let go of the lock.
         AfterCommit = "after_commit",
@@ -41,6 +42,7 @@ pub(crate) struct Keeper {
 }
 
 enum Work {
+    Eviction,
     Compaction,
     Job(Job),
 }
@@ -48,8 +50,10 @@ enum Work {
 /// The next work that is due, apart from what `failures` put off.
 fn due(version: &Version, policy: &Policy, failures: &Failures) -> Option<Work> {
     let put_off = |task, span| failures.puts_off(task, span, version.commit.sequence());
-    if compact::is_due(version) && !put_off(Task::Compaction, Span::ALL) {
-        return Some(Work::Compaction);
+    match put_off(Task::Compaction, Span::ALL) {
+        false if retention::is_due(version) => return Some(Work::Eviction),
+        false if compact::is_due(version) => return Some(Work::Compaction),
+        _ => {}
     }
     Job::due(&version.catalog, policy.indexing, policy.bounds, &put_off).map(Work::Job)
 }
@@ -65,7 +69,7 @@ impl Keeper {
             && version.commit.sequence() >= self.quiet_until.load(Relaxed)
             && due(&version, policy, &version.catalog.failures()).is_some();
         drop(version);
-        if is_due && upkeep == Upkeep::Background {
+        if is_due && upkeep == Upkeep::Background && !threads::are_forbidden() {
             let (keeper, policy) =
                 (self.clone(), Policy { interrupt: Interrupt::default(), ..policy.clone() });
             self.background
@@ -110,6 +114,10 @@ impl Keeper {
             let (Some(_claim), Some((work, version))) = (claim, next()?) else { break };
             let sequence = version.commit.sequence();
             let (task, span, done) = match work {
+                Work::Eviction => {
+                    drop(version);
+                    (Task::Compaction, Span::ALL, retention::enforce(&self.file, policy))
+                }
                 Work::Compaction => {
                     drop(version);
                     (Task::Compaction, Span::ALL, compact::compact(&self.file, policy, None).map(drop))

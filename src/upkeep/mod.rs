@@ -2,6 +2,8 @@
 
 mod background;
 pub(crate) mod compact;
+mod eviction;
+mod features;
 mod index_rules;
 mod invariants;
 mod keeper;
@@ -9,6 +11,7 @@ mod list_rules;
 pub(crate) mod redact;
 pub(crate) mod reembed;
 mod replay;
+mod retention;
 mod rule;
 pub(crate) mod salvage;
 mod survivors;

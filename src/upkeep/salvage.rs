@@ -11,7 +11,7 @@ use crate::format::commit::{MODEL, TOTALS, Totals};
 use crate::format::dictionary::{ABSENT, DICTIONARY, EMPTY_TEXT, REDUCED, TABLES, TextId, VECTORS, VectorId};
 use crate::format::segment::SEGMENT;
 use crate::storage::Writer;
-use crate::storage::medium::File;
+use crate::storage::medium::{File, Suspect};
 use crate::types::{Embedder, EmbedderId, check_embedder, embed_all};
 use crate::write::{Changes, Copier, Indexing};
 use crate::{kernel, limits};
@@ -61,11 +61,12 @@ pub struct LostEpisode {
 }
 
 pub(crate) fn salvage(
-    file: &dyn File,
+    file: Arc<dyn File>,
     embedder: Option<Arc<dyn Embedder>>,
     writer: Writer,
 ) -> Result<Salvage> {
-    let mut survivors = Survivors::find(file)?;
+    let file: Arc<dyn File> = Suspect::new(file);
+    let mut survivors = Survivors::find(&file)?;
     let (models, runs, mut segments) =
         (survivors.cover(MODEL)?, survivors.cover(DICTIONARY)?, survivors.cover(SEGMENT)?);
     if runs.iter().flatten().any(|run| run.has_column(REDUCED)) {
@@ -73,6 +74,7 @@ pub(crate) fn salvage(
     }
     survivors.add_spares(&mut segments)?;
     let last_commit = survivors.last_commit()?;
+    let properties = Arc::new(survivors.properties(last_commit.as_ref())?);
     let (other_losses, newest_is_lost) = survivors.losses(last_commit.as_ref())?;
     let totals = last_commit.and_then(|commit| commit.column::<Totals>(TOTALS).ok()?.get(0).ok().copied());
     segments.extend(newest_is_lost.then_some(None));
@@ -112,6 +114,7 @@ pub(crate) fn salvage(
         }
         copier.report(done, total);
     }
+    changes.set_properties(&properties);
     changes.commit_indexed(Indexing::WhenDue)?;
 
     let nameless = totals

@@ -3,20 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::catalog::read_properties;
 use crate::error::{Error, Result};
 use crate::format::ALIGNMENT;
 use crate::format::commit::{COMMIT, MODEL, SECTIONS};
 use crate::format::dictionary::DICTIONARY;
 use crate::format::header::{FIRST_SECTION, Slot};
 use crate::format::ivf;
+use crate::format::properties::PROPERTIES;
 use crate::format::section::{Kind, Link, OPTIONAL, SectionHeader};
 use crate::format::segment::{SEGMENT, SPARE, TASKS};
 use crate::storage::medium::File;
 use crate::storage::{Section, recovery, reserve};
+use crate::types::Properties;
 
 /// The committed sections that still have a header, superseded ones included.
 pub(super) struct Survivors<'f> {
-    file: &'f dyn File,
+    file: &'f Arc<dyn File>,
     size: u64,
     headers: Vec<SectionHeader>,
     /// What is known to be gone, for people.
@@ -30,13 +33,14 @@ pub(super) struct Survivors<'f> {
 pub(super) type Cover = Vec<Option<Arc<Section>>>;
 
 impl<'f> Survivors<'f> {
-    pub fn find(file: &'f dyn File) -> Result<Self> {
+    pub fn find(shared: &'f Arc<dyn File>) -> Result<Self> {
+        let file = &**shared;
         let header = match recovery::read_header(file).and_then(|header| header.check_writable()) {
             Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
             header => header,
         };
         let mut found = Self {
-            file,
+            file: shared,
             size: file.size()?,
             headers: Vec::new(),
             losses: Vec::new(),
@@ -74,9 +78,9 @@ impl<'f> Survivors<'f> {
         while offset < end {
             // Accept a spare header too, if its section's first header was unreadable.
             let mut found =
-                Section::any_header_at(self.file, offset)?.filter(|header| header.offset >= expected);
+                Section::any_header_at(&**self.file, offset)?.filter(|header| header.offset >= expected);
             if found.is_none() && offset == expected {
-                found = Section::repaired_header_at(self.file, offset)?;
+                found = Section::repaired_header_at(&**self.file, offset)?;
             }
             let Some(header) = found else {
                 offset += ALIGNMENT as u64;
@@ -84,7 +88,9 @@ impl<'f> Survivors<'f> {
             };
             if header.need != OPTIONAL
                 && ivf::facet_of(header.kind).is_none()
-                && ![COMMIT, MODEL, DICTIONARY, SEGMENT].iter().any(|kind| kind.tag == header.kind)
+                && ![COMMIT, MODEL, DICTIONARY, SEGMENT, PROPERTIES]
+                    .iter()
+                    .any(|kind| kind.tag == header.kind)
             {
                 return Err(Error::NewerFormat {
                     action: "salvage",
@@ -164,6 +170,23 @@ impl<'f> Survivors<'f> {
         let place = place.unwrap_or(segments.len());
         segments.splice(place..place, spares.into_iter().chain([None]));
         Ok(())
+    }
+
+    /// An older section never stands in for the newest, since it may have a bound that has been lifted.
+    pub fn properties(&mut self, commit: Option<&Arc<Section>>) -> Result<Properties> {
+        let Some(&newest) = self.headers.iter().rfind(|header| header.kind == PROPERTIES.tag) else {
+            return Ok(Properties::default());
+        };
+        let is_superseded = match commit.filter(|commit| commit.link().offset > newest.offset) {
+            Some(commit) => !commit.column::<Link>(SECTIONS)?.all()?.contains(&newest.link()),
+            None => false,
+        };
+        let section = self.open(&newest).filter(|_| !is_superseded);
+        section.iter().try_for_each(|section| refuse_newer_columns(section, PROPERTIES))?;
+        Ok(section.and_then(|section| read_properties(&section).ok()).unwrap_or_else(|| {
+            self.losses.push("the file's own metadata, its bounds and its changes to bases are lost".into());
+            Properties::default()
+        }))
     }
 
     fn lose(&mut self, kind: Kind, before: u64) {

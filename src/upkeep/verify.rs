@@ -10,8 +10,9 @@ use crate::format::dictionary::ABSENT;
 use crate::format::header::{FIRST_SECTION, FileHeader, SLOT_OFFSETS, Slot};
 use crate::interrupt::{Interrupt, Stage};
 use crate::query::EpisodeView;
-use crate::storage::{Commit, Section, recovery};
-use crate::write::{Draft, Version};
+use crate::storage::medium::{File, Suspect};
+use crate::storage::{Commit, Section, Store, recovery};
+use crate::write::Draft;
 
 /// What [`Snapshot::verify`](crate::Snapshot::verify) found.
 #[derive(Debug, Default)]
@@ -30,18 +31,29 @@ impl Verification {
     }
 }
 
-pub(crate) fn verify(version: &Version, interrupt: &Interrupt) -> Result<Verification> {
-    // Reopen the commit, so that no cached check or cached bytes can hide damage on the disk.
-    let reopened = version.commit.reopen();
-    let (catalog, commit) = match reopened
-        .and_then(|commit| Ok((Arc::new(Catalog::open(&commit, &Catalog::default())?), commit)))
-    {
-        Err(error @ Error::Corrupt { .. }) => {
-            return Ok(Verification { damage: vec![error], ..Default::default() });
+/// Checks `file` up to `commit`, or else up to its newest.
+pub(crate) fn verify(
+    file: Arc<dyn File>,
+    commit: Option<&Commit>,
+    interrupt: &Interrupt,
+) -> Result<Verification> {
+    let suspect = Suspect::new(file);
+    let file: Arc<dyn File> = suspect.clone();
+    // The commit is opened anew, so that no cached check or cached bytes can hide damage on the disk.
+    let opened = commit.map_or_else(|| Store::read(&file), |commit| commit.reopen(&file).map(Arc::new));
+    let mut found = match opened.and_then(|commit| check(&commit, interrupt)) {
+        Err(error @ (Error::Corrupt { .. } | Error::NotADatabase { .. })) => {
+            Verification { damage: vec![error], ..Verification::default() }
         }
-        reopened => reopened?,
+        found => found?,
     };
-    let mut damage = first_pages(&commit)?;
+    found.damage.splice(..0, suspect.damage());
+    Ok(found)
+}
+
+fn check(commit: &Commit, interrupt: &Interrupt) -> Result<Verification> {
+    let catalog = Arc::new(Catalog::open(commit, &Catalog::default())?);
+    let mut damage = first_pages(commit)?;
     let mut live = Vec::new();
     for section in commit.sections.iter().chain([&commit.record]) {
         interrupt.check()?;
@@ -64,7 +76,7 @@ pub(crate) fn verify(version: &Version, interrupt: &Interrupt) -> Result<Verific
         }
         Err(fault) => damage.extend(damage.is_empty().then_some(fault)),
     }
-    damage.extend(dead_space(&commit)?);
+    damage.extend(dead_space(commit)?);
     Ok(Verification { damage, hurt_episodes })
 }
 

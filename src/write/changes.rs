@@ -17,7 +17,7 @@ use crate::format::section::Span;
 use crate::format::segment::DELETED;
 use crate::limits;
 use crate::storage::Writer;
-use crate::types::{Embedder, EmbedderId, Episode, Scope, Step, Value, check_embedder};
+use crate::types::{Embedder, EmbedderId, Episode, Override, Properties, Scope, Step, Value, check_embedder};
 
 pub(crate) struct Changes {
     /// The database with the changes that have been flushed. Its embedder, dimension and next serial number are
@@ -37,12 +37,15 @@ pub(crate) struct Changes {
     /// Whether content that this transaction wrote has been replaced or removed again, so that the file may
     /// need erasing.
     pub(super) has_dropped_content: bool,
+    pub(super) has_new_properties: bool,
+    /// Whether the changes only alter how a base is read, so that no dead space has to be counted or erased.
+    pub(super) is_transient: bool,
     /// The receipts to write in place of the file's. An empty list drops those.
     pub receipts: Option<Vec<Receipt>>,
     pub(super) interner: Interner,
     pub embedder: Option<Arc<dyn Embedder>>,
-    /// Earlier attempts at these changes, whose embeddings need not be computed again.
-    pub attempts: Vec<Arc<Catalog>>,
+    /// Bases and earlier attempts at these changes, whose embeddings need not be computed again.
+    pub embedded: Vec<Arc<Catalog>>,
     /// Declared last so that it is dropped last: its rollback truncates the file, which nothing may still have
     /// mapped.
     pub writer: Writer,
@@ -60,9 +63,11 @@ impl Changes {
             has_flushed: false,
             spares: Spares::default(),
             bounds: Bounds::default(),
-            attempts: Vec::new(),
+            embedded: Vec::new(),
             is_new,
             has_dropped_content: false,
+            has_new_properties: false,
+            is_transient: false,
             receipts: None,
             interner,
             embedder,
@@ -76,7 +81,7 @@ impl Changes {
 
     /// Stamps all that is stored with `scope`, and lets no other episode be changed.
     pub fn scoped(self, scope: &Scope) -> Result<Self> {
-        Ok(Self { membership: Membership::new(scope, &self.catalog.dictionary)?, ..self })
+        Ok(Self { membership: Membership::new(scope, &self.catalog)?, ..self })
     }
 
     pub fn scope(&self) -> &Scope {
@@ -98,7 +103,7 @@ impl Changes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.drafts.is_empty() && self.receipts.is_none() && !self.has_flushed
+        self.drafts.is_empty() && self.receipts.is_none() && !self.has_new_properties && !self.has_flushed
     }
 
     /// Fails if an earlier write did.
@@ -107,7 +112,7 @@ impl Changes {
     }
 
     /// Records `embedder` and `dimension` in a new file. Otherwise, fails unless they match the file's.
-    pub(super) fn adopt(&mut self, embedder: Option<&EmbedderId>, dimension: Option<usize>) -> Result<()> {
+    pub fn adopt(&mut self, embedder: Option<&EmbedderId>, dimension: Option<usize>) -> Result<()> {
         let has_begun = self.has_flushed || !self.interner.is_untouched() || !self.drafts.is_empty();
         if self.catalog.has_origin() || has_begun {
             check_embedder(self.catalog.embedder.as_ref(), embedder)?;
@@ -133,7 +138,7 @@ impl Changes {
     pub(super) fn stored(&self, id: &str) -> Result<Option<Record<'_>>> {
         let (all, skipped) = (self.catalog.segments.len(), self.interner.spilled.segments_without(id));
         let count = if skipped.end == all { skipped.start } else { all };
-        Ok(self.catalog.find_among(count, id)?.filter(|record| !record.has_flag(DELETED)))
+        Ok(self.catalog.find_among(0..count, id)?.filter(|record| !record.has_flag(DELETED)))
     }
 
     /// The same, if it is in the scope.
@@ -290,6 +295,34 @@ impl Changes {
         Ok(existed)
     }
 
+    pub fn properties_mut(&mut self) -> &mut Properties {
+        self.has_new_properties = true;
+        Arc::make_mut(&mut self.catalog.properties)
+    }
+
+    pub fn set_properties(&mut self, properties: &Arc<Properties>) {
+        self.has_new_properties |= self.catalog.properties != *properties;
+        self.catalog.properties = properties.clone();
+    }
+
+    /// Sets what the file does to its bases' episode `id`, and returns whether that was anything.
+    pub fn set_override(&mut self, id: &str, new: Option<Override>) -> bool {
+        let metadata = |it: Option<&Override>| match it {
+            Some(Override::Judged(judgement)) => judgement.metadata.clone(),
+            _ => Default::default(),
+        };
+        let old = self.catalog.properties.overrides.get(id);
+        let (existed, kept) = (old.is_some(), metadata(new.as_ref()));
+        self.has_dropped_content |=
+            metadata(old).iter().any(|(key, value)| value.is_some() && kept.get(key) != Some(value));
+        if old != new.as_ref() {
+            let overrides = &mut self.properties_mut().overrides;
+            overrides.remove(id);
+            overrides.extend(new.map(|new| (id.to_owned(), new)));
+        }
+        existed
+    }
+
     /// Whether an episode loses an id, text, vector, state, goal or metadata value, which the file would
     /// still hold.
     pub fn deletes_content(&self) -> bool {
@@ -353,7 +386,7 @@ impl Changes {
 
     pub fn embed_pending(&mut self) -> Result<()> {
         let Some(embedder) = self.embedder.as_deref() else { return Ok(()) };
-        self.interner.embed_pending(&mut self.writer.out, &Recalling { embedder, attempts: &self.attempts })
+        self.interner.embed_pending(&mut self.writer.out, &Recalling { embedder, known: &self.embedded })
     }
 
     pub(super) fn intake(&mut self) -> Intake<'_> {

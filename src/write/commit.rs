@@ -10,7 +10,7 @@ use super::policy::{Bounds, Indexing};
 use super::retired::retired_bytes;
 use super::segment_writer::write_segment;
 use super::version::Version;
-use crate::catalog::{Catalog, Failures, Membership};
+use crate::catalog::{Catalog, Failures, Membership, write_properties};
 use crate::error::Result;
 use crate::format::commit::{LOGS, RECEIPTS, Totals};
 use crate::format::section::Span;
@@ -84,11 +84,11 @@ impl Changes {
 
     /// Ends the run, and returns the span of the next segment.
     fn write_run(&mut self) -> Result<Span> {
-        let Catalog { dictionary, segments, .. } = &mut self.catalog;
+        let dictionary = &mut self.catalog.dictionary;
         let dimension = dictionary.dimension.unwrap_or(0) as u32;
         dictionary.runs.extend(self.interner.finish_run(&mut self.writer.out, dimension)?);
-        self.membership = Membership::new(&self.membership.scope, dictionary)?;
-        Ok(Span::after(segments.last().map(|segment| segment.section.header().span)))
+        self.membership = Membership::new(&self.membership.scope, &self.catalog)?;
+        Ok(Span::after(self.catalog.segments.last().map(|segment| segment.section.header().span)))
     }
 
     fn write_spare(&mut self) -> Result<()> {
@@ -103,7 +103,7 @@ impl Changes {
 
     fn write_drafts(&mut self) -> Result<()> {
         self.has_flushed = !self.is_empty();
-        self.has_dropped_content = self.deletes_content();
+        self.has_dropped_content = !self.is_transient && self.deletes_content();
         self.drafts.retain(|_, draft| draft.revises || !draft.deleted);
         self.catalog.totals = self.new_totals()?;
         let (span, drafts) = (self.write_run()?, take(&mut self.drafts));
@@ -114,6 +114,10 @@ impl Changes {
             catalog.segments.push(write_segment(out, SEGMENT, &drafts, &catalog.dictionary, span)?);
         }
         self.drafted = 0;
+        self.writer.bound = catalog.properties.retention.max_size.unwrap_or(u64::MAX);
+        if take(&mut self.has_new_properties) {
+            catalog.properties_section = Some(write_properties(out, &catalog.properties)?);
+        }
         if let Some(receipts) = self.receipts.take() {
             catalog.receipts = None;
             if !receipts.is_empty() {
@@ -138,7 +142,7 @@ impl Changes {
         for (id, draft) in &self.drafts {
             if let Some(old) = draft.revises.then(|| self.stored(id)).transpose()?.flatten() {
                 count(-1, old.positions().end, old.outcome());
-                if draft.first_step == 0 {
+                if draft.first_step == 0 && !self.is_transient {
                     retired = retired.saturating_add(retired_bytes(&self.catalog, old));
                 }
             }

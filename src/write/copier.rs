@@ -101,7 +101,7 @@ impl<'a> Copier<'a> {
         outcome
     }
 
-    /// Copies `source` into a new file. Its episodes keep their serial numbers, so that cursors hold.
+    /// Copies `source` into a new file. Those of one file keep their serial numbers, so that cursors hold.
     pub fn rewrite(source: &Catalog, target: &mut Changes) -> Result<()> {
         Copier::revise(source, target, |_| Ok(None))
     }
@@ -165,11 +165,15 @@ impl<'a> Copier<'a> {
 
     fn each_anew(
         mut self,
-        source: &Catalog,
+        source: &'a Catalog,
         mut revised: impl FnMut(Record) -> Result<Option<Episode>>,
         mut on_episode: impl FnMut(LeftBehind),
     ) -> Result<()> {
-        source.check_writable()?;
+        match self.renewal {
+            Renewal::All { .. } => source.check_understood()?,
+            _ => source.check_writable()?,
+        }
+        self.copy_properties(source)?;
         self.each(source, 0, |copier, head| {
             let episode = revised(head)?;
             let id = episode.as_ref().map_or(head.id, |episode| &episode.id).to_owned();
@@ -178,7 +182,9 @@ impl<'a> Copier<'a> {
                 Some(episode) => copier.target.store(episode)?,
                 None => copier.copy_whole(source, head)?,
             }
-            copier.target.keep_serial(&id, head.row.serial);
+            if source.bases() == 0 {
+                copier.target.keep_serial(&id, head.row.serial);
+            }
             if copier.target.interner.pending() >= MOST_PENDING {
                 copier.target.embed_pending()?;
             }
@@ -189,21 +195,42 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
+    /// They are written first, so that a file which is cut short still has them.
+    fn copy_properties(&mut self, source: &Catalog) -> Result<()> {
+        self.target.set_properties(&source.properties);
+        // A copy has what the overrides did to its bases, and a scope must not learn the ids of other tenants.
+        let keeps_overrides = source.bases() == 0 && source.membership.scope.is_empty();
+        if !keeps_overrides && !source.properties.overrides.is_empty() {
+            self.target.properties_mut().overrides.clear();
+        }
+        if self.target.is_empty() { Ok(()) } else { self.target.flush() }
+    }
+
+    /// Takes ids for those of the file that has `head`.
+    fn read_from(&mut self, source: &'a Catalog, head: Record) {
+        let dictionary = source.dictionary_of(head.ordinal);
+        if !std::ptr::eq(self.source, dictionary) {
+            (self.source, self.copied) = (dictionary, Default::default());
+        }
+    }
+
     /// Calls `copy` for each head in the segments from `first` on, in the order of their arrival.
     fn each(
         &mut self,
-        source: &Catalog,
+        source: &'a Catalog,
         first: usize,
         mut copy: impl FnMut(&mut Self, Record) -> Result<()>,
     ) -> Result<()> {
         let heads = source.each_head(first)?;
         let total = heads.len();
         if first == 0 {
-            source.sections().iter().for_each(|section| section.forget_checks());
+            source.files().flat_map(|(file, _)| file.sections()).for_each(|section| section.forget_checks());
         }
         self.target.expect(total);
         for (head, done) in heads.zip(1..) {
-            copy(self, head?)?;
+            let head = head?;
+            self.read_from(source, head);
+            copy(self, head)?;
             self.report(done, total);
         }
         Ok(())
@@ -218,8 +245,9 @@ impl<'a> Copier<'a> {
     pub fn extract(source: &Catalog, heads: &[Record], target: &mut Changes) -> Result<()> {
         let mut copier = Copier::new(&source.dictionary, source.embedder.as_ref(), target)?;
         heads.iter().try_for_each(|&head| {
+            copier.read_from(source, head);
             copier.copy_whole(source, head)?;
-            copier.target.keep_serial(head.id, head.row.serial);
+            copier.target.keep_serial(head.id, source.serial(&head));
             Ok(())
         })
     }
@@ -352,7 +380,7 @@ impl<'a> Copier<'a> {
     fn renewed(&mut self, content: Content, text: TextId, keeps_supplied: bool) -> Result<VectorId> {
         let is_supplied = content.vector != ABSENT && self.source.source(content.vector)? == ABSENT;
         if is_supplied && keeps_supplied {
-            return self.vector(content.vector);
+            return if self.source.is_reduced { Err(Error::Reduced) } else { self.vector(content.vector) };
         }
         let vector =
             self.target.intake().embedding(text, self.source.text(content.text)?.unwrap_or_default())?;

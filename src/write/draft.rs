@@ -269,7 +269,7 @@ impl Draft {
     }
 
     /// The table and id of each dictionary entry that it names, apart from its metadata.
-    fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
+    pub fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
         let contents = self.steps.iter().flat_map(|step| [step.observation, step.action]).chain([self.task]);
         contents
             .flat_map(|Content { text, vector }| [(TEXTS, text), (VECTORS, vector)])

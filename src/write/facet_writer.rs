@@ -1,8 +1,6 @@
 //! Building one facet (vector field) of a segment. Each distinct vector gets a *key*, a list of the rows that
 //! have it, and a quantised code.
 
-use rayon::prelude::*;
-
 use crate::catalog::Dictionary;
 use crate::catalog::codes::{self, Fit};
 use crate::error::Result;
@@ -10,6 +8,7 @@ use crate::format::dictionary::{ABSENT, VectorId};
 use crate::format::segment::FacetTags;
 use crate::kernel::nibbles::CodeGroup;
 use crate::storage::SectionWriter;
+use crate::threads;
 
 /// With fewer vectors than this, scoring them all costs less than having codes.
 const FEWEST_CODED: usize = 8;
@@ -84,12 +83,8 @@ impl FacetWriter {
             let mut codes = vec![CodeGroup::default(); batch.len() * groups];
             let encode =
                 |(code, &id): (&mut [CodeGroup], &VectorId)| Ok(codes::encode(&dictionary.vector(id)?, code));
-            let encoded: Result<Vec<Fit>> = if batch.len() == BATCH {
-                codes.par_chunks_mut(groups).zip(batch).map(encode).collect()
-            } else {
-                codes.chunks_mut(groups).zip(batch).map(encode).collect()
-            };
-            fits.extend(encoded?);
+            let encoded = threads::map_if(batch.len() == BATCH, codes.chunks_mut(groups).zip(batch), encode);
+            fits.extend(encoded.into_iter().collect::<Result<Vec<Fit>>>()?);
             out.write(&codes)?;
         }
         out.end_column(self.tags.codes)?;

@@ -2,10 +2,11 @@
 
 use super::draft::{Draft, StepDraft};
 use super::interner::Interner;
+use crate::catalog::pack_value;
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, EMPTY_TEXT, GoalId, ObjectId, TextId, VectorId};
 use crate::format::object::encode;
-use crate::format::segment::{BOOL_VALUE, FLOAT_VALUE, INTEGER_VALUE, MetadataRow, TEXT_VALUE, pack_number};
+use crate::format::segment::{MetadataRow, pack_number};
 use crate::format::states::{Content, NO_STATE};
 use crate::storage::SectionWriter;
 use crate::types::{Episode, Input, Object, State, Step, Value};
@@ -68,12 +69,7 @@ impl Intake<'_> {
     }
 
     pub fn metadata_row(&mut self, key: &str, value: &Value) -> Result<MetadataRow> {
-        let (kind, value) = match value {
-            Value::Text(text) => (TEXT_VALUE, self.interner.text(self.out, Some(text))?.into()),
-            Value::Integer(number) => (INTEGER_VALUE, number.cast_unsigned()),
-            Value::Float(number) => (FLOAT_VALUE, number.to_bits()),
-            Value::Bool(truth) => (BOOL_VALUE, u64::from(*truth)),
-        };
+        let (kind, value) = pack_value(value, |text| self.interner.text(self.out, Some(text)))?;
         Ok(MetadataRow { key: self.interner.text(self.out, Some(key))?, kind, value })
     }
 

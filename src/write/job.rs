@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, Task};
 use crate::error::Result;
 use crate::format::dictionary::DICTIONARY;
 use crate::format::ivf::facet_of;
-use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
+use crate::format::lists::{ORDER_LISTS, ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::format::section::{Link, Span, Tag};
 use crate::format::segment::{SEGMENT, SPARE};
 use crate::interrupt::Stage;
@@ -186,8 +186,8 @@ impl Job {
 
 /// The work that writes sections of `kind`, or makes them stale.
 fn task_of(kind: Tag) -> Option<Task> {
-    let is_of_segment =
-        facet_of(kind).is_some() || [SEGMENT.tag, ROW_LISTS.tag, VALUE_LISTS.tag, SPARE.tag].contains(&kind);
+    let is_of_segment = facet_of(kind).is_some()
+        || [SEGMENT.tag, ROW_LISTS.tag, VALUE_LISTS.tag, ORDER_LISTS.tag, SPARE.tag].contains(&kind);
     let is_of_run = [DICTIONARY.tag, WORD_LISTS.tag].contains(&kind);
     is_of_run.then_some(Task::Runs).or(is_of_segment.then_some(Task::Segments))
 }

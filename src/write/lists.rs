@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::policy::Indexing;
-use crate::catalog::lists::{ValueLists, WordLists, list_rows};
+use crate::catalog::lists::{ValueLists, WordLists, list_order, list_rows};
 use crate::catalog::{Catalog, Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
 use crate::format::dictionary::TEXTS;
-use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
+use crate::format::lists::{ORDER_LISTS, ORDERS, Order, ROW_LISTS, VALUE_LISTS, WORD_LISTS};
 use crate::format::section::{Kind, Tag};
 use crate::storage::{Section, SectionWriter};
+use crate::threads;
 
 /// Fewer bytes of text than this, or fewer rows than the next, are scanned in a fraction of a millisecond.
 const FEWEST_BYTES: usize = 32 << 10;
@@ -29,8 +28,8 @@ pub(super) fn are_words_due(catalog: &Catalog, run: &DictionaryRun, indexing: In
         && text_bytes() >= bytes
 }
 
-/// Whether `segment` should have row lists and does not, and the same for value lists.
-pub(super) fn due_segment_lists(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> [bool; 2] {
+/// Whether `segment` should have row lists and does not, and the same for value lists and for its orders.
+pub(super) fn due_segment_lists(catalog: &Catalog, segment: &Segment, indexing: Indexing) -> [bool; 3] {
     let fewest = match indexing {
         Indexing::Off => usize::MAX,
         Indexing::WhenDue => FEWEST_ROWS,
@@ -40,13 +39,14 @@ pub(super) fn due_segment_lists(catalog: &Catalog, segment: &Segment, indexing: 
     [
         segment.most_rows() >= fewest && catalog.lists.stored_rows(segment).is_none(),
         has_values && catalog.lists.stored_values(segment).is_none(),
+        segment.records.len() >= fewest && catalog.lists.stored_order(segment, Order::Added).is_none(),
     ]
 }
 
 pub(super) fn write_segment_lists(
     out: &mut SectionWriter,
     segment: &Segment,
-    [rows, values]: [bool; 2],
+    [rows, values, orders]: [bool; 3],
 ) -> Result<Vec<Arc<Section>>> {
     let mut sections = Vec::new();
     if rows {
@@ -54,6 +54,11 @@ pub(super) fn write_segment_lists(
     }
     if values {
         sections.push(write(out, VALUE_LISTS, &segment.section, ValueLists::build(segment)?.columns()?)?);
+    }
+    if orders {
+        let lists = Order::ALL.iter().map(|&order| list_order(segment, order)).collect::<Result<Vec<_>>>()?;
+        let columns = ORDERS.into_iter().zip(lists.iter().map(|list| bytemuck::cast_slice(list)));
+        sections.push(write(out, ORDER_LISTS, &segment.section, columns.collect())?);
     }
     Ok(sections)
 }
@@ -67,8 +72,7 @@ pub(super) fn write_words(
     // Two at a time, since each takes several times its texts' size to build.
     for ranges in WordLists::ranges(run)?.chunks(2) {
         out.check_interrupt()?;
-        let built = ranges.par_iter().map(|texts| WordLists::build(dictionary, texts.clone()));
-        for lists in built.collect::<Result<Vec<_>>>()? {
+        for lists in threads::try_map(ranges, |texts| WordLists::build(dictionary, texts.clone()))? {
             sections.push(write(out, WORD_LISTS, &run.section, lists.columns()?)?);
         }
     }

@@ -18,9 +18,10 @@ mod recent_objects;
 mod retired;
 mod segment_writer;
 mod spilled;
+mod stack;
 mod staged;
 mod state_writer;
-mod validate;
+pub(crate) mod validate;
 mod version;
 
 pub(crate) use changes::Changes;
@@ -31,7 +32,8 @@ pub(crate) use live::LiveFile;
 #[cfg(feature = "unstable")]
 pub(crate) use policy::Bounds;
 pub(crate) use policy::{Indexing, Policy};
+pub(crate) use stack::{Stack, StackedFile};
 pub(crate) use staged::Staged;
 pub(crate) use state_writer::Postings;
-pub(crate) use validate::{Validator, metadata as validate_metadata};
+pub(crate) use validate::Validator;
 pub(crate) use version::Version;

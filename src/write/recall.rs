@@ -1,4 +1,4 @@
-//! Taking embeddings from transactions that were not committed, so that trying again embeds nothing twice.
+//! Taking embeddings from bases, and from transactions that were not committed, so that nothing is embedded twice.
 
 use std::sync::Arc;
 
@@ -7,8 +7,7 @@ use crate::types::{EmbedError, Embedder, EmbedderId, embed_unknown};
 
 pub(super) struct Recalling<'a> {
     pub embedder: &'a dyn Embedder,
-    /// The database as each of them would have left it.
-    pub attempts: &'a [Arc<Catalog>],
+    pub known: &'a [Arc<Catalog>],
 }
 
 impl Embedder for Recalling<'_> {
@@ -17,11 +16,15 @@ impl Embedder for Recalling<'_> {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let alike =
-            Vec::from_iter(self.attempts.iter().filter(|attempt| attempt.embedder == Some(self.id())));
+        let is_as_good =
+            |theirs: &EmbedderId| self.id().is_same_model(theirs) && !self.id().supersedes(theirs);
+        let alike = self.known.iter().filter(|file| file.embedder.as_ref().is_some_and(is_as_good));
+        // Rounded vectors would pass for exact ones.
+        let exact = Vec::from_iter(alike.map(|file| &file.dictionary).filter(|known| !known.is_reduced));
         let recall = |text: &&str| {
-            let mut dictionaries = alike.iter().map(|attempt| &attempt.dictionary);
-            dictionaries.find_map(|known| Some(known.vector(known.embedding(text).ok()??).ok()?.into_owned()))
+            exact
+                .iter()
+                .find_map(|known| Some(known.valid_vector(known.embedding(text).ok()??).ok()?.into_owned()))
         };
         embed_unknown(self.embedder, texts, texts.iter().map(recall).collect())
     }

@@ -47,8 +47,8 @@ impl Staged {
     }
 
     pub fn changes(&self, id: &str) -> Result<bool> {
-        let record = self.catalog.find_among(self.catalog.segments.len(), id)?;
-        Ok(record.is_some_and(|record| record.ordinal >= self.first_segment()))
+        let record = self.catalog.find_among(self.first_segment()..self.catalog.segments.len(), id)?;
+        Ok(record.is_some())
     }
 
     /// Whether other writers have left its episodes alone up to `later`, which was read after `checked`.
@@ -68,7 +68,7 @@ impl Staged {
         }
         let origin =
             |catalog: &Catalog| (catalog.has_origin(), catalog.embedder.clone(), catalog.totals.dimension);
-        if origin(old) != origin(new) {
+        if origin(old) != origin(new) || old.properties != new.properties {
             return Ok(false);
         }
         let differs = |id: &str| Ok(episode(old, id)? != episode(new, id)?);
@@ -102,6 +102,7 @@ impl Staged {
 
     /// Stores its episodes in `target`, and deletes those that it has deleted.
     pub fn replay(&self, target: &mut Changes) -> Result<()> {
+        target.set_properties(&self.catalog.properties);
         for record in self.records() {
             let id = record?.id;
             // One that was deleted and then stored anew goes to the end of the order.

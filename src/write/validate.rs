@@ -19,7 +19,7 @@ pub(crate) struct Validator<'a> {
     dictionary: &'a Dictionary,
 }
 
-pub(super) fn number(number: Option<f64>, place: impl Display) -> Result<()> {
+pub(crate) fn number(number: Option<f64>, place: impl Display) -> Result<()> {
     if number.is_some_and(|number| !number.is_finite()) {
         return Err(Error::NonFinite { place: place.to_string() });
     }
@@ -36,8 +36,12 @@ fn text(text: Option<&str>, place: impl Display) -> Result<()> {
 }
 
 pub(crate) fn metadata(id: &str, key: &str, value: &Value) -> Result<()> {
-    text(Some(key), format_args!("episode {id:?}, metadata key"))?;
-    let place = format_args!("episode {id:?}, metadata {key:?}");
+    pair(format_args!("episode {id:?}"), key, value)
+}
+
+pub(crate) fn pair(owner: impl Display, key: &str, value: &Value) -> Result<()> {
+    text(Some(key), format_args!("{owner}, metadata key"))?;
+    let place = format_args!("{owner}, metadata {key:?}");
     match value {
         Value::Text(value) => text(Some(value), place),
         Value::Float(value) => number(Some(*value), place),
@@ -47,9 +51,12 @@ pub(crate) fn metadata(id: &str, key: &str, value: &Value) -> Result<()> {
 
 impl<'a> Validator<'a> {
     pub fn new(catalog: &'a Catalog, has_embedder: bool) -> Self {
-        let (dictionary, missing_embedder) =
-            (&catalog.dictionary, catalog.embedder.as_ref().filter(|_| !has_embedder));
-        Self { dimension: dictionary.dimension, missing_embedder, dictionary }
+        let missing_embedder = catalog.embedder.as_ref().filter(|_| !has_embedder);
+        Self {
+            dimension: catalog.dictionary.dimension,
+            missing_embedder,
+            dictionary: &catalog.top().dictionary,
+        }
     }
 
     pub fn episode(&mut self, episode: &mut Episode) -> Result<()> {

@@ -13,16 +13,23 @@ use crate::types::Scope;
 pub(crate) struct Version {
     pub commit: Arc<Commit>,
     pub catalog: Arc<Catalog>,
+    /// If the catalog [spans](super::Stack) bases, each as it is by itself. The commit is the top file's.
+    pub bases: Vec<Arc<Self>>,
     pub selections: Selections,
     pub statistics: Statistics,
     /// The latest first.
-    scoped: Mutex<VecDeque<Arc<Self>>>,
+    pub(super) scoped: Mutex<VecDeque<Arc<Self>>>,
 }
 
 impl Version {
     pub fn new(commit: Arc<Commit>, catalog: Catalog) -> Self {
-        let (selections, statistics, scoped) = Default::default();
-        Self { commit, catalog: Arc::new(catalog), selections, statistics, scoped }
+        let (bases, selections, statistics, scoped) = Default::default();
+        Self { commit, catalog: Arc::new(catalog), bases, selections, statistics, scoped }
+    }
+
+    /// Its commit, after those of its bases.
+    pub fn commits(&self) -> impl Iterator<Item = &Arc<Commit>> {
+        self.bases.iter().map(|base| &base.commit).chain([&self.commit])
     }
 
     /// What `scope` sees of it. The caches are the scope's own, since they depend on the episodes.
@@ -34,7 +41,8 @@ impl Version {
         if let Some(known) = known {
             return Ok(known);
         }
-        let new = Arc::new(Self::new(self.commit.clone(), self.catalog.scoped(scope)?));
+        let new = Self::new(self.commit.clone(), self.catalog.scoped(scope)?);
+        let new = Arc::new(Self { bases: self.bases.clone(), ..new });
         let mut all = hold(&self.scoped);
         all.push_front(new.clone());
         all.truncate(MOST_SCOPES);

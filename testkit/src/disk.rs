@@ -66,6 +66,7 @@ struct State {
     killed: bool,
     ignored: Option<Call>,
     capacity: Option<usize>,
+    unreadable: Range<usize>,
     moments: Option<Vec<Moment>>,
 }
 
@@ -189,6 +190,11 @@ impl Disk {
     /// Limits the bytes of the file and its replacement together.
     pub fn set_capacity(&self, bytes: usize) {
         self.state().capacity = Some(bytes);
+    }
+
+    /// Makes every read that touches `bytes` fail, as a bad sector does.
+    pub fn spoil(&self, bytes: Range<usize>) {
+        self.state().unreadable = bytes;
     }
 
     pub fn is_locked(&self) -> bool {
@@ -315,6 +321,10 @@ impl File for Handle {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool> {
+        let Range { start, end } = self.disk.state().unreadable;
+        if start < offset as usize + buffer.len() && (offset as usize) < end {
+            return Err(unstable::io_error("read", std::io::Error::other("bad sector")));
+        }
         self.disk.state().serve(Call::Read, |state, _| {
             let rest = state.inodes[self.inode].cache.get(offset as usize..);
             let source = rest.and_then(|rest| rest.get(..buffer.len()));

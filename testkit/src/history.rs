@@ -3,7 +3,7 @@
 use episodb::{Database, Error, Snapshot, Transaction};
 
 use crate::conditions::Conditions;
-use crate::{Dice, Model, Operation, Question, StateQuestion, TextQuestion, World};
+use crate::{Dice, Listing, Model, Operation, Question, StateQuestion, TextQuestion, World};
 
 /// Panics unless `snapshot` holds exactly `model`. An error is a fault in the storage.
 pub fn check_contents(snapshot: &Snapshot, model: &Model) -> episodb::Result<()> {
@@ -51,7 +51,7 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
     let (mut database, mut model) = (world.attach(open()?)?, Model::default());
     let (mut old_snapshot, mut old_model) = (database.snapshot()?, model.clone());
     while !dice.is_spent() {
-        match dice.below(52) {
+        match dice.below(54) {
             0..=23 => commit_random(&database, world, dice, &mut model)?,
             24..=31 => database.transact(|transaction| change(transaction, world, dice, &mut model))?,
             32..=34 => StateQuestion::draw(world, dice).check(world, &model, &database.snapshot()?)?,
@@ -73,6 +73,7 @@ pub fn run_history(bytes: &[u8], open: impl Fn() -> episodb::Result<Database>) -
                     assert_eq!(deleted?, before - model.0.len());
                 }
             }
+            52.. => Listing::draw(world, dice).check(&model, &database.snapshot()?)?,
             48.. => TextQuestion::draw(world, dice).check(world, &model, &database.snapshot()?)?,
             _ => {}
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use episodb::{
-    Database, Embedder, Episode, Error, Filter, Object, Result, Rule, Situation, Snapshot, State, Step,
-    render_prompt,
+    Database, Embedder, Episode, Error, Filter, Object, Order, Result, Retention, Rule, Situation, Snapshot,
+    State, Step, render_prompt,
 };
 
 use crate::{Disk, WordEmbedder};
@@ -25,10 +25,11 @@ pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
     else {
         return Verdict::Refused;
     };
-    snapshot.info();
     let is_sound = snapshot.verify().unwrap().is_sound();
-    let changes = [write, scope, compact, index].map(|change| change(bytes, is_sound));
-    let results = changes.into_iter().chain([merge(&snapshot)]);
+    // A bound may evict any episode.
+    let keeps_all = is_sound && snapshot.info().retention == Retention::new();
+    let changes = [write, scope, compact, index].map(|change| change(bytes, keeps_all));
+    let results = changes.into_iter().chain([merge(&snapshot), stack(bytes)]);
     for error in results.chain(ask(&snapshot)).filter_map(Result::err) {
         let is_refusal = matches!(
             error,
@@ -77,6 +78,13 @@ fn ask(snapshot: &Snapshot) -> Vec<Result<()>> {
     let mut results = vec![episodes(snapshot).map(drop), snapshot.search("go").run().map(drop)];
     results.push(snapshot.suggestions(&full).admissible(["go", "open door"]).run().map(drop));
     results.push(snapshot.suggestions(&Situation::new().task("go").after(["go"])).run().map(drop));
+    results.push(snapshot.stats(Some("kind"), &Filter::new()).map(drop));
+    for (&order, is_reversed) in Order::ALL.iter().zip([true, false, true]) {
+        let listing = || snapshot.episodes().ordered_by(order).reversed(is_reversed);
+        results.push(
+            listing().page(2, None).and_then(|page| listing().page(9, page.cursor.as_deref())).map(drop),
+        );
+    }
     results.extend(["a", "b", "c", "d"].map(|id| snapshot.episode(id).map(drop)));
     for (filter, limit) in filters.iter().zip([1000, 1, 2]) {
         results.push(snapshot.episodes_where(filter).try_for_each(|episode| episode.map(drop)));
@@ -162,6 +170,22 @@ fn scope(bytes: &[u8], is_sound: bool) -> Result<()> {
         transaction.commit()?;
     }
     whole.scoped("tries", 2)?.snapshot().map(drop)
+}
+
+/// Opens the file over itself, so that all of it is in both, and changes it from a file above.
+fn stack(bytes: &[u8]) -> Result<()> {
+    let over = |base| Database::options().base(base);
+    let twice = over(Database::from_bytes(bytes.to_vec())?).from_bytes(bytes.to_vec())?;
+    let database = attach(over(twice).in_memory()?);
+    let mut transaction = database.write()?;
+    transaction.delete("c")?;
+    // The episode may be missing; a refusal leaves the transaction usable.
+    let _ = (transaction.set_outcome("a", 0.5), transaction.set_metadata("b", "kind", "go"));
+    transaction.commit()?;
+    let snapshot = database.snapshot()?;
+    episodes(&snapshot)?;
+    snapshot.search_text("go to door").words_only(true).run()?;
+    ask_about_states(&snapshot, &Filter::new(), 3).into_iter().collect()
 }
 
 fn compact(bytes: &[u8], is_sound: bool) -> Result<()> {

@@ -1,6 +1,8 @@
 //! A small file with a bit of everything, and the story of how it came to be.
 
-use episodb::{Database, Episode, JsonValue, Object, State, Step, Upkeep};
+use std::time::Duration;
+
+use episodb::{Database, Episode, JsonValue, Object, Retention, State, Step, Transaction, Upkeep, Value};
 
 use crate::model::{Content, ModelStep};
 use crate::{
@@ -137,16 +139,51 @@ impl Specimen {
         disk.contents()[..database.snapshot().unwrap().info().file_bytes as usize].to_vec()
     }
 
+    /// The base that [`with_properties`](Self::with_properties) was written over.
+    pub fn base() -> Database {
+        let base = Database::in_memory().unwrap();
+        let ids = ["hidden", "replaced", "judged", "unjudged", "tagged", "plain"];
+        base.insert(ids.map(|id| Episode::new(id).outcome(1.0).metadata("kind", "kitchen"))).unwrap();
+        base
+    }
+
+    /// The bytes of a file that has metadata, bounds, every kind of override, and its orders listed.
+    pub fn with_properties() -> Vec<u8> {
+        let disk = Disk::empty();
+        let database = disk.database_with(&Database::options().base(Self::base())).unwrap();
+        let century = Duration::from_secs(36_500 * 86_400);
+        let own = [("late", 2e9, -0.5), ("early", 1e9, 0.0)];
+        let change = |transaction: &mut Transaction| {
+            transaction.set_retention(Retention::new().max_age(century).max_size(1 << 30))?;
+            let values = ["1.10".into(), (-3).into(), 0.5.into(), true.into()];
+            ["version", "é", "rate", ""]
+                .into_iter()
+                .zip(values)
+                .try_for_each(|(key, value): (_, Value)| transaction.set_file_metadata(key, value))?;
+            transaction.delete("hidden")?;
+            transaction.replace(Episode::new("replaced").step(Step::new().action("wait").time(1.5e9)))?;
+            transaction.set_outcome("judged", 0.25)?;
+            transaction.set_outcome("unjudged", None)?;
+            transaction.set_metadata("tagged", "by", "ada")?;
+            transaction.remove_metadata("tagged", "kind")?;
+            own.iter()
+                .try_for_each(|it| transaction.insert(Episode::new(it.0).start_time(it.1).outcome(it.2)))
+        };
+        database.transact(change).and_then(|()| database.index()).unwrap();
+        disk.contents()
+    }
+
     /// With an embedder and without, as written and compacted, and with an index.
     pub fn every_kind() -> [Self; 5] {
         let [embedded, supplied] = [true, false].map(|embedded| Self::new(embedded).compacted());
         [Self::new(true), Self::new(false), embedded, supplied, Self::with_index()]
     }
 
-    /// The bytes of every kind, of a reduced copy that has an index, and of a file with spares.
+    /// The bytes of every kind, of a reduced copy that has an index, of a file with spares, and of one with properties.
     pub fn every_file() -> Vec<Vec<u8>> {
         let files = Self::every_kind().map(|specimen| specimen.bytes);
-        files.into_iter().chain([Self::with_index().reduced(), Self::with_spares_and_failure()]).collect()
+        let others = [Self::with_index().reduced(), Self::with_spares_and_failure(), Self::with_properties()];
+        files.into_iter().chain(others).collect()
     }
 
     pub fn model(&self) -> &Model {

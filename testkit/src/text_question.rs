@@ -110,7 +110,7 @@ struct Bm25 {
 }
 
 impl Bm25 {
-    fn new(texts: &[String], query: &[String]) -> Self {
+    fn new(texts: &BTreeSet<String>, query: &[String]) -> Self {
         let texts = Vec::from_iter(texts.iter().map(|text| words_of_any(text)));
         let term = |word: &String| {
             let having = texts.iter().filter(|words| words.contains(word)).count();

@@ -190,3 +190,21 @@ fn random_forgeries_do_no_harm() {
     println!("{verdicts:?}");
     assert!(verdicts.len() == 3 && verdicts.values().all(|&count| count > 300), "{verdicts:?}");
 }
+
+/// A merge sorts the sections by their spans, which would put the records in another order.
+#[test]
+fn segments_whose_spans_are_out_of_order_are_refused() {
+    let sound = Specimen::new(false).bytes;
+    let layout = Layout::of(&sound);
+    for (section, (offset, number)) in layout.live("segm.1").iter().zip([(44, 900), (40, 0)]) {
+        let mut file = sound.clone();
+        episodb_testkit::layout::put_u32(&mut file, section.range.start + offset, number);
+        layout.repair(&mut file);
+        assert!(
+            Database::from_bytes(file)
+                .unwrap_err()
+                .to_string()
+                .contains("does not follow the segment before")
+        );
+    }
+}

@@ -20,9 +20,12 @@ mod moved_files;
 mod newer_formats;
 mod optimistic;
 mod power_loss;
+mod properties;
+mod retention;
 mod salvage;
 mod stale_bytes;
 #[cfg(unix)]
 mod unix;
+mod unmapped;
 mod upkeep;
 mod value_lists;

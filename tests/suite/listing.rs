@@ -2,10 +2,10 @@
 
 use std::thread;
 
-use episodb::{Cursor, Database, Episode, Episodes, Filter, Object, Situation, State, Step};
+use episodb::{Cursor, Database, Episode, Episodes, Filter, Object, Order, Page, Situation, State, Step};
 use episodb_testkit::WordEmbedder;
 
-use crate::store;
+use crate::{message, store};
 
 fn ids(episodes: Episodes) -> Vec<String> {
     episodes.map(|episode| episode.unwrap().id().to_owned()).collect()
@@ -83,4 +83,21 @@ fn results_leave_their_thread_and_outlive_their_database() {
     assert_eq!(similar[0].episode().steps().unwrap()[0].state().unwrap().as_ref(), Some(&state));
     assert_eq!(ids(episodes), ["tea"]);
     assert!(scorer.reward(&state).unwrap() > 0.999);
+}
+
+#[test]
+fn a_page_s_cursor_holds_through_changes_and_only_in_its_own_order() {
+    let database = Database::in_memory().unwrap();
+    store(&database, (0..3000).map(|n| Episode::new(format!("e{n}")).start_time(f64::from(n * 7 % 3000))));
+    let newest = || database.snapshot().unwrap().episodes().ordered_by(Order::Time).reversed(true);
+    let times = |page: &Page| Vec::from_iter(page.episodes.iter().map(|it| it.start_time().unwrap()));
+    let first = newest().page(2, None).unwrap();
+    assert_eq!(times(&first), [2999.0, 2998.0]);
+    database.delete_where(&Filter::new().time(2997.0..)).unwrap();
+    store(&database, [Episode::new("late").start_time(2996.5), Episode::new("later").start_time(5000.0)]);
+    database.compact().unwrap();
+    let cursor = first.cursor.as_deref();
+    assert_eq!(times(&newest().page(2, cursor).unwrap()), [2996.5, 2996.0]);
+    assert!(message(newest().reversed(false).page(2, cursor)).contains(r#"for the order "time-reversed""#));
+    assert!(message(newest().page(2, Some("17"))).contains("no page gave it"));
 }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bad_states;
+mod bases;
 mod builtin;
 mod changes;
 mod changing_model;
@@ -29,6 +30,7 @@ mod suggestions;
 mod text_search;
 #[path = "../common/texts.rs"]
 mod texts;
+mod threads;
 
 use episodb::{Database, Episode, State};
 use episodb_testkit::WordEmbedder;

@@ -141,7 +141,7 @@ fn memory_grows_with_supplied_vectors_too() {
 #[test]
 fn what_could_not_be_stored_is_refused_at_once() {
     let database = Database::in_memory().unwrap();
-    assert!(message(database.record(Episode::new(""))).contains("it is empty"));
+    assert!(message(database.record(Episode::new("e".repeat(2000)))).contains("1024"));
     let mut episode = database.record(Episode::new("e").task_vector([1.0, 0.0])).unwrap();
     let before = episode.observe("a gate").unwrap().episode().clone();
     assert!(message(episode.step(Step::new().reward(f64::NAN))).contains("step 1, reward: not a finite"));
@@ -149,4 +149,13 @@ fn what_could_not_be_stored_is_refused_at_once() {
     assert!(message(episode.set_metadata("cost", f64::INFINITY)).contains("not a finite"));
     episode.finish(None).unwrap();
     assert_eq!(contents(&database), [before]);
+}
+
+#[test]
+fn recorders_that_run_at_once_make_ids_of_their_own() {
+    let database = Database::in_memory().unwrap();
+    let begin = || Vec::from_iter((0..50).map(|_| database.record(Episode::default()).unwrap()));
+    let all = std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(begin)).map(|it| it.join().unwrap()));
+    all.into_iter().flatten().for_each(|mut recorder| recorder.finish(1.0).unwrap());
+    assert_eq!(database.snapshot().unwrap().info().episodes, 200);
 }

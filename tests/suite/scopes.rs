@@ -3,7 +3,8 @@
 use episodb::import::{Import, export};
 use episodb::{BuiltinModel, Database, Episode, Error, Filter, Situation, Snapshot, Step, Transaction};
 use episodb_testkit::{
-    Dice, Model, Operation, Question, StateQuestion, TextQuestion, World, check_contents, seeded_cases,
+    Dice, Listing, Model, Operation, Question, StateQuestion, TextQuestion, World, check_contents,
+    seeded_cases,
 };
 use proptest::prelude::*;
 
@@ -78,7 +79,8 @@ fn run(bytes: &[u8]) -> episodb::Result<()> {
             18..=21 => Question::draw(world, dice).check(world, own, &database.snapshot()?)?,
             22..=23 => StateQuestion::draw(world, dice).check(world, own, &database.snapshot()?)?,
             24..=25 => TextQuestion::draw(world, dice).check(world, own, &database.snapshot()?)?,
-            26..=27 => check_the_rest(&database.snapshot()?, own, other)?,
+            26 => Listing::draw(world, dice).check(own, &database.snapshot()?)?,
+            27 => check_the_rest(&database.snapshot()?, own, other)?,
             28 if dice.one_in(2) => database.compact()?,
             28 if dice.one_in(3) => database.index()?,
             29 if dice.one_in(3) => {

@@ -11,6 +11,7 @@ use crate::writer::WriterArgs;
 /// Delete episodes by id or by filter, and erase them from the file
 ///
 /// A filter deletes the episodes that `list` shows with it, but for those that go on past its --until or --max-step.
+/// An episode of a base is only hidden.
 #[derive(Args)]
 pub struct Delete {
     #[command(flatten)]
@@ -29,9 +30,8 @@ pub struct Delete {
 
 impl Delete {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let database = self.scope.confine(&self.database.open()?)?;
-        let deleted =
-            progress::during("Deleting", || database.close_after(|database| self.delete(database)))?;
+        let delete = || self.database.change(&self.scope, |database| self.delete(database));
+        let deleted = progress::during("Deleting", delete)?;
         out.summary(
             format_args!("Deleted {}.", count(deleted as u64, "episode")),
             &json!({"deleted": deleted}),

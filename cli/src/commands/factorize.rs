@@ -1,6 +1,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use episodb::Database;
+use episodb::OpenOptions;
 use episodb::factorize::{Factorize as Options, Failure, Summary};
 use episodb::import::ToolResults;
 use episodb::llm::{ChatFactorizer, Factorizer, LlmError};
@@ -8,6 +9,7 @@ use episodb::llm::{ChatFactorizer, Factorizer, LlmError};
 use crate::filter::FilterArgs;
 use crate::llm::LlmArgs;
 use crate::model::ModelArgs;
+use crate::scope::ScopeArgs;
 use crate::terminal::{Output, count, escape, progress};
 use crate::writer::WriterArgs;
 
@@ -27,6 +29,8 @@ pub struct Factorize {
     #[arg(long, value_name = "LABEL", num_args = 0..=1, require_equals = true)]
     redo: Option<Option<String>>,
     #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     llm: LlmArgs,
@@ -36,10 +40,13 @@ pub struct Factorize {
 
 impl Factorize {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let database = self.database.serving().models(self.model.models()).open(&self.database.path)?;
-        database.close_after(|database| match self.states_from_results {
-            true => self.work(database, ToolResults, "tool results".into(), out),
-            false => self.work(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out),
+        let options = self.scope.over_bases(self.database.serving().models(self.model.models()))?;
+        let open = if self.scope.base.is_empty() { OpenOptions::open } else { OpenOptions::open_or_create };
+        self.scope.confine(&open(&options, &self.database.path)?)?.close_after(|database| {
+            match self.states_from_results {
+                true => self.work(database, ToolResults, "tool results".into(), out),
+                false => self.work(database, ChatFactorizer::new(self.llm.client()?), self.llm.model()?, out),
+            }
         })
     }
 

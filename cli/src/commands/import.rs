@@ -128,7 +128,7 @@ impl Import {
     /// Returns how many episodes the database then has, too.
     fn store(&self, files: &Files) -> Result<(Summary, u64)> {
         let bar = progress::items("Importing", files.episodes());
-        self.options(&bar).change_or_create(&self.database.path, |database| {
+        self.scope.over_bases(self.options(&bar))?.change_or_create(&self.database.path, |database| {
             let database = &self.scope.confine(database)?;
             if let Some(model) = database.snapshot()?.info().embedder.filter(|_| self.no_model) {
                 bail!("--no-model cannot be used here: the database embeds its texts with {model}");
@@ -187,8 +187,8 @@ impl Import {
     }
 
     fn preview(&self, files: &Files, out: &mut Output) -> Result<()> {
-        let path = &self.database.path;
-        let database = if path.exists() { Database::open_read_only(path) } else { Database::in_memory() }?;
+        let (path, options) = (&self.database.path, self.scope.over_bases(Database::options())?);
+        let database = if path.exists() { options.open_read_only(path) } else { options.in_memory() }?;
         let mut summary = files.dry_run(&self.scope.confine(&database)?)?;
         summary.notes.iter().try_for_each(|text| out.note(escape(text)))?;
         if let Some(first) = summary.first_episode.as_mut().filter(|first| first.steps.len() > STEPS_SHOWN) {

@@ -1,12 +1,14 @@
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::Args;
-use episodb::EmbedderId;
+use episodb::{BaseInfo, EmbedderId, Value};
 use indicatif::{HumanBytes, HumanCount};
 
 use crate::scope::ReaderArgs;
 use crate::terminal::{Output, count, escape};
 
-/// Print a database's counts, model and size
+/// Print a database's counts, model, size and metadata
 #[derive(Args)]
 pub struct Info {
     #[command(flatten)]
@@ -37,8 +39,32 @@ impl Info {
             ("Upkeep", info.upkeep_failure.as_ref().map(|cause| escape(cause).into())),
             ("File size", Some(HumanBytes(info.file_bytes).to_string())),
             ("Dead space", Some(HumanBytes(info.dead_bytes).to_string())),
+            ("Greatest age", info.retention.max_age.map(days)),
+            ("Greatest size", info.retention.max_size.map(|bytes| HumanBytes(bytes).to_string())),
+            ("Overrides", (info.overrides > 0).then(|| count(info.overrides, "episode") + " of its bases")),
         ];
-        let lines = rows.into_iter().filter_map(|(name, value)| Some(format!("{name}\t{}\n", value?)));
+        let base = |BaseInfo { path, episodes, metadata, .. }: &BaseInfo| {
+            let parts = [
+                escape(&path.clone().unwrap_or_default().to_string_lossy()).into(),
+                count(*episodes, "episode"),
+            ];
+            ("Base", Some(Vec::from_iter(parts.into_iter().chain(metadata.iter().map(pair))).join(", ")))
+        };
+        let metadata = info.metadata.iter().map(|entry| ("Metadata", Some(pair(entry))));
+        let rows = rows.into_iter().chain(metadata).chain(info.bases.iter().map(base));
+        let lines = rows.filter_map(|(name, value)| Some(format!("{name}\t{}\n", value?)));
         out.table(|table| Ok(table.write_all(String::from_iter(lines).as_bytes())?))
+    }
+}
+
+fn pair((key, value): (&String, &Value)) -> String {
+    escape(&format!("{key} = {value}")).into()
+}
+
+/// Months and years, whose lengths vary, would hide what was typed.
+fn days(age: Duration) -> String {
+    match age.as_secs() {
+        seconds if seconds % 86_400 == 0 => count(seconds / 86_400, "day"),
+        _ => humantime::format_duration(age).to_string(),
     }
 }

@@ -44,8 +44,8 @@ impl Mcp {
         for path in &self.watch {
             fs::metadata(path).with_context(|| format!("cannot watch {}", path.display()))?;
         }
-        let (options, path) =
-            (self.database.serving().models(self.model.models().builtin_by_default()), &self.database.path);
+        let options = self.database.serving().models(self.model.models().builtin_by_default());
+        let (options, path) = (self.scope.over_bases(options)?, &self.database.path);
         let opened = if self.read_only { options.open_read_only(path) } else { options.open_or_create(path) };
         self.scope.confine(&opened?)?.close_after(|database| {
             if !self.watch.is_empty() {

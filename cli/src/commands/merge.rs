@@ -35,7 +35,9 @@ impl Merge {
         let before = permissions();
         let episodes = progress::during("Merging", || {
             // A model is loaded only to embed again what an outdated database misread.
-            self.database.options().models(progress::models()).change_or_create(&self.database.path, merge)
+            self.scope
+                .over_bases(self.database.options().models(progress::models()))?
+                .change_or_create(&self.database.path, merge)
         })?;
         if before.is_some() && before != permissions() {
             out.note("the database is now as private as those that were merged into it")?;

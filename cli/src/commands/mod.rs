@@ -3,6 +3,7 @@
 mod advise;
 mod compact;
 mod completions;
+mod configure;
 mod copy;
 mod delete;
 mod demo;
@@ -12,6 +13,7 @@ mod factorize;
 mod import;
 mod index;
 mod info;
+mod judge;
 mod list;
 mod matches;
 mod mcp;
@@ -19,11 +21,13 @@ mod merge;
 mod model;
 mod next;
 mod report;
+mod revert;
 mod reward;
 mod salvage;
 mod search;
 mod show;
 mod similar;
+mod stats;
 mod suggest;
 mod verify;
 
@@ -70,6 +74,7 @@ commands! {
     Info(info::Info),
     List(list::List),
     Show(show::Show),
+    Stats(stats::Stats),
     Report(report::Report),
     Advise(Box<advise::Advise>),
     Next(Box<next::Next>),
@@ -82,7 +87,10 @@ commands! {
     Eval(eval::Eval),
     Mcp(mcp::Mcp),
     Factorize(factorize::Factorize),
+    Judge(judge::Judge),
     Delete(delete::Delete),
+    Revert(revert::Revert),
+    Configure(configure::Configure),
     Merge(merge::Merge),
     Copy(copy::Copy),
     Compact(compact::Compact),

@@ -24,7 +24,7 @@ impl Show {
         let episodes = self.ids.iter().map(|id| snapshot.require(id)).collect::<Result<Vec<_>, _>>()?;
         for (index, episode) in episodes.iter().enumerate() {
             write!(out, "{}", if index == 0 || out.json { "" } else { "\n" })?;
-            out.show(&episode.to_episode()?.into(), write_episode)?;
+            out.show(&Episode::whole(episode)?, write_episode)?;
         }
         Ok(())
     }
@@ -33,6 +33,7 @@ impl Show {
 pub(super) fn write_episode(out: &mut Output, episode: &Episode) -> Result<()> {
     let unfinished = if episode.unfinished { " (unfinished)" } else { "" };
     writeln!(out, "{}{unfinished}", heading(format_args!("Episode {}", escape(&episode.episode))))?;
+    write_field(out, "file", episode.location.file.as_deref().map(escape))?;
     write_field(out, "task", episode.task.as_deref().map(escape))?;
     write_field(out, "outcome", episode.outcome)?;
     write_field(out, "began", episode.start_time.map(format_time))?;

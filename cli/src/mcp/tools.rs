@@ -98,7 +98,7 @@ impl Memory {
             outcome.is_none_or(|outcome| (0.0..=1.0).contains(&outcome)),
             "`outcome` must be from 0 to 1"
         );
-        let id = id.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
+        let id = id.unwrap_or_else(Episode::new_id);
         match (task.filter(|task| !task.trim().is_empty()), steps.is_empty(), messages) {
             (None, true, Some(messages)) => {
                 let conversation = self.conversation(&messages)?;

@@ -89,13 +89,14 @@ fn write_hit(out: &mut Output, rank: usize, hit: &Hit, explains: bool) -> Result
     Ok(())
 }
 
-/// A hit's first three lines: its task, where it is, and its score.
+/// A hit's first lines: its task, where it is, and its score.
 fn write_heading(out: &mut Output, rank: usize, hit: &Hit, step: Option<usize>, facets: &str) -> Result<()> {
     let task = brief(hit.task.as_deref().unwrap_or("(no task)"));
     writeln!(out, "{}", heading(format_args!("{rank}. {task}")))?;
     write!(out, "{}{}", label("episode"), escape(&hit.episode))?;
     step.map_or(Ok(()), |step| write!(out, ", step {step} of {}", hit.step_count))?;
     ending(hit).map_or(Ok(()), |ending| write!(out, ", {ending}"))?;
+    hit.location.file.iter().try_for_each(|file| write!(out, "\n{}{}", label("file"), escape(file)))?;
     Ok(writeln!(out, "\n{}{:.3}{facets}", label("score"), hit.score)?)
 }
 

@@ -4,6 +4,7 @@
 
 mod advise;
 mod agent_logs;
+mod bases;
 mod browser;
 mod eval_reward;
 mod factorize;

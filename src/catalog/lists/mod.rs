@@ -1,7 +1,7 @@
-//! Inverted lists: from terms to distinct texts, from texts to rows, and from metadata values to records.
+//! Inverted lists: from terms to distinct texts, from texts to rows, and from metadata values to records. And
+//! the records in the orders of a listing.
 //!
-//! The first two serve the search by words. A run or segment that has none of those in the file is scanned into
-//! the same form when it is first searched.
+//! Where the file lacks any but those of values, they are made in memory when they are first needed.
 
 // Each uses only those above it.
 mod array;
@@ -11,12 +11,14 @@ mod postings;
 
 mod table;
 
+mod orders;
 mod rows;
 mod terms;
 mod values;
 
 mod stored;
 
+pub(crate) use orders::{list_order, sort_key};
 pub(crate) use postings::{Cursor, Postings};
 pub(crate) use rows::list_rows;
 pub(crate) use stored::{Scanned, StoredLists};

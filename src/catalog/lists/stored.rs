@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
+use super::orders::list_order;
 use super::rows::list_rows;
 use super::table::Table;
 use super::terms::WordLists;
@@ -11,10 +10,11 @@ use super::values::ValueLists;
 use crate::catalog::{Dictionary, DictionaryRun, Segment};
 use crate::error::Result;
 use crate::format::dictionary::TEXTS;
-use crate::format::lists::{ROW_LISTS, VALUE_LISTS, WORD_LISTS};
-use crate::storage::Section;
+use crate::format::lists::{ORDER_LISTS, ORDERS, Order, ROW_LISTS, VALUE_LISTS, WORD_LISTS};
+use crate::storage::{Column, Section};
+use crate::threads;
 
-/// The lists that a search has made for a run or a segment. They last as long as it does.
+/// What a query has worked out for a run or a segment. It lasts as long as that does.
 pub(crate) struct Scanned<T> {
     lists: OnceLock<T>,
 }
@@ -26,10 +26,12 @@ impl<T> Default for Scanned<T> {
 }
 
 impl<T> Scanned<T> {
-    fn get_or(&self, scan: impl FnOnce() -> Result<T>) -> Result<&T> {
+    pub fn get_or(&self, scan: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.lists.get().map_or_else(|| scan().map(|lists| self.lists.get_or_init(|| lists)), Ok)
     }
 }
+
+type Orders = [Column<u32>; ORDERS.len()];
 
 /// Each belongs to the run or the segment that has its span.
 #[derive(Clone, Default)]
@@ -37,6 +39,7 @@ pub(crate) struct StoredLists {
     words: Vec<(Arc<Section>, Arc<WordLists>)>,
     rows: Vec<(Arc<Section>, Arc<Table>)>,
     values: Vec<(Arc<Section>, Arc<ValueLists>)>,
+    orders: Vec<(Arc<Section>, Arc<Orders>)>,
 }
 
 fn of<'l, T>(
@@ -61,6 +64,10 @@ impl StoredLists {
         } else if section.header().kind == VALUE_LISTS.tag {
             segment()?;
             self.values.push((section.clone(), Arc::new(ValueLists::open(section)?)));
+        } else if section.header().kind == ORDER_LISTS.tag {
+            segment()?;
+            let [added, time, outcome] = ORDERS.map(|tag| section.column(tag));
+            self.orders.push((section.clone(), Arc::new([added?, time?, outcome?])));
         }
         Ok(())
     }
@@ -68,7 +75,8 @@ impl StoredLists {
     pub fn sections(&self) -> impl Iterator<Item = &Arc<Section>> {
         let words = self.words.iter().map(|(section, _)| section);
         let rows = self.rows.iter().map(|(section, _)| section);
-        words.chain(rows).chain(self.values.iter().map(|(section, _)| section))
+        let values = self.values.iter().map(|(section, _)| section);
+        words.chain(rows).chain(values).chain(self.orders.iter().map(|(section, _)| section))
     }
 
     /// The word lists that the file has for `run`, which cover all of its texts or none.
@@ -90,20 +98,28 @@ impl StoredLists {
         of(&self.values, &segment.section).next()
     }
 
-    /// The word lists of all the texts, in the order of their ids.
-    pub fn words<'c>(&'c self, dictionary: &'c Dictionary) -> Result<Vec<&'c WordLists>> {
-        let mut all = Vec::new();
-        for run in &dictionary.runs {
-            let stored = self.stored_words(run)?;
-            if stored.is_empty() {
-                let build = |texts| WordLists::build(dictionary, texts);
-                all.extend(
-                    run.words.get_or(|| WordLists::ranges(run)?.into_par_iter().map(build).collect())?,
-                );
-            }
-            all.extend(stored);
+    pub fn stored_order(&self, segment: &Segment, order: Order) -> Option<&Column<u32>> {
+        of(&self.orders, &segment.section).next().map(|orders| &orders[order as usize])
+    }
+
+    /// The indexes of the segment's records. A damaged list is made again, so that it cannot stop an export.
+    pub fn order<'c>(&'c self, segment: &'c Segment, order: Order) -> Result<&'c [u32]> {
+        let built = || Ok(&segment.orders[order as usize].get_or(|| list_order(segment, order))?[..]);
+        self.stored_order(segment, order).and_then(|stored| stored.all().ok()).map_or_else(built, Ok)
+    }
+
+    /// The word lists of the texts of `run`, in the order of their ids.
+    pub fn words<'c>(
+        &'c self,
+        dictionary: &Dictionary,
+        run: &'c DictionaryRun,
+    ) -> Result<Vec<&'c WordLists>> {
+        let stored = self.stored_words(run)?;
+        if !stored.is_empty() {
+            return Ok(stored);
         }
-        Ok(all)
+        let build = || threads::try_map(WordLists::ranges(run)?, |texts| WordLists::build(dictionary, texts));
+        Ok(run.words.get_or(build)?.iter().collect())
     }
 
     pub fn rows<'c>(&'c self, segment: &'c Segment) -> Result<&'c Table> {

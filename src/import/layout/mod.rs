@@ -20,6 +20,8 @@ use super::{outcome, table, trace};
 use crate::json::{Json, Object, Parsed};
 pub(super) use inspect::EVAL as INSPECT_EVAL;
 pub(super) use native::EPISODE_FIELDS as NATIVE_FIELDS;
+#[cfg(feature = "request")]
+pub(super) use native::lone_episode;
 
 pub(super) const ENVELOPES: Envelopes = Envelopes {
     lists: &["trajectories"],

@@ -49,10 +49,19 @@ pub(super) fn has_only_its_fields(record: &Object) -> bool {
     record.allow_only(EPISODE_FIELDS).is_ok()
 }
 
-fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
-    record.allow_only(EPISODE_FIELDS)?;
+/// An episode by itself, to be inserted. It gets a new id if it has none.
+#[cfg(feature = "request")]
+pub(in crate::import) fn lone_episode(json: Json) -> Parsed<Episode> {
+    let record = &json.object()?;
+    // Only an import checks that an export's vectors fit the database.
+    let fields = EPISODE_FIELDS.iter().copied().filter(|field| !["embedder", ROUNDED].contains(field));
+    record.allow_only(&Vec::from_iter(fields))?;
+    Ok(Episode { id: record.get("id", Json::id)?.unwrap_or_else(Episode::new_id), ..episode(record)? })
+}
+
+fn episode(record: &Object) -> Parsed<Episode> {
     let metadata = record.get("metadata", |metadata| metadata.object()?.metadata(&[], Json::scalar))?;
-    let episode = Episode {
+    Ok(Episode {
         goal: record.get("goal", state)?,
         task: input(record, "task", "task_vector")?,
         outcome: record.get("outcome", outcome)?,
@@ -60,8 +69,13 @@ fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
         metadata: metadata.unwrap_or_default(),
         unfinished: record.get("unfinished", Json::boolean)?.unwrap_or(false),
         steps: record.require("steps", |steps| steps.list(step))?,
-        ..Episode::new("")
-    };
+        ..Episode::default()
+    })
+}
+
+fn read(record: &Object, _: &Context) -> Parsed<Vec<Entry>> {
+    record.allow_only(EPISODE_FIELDS)?;
+    let episode = episode(record)?;
     let id = record.get("id", Json::id)?.map(Id::unique);
     let is_rounded = record.get(ROUNDED, Json::boolean)?.unwrap_or(false);
     Ok(vec![Entry {

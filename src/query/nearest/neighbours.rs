@@ -279,11 +279,11 @@ impl<'a> Neighbours<'a> {
         let batch = &mut batch[..count];
         for (run, key, id) in batch.iter_mut() {
             *id = *self.runs[*run].facet.vectors.get(*key as usize)?;
-            self.catalog.dictionary.prefetch_vector_entry(*id);
+            self.catalog.dictionary_of(self.runs[*run].ordinal).prefetch_vector_entry(*id);
         }
         let mut vectors: [Cow<[f32]>; BATCH] = Default::default();
-        for (vector, &(_, _, id)) in vectors.iter_mut().zip(&*batch).filter(|(_, (_, key, _))| *key != 0) {
-            *vector = self.catalog.dictionary.vector(id)?;
+        for (vector, &(run, _, id)) in vectors.iter_mut().zip(&*batch).filter(|(_, (_, key, _))| *key != 0) {
+            *vector = self.catalog.dictionary_of(self.runs[run].ordinal).vector(id)?;
             prefetch(vector);
         }
         for (vector, &(run, key, _)) in vectors.iter().zip(&*batch) {

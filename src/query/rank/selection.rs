@@ -246,7 +246,7 @@ impl Selections {
 struct Outlook<'c> {
     catalog: &'c Catalog,
     /// What it remembers stands for the file, since it is the last to be merged away.
-    largest: Option<&'c Arc<Segment>>,
+    largest: Option<(usize, &'c Arc<Segment>)>,
     /// The records on the shortlists.
     may_pass: usize,
     /// The other records.
@@ -265,12 +265,14 @@ impl<'c> Outlook<'c> {
             all += segment.records.len();
             may_pass += catalog.shortlist(ordinal, &predicate.metadata).most();
         }
-        let largest = catalog.segments.iter().max_by_key(|segment| segment.most_rows());
+        let largest = catalog.segments.iter().enumerate().max_by_key(|(_, segment)| segment.most_rows());
         Self { catalog, largest, may_pass, fail: all - may_pass }
     }
 
     fn was_listed(&self, conditions: &Conditions) -> bool {
-        self.largest.is_some_and(|segment| self.catalog.can_carry(&segment.selections, conditions))
+        self.largest.is_some_and(|(ordinal, segment)| {
+            self.catalog.can_carry(ordinal, &segment.selections, conditions)
+        })
     }
 
     /// Whether a query should expect to reject over `patience` rows on its way to `limit` hits.
@@ -280,7 +282,7 @@ impl<'c> Outlook<'c> {
 
     /// Counts `rejected` rows. Returns whether those so far have cost as much as listing would.
     fn has_earned_list(&self, conditions: &Arc<Conditions>, rejected: usize) -> bool {
-        let Some(segment) = self.largest.filter(|_| self.fail > 0) else { return false };
+        let Some((_, segment)) = self.largest.filter(|_| self.fail > 0) else { return false };
         let is_same = |known: &Rejections| known.conditions == *conditions;
         let rows = rejected + segment.rejections.find(is_same).map_or(0, |known| known.rows);
         let has_earned = rows > self.may_pass / RECORDS_PER_REJECTION;

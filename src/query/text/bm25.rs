@@ -6,8 +6,8 @@ use std::iter::from_fn;
 use std::ops::Range;
 
 use super::parse::{Parsed, Specificity, Term};
-use crate::catalog::Catalog;
 use crate::catalog::lists::{Cursor, Postings, WordLists};
+use crate::catalog::{Catalog, TextRange};
 use crate::error::Result;
 use crate::format::dictionary::{EMPTY_TEXT, TextId};
 use crate::format::lists::Skip;
@@ -78,8 +78,7 @@ impl Saturation {
 
 /// A query's terms in one range of texts.
 pub(super) struct Part<'s> {
-    pub source: &'s WordLists,
-    pub texts: Range<TextId>,
+    pub range: TextRange<'s>,
     /// Each term's list, if any of these texts has the term.
     pub lists: Vec<Option<Postings<'s>>>,
 }
@@ -95,7 +94,8 @@ pub(super) struct Bm25<'s> {
 
 impl<'s> Bm25<'s> {
     pub fn new(catalog: &'s Catalog, query: &Parsed) -> Result<Self> {
-        let look_up = |source: &'s WordLists| {
+        let look_up = |range: TextRange<'s>| {
+            let source = range.lists;
             let having = |term: &Term| {
                 let lists = lists_of(source, &term.keys)?.into_iter().flatten().map(|(_, list)| list);
                 match Postings::intersection(lists.collect(), source.lengths()?)? {
@@ -103,20 +103,16 @@ impl<'s> Bm25<'s> {
                     list => Ok(list),
                 }
             };
-            Ok(Part {
-                source,
-                texts: source.texts()?,
-                lists: query.terms.iter().map(having).collect::<Result<_>>()?,
-            })
+            Ok(Part { range, lists: query.terms.iter().map(having).collect::<Result<_>>()? })
         };
-        let parts: Vec<Part> =
-            catalog.lists.words(&catalog.dictionary)?.into_iter().map(look_up).collect::<Result<_>>()?;
-        let texts: usize = parts.iter().map(|part| part.texts.len()).sum();
-        let words = parts.iter().map(|part| Ok(part.source.words()? as f64)).sum::<Result<f64>>()?;
+        let vocabulary = catalog.union().vocabulary()?;
+        let (texts, words) = (vocabulary.texts, vocabulary.words as f64);
+        let parts: Vec<Part> = vocabulary.ranges.into_iter().map(look_up).collect::<Result<_>>()?;
 
         let (mut weights, mut rare) = (Vec::<f64>::with_capacity(query.terms.len()), Vec::new());
         for (index, term) in query.terms.iter().enumerate() {
-            let having: usize = parts.iter().flat_map(|part| &part.lists[index]).map(|list| list.count).sum();
+            let counts = parts.iter().filter_map(|part| Some(part.range.count(part.lists[index].as_ref()?)));
+            let having = counts.sum::<Result<usize>>()?;
             let idf = ((texts.max(having) as f64 + 1.0) / (having as f64 + 0.5)).ln();
             // The whole outweighs its members, so that a text which has it beats any that has only them.
             let weight = idf + term.members.iter().map(|&member| weights[member]).sum::<f64>();
@@ -130,7 +126,7 @@ impl<'s> Bm25<'s> {
             if having <= most_rare {
                 for part in &parts {
                     let texts = part.lists[index].as_ref().map_or(Ok(Vec::new()), Postings::to_vec)?;
-                    rare.extend(texts.into_iter().map(|(text, _)| part.texts.start + text));
+                    rare.extend(texts.into_iter().map(|(text, _)| part.range.texts.start + text));
                 }
             }
         }
@@ -148,7 +144,7 @@ impl<'s> Bm25<'s> {
         words.sort_unstable();
         words.dedup();
         for part in &self.parts {
-            let Some(mut lists) = lists_of(part.source, &words)? else { continue };
+            let Some(mut lists) = lists_of(part.range.lists, &words)? else { continue };
             lists.sort_by_key(|(_, list)| list.count);
             let mut found = Vec::from_iter(lists[0].1.to_vec()?.into_iter().map(|(text, _)| (0, text)));
             // A list that is also a term's is read once, both to filter and to score.
@@ -168,7 +164,7 @@ impl<'s> Bm25<'s> {
         let mut texts = texts.peekable();
         let mut all = Vec::from_iter(from_fn(|| texts.next_if(|&id| id <= EMPTY_TEXT)).map(|id| (0, id)));
         for part in &self.parts {
-            let Range { start, end } = part.texts;
+            let Range { start, end } = part.range.texts;
             let found = from_fn(|| texts.next_if(|&id| id < end)).map(|id| (0, id.saturating_sub(start)));
             self.add_all(part, &self.weights, found.collect(), &mut all)?;
         }
@@ -187,7 +183,7 @@ impl<'s> Bm25<'s> {
                 self.add(part, list, weight, false, &mut found)?;
             }
         }
-        all.extend(found.into_iter().map(|(score, text)| (score, part.texts.start + text)));
+        all.extend(found.into_iter().map(|(score, text)| (score, part.range.texts.start + text)));
         Ok(())
     }
 
@@ -201,7 +197,7 @@ impl<'s> Bm25<'s> {
         found: &mut Vec<(u32, u32)>,
     ) -> Result<()> {
         let keeps = |_, has_term| has_term || !is_required;
-        self.saturation.add(&mut list.cursor()?, weight, part.source.lengths()?, found, keeps)
+        self.saturation.add(&mut list.cursor()?, weight, part.range.lists.lengths()?, found, keeps)
     }
 }
 

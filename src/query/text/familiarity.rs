@@ -1,7 +1,6 @@
 //! How much of a text's vocabulary a file has.
 
-use crate::catalog::Catalog;
-use crate::catalog::lists::WordLists;
+use crate::catalog::{Catalog, TextRange};
 use crate::error::Result;
 use crate::words::for_each_word;
 
@@ -18,13 +17,11 @@ pub(crate) fn familiarity(catalog: &Catalog, text: &str, counts: impl Fn(&str) -
     });
     keys.sort_unstable();
     keys.dedup();
-    let lists = catalog.lists.words(&catalog.dictionary)?;
-    let texts = lists.iter().map(|lists| Ok(lists.texts()?.len())).sum::<Result<usize>>()?;
-    let (mut known, mut all) = (0.0, 0.0);
+    let (vocabulary, mut known, mut all) = (catalog.union().vocabulary()?, 0.0, 0.0);
     for key in keys {
-        let count = |lists: &&WordLists| Ok(lists.table.get(key)?.map_or(0, |list| list.count));
-        let having = lists.iter().map(count).sum::<Result<usize>>()?;
-        let weight = ((texts.max(having) as f32 + 2.0) / (having.max(1) as f32 + 0.5)).ln();
+        let count = |range: &TextRange| range.lists.table.get(key)?.map_or(Ok(0), |list| range.count(&list));
+        let having = vocabulary.ranges.iter().map(count).sum::<Result<usize>>()?;
+        let weight = ((vocabulary.texts.max(having) as f32 + 2.0) / (having.max(1) as f32 + 0.5)).ln();
         (known, all) = (known + if having > 0 { weight } else { 0.0 }, all + weight);
     }
     Ok(if all > 0.0 { known / all } else { 1.0 })

@@ -46,7 +46,7 @@ impl Best {
     }
 
     fn search(&mut self, bm25: &Bm25, part: &Part, window: &mut Window) -> Result<()> {
-        let (lengths, saturation) = (part.source.lengths()?, bm25.saturation);
+        let (lengths, saturation) = (part.range.lists.lengths()?, bm25.saturation);
         let mut lists = Vec::from_iter(
             part.lists.iter().zip(&bm25.weights).filter_map(|(list, &weight)| Some((list.as_ref()?, weight))),
         );
@@ -82,7 +82,7 @@ impl Best {
                 let least = threshold.saturating_sub(*up_to_here - *weight as u32);
                 saturation.add(cursor, *weight, lengths, &mut candidates, |score, _| score >= least)?;
             }
-            let first = part.texts.start;
+            let first = part.range.texts.start;
             self.texts.extend(candidates.drain(..).map(|(score, text)| (score, first.saturating_add(text))));
             if self.texts.len() >= self.crowded {
                 self.raise_threshold();

@@ -13,7 +13,7 @@ use crate::catalog::codes::HIGHEST;
 use crate::catalog::lists::Postings;
 use crate::catalog::{Catalog, Record};
 use crate::error::Result;
-use crate::format::dictionary::TextId;
+use crate::format::dictionary::{TEXTS, TextId};
 use crate::format::lists::TextField;
 use crate::format::segment::FacetKind;
 use crate::query::filter::Predicate;
@@ -77,6 +77,7 @@ impl<'s, 'q> Vectors<'s, 'q> {
             ceiling = ceiling.max(hits.get(nearest.limit - 1).map_or(0.0, |last| last.found.cosine));
             for found in hits.into_iter().map(|hit| hit.found).filter(|found| found.cosine > 0.0) {
                 let text = text_at(catalog, found.row.head, found.row.position, field)?;
+                let text = catalog.union().id(found.row.head.ordinal, TEXTS, text);
                 near.push(Near { text, field, row: found.row, cosine: found.cosine });
             }
         }
@@ -183,24 +184,20 @@ impl<'s> Ranking<'s, '_> {
             if !self.could_win(words) {
                 break;
             }
-            for (ordinal, segment) in catalog.segments.iter().enumerate() {
+            let (layer, dictionary, text) = catalog.union().locate(TEXTS, text);
+            let (file, ordinals) = catalog.files().nth(layer).unwrap_or((catalog, 0..0));
+            for (ordinal, segment) in ordinals.zip(&file.segments) {
                 let keys = TextField::Task.key(text)..=TextField::Thought.key(text);
-                catalog
-                    .lists
-                    .rows(segment)?
-                    .for_each_in(keys, |key, rows| lists.push((ordinal, TextField::of_key(key), rows)))?;
+                let add = |key, rows| lists.push((ordinal, TextField::of_key(key), rows));
+                file.lists.rows(segment)?.for_each_in(keys, add)?;
             }
             // Reading a text for its phrases is slow, so it waits until one of its steps could be kept.
             let mut has_phrases = self.query.phrases.is_empty().then_some(true);
             for (ordinal, field, rows) in lists.drain(..).filter(|(_, field, _)| self.fields.contains(field))
             {
                 self.offer_rows(ordinal, field, &rows, words, || {
-                    let read = || {
-                        Ok(self
-                            .query
-                            .find_phrases(catalog.dictionary.text(text)?.unwrap_or_default())
-                            .is_some())
-                    };
+                    let read =
+                        || Ok(self.query.find_phrases(dictionary.text(text)?.unwrap_or_default()).is_some());
                     has_phrases.map_or_else(read, Ok).inspect(|&found| has_phrases = Some(found))
                 })?;
             }
@@ -237,7 +234,7 @@ impl<'s> Ranking<'s, '_> {
                 break;
             }
             if let Some((facet, vectors)) = facet.filter(|_| key != last.0) {
-                last = (key, facet.cosine(key as usize, vectors.query, &self.catalog.dictionary)?);
+                last = (key, facet.cosine(key as usize, vectors.query, self.catalog.dictionary_of(ordinal))?);
             }
             let rank = Rank::new(self.score(words, last.1), head.id, position);
             if !self.best.has_room_for(&rank) {

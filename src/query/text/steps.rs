@@ -11,7 +11,7 @@ pub(super) struct BestSteps<'s> {
     limit: usize,
     /// The best first, each with its episode's head.
     kept: BTreeMap<Ranked<'s, ()>, (Record<'s>, TextField)>,
-    /// By the episode's serial number and the position.
+    /// By the place of the episode's head, and the position.
     scores: KeyMap<[u64; 2], f32>,
 }
 
@@ -45,7 +45,10 @@ impl<'s> BestSteps<'s> {
             return;
         }
         let key = |score| Ranked { rank: Rank { score, ..rank }, found: () };
-        let best = self.scores.entry([head.row.serial, rank.position as u64]).or_insert(f32::MIN);
+        let best = self
+            .scores
+            .entry([(head.ordinal as u64) << 32 | head.index as u64, rank.position as u64])
+            .or_insert(f32::MIN);
         if rank.score < *best {
             return;
         }

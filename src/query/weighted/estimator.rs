@@ -102,7 +102,7 @@ impl<'a> Estimator<'a> {
             let (facet, key) = (facet(candidate), candidate.keys[component] as usize);
             let cosine = match facet.estimate_of(key, rounded)? {
                 Some(estimate) => estimate,
-                None => facet.cosine(key, query, &self.catalog.dictionary)?,
+                None => facet.cosine(key, query, self.catalog.dictionary_of(candidate.ordinal))?,
             };
             candidate.score += weight * (cosine - hope);
         }

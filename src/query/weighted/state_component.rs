@@ -19,7 +19,7 @@ pub(in crate::query) struct StateComponent {
 
 impl StateComponent {
     pub fn new(catalog: &Catalog, mut tracker: Tracker) -> Result<Self> {
-        let ceilings = catalog.segments.iter().map(|segment| match &segment.states {
+        let ceilings = (0..catalog.segments.len()).map(|ordinal| match catalog.union().states(ordinal) {
             Some(states) => BlockCeilings::new(states, None, &mut tracker)?.lower(&mut tracker, EFFORT),
             None => Ok(Vec::new()),
         });
@@ -34,6 +34,6 @@ impl StateComponent {
 
     /// A step without a state scores 0.
     pub fn score(&mut self, record: &Record, row: usize) -> Result<f32> {
-        record.segment.state_at(row)?.map_or(Ok(0.0), |state| self.tracker.reward(state))
+        record.segment.state_at(row)?.map_or(Ok(0.0), |state| self.tracker.reward_in(record.ordinal, state))
     }
 }

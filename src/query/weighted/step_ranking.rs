@@ -190,8 +190,8 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
                 if shares.score(parts) < floor {
                     continue 'steps;
                 }
-                parts.cosines[component] =
-                    components[component].settle(keys[component], &self.catalog.dictionary)?;
+                parts.cosines[component] = components[component]
+                    .settle(keys[component], self.catalog.dictionary_of(record.ordinal))?;
             }
             if let Some(state) = self.state.as_mut().filter(|_| shares.score(parts) >= floor) {
                 parts.state = state.score(record, row)?;

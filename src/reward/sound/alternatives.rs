@@ -2,9 +2,9 @@
 
 use super::super::phrases::Phrases;
 use super::link;
-use crate::catalog::{Catalog, States, Values};
+use crate::catalog::{Catalog, SegmentStates, States, Values};
 use crate::error::Result;
-use crate::format::dictionary::{ABSENT, TextId};
+use crate::format::dictionary::{ABSENT, TEXTS, TextId};
 use crate::format::states::{BLOCK_STEPS, Content};
 use crate::mutex::hold;
 
@@ -18,16 +18,16 @@ pub(in crate::reward) fn has_name(phrases: &mut Phrases, name: Content) -> Resul
         return Ok(known);
     }
     let mut is_found = false;
-    for (ordinal, segment) in overlay.catalog.segments.iter().enumerate() {
-        let Some(states) = segment.states.as_deref().filter(|_| !is_found) else { continue };
-        for key in link::namesakes(overlay, states, overlay.text(name.text)?)? {
+    for ordinal in 0..overlay.catalog.segments.len() {
+        let Some(states) = overlay.catalog.union().states(ordinal).filter(|_| !is_found) else { continue };
+        for key in link::namesakes(states, overlay.text(name.text)?)? {
             for &index in states.objects_named(key)? {
-                let found = overlay.object(*states.distinct.get(index as usize)?)?.name();
+                let found = overlay.object(states.object(index)?)?.name();
                 // The objects of one key have one name.
                 if is_found || link::equal_names(phrases, name, found)?.is_none() {
                     break;
                 }
-                is_found = is_live(&overlay.catalog, ordinal, states, index as usize)?;
+                is_found = is_live(&overlay.catalog, ordinal, &states, index as usize)?;
             }
         }
     }
@@ -45,12 +45,17 @@ pub(super) fn occurs(phrases: &mut Phrases, name: Content, key: TextId, value: T
         return Ok(known);
     }
     let mut is_found = false;
-    for (ordinal, segment) in overlay.catalog.segments.iter().enumerate() {
-        let Some(states) = segment.states.as_deref().filter(|_| !is_found) else { continue };
+    for ordinal in 0..overlay.catalog.segments.len() {
+        let Some(states) = overlay.catalog.union().states(ordinal).filter(|_| !is_found) else { continue };
+        let own_id = |id| match overlay.catalog.union().locate(TEXTS, id) {
+            (_, dictionary, id) if std::ptr::eq(dictionary, states.dictionary) => Ok(Some(id)),
+            _ => states.dictionary.find_text(overlay.text(id)?),
+        };
+        let (Some(key), Some(value)) = (own_id(key)?, own_id(value)?) else { continue };
         let values = values_of(phrases, states, name)?;
         let from = values.partition_point(|row| row[..2] < [key, value][..]);
         for row in values[from..].iter().take_while(|row| row[..2] == [key, value]) {
-            is_found = is_live(&overlay.catalog, ordinal, states, row[2] as usize)?;
+            is_found = is_live(&overlay.catalog, ordinal, &states, row[2] as usize)?;
             if is_found {
                 break;
             }
@@ -60,17 +65,18 @@ pub(super) fn occurs(phrases: &mut Phrases, name: Content, key: TextId, value: T
     Ok(is_found)
 }
 
-/// Each key and value of the segment's objects called `name`, with the object's index, in order.
-fn values_of(phrases: &mut Phrases, states: &States, name: Content) -> Result<Values> {
+/// Each key and value of the segment's objects called `name`, with the object's index, in order. The ids are those
+/// of its own file, since other catalogs share the segment.
+fn values_of(phrases: &mut Phrases, states: SegmentStates, name: Content) -> Result<Values> {
     let (overlay, text) = (phrases.overlay, phrases.overlay.text(name.text)?);
     if let Some(known) = hold(&states.values_by_name).get(text) {
         return Ok(known.clone());
     }
     let mut values = Vec::new();
-    for key in link::namesakes(overlay, states, text)? {
+    for key in link::namesakes(states, text)? {
         for &index in states.objects_named(key)? {
-            let object = overlay.object(*states.distinct.get(index as usize)?)?;
-            if link::equal_names(phrases, name, object.name())?.is_some() {
+            if link::equal_names(phrases, name, overlay.object(states.object(index)?)?.name())?.is_some() {
+                let object = states.dictionary.object(*states.distinct.get(index as usize)?)?;
                 values.extend(object.attributes().iter().map(|[key, value]| [key.text, value.text, index]));
             }
         }

@@ -2,10 +2,9 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::super::overlay::Overlay;
 use super::super::phrases::Phrases;
 use super::super::words::Words;
-use crate::catalog::States;
+use crate::catalog::SegmentStates;
 use crate::error::Result;
 use crate::format::states::Content;
 use crate::types::bare_key;
@@ -146,8 +145,8 @@ fn hashes(name: &str) -> impl Iterator<Item = u64> {
 }
 
 /// The keys of a segment's names that may be equal to `name`. Their vectors need not be close to its own.
-pub(in crate::reward) fn namesakes(overlay: &Overlay, states: &States, name: &str) -> Result<Vec<u32>> {
-    let dictionary = &overlay.catalog.dictionary;
+pub(in crate::reward) fn namesakes(states: SegmentStates, name: &str) -> Result<Vec<u32>> {
+    let dictionary = states.dictionary;
     if states.names_by_spelling.get().is_none() {
         let mut index = Vec::new();
         for (&vector, key) in states.names.vectors.all()?.iter().zip(0..).skip(1) {

@@ -1,16 +1,24 @@
-//! Immutable bytes, mapped or held, aligned for every record in the format.
+//! Immutable bytes, mapped, held or read on demand, aligned for every record in the format.
 #![allow(unsafe_code)]
 
 use std::borrow::Cow;
-use std::ops::{Deref, Range};
-use std::sync::Arc;
-use std::{fs, io};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::{fs, io, slice};
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::{Mmap, MmapOptions};
+use memmap2::{Mmap, MmapOptions, MmapRaw};
 
 use super::File;
 use crate::error::{Error, Result};
+use crate::kernel::prefetch;
+use crate::mutex::hold;
+
+/// Below this size, reading all of a section costs less than mapping it.
+pub(super) const SMALLEST_VIEW: usize = 64 << 10;
+/// What is read on demand at the least.
+const PAGE: usize = 4096;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -20,6 +28,58 @@ enum Owner {
     Map(Mmap),
     Lines(Vec<CacheLine>),
     Caller(Arc<Cow<'static, [u8]>>),
+    OnDemand(Box<OnDemand>),
+}
+
+/// A private copy of part of a file, of which each page is read when it is first needed.
+struct OnDemand {
+    file: Arc<dyn File>,
+    offset: u64,
+    /// It takes no memory until it is written to.
+    memory: MmapRaw,
+    /// A bit for each page. Once that is set, the page is never written again.
+    is_read: Box<[AtomicU64]>,
+    reading: Mutex<()>,
+}
+
+impl OnDemand {
+    #[inline]
+    fn has(&self, page: usize) -> bool {
+        self.is_read[page / 64].load(Ordering::Acquire) >> (page % 64) & 1 == 1
+    }
+
+    /// `range` must be inside the memory.
+    #[inline(never)]
+    fn get(&self, range: Range<usize>) -> Result<&[u8]> {
+        assert!(range.start <= range.end && range.end <= self.memory.len());
+        let pages = range.start / PAGE..range.end.div_ceil(PAGE);
+        if !pages.clone().all(|page| self.has(page)) {
+            self.read(pages)?;
+        }
+        // SAFETY: the range is inside the memory, which lives as long as `self`, and its pages have been read.
+        Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr().add(range.start), range.len()) })
+    }
+
+    #[cold]
+    fn read(&self, mut pages: Range<usize>) -> Result<()> {
+        let _alone = hold(&self.reading);
+        while let Some(first) = pages.find(|&page| !self.has(page)) {
+            let end = pages.find(|&page| self.has(page)).unwrap_or(pages.end);
+            let (start, length) = (first * PAGE, self.memory.len().min(end * PAGE) - first * PAGE);
+            // SAFETY: these pages are inside the memory. None has been lent out, since none has been read, and the
+            // mutex keeps other threads from reading them.
+            let buffer = unsafe { slice::from_raw_parts_mut(self.memory.as_mut_ptr().add(start), length) };
+            if !self.file.read_at(self.offset + start as u64, buffer)? {
+                return Err(Error::corrupt(
+                    self.offset + start as u64,
+                    "the file was cut short while it was open",
+                ));
+            }
+            (first..end)
+                .for_each(|page| _ = self.is_read[page / 64].fetch_or(1 << (page % 64), Ordering::Release));
+        }
+        Ok(())
+    }
 }
 
 /// A range of a file, readable in place.
@@ -29,6 +89,21 @@ pub struct Bytes {
 }
 
 impl Bytes {
+    /// A range of `file`, which must be inside it and never change.
+    pub(crate) fn of(file: &Arc<dyn File>, offset: u64, length: usize) -> Result<Self> {
+        if let Some(view) = file.view(offset, length)? {
+            return Ok(view);
+        }
+        if length < SMALLEST_VIEW {
+            return Self::read(&**file, offset, length);
+        }
+        let failed = |source| Error::Io { action: "find memory for", path: "the database".into(), source };
+        let memory = MmapOptions::new().len(length).no_reserve_swap().map_anon().map_err(failed)?.into();
+        let is_read = (0..length.div_ceil(64 * PAGE)).map(|_| 0.into()).collect();
+        let copy = OnDemand { file: file.clone(), offset, memory, is_read, reading: Mutex::default() };
+        Ok(Self { owner: Owner::OnDemand(copy.into()), range: 0..length })
+    }
+
     pub(super) fn map(file: &fs::File, offset: u64, length: usize) -> io::Result<Self> {
         // SAFETY: the range is a finished section. No episodb process rewrites or cuts off a
         // committed section, and a writer drops its maps of uncommitted ones before it takes them
@@ -70,16 +145,39 @@ fn zeroed_lines(length: usize) -> Vec<CacheLine> {
     vec![CacheLine::zeroed(); length.div_ceil(size_of::<CacheLine>())]
 }
 
-impl Deref for Bytes {
-    type Target = [u8];
+impl Bytes {
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.range.len()
+    }
 
-    #[inline]
-    fn deref(&self) -> &[u8] {
+    #[inline(always)]
+    fn in_place(&self) -> Result<&[u8], &OnDemand> {
         let whole: &[u8] = match &self.owner {
             Owner::Map(map) => map,
             Owner::Lines(lines) => bytemuck::cast_slice(lines),
             Owner::Caller(buffer) => buffer,
+            Owner::OnDemand(copy) => return Err(copy),
         };
-        &whole[self.range.clone()]
+        Ok(&whole[self.range.clone()])
+    }
+
+    /// The caller must keep `range` within the [length](Self::len).
+    #[inline(always)]
+    pub(crate) fn get(&self, range: Range<usize>) -> Result<&[u8]> {
+        match self.in_place() {
+            Ok(all) => Ok(&all[range]),
+            Err(copy) => copy.get(range),
+        }
+    }
+
+    pub(crate) fn all(&self) -> Result<&[u8]> {
+        self.get(0..self.len())
+    }
+
+    /// Any range is harmless.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, range: Range<usize>) {
+        self.in_place().ok().and_then(|all| all.get(range)).into_iter().for_each(prefetch);
     }
 }

@@ -23,8 +23,8 @@ impl File for Image {
         Ok(copy_out(&self.0, offset, buffer))
     }
 
-    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
-        Bytes::share(&self.0, offset, length).map_or_else(|| Bytes::read(self, offset, length), Ok)
+    fn view(&self, offset: u64, length: usize) -> Result<Option<Bytes>> {
+        Bytes::share(&self.0, offset, length).map_or_else(|| Bytes::read(self, offset, length), Ok).map(Some)
     }
 
     fn write_at(&self, _: u64, _: &[u8]) -> Result<()> {

@@ -5,6 +5,7 @@ mod disk;
 mod image;
 mod memory;
 mod scratch;
+mod suspect;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub(crate) use disk::{DiskPlace, NewPlace, follow_links};
 pub(crate) use image::Image;
 pub(crate) use memory::MemoryPlace;
 pub(crate) use scratch::Scratch;
+pub(crate) use suspect::Suspect;
 
 use crate::error::Result;
 
@@ -74,9 +76,9 @@ pub trait File: Send + Sync {
     /// Fills `buffer` from `offset`. Returns false if the file ends first.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<bool>;
 
-    /// Maps or reads a range, which must be inside the file and never change.
-    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
-        Bytes::read(self, offset, length)
+    /// Maps or reads a range, which must be inside the file and never change. With `None` it is read on demand.
+    fn view(&self, offset: u64, length: usize) -> Result<Option<Bytes>> {
+        Bytes::read(self, offset, length).map(Some)
     }
 
     /// Writes all of `bytes`, growing the file if need be.

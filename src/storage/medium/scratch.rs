@@ -32,7 +32,7 @@ impl File for Scratch {
         self.file()?.read_at(offset, buffer)
     }
 
-    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
+    fn view(&self, offset: u64, length: usize) -> Result<Option<Bytes>> {
         self.file()?.view(offset, length)
     }
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::calibration::{Layout, Shortlists};
 use super::kmeans::{BATCH, Clustering};
 use super::vectors::Vectors;
@@ -18,6 +16,7 @@ use crate::format::segment::FacetKind;
 use crate::kernel::prefetch;
 use crate::kernel::signs::SignRow;
 use crate::storage::{Section, SectionWriter};
+use crate::threads;
 
 /// Caps the cost of comparing with every centre, which each query and each indexed vector does.
 const MOST_LISTS: usize = 4096;
@@ -47,7 +46,7 @@ pub(in crate::write) fn write_index(
     let trials = TRIAL_QUERIES.min(count / 4);
     let drawn = draw(count, trials + lists * SAMPLES_PER_LIST);
     let (queries, sample) = drawn.split_at(trials);
-    let sample: Result<Vec<Point>> = sample.par_iter().map(|&key| vectors.point(key)).collect();
+    let sample = threads::try_map(sample, |&key| vectors.point(key));
     let clustering = Clustering::train(&sample?, lists, || out.check_interrupt())?;
     let (owners, shortlists) = assign(out, vectors, &clustering, queries)?;
 
@@ -86,7 +85,7 @@ fn assign(
     let mut rounded = Centres::default();
     queries.iter().try_for_each(|&key| vectors.get(key).map(|query| rounded.push(&query)))?;
     let mut owners = vec![0; vectors.ids.len()];
-    let share = owners.len().min(ASSIGNED_AT_ONCE).div_ceil(4 * rayon::current_num_threads());
+    let share = owners.len().min(ASSIGNED_AT_ONCE).div_ceil(4 * threads::count());
     let assign_share = |start: usize, owners: &mut [u16]| {
         let mut shortlists = Shortlists::new(queries.len());
         for (batch, owners) in owners.chunks_mut(BATCH).enumerate() {
@@ -101,9 +100,9 @@ fn assign(
     let mut shortlists = Shortlists::new(queries.len());
     for (owners, start) in owners[1..].chunks_mut(ASSIGNED_AT_ONCE).zip((1..).step_by(ASSIGNED_AT_ONCE)) {
         out.check_interrupt()?;
-        let shares = owners.par_chunks_mut(share).enumerate();
-        let shares = shares.map(|(index, owners)| assign_share(start + index * share, owners));
-        shares.collect::<Result<Vec<_>>>()?.into_iter().for_each(|share| shortlists.merge(share));
+        let shares = owners.chunks_mut(share).enumerate();
+        let shares = threads::try_map(shares, |(index, owners)| assign_share(start + index * share, owners));
+        shares?.into_iter().for_each(|share| shortlists.merge(share));
     }
     Ok((owners, shortlists))
 }
@@ -122,7 +121,7 @@ fn write_lists(
         let encode = |(index, keys): (usize, &Vec<u32>)| {
             encode_list(vectors, centres.vector(radii.len() + index), keys)
         };
-        for (blocks, radius) in batch.par_iter().enumerate().map(encode).collect::<Result<Vec<_>>>()? {
+        for (blocks, radius) in threads::try_map(batch.iter().enumerate(), encode)? {
             out.write(&blocks)?;
             radii.push(radius);
         }

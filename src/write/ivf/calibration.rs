@@ -8,8 +8,6 @@
 //! score to bound its list; and `margin`, the standard errors added to a vector's estimate. The *floor* is
 //! the score of the worst hit.
 
-use rayon::prelude::*;
-
 use super::kmeans::compare;
 use super::vectors::Vectors;
 use crate::catalog::ivf::centres::{Centres, Point};
@@ -17,6 +15,7 @@ use crate::catalog::ivf::residuals::{Encoder, SignQuery, Standing, block_rows};
 use crate::error::Result;
 use crate::format::ivf::{Effort, SLOTS};
 use crate::kernel::dot;
+use crate::threads;
 
 const NEIGHBOURS: usize = 10;
 /// Candidates kept for each query by approximate score: its neighbours, itself, and spares for rounding
@@ -99,8 +98,8 @@ struct Need {
 
 impl Layout<'_> {
     pub fn efforts(&self, queries: &[u32], shortlists: &Shortlists) -> Result<Vec<Effort>> {
-        let trials = queries.par_iter().zip(&shortlists.kept).map(|(&key, kept)| self.trial(key, kept));
-        let trials: Vec<Trial> = trials.collect::<Result<_>>()?;
+        let trials =
+            threads::try_map(queries.iter().zip(&shortlists.kept), |(&key, kept)| self.trial(key, kept))?;
         let reaches = descending(trials.iter().flat_map(|trial| &trial.needs).map(|need| need.reach));
         let margins = descending(trials.iter().flat_map(|trial| &trial.needs).map(|need| need.margin));
         let spread = (self.vectors.get(queries[0])?.len() as f32).sqrt().recip();
@@ -120,7 +119,7 @@ impl Layout<'_> {
             let reach = reach.max(LEAST_SPREADS * deviations * spread);
             Effort { missed, reach, margin, probes }
         };
-        Ok((0..LEVELS).into_par_iter().map(effort).collect())
+        Ok(threads::map(0..LEVELS, effort))
     }
 
     fn trial(&self, own_key: u32, shortlist: &[(f32, u32)]) -> Result<Trial> {

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
-
 use crate::catalog::ivf::centres::{Centres, Point};
 use crate::error::Result;
 use crate::kernel::{dot, largest, with_widest_vectors};
+use crate::threads;
 
 const ROUNDS: usize = 7;
 /// How many points are compared with the centres in one batch.
@@ -42,13 +41,14 @@ impl Clustering {
         let mut clustering = Self::of(sample[..count].iter().map(|point| point.numbers().collect()));
         for _ in 0..ROUNDS {
             go_on()?;
-            let nearest = sample.par_chunks(BATCH).flat_map_iter(|batch| clustering.nearest(batch));
+            let nearest =
+                threads::map(sample.chunks(BATCH), |batch| Vec::from_iter(clustering.nearest(batch)));
             let mut members = vec![Vec::new(); count];
-            for (point, list) in sample.iter().zip(nearest.collect::<Vec<_>>()) {
+            for (point, list) in sample.iter().zip(nearest.concat()) {
                 members[usize::from(list)].push(point);
             }
             share_out(&mut members);
-            clustering = Self::of(members.par_iter().map(|members| mean(members)).collect::<Vec<_>>());
+            clustering = Self::of(threads::map(&members, |members| mean(members)));
         }
         Ok(clustering)
     }

@@ -1,6 +1,7 @@
 //! The files that every later release must still read.
 
 mod answers;
+mod properties;
 mod story;
 mod typed;
 mod upkeep;
@@ -91,12 +92,14 @@ fn the_golden_files_of_version_1_hold_every_kind_of_section_and_column() {
     expect("fail.1", "tasks causes");
     expect("row.lst1", "groups keys postings");
     expect("val.lst1", "values from records");
+    expect("ord.lst1", "added time outcome");
+    expect("props.1", "file episodes pairs strings");
     for facet in ["tsk", "obs", "act", "nam"] {
         expect("segm.1", &".keys .vecs .from .rows .q4 .q4s .q4a".replace('.', &format!("{facet}.")));
         expect(&format!("{facet}.ivf1"), "blocks keys lists centres scales radii efforts");
     }
     let mut found = BTreeSet::new();
-    for section in [WHOLE, REDUCED, typed::FILE, words::FILE, upkeep::FILE, values::FILE]
+    for section in [WHOLE, REDUCED, typed::FILE, words::FILE, upkeep::FILE, values::FILE, properties::FILE]
         .into_iter()
         .flat_map(|file| Layout::of(file).0)
         .filter(|section| section.is_live)
@@ -160,6 +163,7 @@ fn a_file_written_today_reads_the_same() {
     typed::write_and_check(&folder.join("new-typed.epdb"));
     upkeep::write_and_check(&folder.join("new-upkeep.epdb"));
     words::write_and_check(&folder.join("new-words.epdb"));
+    properties::write_and_check(&folder.join("new-properties.epdb"));
     values::write_and_check(&folder.join("new-values.epdb"));
     check(Database::open_read_only(&whole).unwrap(), false);
     check(Database::open_read_only(&reduced).unwrap(), true);

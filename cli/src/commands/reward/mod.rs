@@ -11,6 +11,7 @@ use episodb::Snapshot;
 use episodb::request::Request;
 
 use crate::filter::FilterArgs;
+use crate::scope::ScopeArgs;
 use crate::states::ScoringArgs;
 use crate::terminal::Output;
 use crate::{input, numbers};
@@ -48,6 +49,8 @@ pub struct Reward {
     #[arg(long, value_name = "SCORE", value_parser = numbers::share, default_value_t = 1.0, requires = "explain")]
     met_at: f32,
     #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
     common: ScoringArgs,
 }
 
@@ -71,8 +74,8 @@ impl Reward {
     }
 
     fn open(&self) -> Result<Snapshot> {
-        let options = self.common.model.options();
+        let options = self.scope.over_bases(self.common.model.options())?;
         let database = self.db.as_ref().map_or_else(|| options.in_memory(), |db| options.open_read_only(db));
-        Ok(database?.snapshot()?)
+        Ok(self.scope.confine(&database?)?.snapshot()?)
     }
 }

@@ -16,6 +16,11 @@ impl Access {
     pub const ANYONE: Self = Self { mode: 0o666, group: 0 };
     pub(super) const OWNER_ALONE: Self = Self { mode: OWNER, group: 0 };
 
+    /// For what is derived from both files.
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self { mode: self.mode & other.widest_mode_in(self.group), ..self }
+    }
+
     pub(super) fn is_public(self) -> bool {
         self.mode & GROUP_AND_OTHERS_READ == GROUP_AND_OTHERS_READ
     }

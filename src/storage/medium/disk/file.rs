@@ -1,6 +1,6 @@
 //! An open database file.
 
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -10,10 +10,8 @@ use super::errors::{failed, failed_to_open};
 use super::system::{self, Handle};
 use super::{Access, NewFile};
 use crate::error::{Error, Result};
+use crate::storage::medium::bytes::SMALLEST_VIEW;
 use crate::storage::medium::{Bytes, Claim, File, MemoryPlace, Place};
-
-/// Below this size, reading a section costs less than mapping it.
-const SMALLEST_MAP: usize = 64 << 10;
 
 /// A file's paths. They differ only for a new file that does not have its final name yet.
 #[derive(Clone)]
@@ -29,23 +27,25 @@ pub(super) struct Paths {
 pub(super) struct DiskFile {
     handle: Handle,
     paths: Paths,
+    is_writable: bool,
+    may_map: bool,
 }
 
 impl DiskFile {
-    pub fn open(paths: Paths, write: bool) -> Result<Arc<dyn File>> {
+    pub fn open(paths: Paths, write: bool, may_map: bool) -> Result<Arc<dyn File>> {
         let opened = OpenOptions::new().read(true).write(write).open(&paths.present);
         let handle = Handle::new(opened.map_err(failed_to_open(&paths.shown))?);
-        Ok(Arc::new(Self { handle, paths }))
+        Ok(Arc::new(Self { handle, paths, is_writable: write, may_map }))
     }
 
     /// An empty file that has no name: beside `database`, or else in the temporary folder, or else in memory.
-    pub fn scratch(database: &Arc<Path>) -> Result<Arc<dyn File>> {
+    pub fn scratch(database: &Arc<Path>, may_map: bool) -> Result<Arc<dyn File>> {
         let beside = |path: &Path| NewFile::made_from(Access::OWNER_ALONE, path, false);
         let Ok(new) = beside(database).or_else(|_| beside(&std::env::temp_dir().join("scratch"))) else {
             return MemoryPlace::default().open(true);
         };
         let path: Arc<Path> = new.path.as_path().into();
-        Self::open(Paths { shown: database.clone(), present: path.clone(), home: path }, true)
+        Self::open(Paths { shown: database.clone(), present: path.clone(), home: path }, true, may_map)
     }
 
     fn failed(&self, action: &'static str) -> impl FnOnce(io::Error) -> Error {
@@ -66,11 +66,22 @@ impl File for DiskFile {
         }
     }
 
-    fn view(&self, offset: u64, length: usize) -> Result<Bytes> {
-        if length < SMALLEST_MAP {
-            return Bytes::read(self, offset, length);
+    fn view(&self, offset: u64, length: usize) -> Result<Option<Bytes>> {
+        let map = |file| Bytes::map(file, offset, length).map_err(self.failed("map"));
+        if !self.may_map || length < SMALLEST_VIEW {
+            return Ok(None);
         }
-        Bytes::map(self.handle.file(), offset, length).map_err(self.failed("map"))
+        if self.is_writable {
+            return map(self.handle.file()).map(Some);
+        }
+        // On overlayfs, the first writer gets a copy of the file. A descriptor from before then reads that copy, but
+        // maps the original, which lacks the later commits.
+        let named = fs::File::open(&self.paths.present).ok().map(Handle::new);
+        named
+            .as_ref()
+            .filter(|named| named.is_same_as(&self.handle).unwrap_or(false))
+            .map(|it| map(it.file()))
+            .transpose()
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {

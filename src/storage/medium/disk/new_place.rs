@@ -31,7 +31,11 @@ impl NewPlace {
 
     fn handle(&self, file: &NewFile, write: bool) -> Result<Arc<dyn File>> {
         let path: Arc<Path> = file.path.as_path().into();
-        DiskFile::open(Paths { shown: self.destination.clone(), present: path.clone(), home: path }, write)
+        DiskFile::open(
+            Paths { shown: self.destination.clone(), present: path.clone(), home: path },
+            write,
+            true,
+        )
     }
 }
 
@@ -50,7 +54,7 @@ impl Place for NewPlace {
     }
 
     fn create_scratch(&self) -> Result<Arc<dyn File>> {
-        DiskFile::scratch(&self.destination)
+        DiskFile::scratch(&self.destination, true)
     }
 
     fn is_shared(&self) -> bool {

@@ -21,10 +21,11 @@ pub(crate) struct DiskPlace {
     path: Arc<Path>,
     /// Always the same, so that the next writer can remove what a crash has left.
     replacement_name: PathBuf,
+    may_map: bool,
 }
 
 impl DiskPlace {
-    pub fn find(path: &Path) -> Result<Self> {
+    pub fn find(path: &Path, may_map: bool) -> Result<Self> {
         // Opening a pipe would wait for ever.
         if !fs::metadata(path).map_err(failed_to_open(path))?.is_file() {
             return Err(Error::NotADatabase { reason: "it is a folder or a device, not a file".into() });
@@ -35,11 +36,15 @@ impl DiskPlace {
             name = format!("{:08x}", crc32fast::hash(name.as_encoded_bytes())).into();
         }
         let replacement_name = OsString::from_iter([".".into(), name, "-rewrite".into()]).into();
-        Ok(Self { path: real.into(), replacement_name })
+        Ok(Self { path: real.into(), replacement_name, may_map })
     }
 
-    fn paths(&self, present: Arc<Path>) -> Paths {
-        Paths { shown: self.path.clone(), present, home: self.path.clone() }
+    fn file(&self, present: Arc<Path>, write: bool) -> Result<Arc<dyn File>> {
+        DiskFile::open(
+            Paths { shown: self.path.clone(), present, home: self.path.clone() },
+            write,
+            self.may_map,
+        )
     }
 
     fn prepare(&self, begin: impl FnOnce() -> io::Result<NewFile>) -> io::Result<NewFile> {
@@ -65,7 +70,7 @@ impl DiskPlace {
 
 impl Place for DiskPlace {
     fn open(&self, write: bool) -> Result<Arc<dyn File>> {
-        DiskFile::open(self.paths(self.path.clone()), write)
+        self.file(self.path.clone(), write)
     }
 
     fn create_replacement(&self) -> Result<Replacement> {
@@ -78,7 +83,7 @@ impl Place for DiskPlace {
             }
             _ => failed("rewrite", &self.path)(cause),
         })?;
-        let (file, place) = (DiskFile::open(self.paths(new.path.as_path().into()), true)?, self.clone());
+        let (file, place) = (self.file(new.path.as_path().into(), true)?, self.clone());
         let install = move || place.install(new).map_err(failed("rewrite", &place.path));
         Ok(Replacement { file, install: Box::new(install) })
     }
@@ -91,7 +96,7 @@ impl Place for DiskPlace {
     fn discard_leftover(&self) {
         let path = self.path.with_file_name(&self.replacement_name);
         // Its writer keeps it locked for as long as it lives.
-        let is_in_use = DiskFile::open(self.paths(path.as_path().into()), true).is_ok_and(|file| {
+        let is_in_use = self.file(path.as_path().into(), true).is_ok_and(|file| {
             let locked = file.try_lock();
             file.unlock();
             matches!(locked, Ok(false))
@@ -102,7 +107,7 @@ impl Place for DiskPlace {
     }
 
     fn create_scratch(&self) -> Result<Arc<dyn File>> {
-        DiskFile::scratch(&self.path)
+        DiskFile::scratch(&self.path, self.may_map)
     }
 
     fn sync_name(&self) -> Result<()> {

@@ -87,14 +87,17 @@ impl Handle {
         }
     }
 
+    pub fn is_at(&self, path: &Path) -> io::Result<bool> {
+        self.is_same_as(&Self::new(File::open(path)?))
+    }
+
     /// Whether `path` names this file. Stable Rust cannot get a file's id, so this compares the first pages:
     /// a replacement has a new commit in its slots.
-    pub fn is_at(&self, path: &Path) -> io::Result<bool> {
-        let named = Self::new(File::open(path)?);
+    pub fn is_same_as(&self, named: &Self) -> io::Result<bool> {
         loop {
             let pages = self.first_pages()?;
             if pages.is_empty() {
-                return self.shares_locks_with(&named);
+                return self.shares_locks_with(named);
             }
             // They also differ if a writer has committed between the two reads.
             let are_same = pages == named.first_pages()?;

@@ -110,6 +110,11 @@ impl Handle {
         (process::id(), self.0.as_raw_fd())
     }
 
+    pub fn is_same_as(&self, other: &Self) -> io::Result<bool> {
+        let (own, other) = (self.0.metadata()?, other.0.metadata()?);
+        Ok((other.dev(), other.ino()) == (own.dev(), own.ino()))
+    }
+
     pub fn is_at(&self, path: &Path) -> io::Result<bool> {
         let (own, named) = (self.0.metadata()?, fs::metadata(path)?);
         Ok((named.dev(), named.ino()) == (own.dev(), own.ino()))
