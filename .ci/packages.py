@@ -1,6 +1,6 @@
 """Builds every package, and uses each as a stranger would, outside the checkout.
 
-It needs cargo with clippy, git and maturin on the PATH.
+It needs cargo with clippy, git and maturin on the PATH, and on Linux the Python package ziglang.
 """
 
 import argparse
@@ -106,6 +106,8 @@ class Trial:
         shutil.rmtree(WHEELS, ignore_errors=True)
         # The Python tests embed thousands of texts with this wheel, so its library is always optimised.
         options = [*self.options, "--config", "profile.dev.package.episodb.opt-level=2"]
+        if sys.platform == "linux" and not self.quick:
+            options += ["--zig", "--compatibility", "manylinux2014"]
         run("maturin", "build", "--quiet", "--locked", "--out", WHEELS, *options, cwd=ROOT / "python")
         run(sys.executable, "-m", "venv", self.folder / "venv")
         python = self.folder / "venv" / PROGRAMS / "python"

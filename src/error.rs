@@ -151,8 +151,8 @@ impl fmt::Display for Error {
             Self::Corrupt { offset, problem } => write!(f, "the file is corrupt at byte {offset}: {problem}"),
             Self::ReadOnly => f.write_str("the database is open read-only"),
             Self::Reduced => f.write_str(
-                "the file is a read-only copy with approximate vectors; use the database that it was made from, or \
-                 open another file over it as a base (`--base`)",
+                "the file, or a base of it, is a read-only copy with approximate vectors; use the database that it was \
+                 made from, only read it as a base (`--base`), or embed it anew (`copy --model`)",
             ),
             Self::Busy { timeout } => {
                 write!(f, "the database is busy: another writer still held it after {timeout:?}")

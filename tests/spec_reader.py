@@ -10,7 +10,8 @@ import struct
 import sys
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from io import BytesIO
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -34,6 +35,8 @@ KNOWN = {
     "fail.1": ["tasks", "causes"],
     "row.lst1": ["groups", "keys", "postings"],
     "val.lst1": ["values", "from", "records"],
+    "ord.lst1": ["added", "time", "outcome"],
+    "props.1": ["file", "episodes", "pairs", "strings"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [
         "records",
@@ -48,6 +51,7 @@ KNOWN = {
 }
 KNOWN["spare.1"] = KNOWN["segm.1"]
 UNFINISHED, DELETED = 1, 2
+VALUE_LAYOUTS, REMOVED = ("<Q", "<q", "<d", "<?7x"), 4
 NO_STATE = 1 << 31
 GOLDEN = 0x9E3779B97F4A7C15
 
@@ -240,9 +244,25 @@ def check_values(lists: Section, sections: list[Section]) -> None:
     require(agrees and (starts[0], starts[-1]) == (0, len(records)), "wrong lists in val.lst1")
 
 
+def check_orders(lists: Section, sections: list[Section]) -> None:
+    (segment,) = (s for s in sections if s.kind == "segm.1" and s.span == lists.span)
+    times = [time for (time,) in segment.rows("time", "<d")]
+    places: dict[str, list[tuple[bool, float, int, int]]] = {order: [] for order in KNOWN[lists.kind]}
+    for index, record in enumerate(segment.rows("records", "<Qdd12xI8xIII12x")):
+        serial, outcome, start, flags, first, at, count = record
+        start = times[at] if math.isnan(start) and count and times else start
+        for order, key in {"added": 0.0, "time": start, "outcome": outcome}.items():
+            if not flags & DELETED and (order != "time" or first == 0):
+                places[order].append((math.isnan(key), 0.0 if math.isnan(key) else key, serial, index))
+    for order, found in places.items():
+        require(lists.words(order) == [place[-1] for place in sorted(found)], "wrong lists in ord.lst1")
+
+
 def check_lists(lists: Section, sections: list[Section], dictionary: Dictionary) -> None:
     if lists.kind == "val.lst1":
         return check_values(lists, sections)
+    if lists.kind == "ord.lst1":
+        return check_orders(lists, sections)
     if lists.kind == "txt.lst1":
         ((first, words),), lengths = lists.rows("covers", "<QQ"), [n for (n,) in lists.rows("lengths", "<H")]
         expected, counted = word_lists([dictionary.texts[first + n] or "" for n in range(len(lengths))])
@@ -263,6 +283,30 @@ def states(segment: Section, dictionary: Dictionary) -> Iterator[State | None]:
 
 def present(**fields: Any) -> dict[str, Any]:
     return {k: v for k, v in fields.items() if v is not None and not (isinstance(v, float) and math.isnan(v))}
+
+
+def properties(file: bytes) -> dict[str, Any]:
+    (section,) = (s for s in live_sections(file) if s.kind == "props.1")
+    strings, rows = BytesIO(section.columns.get("strings", b"")), iter(section.rows("pairs", "<II8s"))
+
+    def pairs(count: int) -> Iterator[tuple[str, Any]]:
+        for length, kind, raw in islice(rows, count):
+            key = strings.read(length).decode()
+            value = None if kind == REMOVED else struct.unpack(VALUE_LAYOUTS[kind], raw)[0]
+            yield key, strings.read(value).decode() if kind == 0 else value
+
+    ((seconds, size, count),) = section.rows("file", "<QQQ")
+    metadata, overrides = dict(pairs(count)), {}
+    for length, kind, outcome, count in section.rows("episodes", "<IIdQ"):
+        name = strings.read(length).decode()
+        judged: dict[str, Any] = {"metadata": dict(pairs(count))}
+        overrides[name] = (
+            "hidden",
+            "replaced",
+            judged,
+            judged | {"outcome": None} | present(outcome=outcome),
+        )[kind]
+    return present(max_age=seconds or None, max_size=size or None, metadata=metadata, overrides=overrides)
 
 
 def episodes(file: bytes) -> list[dict[str, Any]]:
@@ -293,7 +337,7 @@ def episodes(file: bytes) -> list[dict[str, Any]]:
             step.update(present(vector=vector, action_vector=action_vector))
         pairs = []
         for key, kind, raw in segment.rows("metadata", "<II8s"):
-            (value,) = struct.unpack(("<Q", "<q", "<d", "<?7x")[kind], raw)
+            (value,) = struct.unpack(VALUE_LAYOUTS[kind], raw)
             pairs.append((texts[key], texts[value] if kind == 0 else value))
 
         records, step_goals = segment.rows("records", "<Qdd9I12x"), segment.words("goal")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from spec_reader import Dictionary, Refused, check_index, check_lists, live_sections
+from spec_reader import Dictionary, Refused, check_index, check_lists, live_sections, properties
 
 HERE = Path(__file__).parent
 GOLDEN = (HERE / "golden" / "v1.epdb").read_bytes()
@@ -170,6 +170,26 @@ class SpecReader(unittest.TestCase):
             sections = live_sections(file)
             (lists,) = (section for section in sections if section.kind == "val.lst1")
             lists.columns[tag] = bytes([lists.columns[tag][0] ^ 1]) + lists.columns[tag][1:]
+            with self.assertRaisesRegex(Refused, "wrong lists"):
+                check_lists(lists, sections, Dictionary(sections))
+
+    def test_reads_the_properties_and_checks_the_orders(self) -> None:
+        file = (HERE / "golden" / "v1-properties.epdb").read_bytes()
+        self.assertEqual(len(read(file).stdout.splitlines()), 3)
+        overrides = {
+            "hidden": "hidden",
+            "replaced": "replaced",
+            "judged": {"metadata": {}, "outcome": 0.25},
+            "unjudged": {"metadata": {}, "outcome": None},
+            "tagged": {"metadata": {"by": "ada", "kind": None}},
+        }
+        metadata = {"version": "1.10", "é": -3, "rate": 0.5, "": True}
+        expected = {"max_age": 3153600000, "max_size": 2**30, "metadata": metadata, "overrides": overrides}
+        self.assertEqual(canonical(properties(file)), canonical(expected))
+        for tag in ("added", "time", "outcome"):
+            sections = live_sections(file)
+            (lists,) = (section for section in sections if section.kind == "ord.lst1")
+            lists.columns[tag] = lists.columns[tag][4:] + lists.columns[tag][:4]
             with self.assertRaisesRegex(Refused, "wrong lists"):
                 check_lists(lists, sections, Dictionary(sections))
 

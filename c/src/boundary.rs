@@ -134,3 +134,9 @@ pub fn give(out: Option<&mut *mut c_char>, work: impl FnOnce() -> Result<String>
 pub fn to_json(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(value)?)
 }
+
+#[test]
+fn a_panic_becomes_a_status_and_a_message() {
+    assert!(matches!(guard(|| panic!("at {}", 3)), Status::EpisodbInternal));
+    assert_eq!(LAST_ERROR.take().to_str(), Ok("internal error: at 3"));
+}

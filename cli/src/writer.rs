@@ -9,7 +9,7 @@ use episodb::{Database, OpenOptions, Upkeep};
 
 use crate::numbers;
 use crate::scope::ScopeArgs;
-use crate::terminal::progress;
+use crate::terminal::{count, progress};
 
 #[derive(Args)]
 pub struct WriterArgs {
@@ -37,7 +37,8 @@ impl WriterArgs {
     /// Over bases the file need not exist yet, since their episodes may be the first thing that it changes.
     pub fn change<T>(&self, scope: &ScopeArgs, change: impl Fn(&Database) -> Result<T>) -> Result<T> {
         let options = scope.over_bases(self.options())?;
-        let confined = |database: &Database| change(&scope.confine(database)?);
+        let confined =
+            |database: &Database| change(&scope.confine(database)?).inspect(|_| note_evictions(database));
         match scope.base.is_empty() {
             true => options.open(&self.path)?.close_after(confined),
             false => options.change_or_create(&self.path, confined),
@@ -46,5 +47,14 @@ impl WriterArgs {
 
     pub fn open(&self) -> episodb::Result<Database> {
         self.options().open(&self.path)
+    }
+}
+
+pub fn note_evictions(database: &Database) {
+    if let evicted @ 1.. = database.evicted() {
+        progress::remark(format_args!(
+            "note: evicted {} to keep the file within its bounds",
+            count(evicted, "episode")
+        ));
     }
 }

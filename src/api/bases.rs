@@ -27,6 +27,15 @@ impl Bases {
         Ok(Self { files, last: Arc::default() })
     }
 
+    /// What is meant only to hide a base's episode would otherwise delete it.
+    pub fn check_not_among(&self, top: &Shared) -> Result<()> {
+        let real = |file: &Shared| file.path.as_ref()?.canonicalize().ok();
+        match self.files.iter().filter_map(|base| real(base)).any(|base| Some(base) == real(top)) {
+            true => Err(Error::invalid("the base", "it is the database itself")),
+            false => Ok(()),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }

@@ -220,8 +220,8 @@ impl Database {
         changed.and_then(|changed| Ok(closed.map(|()| changed)?))
     }
 
-    /// Does the merging, indexing and compaction that are due, even those that have lately failed, and says if one
-    /// fails. It is needed only with [`Upkeep::Manual`](crate::Upkeep::Manual).
+    /// Does the merging, indexing, eviction and compaction that are due, even those that have lately failed, and says
+    /// if one fails. It is needed only with [`Upkeep::Manual`](crate::Upkeep::Manual).
     pub fn maintain(&self) -> Result<()> {
         self.shared.keeper.maintain(&self.settings.policy)
     }

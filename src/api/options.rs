@@ -306,6 +306,7 @@ impl OpenOptions {
     ) -> Result<Database> {
         let shared = Arc::new(Shared::new(LiveFile::new(store, commit)?, path));
         let bases = self.bases.iter().try_fold(Bases::default(), |bases, base| bases.and(base))?;
+        bases.check_not_among(&shared)?;
         let whole = bases.under(&shared, shared.file().known())?;
         let attached = self.choice.clone().attach(&whole.catalog, &self.settings.caching)?;
         Ok(Database { shared, bases, attached, settings: self.settings.clone(), scope: Scope::default() })

@@ -70,6 +70,11 @@ impl Database {
         transaction.set_retention(retention).and_then(|()| transaction.commit())
     }
 
+    /// How many episodes the upkeep of this handle and its clones has evicted, to keep the file within its bounds.
+    pub fn evicted(&self) -> u64 {
+        self.shared.keeper.evicted.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     /// Undoes all that this file does to a [base](crate::OpenOptions::base)'s episode `id`, and returns whether
     /// there was anything. An episode that replaced it is deleted.
     pub fn revert(&self, id: &str) -> Result<bool> {

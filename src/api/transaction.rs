@@ -241,14 +241,20 @@ impl Transaction {
     ///
     /// The two must have the same embedder, or both none, and no id in common. This file's permissions are
     /// narrowed to those of `other`. If its model is [outdated](EmbedderId::is_outdated) and this file's is not,
-    /// the texts that it may have misread are embedded again.
+    /// the texts that it may have misread are embedded again. What `other` does to the episodes of bases, this file
+    /// then does too, unless either is scoped.
     pub fn merge(&mut self, other: &Snapshot) -> Result<()> {
         let source = other.catalog();
         if !self.changes.scope().is_empty() {
             other.episodes().try_for_each(|episode| check_stamp(self.changes.scope(), &episode?))?;
         }
+        let is_whole =
+            source.bases() == 0 && source.membership.scope.is_empty() && self.changes.scope().is_empty();
+        let overrides = Some(&source.properties.overrides).filter(|_| is_whole);
         if !self.before.bases.is_empty() {
-            source.each_head(0)?.try_for_each(|head| self.check_not_inherited(head?.id))?;
+            let is_override = |id: &str| overrides.is_some_and(|overrides| overrides.contains_key(id));
+            let check = |id| if is_override(id) { Ok(()) } else { self.check_not_inherited(id) };
+            source.each_head(0)?.try_for_each(|head| check(head?.id))?;
         }
         if let Some(embedder) = self.changes()?.embedder.clone() {
             fit(embedder, source)?;
@@ -262,7 +268,11 @@ impl Transaction {
             })?;
         }
         self.changes.writer.restrict_to(other.access()?)?;
-        Copier::copy_all(source, &mut self.changes)
+        Copier::copy_all(source, &mut self.changes)?;
+        for (id, overriding) in overrides.into_iter().flatten() {
+            self.changes.set_override(id, Some(overriding.clone()));
+        }
+        Ok(())
     }
 
     /// Embeds the texts that are still waiting, which [`commit`](Self::commit) would otherwise do.

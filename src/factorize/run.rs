@@ -57,7 +57,9 @@ impl Factorize {
         self.filter.check_ids(snapshot.catalog())?;
         for episode in snapshot.episodes_where(&self.filter) {
             snapshot.interrupt().check()?;
-            match starting_point(&episode?, redo)? {
+            let episode = episode?;
+            // A copy of a base's episode would stand in the way of the base's later versions.
+            match starting_point(&episode, redo)?.filter(|_| episode.base().is_none()) {
                 Some(episode) => ids.push(episode.id),
                 None => summary.skipped += 1,
             }

@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind};
 pub struct Summary {
     /// Those that were stored with new states.
     pub factorized: u64,
-    /// Those that needed nothing, or were deleted meanwhile.
+    /// Those that needed nothing, are in a base, or were deleted meanwhile.
     pub skipped: u64,
     /// Those that stayed as they were. Another run tries them again.
     pub failed: Vec<Failure>,

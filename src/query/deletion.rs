@@ -5,12 +5,10 @@ use std::ops::Range;
 use super::filter::{Filter, ends, within_all};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::types::is_in_finer_units;
+use crate::types::{EARLIEST_REAL_TIME, is_in_finer_units};
 
 /// Years and dates typed as numbers, such as 2026 and 20261219. As seconds they are before 1974.
 const LIKE_A_DATE: Range<f64> = 1.0..1e8;
-/// Later times than this, which is in 2001, come from a clock and not from a count of ticks.
-const EARLIEST_REAL_TIME: f64 = 1e9;
 
 /// The ids of the episodes that pass `filter`, and that do not go on past its times and positions.
 pub(crate) fn select_for_deletion(filter: &Filter, catalog: &Catalog) -> Result<Vec<String>> {

@@ -33,7 +33,7 @@ pub(crate) use scope::Scope;
 pub use state::State;
 #[cfg(feature = "import")]
 pub(crate) use time::MOST_SECONDS;
-pub(crate) use time::{check_time, is_in_finer_units, now};
+pub(crate) use time::{EARLIEST_REAL_TIME, check_time, is_in_finer_units, now};
 pub use value::Value;
 
 /// The model that embeds unless another is chosen, and that a trajectory file therefore need not name.

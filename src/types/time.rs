@@ -15,6 +15,9 @@ pub(crate) fn now() -> Option<f64> {
     SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|elapsed| elapsed.as_secs_f64())
 }
 
+/// Later times than this, which is in 2001, come from a clock and not from a count of ticks.
+pub(crate) const EARLIEST_REAL_TIME: f64 = 1e9;
+
 pub(crate) fn is_in_finer_units(time: f64) -> bool {
     FINER_UNITS.contains(&time)
 }

@@ -36,6 +36,7 @@ named! {
 
 pub(crate) struct Keeper {
     pub file: LiveFile,
+    pub evicted: AtomicU64,
     /// The commit before which nothing is tried unasked, after a failure that the file could not be told of.
     quiet_until: AtomicU64,
     background: Background,
@@ -60,7 +61,12 @@ fn due(version: &Version, policy: &Policy, failures: &Failures) -> Option<Work> 
 
 impl Keeper {
     pub fn new(file: LiveFile) -> Arc<Self> {
-        Arc::new(Self { file, quiet_until: AtomicU64::new(0), background: Background::default() })
+        Arc::new(Self {
+            file,
+            evicted: AtomicU64::new(0),
+            quiet_until: AtomicU64::new(0),
+            background: Background::default(),
+        })
     }
 
     /// Sees to what is due at `version`. The commit is already durable, so a failure is no error.
@@ -116,7 +122,7 @@ impl Keeper {
             let (task, span, done) = match work {
                 Work::Eviction => {
                     drop(version);
-                    (Task::Compaction, Span::ALL, retention::enforce(&self.file, policy))
+                    (Task::Compaction, Span::ALL, retention::enforce(&self.file, policy, &self.evicted))
                 }
                 Work::Compaction => {
                     drop(version);

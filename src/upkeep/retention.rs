@@ -1,12 +1,14 @@
 //! Keeping a file within its greatest age and size.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::{compact, eviction};
 use crate::catalog::{Catalog, Earlier, MemoKey, Record};
-use crate::error::Result;
-use crate::types::now;
+use crate::error::{Error, Result};
+use crate::format::properties::PROPERTIES;
+use crate::types::{EARLIEST_REAL_TIME, now};
 use crate::write::{Draft, LiveFile, Policy, Version};
 
 /// Eviction leaves this share of the greatest size, so that the file is not rewritten for each new episode.
@@ -26,12 +28,17 @@ impl MemoKey for Oldest {
     type Value = Option<(f64, u32)>;
 }
 
-/// The episodes whose heads are in one segment, each with the time of its end.
+/// The episodes whose heads are in one segment, each with the time of its end, unless that counts ticks.
 fn ends(catalog: &Catalog, ordinal: usize) -> Result<Vec<(f64, Record<'_>)>> {
     let (all, mut ends) = ((0..catalog.segments[ordinal].records.len() as u32).collect(), Vec::new());
     for found in catalog.with_heads(ordinal, all)? {
         if let Some(head) = found?.1.filter(|head| head.ordinal == ordinal) {
-            ends.extend(catalog.latest_time(head)?.map(|time| (time, head)));
+            ends.extend(
+                catalog
+                    .latest_time(head)?
+                    .filter(|&time| time >= EARLIEST_REAL_TIME)
+                    .map(|time| (time, head)),
+            );
         }
     }
     Ok(ends)
@@ -59,10 +66,7 @@ fn expiring(catalog: &Catalog) -> Result<(f64, Vec<usize>)> {
 }
 
 fn is_too_large(version: &Version) -> bool {
-    let is_over =
-        version.catalog.properties.retention.max_size.is_some_and(|most| version.commit.end() > most);
-    // What is left once all the episodes have gone cannot be helped.
-    is_over && (version.catalog.totals.episodes > 0 || compact::dead_bytes(version) > 0)
+    version.catalog.properties.retention.max_size.is_some_and(|most| version.commit.end() > most)
 }
 
 /// Damage counts as due, so that the attempt reports it.
@@ -70,15 +74,15 @@ pub(super) fn is_due(version: &Version) -> bool {
     is_too_large(version) || !expiring(&version.catalog).is_ok_and(|(_, ordinals)| ordinals.is_empty())
 }
 
-/// Deletes the episodes that are too old, and then shrinks a file that is too large.
-pub(super) fn enforce(file: &LiveFile, policy: &Policy) -> Result<()> {
+/// Deletes the episodes that are too old, and then shrinks a file that is too large. It adds them to `count`.
+pub(super) fn enforce(file: &LiveFile, policy: &Policy, count: &AtomicU64) -> Result<()> {
     let (start, version) = (Instant::now(), file.latest()?);
     let ((cutoff, ordinals), mut expired) = (expiring(&version.catalog)?, Vec::new());
     for ordinal in ordinals {
         let ends = ends(&version.catalog, ordinal)?;
         expired.extend(ends.into_iter().filter(|&(time, _)| time < cutoff).map(|(_, head)| head));
     }
-    delete(file, &version, &expired, &policy.after_work_since(start))?;
+    delete(file, &version, &expired, &policy.after_work_since(start), count)?;
     drop(version);
 
     let mut version = file.latest()?;
@@ -101,15 +105,28 @@ pub(super) fn enforce(file: &LiveFile, policy: &Policy) -> Result<()> {
         }
         version = compacted;
     }
-    let share = LEFT * most as f64 / version.commit.live_bytes() as f64;
+    let properties = version.commit.sections.iter().filter(|section| section.header().kind == PROPERTIES.tag);
+    let fixed: u64 = properties.map(|section| section.link().length).sum();
+    if fixed > most / 2 {
+        let problem =
+            format!("its overrides and own metadata, which are never evicted, take {fixed} bytes of {most}");
+        return Err(Error::Invalid { place: "the file cannot keep within its size".into(), problem });
+    }
+    let share = (LEFT * most as f64 - fixed as f64) / (version.commit.live_bytes() - fixed) as f64;
     let evicted = eviction::choose(&version.catalog, share, &policy.interrupt)?;
-    delete(file, &version, &evicted, &policy.after_work_since(start))?;
+    delete(file, &version, &evicted, &policy.after_work_since(start), count)?;
     drop(version);
     compact::compact(file, policy, None).map(drop)
 }
 
 /// Deletes those of `heads` that are still as `version` has them, for as long as the file's bounds are too.
-fn delete(file: &LiveFile, version: &Arc<Version>, heads: &[Record], policy: &Policy) -> Result<()> {
+fn delete(
+    file: &LiveFile,
+    version: &Arc<Version>,
+    heads: &[Record],
+    policy: &Policy,
+    count: &AtomicU64,
+) -> Result<()> {
     let (chosen, mut known) = (&version.catalog, version.clone());
     for heads in heads.chunks(DELETED_AT_ONCE) {
         let (writer, latest) = file.lock(&known, policy)?;
@@ -130,6 +147,8 @@ fn delete(file: &LiveFile, version: &Arc<Version>, heads: &[Record], policy: &Po
             }
         }
         known = file.remember(changes.commit()?);
+        count
+            .fetch_add(latest.catalog.totals.episodes.saturating_sub(known.catalog.totals.episodes), Relaxed);
     }
     Ok(())
 }

@@ -14,7 +14,9 @@ use crate::format::segment::TEXT_VALUE;
 use crate::format::states::Content;
 use crate::interrupt::Stage;
 use crate::limits;
-use crate::types::{EmbedderId, Episode, Object, Value, check_embedder, embedder_required, may_be_misread};
+use crate::types::{
+    EmbedderId, Episode, Object, Retention, Value, check_embedder, embedder_required, may_be_misread,
+};
 
 /// Stands for a text or an object that salvage could not read.
 const GAP: &str = "[lost to damage]";
@@ -202,6 +204,10 @@ impl<'a> Copier<'a> {
         let keeps_overrides = source.bases() == 0 && source.membership.scope.is_empty();
         if !keeps_overrides && !source.properties.overrides.is_empty() {
             self.target.properties_mut().overrides.clear();
+        }
+        // The bounds were those of the top file alone.
+        if source.bases() > 0 && source.properties.retention != Retention::new() {
+            self.target.properties_mut().retention = Retention::new();
         }
         if self.target.is_empty() { Ok(()) } else { self.target.flush() }
     }

@@ -54,7 +54,7 @@ impl Scenery {
         let object = attributes.fold(Object::new(&name), |object, (key, value)| object.attribute(key, value));
         match dice.below(8) {
             6 => object.typed_attribute(dice.pick(&KEYS), json(dice, 2)),
-            7 => Object::with_value(dice.pick(&[&name, "place", "colour"]), json(dice, 2)),
+            7 => Object::with_value(dice.pick(&[name.as_str(), "place", "colour"]), json(dice, 2)),
             _ => object,
         }
     }

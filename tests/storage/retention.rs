@@ -109,14 +109,15 @@ fn what_has_ended_too_long_ago_is_deleted_and_erased() {
     database.maintain().and_then(|()| database.compact()).unwrap();
     assert_eq!(ids(&database).len(), 4);
     database.set_retention(month()).unwrap();
-    database.insert([began("stale", 4, 400.0)]).unwrap();
-    assert_eq!(ids(&database), ["fresh", "timeless", "resumed"]);
+    database.insert([began("stale", 4, 400.0), run("ticks", 5).start_time(5.0)]).unwrap();
+    assert_eq!(ids(&database), ["fresh", "timeless", "resumed", "ticks"]);
+    assert_eq!(database.evicted(), 2);
     database.close().unwrap();
     assert!(!holds(&path, &spelt("w0x0y0")) && !holds(&path, &spelt("w4x0y0")));
 
     let database = Database::open(&path).unwrap();
     database.set_retention(Retention::new()).and_then(|()| database.insert([began("old", 0, 31.0)])).unwrap();
-    assert_eq!(ids(&database).len(), 4);
+    assert_eq!(ids(&database).len(), 5);
 }
 
 #[test]
@@ -130,6 +131,21 @@ fn a_base_is_never_evicted_and_its_corrections_go_last() {
     let (snapshot, kept) = (database.snapshot().unwrap(), ids(&database));
     assert!(bytes(&database) <= 200_000 && (61..80).contains(&kept.len()) && kept[59] == "shipped 59");
     assert_eq!(snapshot.require("shipped 0").unwrap().base(), None);
+}
+
+#[test]
+fn overrides_that_fill_the_bound_evict_nothing_and_info_says_so() {
+    let base = options().in_memory().unwrap();
+    base.insert([run("shipped", 0)]).unwrap();
+    let database = options().base(base).in_memory().unwrap();
+    database.set_retention(Retention::new().max_size(100_000)).unwrap();
+    database
+        .transact(|transaction| transaction.set_metadata("shipped", "note", "x".repeat(100_000)))
+        .unwrap();
+    database.insert([run("new", 1)]).unwrap();
+    assert!(database.maintain().unwrap_err().to_string().contains("never evicted"));
+    let failure = database.snapshot().unwrap().info().upkeep_failure;
+    assert!(ids(&database) == ["shipped", "new"] && failure.is_some_and(|it| it.contains("never evicted")));
 }
 
 #[test]

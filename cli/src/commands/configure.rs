@@ -32,11 +32,9 @@ impl Configure {
         let [max_age, max_size] = [self.max_age, self.max_size].map(|given| given.map(|OrNone(bound)| bound));
         let edits = [Edit::Configure { metadata: self.metadata.changes(), max_age, max_size }];
         let configure = |database: &Database| -> Result<_> {
-            let before = database.snapshot()?.info().episodes;
             database.edit(&edits)?;
             database.maintain()?;
-            let after = database.snapshot()?.info().episodes;
-            Ok((before.saturating_sub(after), after))
+            Ok((database.evicted(), database.snapshot()?.info().episodes))
         };
         let options = self.database.options().upkeep(Upkeep::Manual);
         let (evicted, episodes) =

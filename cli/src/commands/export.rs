@@ -35,6 +35,12 @@ pub struct Export {
 impl Export {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (snapshot, filter) = (self.database.snapshot()?, self.filter.to_filter());
+        let info = snapshot.info();
+        if info.overrides > 0 && info.bases.is_empty() && self.reduced.is_none() {
+            out.note(
+                "what the file does to the episodes of its bases is left out: give --base, or use `copy`",
+            )?;
+        }
         Ok(match (&self.reduced, &self.output, self.format) {
             (Some(path), ..) => return reduce(&snapshot, path, out),
             (_, Some(path), format) => export_to(&snapshot, &filter, path, format),

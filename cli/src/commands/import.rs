@@ -17,7 +17,7 @@ use crate::scope::ScopeArgs;
 use crate::secrets::StoringArgs;
 use crate::terminal::{Output, count, escape, progress};
 use crate::watching::keep_importing;
-use crate::writer::WriterArgs;
+use crate::writer::{WriterArgs, note_evictions};
 
 /// The most that a dry run shows of its episode.
 const STEPS_SHOWN: usize = 10_000;
@@ -142,7 +142,9 @@ impl Import {
                 };
                 progress::remark(format_args!("note: {slowness}: {how}"));
             }
-            Ok((files.run(database, |_| bar.inc(1))?, database.snapshot()?.info().episodes))
+            let summary = files.run(database, |_| bar.inc(1))?;
+            note_evictions(database);
+            Ok((summary, database.snapshot()?.info().episodes))
         })
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::input;
 use crate::scope::ScopeArgs;
 use crate::terminal::{Output, count, progress};
-use crate::writer::WriterArgs;
+use crate::writer::{WriterArgs, note_evictions};
 
 /// Add the episodes of other databases, all or none, creating this one if need be
 #[derive(Args)]
@@ -30,7 +30,9 @@ impl Merge {
             };
             self.others.iter().map(add).sum::<Result<u64>>()
         };
-        let merge = |database: &Database| self.scope.confine(database)?.transact(add_all);
+        let merge = |database: &Database| {
+            self.scope.confine(database)?.transact(add_all).inspect(|_| note_evictions(database))
+        };
         let permissions = || self.database.path.metadata().ok().map(|file| file.permissions());
         let before = permissions();
         let episodes = progress::during("Merging", || {

@@ -21,8 +21,9 @@ pub struct Revert {
 
 impl Revert {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let reverted = self.database.change(&self.scope, |database| {
-            self.ids.iter().map(|id| Ok(u64::from(database.revert(id)?))).sum()
+        let database = self.scope.over_bases(self.database.options())?.open(&self.database.path)?;
+        let reverted = self.scope.confine(&database)?.close_after(|database| {
+            self.ids.iter().map(|id| database.revert(id).map(u64::from)).sum::<episodb::Result<u64>>()
         })?;
         out.summary(format_args!("Reverted {}.", count(reverted, "episode")), &json!({"reverted": reverted}))
     }

@@ -121,7 +121,7 @@ fn a_file_keeps_the_bounds_that_it_is_given() {
     sandbox.ok("episodb configure db --max-size 200kB && episodb import db many");
     let kept = sandbox.json("episodb info db")["episodes"].as_u64().unwrap();
     assert!(sandbox.read("db").len() <= 200_000 && (50..200).contains(&kept), "{kept}");
-    sandbox.write("walks", WALKS);
+    sandbox.write("walks", WALKS.replace("\"start_time\":", "\"start_time\":1000000"));
     sandbox.ok("episodb import db walks");
     assert_eq!(
         sandbox.json("episodb configure db --max-age 90days"),
@@ -135,4 +135,45 @@ fn a_file_keeps_the_bounds_that_it_is_given() {
     for unclear in ["--max-age 6m", "--max-age 30", "--max-size big", ""] {
         sandbox.run(2, &format!("episodb configure db {unclear}"));
     }
+}
+
+#[test]
+fn overrides_go_with_a_merge_and_an_export_says_that_it_lacks_them() {
+    let sandbox = shipped();
+    sandbox.write("north", SOUTH.replace("south", "north"));
+    sandbox.ok("episodb delete local --base base lost && episodb judge local --base base east --outcome 0");
+    sandbox.ok("episodb import local north --base base --on-conflict replace");
+    sandbox.ok("episodb merge alone local && episodb merge over local --base base");
+    let listed = |file: &str| sandbox.ok(&format!("episodb list {file} --base base"));
+    assert_eq!([listed("alone"), listed("over")], [listed("local"), listed("local")]);
+    assert!(sandbox.run(0, "episodb export local").1.contains("give --base"));
+}
+
+#[test]
+fn a_file_is_not_its_own_base_and_revert_creates_none() {
+    let sandbox = shipped();
+    sandbox.fails("ln -s local link && episodb delete local south --base link", "it is the database itself");
+    sandbox.fails("episodb revert typo east --base base", "there is no database");
+    assert_eq!(sandbox.list("local"), "south");
+}
+
+#[test]
+fn a_write_says_what_it_evicts_and_a_joined_copy_has_no_bound() {
+    let sandbox = Sandbox::with_walks();
+    sandbox.write("old", SOUTH.replace("250", "1100000000"));
+    sandbox.ok("episodb configure local --max-age 1day --max-size 1MB");
+    assert!(sandbox.run(0, "episodb import local old --base db").1.contains("evicted 1 episode to keep"));
+    let flat = sandbox.json("episodb copy local flat --base db >&2 && episodb info flat");
+    assert_eq!(json!([flat["episodes"], flat["max_age"], flat["max_size"]]), json!([3, null, null]));
+}
+
+#[test]
+fn factorizing_leaves_the_episodes_of_a_base_alone() {
+    let sandbox = Sandbox::new();
+    let run = r#"{"id":"shipped","steps":[{"observation":"{\"order\": {\"paid\": true}}","action":"look"}]}"#;
+    sandbox.write("shipped", run);
+    sandbox.write("own", run.replace("shipped", "own"));
+    sandbox.ok("episodb import base shipped --model builtin && episodb import local own --base base");
+    let summary = sandbox.json("episodb factorize local --base base --states-from-results");
+    assert_eq!([&summary["factorized"], &summary["skipped"]], [1, 1]);
 }
