@@ -16,6 +16,7 @@ pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// How a call went. A later release may add to these.
 #[derive(Clone, Copy)]
 #[repr(C)]
+#[allow(clippy::enum_variant_names, reason = "C has no namespaces")]
 pub enum Status {
     /// It succeeded.
     EpisodbOk = 0,

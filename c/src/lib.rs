@@ -106,9 +106,8 @@ pub unsafe extern "C" fn episodb_open_bytes(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn episodb_close(db: *mut Handle) -> Status {
     // SAFETY: a pointer that is not null came from `give_handle`, and the caller uses it no more.
-    guard(|| {
-        Ok((!db.is_null()).then(|| unsafe { Box::from_raw(db) }).map_or(Ok(()), |handle| handle.0.close())?)
-    })
+    let handle = (!db.is_null()).then(|| unsafe { Box::from_raw(db) });
+    guard(|| Ok(handle.map_or(Ok(()), |handle| handle.0.close())?))
 }
 
 /// Frees a string that a call gave through a `char **`. NULL is ignored.

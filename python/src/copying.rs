@@ -16,7 +16,7 @@ pub enum Copying {
     Exact,
     Reduced,
     Redacted(episodb::Secrets),
-    Reembedded { embedder: Choice, on_progress: Option<Object> },
+    Reembedded { embedder: Box<Choice>, on_progress: Option<Object> },
 }
 
 impl Copying {
@@ -29,7 +29,9 @@ impl Copying {
                 given.take("embedder")?,
                 given.take("on_progress")?,
             ) {
-                (false, Some(embedder), on_progress) => Ok(Self::Reembedded { embedder, on_progress }),
+                (false, Some(embedder), on_progress) => {
+                    Ok(Self::Reembedded { embedder: Box::new(embedder), on_progress })
+                }
                 (true, Some(_), _) => {
                     Err(InputError::new_err("change the model first, and reduce that copy"))
                 }
@@ -51,7 +53,7 @@ impl Copying {
             Self::Exact => return snapshot.copy_to(path),
             Self::Reduced => return snapshot.copy_reduced_to(path),
             Self::Redacted(secrets) => return snapshot.copy_redacted_to(path, &secrets).map(drop),
-            Self::Reembedded { embedder, on_progress } => (embedder, on_progress),
+            Self::Reembedded { embedder, on_progress } => (*embedder, on_progress),
         };
         let total = snapshot.info().episodes;
         let done = options.interrupt(is_interrupted).copy(snapshot, path, |so_far| {

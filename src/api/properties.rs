@@ -25,17 +25,13 @@ impl Transaction {
         let metadata = &changes.base().properties.metadata;
         let keys = metadata.len() + usize::from(!metadata.contains_key(key));
         limits::check("the file", keys, "metadata keys", limits::METADATA_KEYS)?;
-        changes.properties_mut().metadata.insert(key.into(), value);
+        changes.set_file_metadata(key, Some(value));
         Ok(())
     }
 
     /// Removes a key of the file's own metadata, if it has it.
     pub fn remove_file_metadata(&mut self, key: &str) -> Result<()> {
-        let changes = self.whole_file()?;
-        if changes.base().properties.metadata.contains_key(key) {
-            changes.properties_mut().metadata.remove(key);
-        }
-        Ok(())
+        self.whole_file().map(|changes| changes.set_file_metadata(key, None))
     }
 
     /// The file's bounds, counting this transaction's changes.

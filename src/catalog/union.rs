@@ -21,8 +21,11 @@ use crate::format::states::Content;
 pub(super) struct Overlap {
     run: Arc<DictionaryRun>,
     repeats: Scanned<Repeats>,
-    objects: OnceLock<Box<[Scanned<Box<[Content]>>]>>,
+    objects: OnceLock<Box<[ObjectRecords]>>,
 }
+
+/// One object, with the lowest id of each of its phrases.
+type ObjectRecords = Scanned<Box<[Content]>>;
 
 /// The texts of a run that a lower file has too.
 struct Repeats {

@@ -305,6 +305,16 @@ impl Changes {
         self.catalog.properties = properties.clone();
     }
 
+    pub fn set_file_metadata(&mut self, key: &str, new: Option<Value>) {
+        let old = self.catalog.properties.metadata.get(key);
+        if old != new.as_ref() {
+            self.has_dropped_content |= old.is_some();
+            let metadata = &mut self.properties_mut().metadata;
+            metadata.remove(key);
+            metadata.extend(new.map(|new| (key.to_owned(), new)));
+        }
+    }
+
     /// Sets what the file does to its bases' episode `id`, and returns whether that was anything.
     pub fn set_override(&mut self, id: &str, new: Option<Override>) -> bool {
         let metadata = |it: Option<&Override>| match it {

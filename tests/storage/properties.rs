@@ -3,7 +3,7 @@
 use episodb::{Database, Info, Retention};
 use episodb_testkit::{Disk, Layout, Specimen};
 
-use crate::common::{episode, garbled, ids, scratch, succeeds};
+use crate::common::{episode, garbled, holds, ids, scratch, succeeds};
 
 fn properties(database: &Database) -> impl PartialEq + std::fmt::Debug + use<> {
     let Info { metadata, retention, overrides, .. } = database.snapshot().unwrap().info();
@@ -55,5 +55,21 @@ fn a_damaged_order_is_made_again() {
         let database = Database::from_bytes(garbled(&file, column.data.start)).unwrap();
         assert_eq!(ids(&database), ["replaced", "late", "early"]);
         assert!(!database.snapshot().unwrap().verify().unwrap().is_sound());
+    }
+}
+
+#[test]
+fn the_metadata_that_a_file_drops_is_erased() {
+    for new in [None, Some("another")] {
+        let (_folder, path) = scratch();
+        let database = Database::create(&path).unwrap();
+        database.transact(|it| it.set_file_metadata("note", "a private remark")).unwrap();
+        assert!(holds(&path, "a private remark"));
+        let change = |it: &mut episodb::Transaction| match new {
+            Some(new) => it.set_file_metadata("note", new),
+            None => it.remove_file_metadata("note"),
+        };
+        database.transact(change).and_then(|()| database.close()).unwrap();
+        assert!(!holds(&path, "a private remark"));
     }
 }

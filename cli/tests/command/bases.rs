@@ -143,9 +143,10 @@ fn overrides_go_with_a_merge_and_an_export_says_that_it_lacks_them() {
     sandbox.write("north", SOUTH.replace("south", "north"));
     sandbox.ok("episodb delete local --base base lost && episodb judge local --base base east --outcome 0");
     sandbox.ok("episodb import local north --base base --on-conflict replace");
-    sandbox.ok("episodb merge alone local && episodb merge over local --base base");
-    let listed = |file: &str| sandbox.ok(&format!("episodb list {file} --base base"));
-    assert_eq!([listed("alone"), listed("over")], [listed("local"), listed("local")]);
+    sandbox.ok("episodb merge alone local && episodb merge above local --base base");
+    let listed =
+        |file: &str| sandbox.ok(&format!("episodb list {file} --base base --json")).replace(file, "top");
+    assert_eq!([listed("alone"), listed("above")], [listed("local"), listed("local")]);
     assert!(sandbox.run(0, "episodb export local").1.contains("give --base"));
 }
 
