@@ -50,10 +50,11 @@ def test_changes_go_to_the_top_file_and_can_be_reverted(local, shipped):
     assert local["lost"].task == LOST.task and shipped.read_bytes() == before
 
 
-def test_a_base_may_be_an_open_database_but_not_of_another_model(memory, shipped):
+def test_a_base_may_be_an_open_database_but_not_of_another_model(memory, shipped, tmp_path):
     assert len(episodb.Database(embedder=words, bases=[memory])) == 2
+    memory.copy_to(tmp_path / "other.epdb", embedder=episodb.Model("builtin"))
     with pytest.raises(episodb.errors.EmbedderError, match="copy --model"):
-        episodb.Database(embedder=episodb.Model("builtin"), bases=[shipped])
+        episodb.Database(tmp_path / "other.epdb", bases=[shipped])
     with pytest.raises(TypeError):
         episodb.Database(bases=str(shipped))
 
