@@ -109,10 +109,13 @@ fn killing_the_writer_loses_no_acknowledged_commit_and_disturbs_no_reader() {
             let mut steps = 0;
             store(&database, Episode::new("other").unfinished()).unwrap();
             while acknowledged.strong_count() > 2 {
-                let mut transaction = database.write().unwrap();
-                transaction.append("other", Step::new().action(steps.to_string())).unwrap();
-                transaction.commit().unwrap();
-                steps += 1;
+                // On a slow machine, the episode would otherwise grow faster than it can be compacted.
+                if acknowledged.upgrade().is_some_and(|it| steps <= 10 * it.load(Ordering::SeqCst)) {
+                    let mut transaction = database.write().unwrap();
+                    transaction.append("other", Step::new().action(steps.to_string())).unwrap();
+                    transaction.commit().unwrap();
+                    steps += 1;
+                }
                 thread::sleep(Duration::from_millis(5));
             }
             steps

@@ -110,7 +110,9 @@ fn writers_give_up_on_a_busy_database_and_readers_do_not_wait() {
     let _held = Database::open(sandbox.path("db")).unwrap().write().unwrap();
     sandbox.ok("episodb copy db other && episodb import new in");
     for command in ["import db in", "delete db east", "compact db", "merge db new"] {
-        sandbox.fails(&format!("episodb {command} --busy-timeout 0.01"), "still held it after 10ms");
+        // It waits longer if the change took longer than that to make.
+        let error = sandbox.run(1, &format!("episodb {command} --busy-timeout 0.01")).1;
+        assert!(error.contains("still held it after") && error.contains("ms"), "{error}");
     }
     assert_eq!(sandbox.list("other"), "east north lost");
 }
