@@ -91,7 +91,7 @@ impl Handle {
         self.is_same_as(&Self::new(File::open(path)?))
     }
 
-    /// Whether `path` names this file. Stable Rust cannot get a file's id, so this compares the first pages:
+    /// Whether `named` is this file. Stable Rust cannot get a file's id, so this compares the first pages:
     /// a replacement has a new commit in its slots.
     pub fn is_same_as(&self, named: &Self) -> io::Result<bool> {
         loop {
