@@ -248,9 +248,8 @@ impl Transaction {
         if !self.changes.scope().is_empty() {
             other.episodes().try_for_each(|episode| check_stamp(self.changes.scope(), &episode?))?;
         }
-        let is_whole =
-            source.bases() == 0 && source.membership.scope.is_empty() && self.changes.scope().is_empty();
-        let overrides = Some(&source.properties.overrides).filter(|_| is_whole);
+        let takes_overrides = source.passes_on_overrides() && self.changes.scope().is_empty();
+        let overrides = takes_overrides.then_some(&source.properties.overrides);
         if !self.before.bases.is_empty() {
             let is_override = |id: &str| overrides.is_some_and(|overrides| overrides.contains_key(id));
             let check = |id| if is_override(id) { Ok(()) } else { self.check_not_inherited(id) };

@@ -87,6 +87,12 @@ impl Catalog {
         Ok(Self { layers: Some(all.into()), ..joined })
     }
 
+    /// Whether its overrides go with its episodes into another file. Over bases they have been applied already, and
+    /// a scope must not learn the ids of other tenants.
+    pub fn passes_on_overrides(&self) -> bool {
+        self.bases() == 0 && self.membership.scope.is_empty()
+    }
+
     /// Puts `file` on top.
     fn absorb(&mut self, file: &Self) {
         let (ours, theirs) = (self.totals, file.totals);

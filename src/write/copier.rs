@@ -200,9 +200,7 @@ impl<'a> Copier<'a> {
     /// They are written first, so that a file which is cut short still has them.
     fn copy_properties(&mut self, source: &Catalog) -> Result<()> {
         self.target.set_properties(&source.properties);
-        // A copy has what the overrides did to its bases, and a scope must not learn the ids of other tenants.
-        let keeps_overrides = source.bases() == 0 && source.membership.scope.is_empty();
-        if !keeps_overrides && !source.properties.overrides.is_empty() {
+        if !source.passes_on_overrides() && !source.properties.overrides.is_empty() {
             self.target.properties_mut().overrides.clear();
         }
         // The bounds were those of the top file alone.
