@@ -44,7 +44,7 @@
 //! | --- | --- |
 //! | `embed` | Sentence-transformers models, run in-process from a folder or from bytes |
 //! | `hub` | Downloading them from Hugging Face |
-//! | `import` | Reading and writing trajectory files, and briefing a language model from its messages |
+//! | `import` | Reading and writing trajectory files, diagnosing failures, and briefing a language model |
 //! | `llm` | A client for OpenAI-compatible servers: states from text, embeddings and chat |
 //! | `parquet` | Parquet among the trajectory files |
 //! | `report` | One HTML page of a database's episodes |
@@ -101,6 +101,12 @@ mod json;
 
 #[cfg(feature = "import")]
 mod conversation;
+
+#[cfg(feature = "import")]
+mod calls;
+
+#[cfg(feature = "import")]
+pub mod diagnose;
 
 #[cfg(feature = "import")]
 mod advise;

@@ -127,6 +127,7 @@ class _EvalReward(TypedDict, total=False):
 class _Reporting(TypedDict, total=False):
     name: str
     filter: Filter | None
+    task_keys: Iterable[str]
     rule: Rule | None
     max_episodes: int
     steps_shown: int
@@ -459,6 +460,10 @@ class Queries:
         """Episodes from the least up, or with `reverse` the newest or best first, after an earlier page."""
     def stats(self, by: str | None = None, *, filter: Filter | None = None) -> list[results.Stats]:
         """Counts and success rates: in all, or for each value of a metadata key, the commonest first."""
+    def diagnose(
+        self, *, task_keys: Iterable[str] | None = None, filter: Filter | None = None
+    ) -> results.Diagnosis:
+        """Where failed runs part from successful runs of their tasks, and how each tool fares."""
     def eval_next(self, **options: Unpack[_EvalActions]) -> results.Accuracy:
         """Leaves each episode out in turn, and counts the steps whose action the top continuation names."""
     def eval_suggest(self, **options: Unpack[_EvalActions]) -> results.Accuracy:

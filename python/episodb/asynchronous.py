@@ -48,6 +48,7 @@ class AsyncDatabase:
     episodes = _in_thread(Database.episodes)
     page = _in_thread(Database.page)
     stats = _in_thread(Database.stats)
+    diagnose = _in_thread(Database.diagnose)
     info = _in_thread(Database.info)
 
     remember = _in_thread(Database.remember)

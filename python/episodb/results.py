@@ -36,6 +36,10 @@ def _each(result: type, name: str) -> dict[str, Any]:
     return _by(lambda found: [_build(result, item) for item in found[name]])
 
 
+def _one(result: type, name: str) -> dict[str, Any]:
+    return _by(lambda found: _build(result, found[name]))
+
+
 def _found_pair(route: dict[str, Any]) -> tuple[str, str] | None:
     return None if route["found_key"] is None else (route["found_key"], route["found_value"])
 
@@ -95,6 +99,101 @@ class Stats:
     failed: int
     success_rate: float | None
     mean_outcome: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcomes:
+    """How some episodes went. Those judged have failed, or finished with an outcome."""
+
+    episodes: int
+    judged: int
+    succeeded: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """A step, and which of its parallel calls is meant. The `index` is None at the end of a run."""
+
+    episode: str
+    step: int
+    index: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """One that differs, with each run's value as JSON, if it has one."""
+
+    path: str
+    failed: str | None
+    successful: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Where one failed run parts from the nearest successful one."""
+
+    failed: Place = field(metadata=_one(Place, "failed"))
+    successful: Place = field(metadata=_one(Place, "successful"))
+    same_task: bool
+    arguments: list[Argument] = field(metadata=_each(Argument, "arguments"))
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Divergence:
+    """One way in which `count` failed runs, of so many `tasks`, part from successful ones."""
+
+    kind: Literal["arguments", "missing", "extra", "replaced", "rejected", "order", "unexplained"]
+    summary: str
+    tool: str | None
+    instead_of: str | None
+    argument: str | None
+    count: int
+    tasks: int
+    runs: list[Comparison] = field(metadata=_each(Comparison, "runs"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolError:
+    """Errors that are the same but for their ids and numbers, and the episodes that met them."""
+
+    message: str
+    count: int
+    outcomes: Outcomes = field(metadata=_one(Outcomes, "outcomes"))
+    calls: list[Place] = field(metadata=_each(Place, "calls"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """A tool's calls, and how the episodes went that used it and that did not."""
+
+    name: str
+    calls: int
+    errors: int
+    unclear: int
+    commonest_errors: list[ToolError] = field(metadata=_each(ToolError, "commonest_errors"))
+    used: Outcomes = field(metadata=_one(Outcomes, "used"))
+    unused: Outcomes = field(metadata=_one(Outcomes, "unused"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A task that has several runs, with their ids."""
+
+    name: str
+    runs: list[str]
+    outcomes: Outcomes = field(metadata=_one(Outcomes, "outcomes"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """Why runs fail. `compared` counts the failed runs that had a successful one to be compared with."""
+
+    outcomes: Outcomes = field(metadata=_one(Outcomes, "outcomes"))
+    compared: int
+    divergences: list[Divergence] = field(metadata=_each(Divergence, "divergences"))
+    tools: list[Tool] = field(metadata=_each(Tool, "tools"))
+    tasks: list[Task] = field(metadata=_each(Task, "tasks"))
 
 
 @dataclass(frozen=True, kw_only=True)

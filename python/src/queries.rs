@@ -254,6 +254,17 @@ impl Queries {
         groups.iter().map(|group| result(py, "Stats", group)).collect()
     }
 
+    #[pyo3(signature = (*, task_keys=None, filter=None))]
+    fn diagnose(
+        &self,
+        py: Python,
+        task_keys: Option<Many<String>>,
+        filter: Option<&Filter>,
+    ) -> PyResult<Object> {
+        let keys = task_keys.map(|Many(keys)| keys).unwrap_or_default();
+        result(py, "Diagnosis", &self.read(py, |snapshot| snapshot.diagnose(&keys, &or_all(filter)))?)
+    }
+
     #[pyo3(signature = (**options))]
     fn eval_next(&self, py: Python, options: Option<&Dict>) -> PyResult<Object> {
         self.eval_actions(py, Query::Next, options)
@@ -284,6 +295,7 @@ impl Queries {
             Ok(Report {
                 name: given.take("name")?.unwrap_or(usual.name),
                 filter: given.filter()?.unwrap_or_default(),
+                task_keys: given.take("task_keys")?.map(|Many(keys)| keys).unwrap_or_default(),
                 rule: given.rule()?.unwrap_or_default(),
                 max_episodes: given.take("max_episodes")?.unwrap_or(usual.max_episodes),
                 steps_shown: given.take("steps_shown")?.unwrap_or(usual.steps_shown),

@@ -1,8 +1,8 @@
 //! What worked: the next few calls of the episodes that went well.
 
 use super::lesson::{Content, Lesson, Link};
-use super::likeness::Wording;
-use super::run::{Call, Run};
+use super::run::Run;
+use crate::calls::{Call, Wording};
 
 /// The most calls in a chain, replies aside.
 const CALLS: usize = 4;

@@ -1,6 +1,7 @@
 //! One entry of a briefing, before it is put into words.
 
-use super::run::{Call, Run};
+use super::run::Run;
+use crate::calls::Call;
 use crate::named::named;
 
 named! {

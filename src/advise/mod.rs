@@ -1,7 +1,6 @@
 //! Briefings: what worked and what to avoid, as a few lines of a language model's prompt.
 
 // Each group uses only those above it.
-mod likeness;
 mod tokens;
 mod vocabulary;
 

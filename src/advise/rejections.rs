@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 
 use super::lesson::{Content, Lesson};
-use super::likeness::Wording;
-use super::run::{Call, Run};
+use super::run::Run;
 use super::vocabulary::is_common;
-use crate::conversation::WordList;
+use crate::calls::{CHANGES, Call, SAME_ERROR, Wording};
 use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
 
@@ -14,16 +13,10 @@ use crate::conversation::rejection::error_line;
 const AHEAD: usize = 4;
 /// How many of the calls between a rejection and its success are shown.
 const BETWEEN: usize = 2;
-/// The verbs of calls that change something, and how far into a call they are looked for.
-static CHANGES: WordList = WordList::new(
-    "add apply chmod create delete edit export fix insert install mkdir multiedit mv patch remove rename \
-    replace restart rm set start update upgrade write",
-);
+/// How far into a call a verb that changes something is looked for.
 const VERB_BYTES: usize = 60;
 /// How many lines of a result are compared with an error.
 const LINES: usize = 200;
-/// The least overlap of the words of two errors that are the same.
-const SAME_ERROR: f32 = 0.75;
 
 /// The line of a stored `result` that is the same as `error` but for ids and numbers, and how much like it it is.
 pub(super) fn same_line<'r>(result: &'r str, error: &str) -> Option<(&'r str, f32)> {

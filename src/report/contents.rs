@@ -1,7 +1,9 @@
 //! What a report holds, as its scripts read it.
 
 use serde::Serialize;
+use twox_hash::XxHash3_128;
 
+use super::findings::Findings;
 use super::options::Report;
 use super::texts::{Few, Text, Texts};
 use super::timeline::{Moment, Timeline};
@@ -21,6 +23,7 @@ pub struct Contents {
     full: f64,
     totals: Totals,
     episodes: Vec<Episode>,
+    findings: Findings,
     texts: Texts,
 }
 
@@ -50,6 +53,9 @@ impl Totals {
 #[derive(Serialize)]
 struct Episode {
     id: Text,
+    /// What stands for it in an address, if its id is not shown as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<String>,
     task: Option<Text>,
     outcome: Option<f64>,
     result: Verdict,
@@ -78,6 +84,8 @@ impl Contents {
             episodes.push(Episode::new(episode, Verdict::of(&episode.head(), full), steps, &mut texts)?);
         }
         episodes.reverse();
+        let diagnosis = snapshot.diagnose(&report.task_keys, &report.filter)?;
+        let findings = Findings::new(&diagnosis, &selected[selected.len() - episodes.len()..], &mut texts);
         Ok(Self {
             name,
             model,
@@ -86,6 +94,7 @@ impl Contents {
             full,
             totals,
             episodes,
+            findings,
             texts,
         })
     }
@@ -101,8 +110,11 @@ impl Contents {
 
 impl Episode {
     fn new(episode: &EpisodeView, result: Verdict, steps: Vec<Moment>, texts: &mut Texts) -> Result<Self> {
+        let id = texts.phrase(episode.id());
+        let hash = || format!("{:016x}", XxHash3_128::oneshot(episode.id().as_bytes()) as u64);
         Ok(Self {
-            id: texts.phrase(episode.id()),
+            id,
+            address: (!texts.has_exactly(episode.id(), id)).then(hash),
             task: texts.passage(episode.task()),
             outcome: episode.outcome(),
             result,

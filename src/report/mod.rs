@@ -1,4 +1,5 @@
-//! One self-contained HTML page that shows a database: an overview, and each episode as a timeline.
+//! One self-contained HTML page that shows a database: an overview with its [diagnosis](crate::diagnose), and each
+//! episode as a timeline.
 //!
 //! ```
 //! use episodb::report::Report;
@@ -14,6 +15,7 @@
 mod options;
 mod texts;
 
+mod findings;
 mod timeline;
 
 mod contents;

@@ -9,6 +9,8 @@ pub struct Report {
     pub name: String,
     /// The episodes to report on.
     pub filter: Filter,
+    /// The metadata keys that say which episodes are runs of one task, as for [`Snapshot::diagnose`](crate::Snapshot::diagnose).
+    pub task_keys: Vec<String>,
     /// How states are scored.
     pub rule: Rule,
     /// The most episodes to show, which are the last ones added. The default is 1,000.
@@ -22,6 +24,7 @@ impl Default for Report {
         Self {
             name: "Episodes".into(),
             filter: Filter::new(),
+            task_keys: Vec::new(),
             rule: Rule::new(),
             max_episodes: 1000,
             steps_shown: 200,

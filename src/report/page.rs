@@ -6,11 +6,22 @@ use crate::error::{Error, Result};
 /// How every report begins.
 pub const SIGNATURE: &str = "<!doctype html>\n<!-- A report by episodb. -->\n";
 
-const SCRIPTS: [&str; 6] = [
+/// Each uses only those above it.
+const SCRIPTS: &[&str] = &[
     include_str!("page/elements.js"),
+    include_str!("page/contents.js"),
+    include_str!("page/address.js"),
+    include_str!("page/search.js"),
+    include_str!("page/passages.js"),
     include_str!("page/charts.js"),
+    include_str!("page/states.js"),
+    include_str!("page/acts.js"),
+    include_str!("page/findings.js"),
+    include_str!("page/tools.js"),
     include_str!("page/overview.js"),
     include_str!("page/timeline.js"),
+    include_str!("page/alignment.js"),
+    include_str!("page/comparison.js"),
     include_str!("page/list.js"),
     include_str!("page/main.js"),
 ];

@@ -1,6 +1,6 @@
 //! The texts of a report: each once, cut to length, and with no secret and nothing that a browser would obey.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Serialize, Serializer};
 
@@ -18,7 +18,8 @@ const MOST_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Texts {
-    places: HashMap<String, Text>,
+    /// By what is shown, and how many bytes are cut off.
+    places: HashMap<(String, usize), Text>,
     bytes: usize,
 }
 
@@ -44,6 +45,11 @@ impl Texts {
         self.phrase(Secrets::new().mask_value(key, value))
     }
 
+    /// Whether the page has `text` as it is, with nothing masked, escaped or cut.
+    pub fn has_exactly(&self, text: &str, place: Text) -> bool {
+        self.places.get(&(text.to_owned(), 0)) == Some(&place)
+    }
+
     /// Whether the page has become as large as it should be.
     pub fn is_full(&self) -> bool {
         self.bytes >= MOST_BYTES
@@ -52,12 +58,9 @@ impl Texts {
     fn add(&mut self, text: &str, most_bytes: usize) -> Text {
         let (text, unread) = Secrets::new().mask_start(text, most_bytes);
         let (kept, rest) = text.split_at(text.floor_char_boundary(most_bytes));
-        let mut shown = escape_but_lines(&kept.replace("\r\n", "\n"));
-        if rest.len() + unread > 0 {
-            shown += &format!("… [{} more bytes]", in_thousands(rest.len() + unread));
-        }
+        let shown = escape_but_lines(&kept.replace("\r\n", "\n"));
         let next = self.places.len();
-        *self.places.entry(shown).or_insert_with_key(|shown| {
+        *self.places.entry((shown, rest.len() + unread)).or_insert_with_key(|(shown, _)| {
             self.bytes += shown.len();
             next
         })
@@ -69,18 +72,20 @@ fn escape_but_lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn in_thousands(number: usize) -> String {
-    if number < 1000 {
-        number.to_string()
-    } else {
-        format!("{},{:03}", in_thousands(number / 1000), number % 1000)
-    }
+#[derive(Serialize)]
+struct Table<'t> {
+    shown: Vec<&'t str>,
+    /// The bytes left out of each text that is not whole.
+    cut: BTreeMap<Text, usize>,
 }
 
 impl Serialize for Texts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut table = vec![""; self.places.len()];
-        self.places.iter().for_each(|(text, &place)| table[place] = text);
+        let mut table = Table { shown: vec![""; self.places.len()], cut: BTreeMap::new() };
+        for ((text, cut), &place) in &self.places {
+            table.shown[place] = text;
+            table.cut.extend((*cut > 0).then_some((place, *cut)));
+        }
         table.serialize(serializer)
     }
 }

@@ -3,10 +3,16 @@
 use serde::Serialize;
 
 use super::texts::{Few, Text, Texts};
+use crate::conversation::exchange::Exchange;
+use crate::diagnose::excerpt;
 use crate::error::Result;
 use crate::{
-    AttributeRoute, Change, EpisodeView, Object, ObjectRoute, Rule, Scorer, Snapshot, State, StepView,
+    AttributeRoute, Change, EpisodeView, Explanation, Object, ObjectRoute, Rule, Scorer, Snapshot, State,
+    StepView,
 };
+
+/// A step with more parallel calls shows its action as one text, so that the page stays bounded.
+const MOST_CALLS: usize = 100;
 
 #[derive(Default, Serialize)]
 pub struct Moment {
@@ -15,8 +21,8 @@ pub struct Moment {
     seen: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thought: Option<Text>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    action: Option<Text>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    acts: Vec<Act>,
     /// The environment's reward.
     #[serde(skip_serializing_if = "Option::is_none")]
     paid: Option<f64>,
@@ -34,6 +40,28 @@ pub struct Moment {
     /// One for each object of the goal: null where it is the same as at the last reward.
     #[serde(skip_serializing_if = "Option::is_none")]
     routes: Option<Few<Option<Route>>>,
+}
+
+/// A call, a reply or a command.
+#[derive(Serialize)]
+struct Act {
+    kind: ActKind,
+    tool: Text,
+    /// What a reply says, or else all of it.
+    text: Option<Text>,
+    /// Its part of the next observation, if the step has several calls and that can be divided among them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Text>,
+    /// None if one of the step's calls was, and it cannot be told which.
+    rejected: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ActKind {
+    Call,
+    Reply,
+    Command,
 }
 
 #[derive(Serialize)]
@@ -56,6 +84,7 @@ struct Route {
     found: Option<Text>,
     names: f32,
     score: f32,
+    met: bool,
     attributes: Few<Branch>,
 }
 
@@ -65,6 +94,7 @@ struct Branch {
     found: Option<[Text; 2]>,
     keys: f32,
     score: f32,
+    met: bool,
 }
 
 pub struct Timeline<'s, 't> {
@@ -89,23 +119,25 @@ impl<'s, 't> Timeline<'s, 't> {
         let first = length.min(most - last);
         let mut moments = Vec::new();
         for range in [0..first, first.max(length.saturating_sub(last))..length] {
-            for step in episode.steps_in(range)? {
+            // The results of a step's calls are in the next one.
+            let steps = episode.steps_in(range.start..length.min(range.end + 1))?;
+            for (index, step) in steps.iter().enumerate().take(range.len()) {
                 if self.texts.is_full() {
                     break;
                 }
-                moments.push(self.moment(&step)?);
+                moments.push(self.moment(step, steps.get(index + 1))?);
             }
         }
         Ok(moments)
     }
 
-    fn moment(&mut self, step: &StepView) -> Result<Moment> {
+    fn moment(&mut self, step: &StepView, next: Option<&StepView>) -> Result<Moment> {
         let texts = &mut *self.texts;
         let mut moment = Moment {
             at: step.position(),
             seen: texts.passage(step.observation()),
             thought: texts.passage(step.thought()),
-            action: texts.passage(step.action()),
+            acts: Act::all(step, next, texts),
             paid: step.reward(),
             label: step.progress(),
             ..Moment::default()
@@ -128,6 +160,32 @@ impl<'s, 't> Timeline<'s, 't> {
         }
         self.state = state;
         Ok(moment)
+    }
+}
+
+impl Act {
+    fn all(step: &StepView, next: Option<&StepView>, texts: &mut Texts) -> Vec<Self> {
+        let calls = Exchange::of(step.action().unwrap_or_default(), next.and_then(StepView::observation));
+        if calls.len() > MOST_CALLS {
+            let (tool, text) = (texts.phrase(&excerpt(calls[0].tool)), texts.passage(step.action()));
+            return vec![Self { kind: ActKind::Command, tool, text, result: None, rejected: Some(false) }];
+        }
+        let act = |call: &Exchange| {
+            let said = call.reply();
+            let kind = match (&said, call.arguments) {
+                (Some(_), _) => ActKind::Reply,
+                (None, Some(_)) => ActKind::Call,
+                (None, None) => ActKind::Command,
+            };
+            Self {
+                kind,
+                tool: texts.phrase(&excerpt(call.tool)),
+                text: texts.passage(said.as_deref().or(Some(call.text))),
+                result: texts.passage(call.result.filter(|_| calls.len() > 1 && !call.is_shared)),
+                rejected: call.is_rejected(),
+            }
+        };
+        calls.iter().map(act).collect()
     }
 }
 
@@ -158,6 +216,7 @@ impl Route {
             found: route.found.as_ref().map(|(key, value)| texts.pair(key, value)),
             keys: route.key_similarity,
             score: route.score,
+            met: Explanation::is_met(route.score, 1.0),
         };
         Self {
             attributes: Few::of(&route.attributes, branch),
@@ -165,6 +224,7 @@ impl Route {
             found: route.found.as_deref().map(|name| texts.phrase(name)),
             names: route.name_similarity,
             score: route.score,
+            met: Explanation::is_met(route.score, 1.0),
         }
     }
 }

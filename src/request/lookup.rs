@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::episode::Episode;
 use super::fields::Request;
 use super::rewards::{Curve, Scored};
+use crate::diagnose::Diagnosis;
 use crate::error::Result;
 use crate::{Filter, Info, Order, Snapshot, Stats};
 
@@ -37,6 +38,13 @@ pub enum Lookup {
         #[serde(default)]
         filter: Filter,
     },
+    /// [`Snapshot::diagnose`].
+    Diagnose {
+        #[serde(default)]
+        task_keys: Vec<String>,
+        #[serde(default)]
+        filter: Filter,
+    },
     /// The reward of the request's `state` or, if it has none, of the stored ones.
     Reward(Box<Request>),
 }
@@ -51,6 +59,7 @@ pub enum Looked {
     Show(Box<Episode>),
     List { episodes: Vec<Episode>, cursor: Option<String> },
     Stats(Vec<Stats>),
+    Diagnosis(Box<Diagnosis>),
     Scored(Box<Scored>),
     Curves(Vec<Curve>),
 }
@@ -68,6 +77,9 @@ impl Snapshot {
                 Looked::List { episodes, cursor: page.cursor }
             }
             Lookup::Stats { by, filter } => Looked::Stats(self.stats(by.as_deref(), filter)?),
+            Lookup::Diagnose { task_keys, filter } => {
+                Looked::Diagnosis(self.diagnose(task_keys, filter)?.into())
+            }
             Lookup::Reward(request) if request.state.is_some() => {
                 Looked::Scored(self.score_all(std::slice::from_ref(request)).swap_remove(0)?.into())
             }

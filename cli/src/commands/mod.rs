@@ -7,6 +7,7 @@ mod configure;
 mod copy;
 mod delete;
 mod demo;
+mod diagnose;
 mod eval;
 mod export;
 mod factorize;
@@ -75,6 +76,7 @@ commands! {
     List(list::List),
     Show(show::Show),
     Stats(stats::Stats),
+    Diagnose(diagnose::Diagnose),
     Report(report::Report),
     Advise(Box<advise::Advise>),
     Next(Box<next::Next>),

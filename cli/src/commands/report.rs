@@ -6,12 +6,13 @@ use clap::Args;
 use episodb::report::{Page, Report as Options};
 use serde_json::json;
 
+use super::diagnose::TaskArgs;
 use crate::filter::FilterArgs;
 use crate::scope::ReaderArgs;
 use crate::states::RuleArgs;
 use crate::terminal::{Output, count, escape};
 
-/// Write one self-contained HTML page: an overview, and each episode as a timeline with its rewards
+/// Write one self-contained HTML page: why runs fail, and each episode as a timeline with its rewards
 #[derive(Args)]
 pub struct Report {
     #[command(flatten)]
@@ -26,6 +27,8 @@ pub struct Report {
     #[arg(long, value_name = "N", default_value_t = Options::default().steps_shown)]
     steps_shown: usize,
     #[command(flatten)]
+    tasks: TaskArgs,
+    #[command(flatten)]
     rule: RuleArgs,
     #[command(flatten)]
     filter: FilterArgs,
@@ -35,10 +38,16 @@ impl Report {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (snapshot, name) =
             (self.database.snapshot()?, Path::new(self.database.path.file_name().unwrap_or_default()));
-        let Self { max_episodes, steps_shown, .. } = self;
+        let Self { tasks: TaskArgs { task_keys }, max_episodes, steps_shown, .. } = self;
         let (filter, rule) = (self.filter.to_filter(), self.rule.to_rule());
-        let options =
-            Options { name: name.to_string_lossy().into(), filter, rule, max_episodes, steps_shown };
+        let options = Options {
+            name: name.to_string_lossy().into(),
+            filter,
+            task_keys,
+            rule,
+            max_episodes,
+            steps_shown,
+        };
         let path = self.output.unwrap_or_else(|| name.with_extension("html"));
         if path == Path::new("-") {
             return Ok(out.write_all(options.render(&snapshot)?.html.as_bytes())?);

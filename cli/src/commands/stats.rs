@@ -4,7 +4,7 @@ use indicatif::HumanCount;
 
 use crate::filter::FilterArgs;
 use crate::scope::ReaderArgs;
-use crate::terminal::{Output, brief};
+use crate::terminal::{Output, brief, percent};
 
 /// Count episodes and how many succeeded, in all or by a metadata key
 ///
@@ -53,9 +53,4 @@ impl Stats {
             Ok(())
         })
     }
-}
-
-/// Only all or none is shown as 100% or 0%.
-fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * if share.fract() == 0.0 { share } else { share.clamp(0.001, 0.999) })
 }

@@ -41,6 +41,11 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
+/// Only all or none is shown as 100% or 0%.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * if share.fract() == 0.0 { share } else { share.clamp(0.001, 0.999) })
+}
+
 pub fn heading(text: impl Display) -> impl Display {
     style(text).bold()
 }

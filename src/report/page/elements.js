@@ -1,21 +1,21 @@
-// The report's data, and the making of elements. Strings only ever become text nodes.
+// Formatting numbers, and making elements. Strings only ever become text nodes.
 
 const byId = (id) => document.getElementById(id);
-const report = JSON.parse(byId("contents").textContent);
-const text = (place) => report.texts[place] ?? "";
 const has = (value) => value !== undefined && value !== null;
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => `${Math.round(100 * share)}%`;
+const grouped = (count) => count.toLocaleString("en");
+const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 const brief = (number) => String(Number(number.toPrecision(4)));
 const signed = (number) => (number < 0 ? "−" : "+") + Math.abs(number).toFixed(3);
 const mean = (numbers) => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
 const highest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const lowest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 
-const OUTCOMES = { succeeded: "✓", partial: "◐", failed: "✗", unknown: "○" };
-// Where outcomes go past 1, the best in the file may still be far from a success.
-const SUCCEEDED = report.full === 1 ? "succeeded" : `reached ${brief(report.full)}`;
-const nameOf = (result) => ({ succeeded: SUCCEEDED, unknown: "no outcome" })[result] ?? result;
+/** Only all or none is shown as 100% or 0%. */
+function percent(share) {
+  const figure = 100 * share;
+  if (share % 1 === 0 || (figure >= 1 && figure <= 99)) return `${Math.round(figure)}%`;
+  return `${Math.min(Math.max(figure, 0.1), 99.9).toFixed(1)}%`;
+}
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -38,10 +38,38 @@ function svg(tag, attributes, ...children) {
 
 /** The items of a list that may have been cut short, and a line that says so. */
 function few(list, show) {
-  return [
-    list.items.map(show),
-    list.more > 0 && html("p.note", `and ${list.more.toLocaleString("en")} more, left out`),
-  ];
+  return [list.items.map(show), list.more > 0 && html("p.note", `and ${grouped(list.more)} more, left out`)];
+}
+
+/** Right-to-left text in it cannot reorder what stands around it. */
+const isolated = (...children) => html("bdi", children);
+
+function button(selector, action, ...children) {
+  return Object.assign(html(`button.${selector}`, ...children), { type: "button", onclick: action });
+}
+
+/** A disclosure whose contents are made when it is first opened. */
+function details(summary, contents, isOpen = false) {
+  const element = html("details", html("summary", summary));
+  const fill = () => element.children.length === 1 && filled(element, {}, [contents()]);
+  element.addEventListener("toggle", fill);
+  element.open = isOpen;
+  return isOpen ? fill() : element;
+}
+
+/** A list of the first `size` items, and a button that adds more. */
+function paged(selector, items, show, size) {
+  const list = html(selector);
+  const extend = (count) => {
+    const shown = list.children.length;
+    filled(list, {}, items.slice(shown, shown + count).map(show));
+    more.textContent = `Show more (${grouped(items.length - list.children.length)} left)`;
+    more.hidden = list.children.length === items.length;
+    return list.children[shown];
+  };
+  const more = button("more", () => extend(100).querySelector("a, summary")?.focus());
+  extend(size);
+  return [items.length > 0 && list, more];
 }
 
 function card(title, note, ...children) {
@@ -56,14 +84,3 @@ function groups(items, keyOf) {
   }
   return found;
 }
-
-report.episodes.forEach((episode, index) => {
-  episode.index = index;
-  episode.scored = episode.steps.filter((step) => has(step.reward));
-  episode.scored.forEach((step, place) => {
-    const before = episode.scored[place - 1];
-    step.gain = before && step.reward - before.reward;
-    step.routes.items = step.routes.items.map((route, slot) => route ?? before.routes.items[slot]);
-  });
-  episode.gain = episode.scored.length ? episode.scored.at(-1).reward - episode.scored[0].reward : -Infinity;
-});

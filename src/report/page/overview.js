@@ -7,13 +7,13 @@ function tiles() {
   const tile = (figure, label) => html("div.tile", html("b", figure), label);
   return html(
     "div.tiles",
-    tile(episodes.toLocaleString("en"), episodes === 1 ? "episode" : "episodes"),
-    tile(steps.toLocaleString("en"), steps === 1 ? "step" : "steps"),
+    tile(grouped(episodes), episodes === 1 ? "episode" : "episodes"),
+    tile(grouped(steps), steps === 1 ? "step" : "steps"),
     episodes > 0 && tile((steps / episodes).toFixed(1), "steps an episode"),
     judged > 0 &&
       tile(
         percent(succeeded / judged),
-        judged < episodes ? `of ${judged.toLocaleString("en")} judged ${SUCCEEDED}` : SUCCEEDED,
+        judged < episodes ? `of ${grouped(judged)} judged ${SUCCEEDED}` : SUCCEEDED,
       ),
     has(report.totals.mean) && tile(brief(report.totals.mean), "mean outcome"),
   );
@@ -34,7 +34,7 @@ function omissions() {
   return (
     notes.length > 0 &&
     html(
-      "aside.omissions",
+      "div.omissions",
       notes.map((note) => html("p", note)),
     )
   );
@@ -48,14 +48,26 @@ function outcomeRow(label, episodes) {
   const { succeeded, unknown } = Object.fromEntries(parts);
   const judged = episodes.length - unknown;
   const rate = judged > 0 ? ` · ${percent(succeeded / judged)} ✓` : "";
-  return { label, parts, figure: episodes.length.toLocaleString("en") + rate };
+  return { label, parts, figure: grouped(episodes.length) + rate };
 }
 
-/** The reward at a `share` of the way through the scored steps. */
+/** The reward at a `share` of the way from the first scored step to the last, unless that part is left out. */
 function rewardAt({ scored }, share) {
-  const place = share * (scored.length - 1);
-  const [before, after] = [Math.floor(place), Math.ceil(place)].map((index) => scored[index].reward);
-  return before + (after - before) * (place % 1);
+  const at = scored[0].at + share * (scored.at(-1).at - scored[0].at);
+  const [before, after] = [scored.findLast((step) => step.at <= at), scored.find((step) => step.at >= at)];
+  if (before === after) return before.reward;
+  const part = (at - before.at) / (after.at - before.at);
+  return before.stretch === after.stretch ? before.reward + (after.reward - before.reward) * part : null;
+}
+
+function meanPoints(episodes) {
+  let stretch = 0;
+  const point = (_, at) => {
+    const rewards = episodes.map((episode) => rewardAt(episode, at / 20)).filter(has);
+    if (rewards.length === 0) stretch++;
+    return rewards.length > 0 && [at, mean(rewards), stretch];
+  };
+  return Array.from({ length: 21 }, point).filter(Boolean);
 }
 
 function meanRewards() {
@@ -66,10 +78,7 @@ function meanRewards() {
   const series = [...scored].map(([kind, episodes]) => ({
     kind,
     name: `${nameOf(kind)} (${episodes.length})`,
-    points: Array.from({ length: 21 }, (_, at) => [
-      at,
-      mean(episodes.map((episode) => rewardAt(episode, at / 20))),
-    ]),
+    points: meanPoints(episodes),
   }));
   const axis = rewardAxis(series.flatMap(({ points }) => points.map(([, reward]) => reward)));
   const note = `How close the states are to their goals, on average, by ${report.rule}.`;
@@ -94,13 +103,7 @@ function lengths() {
   );
 }
 
-const largest = (grouped) => [...grouped].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_ROWS);
-
-function searchLink(words) {
-  const button = html("button.link", { title: `Search for ${words}` }, words || "(empty)");
-  button.onclick = () => searchFor(words);
-  return button;
-}
+const largest = (all) => [...all].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_ROWS);
 
 /** A card for each key whose values sort the episodes into a few groups. */
 function metadata() {
@@ -118,7 +121,7 @@ function metadata() {
   return telling.slice(0, 4).map(([key, , values]) => {
     const rows = largest(values).map(([value, all]) =>
       outcomeRow(
-        searchLink(text(value)),
+        metadataLink("plain", key, value, text(value) || "(empty)"),
         all.map(({ episode }) => episode),
       ),
     );
@@ -130,23 +133,14 @@ function metadata() {
   });
 }
 
-function verbs() {
-  const actions = report.episodes
-    .flatMap((episode) => episode.steps.map((step) => text(step.action).trim()))
-    .filter(Boolean);
-  const rows = largest(groups(actions, (action) => action.split(/[\s({]/, 1)[0])).map(([verb, all]) => ({
-    label: searchLink(verb),
-    parts: [["reward", all.length]],
-    figure: all.length.toLocaleString("en"),
-  }));
-  return rows.length > 0 && card("Commonest actions", "By their first word.", bars(rows));
-}
-
 function overview() {
   const origin = has(report.model)
     ? `Texts are compared by ${text(report.model)}.`
     : "The file has no model.";
-  const cards =
-    report.episodes.length > 0 && html("div.cards", meanRewards(), lengths(), verbs(), metadata());
+  const cards = report.episodes.length > 0 && [
+    divergences(),
+    toolTable(),
+    html("div.cards", tasks(), meanRewards(), lengths(), metadata()),
+  ];
   return [html("h1", text(report.name)), html("p.note", origin), tiles(), omissions(), cards];
 }

@@ -7,13 +7,15 @@ use crate::words::{TermKey, for_each_word};
 /// How much of a text is compared.
 const BYTES: usize = 400;
 /// The arguments that are free text even if they are one word.
-const CODE: &[&str] = &["command", "cmd", "code", "script"];
+pub(super) const CODE: &[&str] = &["command", "cmd", "code", "script"];
 /// The least overlap of the words of two calls that are near-identical.
 const SAME_CALL: f32 = 0.75;
+/// The least overlap of the words of two errors that are the same.
+pub(crate) const SAME_ERROR: f32 = 0.75;
 
 /// The distinct words of a text that have several letters and no digit, in order.
-#[derive(Default)]
-pub(super) struct Wording(Vec<TermKey>);
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Wording(Vec<TermKey>);
 
 impl Wording {
     pub fn of(text: &str) -> Self {

@@ -1,0 +1,239 @@
+//! How the calls of a failed run differ from those of the nearest successful one. Briefings use this too.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use super::arguments::Mismatch;
+use super::diagnosis::DivergenceKind as Kind;
+use super::pairing::{Entry, pair};
+use crate::calls::Call;
+
+/// How likely a difference is to be the cause of a failure, the likeliest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weight {
+    /// Something else was changed.
+    Effect,
+    /// Something was not looked up, or a needless call was rejected.
+    Knowledge,
+    Order,
+    /// Something more was looked up.
+    Detour,
+    /// Some successful run differs in the same way.
+    Usual,
+}
+
+pub(crate) struct Difference {
+    pub kind: Kind,
+    /// The places of the two runs' calls. That of a run that made no further call is its length.
+    pub failed: usize,
+    pub successful: usize,
+    pub(super) weight: Weight,
+    pub(super) mismatches: Vec<Mismatch>,
+    /// How many calls with partners come before it.
+    depth: usize,
+}
+
+/// Successful runs to compare failed ones with.
+pub(crate) struct Successes<'c, 'a> {
+    runs: Vec<Calls<'c, 'a>>,
+    /// If not, only flags, named options and wording count, and ids and numbers do not.
+    is_same_task: bool,
+    varying: OnceCell<HashSet<(u64, String)>>,
+}
+
+struct Calls<'c, 'a> {
+    entries: Vec<Entry<'c, 'a>>,
+    /// How often each print and each role occurs.
+    counts: HashMap<u64, usize>,
+}
+
+impl<'c, 'a> Calls<'c, 'a> {
+    fn new(calls: &[&'c Call<'a>]) -> Self {
+        let (entries, mut counts) =
+            (Vec::from_iter(calls.iter().map(|call| Entry::new(call))), HashMap::new());
+        for mark in entries.iter().flat_map(|entry| [entry.print, entry.role]) {
+            *counts.entry(mark).or_default() += 1;
+        }
+        Self { entries, counts }
+    }
+
+    fn count(&self, mark: u64) -> usize {
+        self.counts.get(&mark).copied().unwrap_or_default()
+    }
+
+    /// How many calls, of those that `counts` lets in, have no equal in `other`. One with no call of its tool there counts twice.
+    fn surplus(&self, other: &Self, counts: impl Fn(&Entry) -> bool) -> f64 {
+        let marks =
+            self.entries.iter().filter(|entry| counts(entry)).flat_map(|entry| [entry.print, entry.role]);
+        marks
+            .map(|mark| self.count(mark).saturating_sub(other.count(mark)) as f64 / self.count(mark) as f64)
+            .sum()
+    }
+
+    /// In calls that have an effect, and then in all.
+    fn distance(&self, other: &Self) -> [u64; 2] {
+        let filters: [fn(&Entry) -> bool; 2] = [|entry| entry.has_effect(), |_| true];
+        filters.map(|counts| (self.surplus(other, counts) + other.surplus(self, counts)).round() as u64)
+    }
+}
+
+impl<'c, 'a> Successes<'c, 'a> {
+    pub fn of_similar_tasks(runs: &[Vec<&'c Call<'a>>]) -> Self {
+        Self::new(runs, false)
+    }
+
+    pub(super) fn new(runs: &[Vec<&'c Call<'a>>], is_same_task: bool) -> Self {
+        Self {
+            runs: runs.iter().map(|calls| Calls::new(calls)).collect(),
+            is_same_task,
+            varying: OnceCell::new(),
+        }
+    }
+
+    /// Which run is nearest to the one that made the `failed` calls, and how they differ from first to last.
+    pub fn compare(&self, failed: &[&'c Call<'a>]) -> Option<(usize, Vec<Difference>)> {
+        let own = Calls::new(failed);
+        let (nearest, other) = self.runs.iter().enumerate().min_by_key(|(_, run)| own.distance(run))?;
+        let partners = pair(&own.entries, &other.entries);
+        // The places of the calls that have partners, in each run's own order.
+        let ours = Vec::from_iter((0..partners.len()).filter(|&index| partners[index].is_some()));
+        let mut theirs = Vec::from_iter(partners.iter().flatten().copied());
+        theirs.sort_unstable();
+        let after = |paired: &[usize], depth: usize| depth.checked_sub(1).map_or(0, |last| paired[last] + 1);
+        let unpaired = |kind, depth, failed, successful, weight| Difference {
+            kind,
+            failed,
+            successful,
+            weight,
+            mismatches: Vec::new(),
+            depth,
+        };
+
+        let mut found = Vec::new();
+        for (index, entry) in own.entries.iter().enumerate().filter(|&(index, _)| partners[index].is_none()) {
+            let depth = ours.partition_point(|&paired| paired < index);
+            let kind = if entry.call.was_rejected() { Kind::Rejected } else { Kind::Extra };
+            found.push(unpaired(
+                kind,
+                depth,
+                index,
+                after(&theirs, depth),
+                self.weight_of_extra(entry, &own),
+            ));
+        }
+        for (index, entry) in other.entries.iter().enumerate().filter(|(_, entry)| !entry.call.was_rejected())
+        {
+            let Err(depth) = theirs.binary_search(&index) else { continue };
+            let weight = self.weight_of_missing(entry, &own);
+            found.push(unpaired(Kind::Missing, depth, after(&ours, depth), index, weight));
+        }
+        for (depth, (&index, partner)) in ours.iter().zip(partners.iter().flatten().copied()).enumerate() {
+            let (entry, counterpart) = (&own.entries[index], &other.entries[partner]);
+            if let Some((kind, weight, mismatches)) = self.contrast(entry, counterpart, &own) {
+                found.push(Difference {
+                    kind,
+                    failed: index,
+                    successful: partner,
+                    weight,
+                    mismatches,
+                    depth,
+                });
+            }
+            if entry.call.exchange.tool != other.entries[theirs[depth]].call.exchange.tool {
+                found.push(unpaired(Kind::Order, depth, index, theirs[depth], Weight::Order));
+            }
+        }
+        found.sort_by_key(|difference| difference.depth);
+        found
+            .chunk_by_mut(|one, next| one.depth == next.depth)
+            .for_each(|here| mark_replacements(here, &own, other));
+        Some((nearest, found))
+    }
+
+    fn weight_of_extra(&self, entry: &Entry, failed: &Calls) -> Weight {
+        let is_usual = self.runs.iter().any(|run| run.count(entry.role) >= failed.count(entry.role));
+        match (is_usual, entry.call.was_rejected(), entry.only_reads) {
+            (true, ..) => Weight::Usual,
+            (_, true, _) => Weight::Knowledge,
+            (_, _, true) => Weight::Detour,
+            _ => Weight::Effect,
+        }
+    }
+
+    fn weight_of_missing(&self, entry: &Entry, failed: &Calls) -> Weight {
+        weight(entry, self.runs.iter().any(|run| run.count(entry.role) <= failed.count(entry.role)))
+    }
+
+    /// How a call of the `failed` run differs from its `partner`, if that is worth telling.
+    fn contrast(
+        &self,
+        entry: &Entry<'c, 'a>,
+        partner: &Entry<'c, 'a>,
+        failed: &Calls,
+    ) -> Option<(Kind, Weight, Vec<Mismatch>)> {
+        if entry.print == partner.print || partner.call.was_rejected() {
+            return None;
+        }
+        let mut mismatches = entry.mismatches(partner);
+        let is_incidental = |mismatch: &Mismatch| match self.is_same_task {
+            true => self.varying().contains(&(partner.role, mismatch.path.general.clone())),
+            false => !entry.call.chooses(&mismatch.path.exact),
+        };
+        mismatches.sort_by_cached_key(is_incidental);
+        if entry.call.was_rejected() {
+            return Some((Kind::Rejected, self.weight_of_missing(partner, failed), mismatches));
+        }
+        let is_incidental = is_incidental(mismatches.first()?);
+        if entry.call.agrees(partner.call) && (is_incidental || !self.is_same_task) {
+            return None;
+        }
+        let is_usual =
+            is_incidental && self.is_same_task || self.runs.iter().any(|run| run.count(entry.print) > 0);
+        Some((Kind::Arguments, weight(entry, is_usual), mismatches))
+    }
+
+    /// The roles and arguments, such as times and fresh ids, for which no value is common to most successful runs.
+    fn varying(&self) -> &HashSet<(u64, String)> {
+        self.varying.get_or_init(|| {
+            let mut users = HashMap::<_, HashMap<&str, HashSet<usize>>>::new();
+            for (index, run) in self.runs.iter().enumerate() {
+                for entry in run.entries.iter().filter(|entry| !entry.call.was_rejected()) {
+                    for (path, value) in entry.values() {
+                        let values = users.entry((entry.role, &path.general)).or_default();
+                        values.entry(value).or_default().insert(index);
+                    }
+                }
+            }
+            users.retain(|_, values| {
+                let runs = HashSet::<&usize>::from_iter(values.values().flatten()).len();
+                values.values().all(|users| 2 * users.len() <= runs)
+            });
+            users.into_keys().map(|(role, path)| (role, path.clone())).collect()
+        })
+    }
+}
+
+fn weight(entry: &Entry, is_usual: bool) -> Weight {
+    match (is_usual, entry.only_reads) {
+        (true, _) => Weight::Usual,
+        (false, true) => Weight::Knowledge,
+        (false, false) => Weight::Effect,
+    }
+}
+
+/// Where one call is extra and another of its sort is missing, the first took the place of the second.
+fn mark_replacements(here: &mut [Difference], failed: &Calls, successful: &Calls) {
+    for only_reads in [false, true] {
+        let extra = here
+            .iter()
+            .position(|it| it.kind == Kind::Extra && failed.entries[it.failed].only_reads == only_reads);
+        let missing = here.iter().find(|it| {
+            it.kind == Kind::Missing && successful.entries[it.successful].only_reads == only_reads
+        });
+        if let Some((extra, &Difference { successful, weight, .. })) = extra.zip(missing) {
+            let extra = &mut here[extra];
+            (extra.kind, extra.successful, extra.weight) =
+                (Kind::Replaced, successful, weight.min(extra.weight));
+        }
+    }
+}
