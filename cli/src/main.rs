@@ -14,6 +14,7 @@ mod scope;
 mod secrets;
 mod signals;
 mod states;
+mod tasks;
 mod terminal;
 mod watching;
 mod writer;

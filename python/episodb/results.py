@@ -135,6 +135,7 @@ class Comparison:
     failed: Place = field(metadata=_one(Place, "failed"))
     successful: Place = field(metadata=_one(Place, "successful"))
     same_task: bool
+    call: str | None
     arguments: list[Argument] = field(metadata=_each(Argument, "arguments"))
     error: str | None
 

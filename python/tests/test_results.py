@@ -88,6 +88,31 @@ def test_nothing_is_shown_as_rust_would(memory):
         assert "::" not in str(raised.value) and "variant" not in str(raised.value)
 
 
+def test_a_diagnosis_names_the_argument_that_differs(path, tmp_path):
+    memory = Database(path, embedder=words)
+    for id, amount, outcome in ("won", 25, 1), ("lost", 250, 0):
+        steps = [
+            Step("Hello", "refund {}"),
+            Step("Error: no amount", f'refund {{"amount":{amount}}}'),
+            Step("Refunded"),
+        ]
+        memory.insert(Episode(id, f"refund me, says {id}", steps, outcome=outcome, metadata={"case": 7}))
+    assert memory.diagnose().divergences == []
+
+    found = memory.diagnose(task_keys=["case"])
+    [divergence], [tool], [task] = found.divergences, found.tools, found.tasks
+    assert (divergence.kind, divergence.argument, divergence.count) == ("arguments", "amount", 1)
+    assert (divergence.runs[0].failed.step, divergence.runs[0].arguments[0].failed) == (1, "250")
+    assert (tool.calls, tool.commonest_errors[0].count, tool.used.succeeded) == (4, 2, 1)
+    assert (task.name, task.runs) == ("case=7", ["won", "lost"])
+    assert memory.snapshot().diagnose(filter=Filter(failed=True)).outcomes.episodes == 1
+
+    memory.report(tmp_path / "cases.html", task_keys=["case"])
+    assert divergence.summary in (tmp_path / "cases.html").read_text()
+    with pytest.raises(errors.InputError, match="no episode has"):
+        memory.diagnose(task_keys=["nothing"])
+
+
 def test_evaluations_and_the_report(path, tmp_path):
     memory = Database(path, embedder=words)
     steps = [

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 
 use super::lesson::{Content, Lesson};
 use super::run::Run;
-use crate::calls::Call;
-use crate::diagnose::{DivergenceKind, Successes};
+use crate::calls::{Call, only_reads};
+use crate::diagnose::Successes;
 
 /// How near a run's task must be to the present one.
 const SUCH_A_TASK: f32 = 0.5;
-/// One run on each side is evidence only for a task that is this near. Otherwise it takes four runs, two of them failed.
+/// One run on each side is evidence only for a task that is this near, and for more than two ways of looking something
+/// up. Otherwise it takes four runs, two of them failed.
 const SAME_TASK: f32 = 0.8;
 /// How many calls ahead to look.
 const DEPTH: usize = 6;
@@ -33,7 +34,7 @@ pub(super) fn divergence<'r, 'a>(runs: &'r [Run<'a>]) -> Option<Lesson<'r, 'a>> 
     let fork = |run: &'r Run<'a>| {
         let calls = path(run);
         let (nearest, differences) = successes.compare(&calls)?;
-        let first = differences.iter().find(|difference| difference.kind != DivergenceKind::Order)?;
+        let first = differences.iter().find(|difference| difference.is_telling())?;
         let (depth, other) = (first.failed, good[nearest]);
         let (stray, right) = (*calls.get(depth)?, *paths[nearest].get(first.successful)?);
         let is_stray = |call: &Call| call.was_accepted() && call.agrees(stray);
@@ -54,8 +55,9 @@ pub(super) fn divergence<'r, 'a>(runs: &'r [Run<'a>]) -> Option<Lesson<'r, 'a>> 
         let count = forks.iter().filter(|it| it.depth == depth && it.failed.1.agrees(call)).count();
         let successes = paths.iter().filter(|path| path.iter().any(|call| call.agrees(right))).count();
         let went_on = bad.len() - forks.iter().filter(|it| it.depth <= depth).count();
-        let is_evidence =
-            count > 1 && count + successes > 3 || [run, other].iter().all(|run| run.task >= Some(SAME_TASK));
+        let is_evidence = count > 1 && count + successes > 3
+            || [run, other].iter().all(|run| run.task >= Some(SAME_TASK))
+                && ![call, right].iter().all(|call| only_reads(&call.exchange));
         let content = Content::Divergence { run: other, call: right, count: successes, after };
         (is_evidence && count >= went_on).then_some((depth, Lesson { run, call, count, content }))
     };

@@ -17,17 +17,21 @@ static READS: WordList = WordList::new(
 
 /// A call whose verb is not known is taken to change something.
 pub(crate) fn only_reads(call: &Exchange) -> bool {
-    // With a shell or an editor, the verb is in the command.
-    let code = call
-        .arguments
-        .map_or_else(|| Some(call.text.to_owned()), |arguments| arguments.object().ok()?.text(CODE));
-    let name = match &code {
-        Some(code) if code.contains(['>', ';', '&', '\n']) => return false,
-        Some(code) => code.split_whitespace().next().unwrap_or_default(),
-        None => call.tool,
+    let runs_reader = |command: &str| {
+        !command.contains(['>', ';', '&', '\n'])
+            && command.split([' ', '(', '[']).next().and_then(reads) == Some(true)
     };
+    let Some(arguments) = call.arguments else { return runs_reader(call.text.trim()) };
+    // With a shell or an editor, the verb is in the command.
+    let command = || arguments.object().ok()?.text(CODE);
+    reads(call.tool).unwrap_or_else(|| command().is_some_and(|command| runs_reader(command.trim())))
+}
+
+/// None if `name` has no known verb.
+fn reads(name: &str) -> Option<bool> {
     let words = words_of(name);
-    words.split(' ').any(|word| READS.has(word)) && !words.split(' ').any(|word| CHANGES.has(word))
+    let has = |verbs: &WordList| words.split(' ').any(|word| verbs.has(word));
+    if has(&CHANGES) { Some(false) } else { has(&READS).then_some(true) }
 }
 
 /// `get order` for `get_order` and `getOrder`.

@@ -109,6 +109,8 @@ pub struct Comparison {
     pub successful: Place,
     /// False if the two tasks are only worded alike, but for their ids and numbers.
     pub same_task: bool,
+    /// The call that is extra or missing, or the one that was replaced.
+    pub call: Option<String>,
     /// The first few that differ, if both called one tool.
     pub arguments: Vec<Argument>,
     /// What the failed run's call was rejected with.

@@ -11,6 +11,8 @@ use crate::calls::Call;
 /// How likely a difference is to be the cause of a failure, the likeliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Weight {
+    /// A tool that changes something was never used.
+    Omission,
     /// Something else was changed.
     Effect,
     /// Something was not looked up, or a needless call was rejected.
@@ -33,6 +35,13 @@ pub(crate) struct Difference {
     depth: usize,
 }
 
+impl Difference {
+    /// Whether it is more than another order, one more look, or what successful runs do too.
+    pub fn is_telling(&self) -> bool {
+        self.weight < Weight::Order
+    }
+}
+
 /// Successful runs to compare failed ones with.
 pub(crate) struct Successes<'c, 'a> {
     runs: Vec<Calls<'c, 'a>>,
@@ -43,37 +52,49 @@ pub(crate) struct Successes<'c, 'a> {
 
 struct Calls<'c, 'a> {
     entries: Vec<Entry<'c, 'a>>,
-    /// How often each print and each role occurs.
-    counts: HashMap<u64, usize>,
+    /// By each print and each role.
+    tallies: HashMap<u64, Tally>,
+    /// How many of the calls have an effect.
+    effects: usize,
+}
+
+struct Tally {
+    /// The place of the first such call.
+    first: usize,
+    count: usize,
 }
 
 impl<'c, 'a> Calls<'c, 'a> {
     fn new(calls: &[&'c Call<'a>]) -> Self {
-        let (entries, mut counts) =
+        let (entries, mut tallies) =
             (Vec::from_iter(calls.iter().map(|call| Entry::new(call))), HashMap::new());
-        for mark in entries.iter().flat_map(|entry| [entry.print, entry.role]) {
-            *counts.entry(mark).or_default() += 1;
+        for (first, entry) in entries.iter().enumerate() {
+            for mark in [entry.print, entry.role] {
+                tallies.entry(mark).or_insert(Tally { first, count: 0 }).count += 1;
+            }
         }
-        Self { entries, counts }
+        Self { effects: entries.iter().filter(|entry| entry.has_effect()).count(), entries, tallies }
     }
 
     fn count(&self, mark: u64) -> usize {
-        self.counts.get(&mark).copied().unwrap_or_default()
+        self.tallies.get(&mark).map_or(0, |tally| tally.count)
     }
 
-    /// How many calls, of those that `counts` lets in, have no equal in `other`. One with no call of its tool there counts twice.
-    fn surplus(&self, other: &Self, counts: impl Fn(&Entry) -> bool) -> f64 {
-        let marks =
-            self.entries.iter().filter(|entry| counts(entry)).flat_map(|entry| [entry.print, entry.role]);
-        marks
-            .map(|mark| self.count(mark).saturating_sub(other.count(mark)) as f64 / self.count(mark) as f64)
-            .sum()
+    /// Half the number of prints and roles that only one of the two has: of calls with an effect, and of all.
+    fn distance(&self, other: &Self) -> (usize, usize) {
+        let (mut effects, mut all) = (self.effects + other.effects, self.entries.len() + other.entries.len());
+        for (&mark, &Tally { first, count }) in &self.tallies {
+            let shared = count.min(other.count(mark));
+            effects = effects.saturating_sub(if self.entries[first].has_effect() { shared } else { 0 });
+            all = all.saturating_sub(shared);
+        }
+        (effects, all)
     }
 
-    /// In calls that have an effect, and then in all.
-    fn distance(&self, other: &Self) -> [u64; 2] {
-        let filters: [fn(&Entry) -> bool; 2] = [|entry| entry.has_effect(), |_| true];
-        filters.map(|counts| (self.surplus(other, counts) + other.surplus(self, counts)).round() as u64)
+    /// Whether it makes a call like `early` before any like `late`.
+    fn has_order(&self, early: &Entry, late: &Entry) -> bool {
+        let [early, late] = [early, late].map(|entry| self.tallies.get(&entry.role));
+        early.zip(late).is_some_and(|(early, late)| early.first < late.first)
     }
 }
 
@@ -139,8 +160,11 @@ impl<'c, 'a> Successes<'c, 'a> {
                     depth,
                 });
             }
-            if entry.call.exchange.tool != other.entries[theirs[depth]].call.exchange.tool {
-                found.push(unpaired(Kind::Order, depth, index, theirs[depth], Weight::Order));
+            let overtaken = &other.entries[theirs[depth]];
+            if entry.call.exchange.tool != overtaken.call.exchange.tool {
+                let is_usual = self.runs.iter().any(|run| run.has_order(entry, overtaken));
+                let weight = if is_usual { Weight::Usual } else { Weight::Order };
+                found.push(unpaired(Kind::Order, depth, index, theirs[depth], weight));
             }
         }
         found.sort_by_key(|difference| difference.depth);
@@ -161,7 +185,10 @@ impl<'c, 'a> Successes<'c, 'a> {
     }
 
     fn weight_of_missing(&self, entry: &Entry, failed: &Calls) -> Weight {
-        weight(entry, self.runs.iter().any(|run| run.count(entry.role) <= failed.count(entry.role)))
+        match weight(entry, self.runs.iter().any(|run| run.count(entry.role) <= failed.count(entry.role))) {
+            Weight::Effect if failed.count(entry.role) == 0 => Weight::Omission,
+            weight => weight,
+        }
     }
 
     /// How a call of the `failed` run differs from its `partner`, if that is worth telling.

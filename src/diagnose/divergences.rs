@@ -68,10 +68,16 @@ impl Divergences {
             let tally = tally.or_insert_with(|| Tally { runs: Vec::new(), tasks: HashSet::new(), weight });
             tally.weight = tally.weight.min(weight);
             tally.tasks.insert(task);
+            let call = match kind {
+                Kind::Extra => ours,
+                Kind::Missing | Kind::Replaced => theirs,
+                _ => None,
+            };
             tally.runs.push(Comparison {
                 failed: run.place(ours),
                 successful: successful[nearest].place(theirs),
                 same_task,
+                call: call.map(|call| excerpt(call.exchange.text)),
                 arguments: mismatches.iter().take(ARGUMENTS).map(argument).collect(),
                 error: ours
                     .filter(|call| call.was_rejected())

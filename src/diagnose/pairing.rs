@@ -53,12 +53,15 @@ impl<'c, 'a> Entry<'c, 'a> {
 /// For each of the `failed` run's calls, the place of its partner among the `successful` run's.
 pub(super) fn pair(failed: &[Entry], successful: &[Entry]) -> Vec<Option<usize>> {
     let mut pairs = Pairs { failed, successful, partners: vec![None; failed.len()] };
-    let forwards = || 0..failed.len();
-    pairs.extend(forwards(), |one| one.print, |other| other.print, |_, _| true);
-    pairs.extend(forwards(), |one| one.role, |other| other.role, |one, other| one.call.agrees(other.call));
-    pairs.extend(forwards(), |one| one.role, |other| other.role, |_, _| true);
+    let (rejected, accepted): (Vec<_>, Vec<_>) =
+        (0..failed.len()).partition(|&index| failed[index].call.was_rejected());
+    let role = |entry: &Entry| entry.role;
+    pairs.extend(&accepted, |one| one.print, |other| other.print, |_, _| true);
+    pairs.extend(&accepted, role, role, |one, other| one.call.agrees(other.call));
+    pairs.extend(&accepted, role, role, |_, _| true);
     // The last rejected try stands for a call that never went through.
-    pairs.extend(forwards().rev(), Entry::intent, |other| other.role, |_, _| true);
+    pairs.extend(rejected.iter().rev(), Entry::intent, role, |_, _| true);
+    pairs.extend(&rejected, role, role, |_, _| true);
     pairs.partners
 }
 
@@ -70,9 +73,9 @@ struct Pairs<'e, 'c, 'a> {
 
 impl<'c, 'a> Pairs<'_, 'c, 'a> {
     /// Gives each unpaired call the nearest free one that has the key that it `wants`, and that `fits`.
-    fn extend(
+    fn extend<'i>(
         &mut self,
-        order: impl Iterator<Item = usize>,
+        order: impl IntoIterator<Item = &'i usize>,
         wants: impl Fn(&Entry<'c, 'a>) -> u64,
         key: impl Fn(&Entry) -> u64,
         fits: impl Fn(&Entry<'c, 'a>, &Entry<'c, 'a>) -> bool,
@@ -82,7 +85,7 @@ impl<'c, 'a> Pairs<'_, 'c, 'a> {
         for (index, other) in self.successful.iter().enumerate().filter(|(index, _)| !taken.contains(index)) {
             free.entry(key(other)).or_default().insert(index);
         }
-        for index in order {
+        for &index in order {
             let one = &self.failed[index];
             let Some(free) = free.get_mut(&wants(one)).filter(|_| self.partners[index].is_none()) else {
                 continue;

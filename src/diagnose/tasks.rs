@@ -47,7 +47,7 @@ pub(super) fn by_task<'r>(runs: &'r [Run], keys: &'r [String]) -> Result<Vec<Gro
     let is_keyed = named.iter().any(|(name, _)| matches!(name, Some(Name::Metadata(_))));
     if !is_keyed && !keys.is_empty() && !runs.is_empty() {
         return Err(Error::Invalid {
-            place: format!("the task key {keys:?}"),
+            place: format!("the task key {:?}", keys.join(" and ")),
             problem: "no episode has that metadata".into(),
         });
     }

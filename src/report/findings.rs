@@ -31,6 +31,7 @@ struct Comparison {
     failed: Place,
     successful: Option<Place>,
     similar: bool,
+    call: Option<Text>,
     /// The first argument that differs, and its value in each run.
     argument: Option<[Option<Text>; 3]>,
     error: Option<Text>,
@@ -58,6 +59,7 @@ struct Tool {
 struct ToolError {
     message: Text,
     count: u64,
+    outcomes: Outcomes,
     calls: Vec<Place>,
 }
 
@@ -113,6 +115,7 @@ impl Writer<'_> {
             failed,
             successful,
             similar: !run.same_task,
+            call: phrase(run.call.as_ref()),
             argument,
             error: phrase(run.error.as_ref()),
         })
@@ -122,6 +125,7 @@ impl Writer<'_> {
         let error = |error: &diagnose::ToolError| ToolError {
             message: self.texts.phrase(&error.message),
             count: error.count,
+            outcomes: error.outcomes,
             calls: error.calls.iter().filter_map(|call| self.place(call)).collect(),
         };
         let commonest = tool.commonest_errors.iter().map(error).collect();

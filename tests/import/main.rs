@@ -8,6 +8,7 @@ mod coding_agents;
 mod common;
 mod conversations;
 mod damage;
+mod diagnosis;
 mod files;
 mod frameworks;
 mod growth;

@@ -1,12 +1,17 @@
+use std::cmp::Reverse;
 use std::io::Write;
+use std::iter::repeat;
 
 use anyhow::Result;
 use clap::Args;
-use episodb::diagnose::{Argument, Comparison, Diagnosis, Divergence, Outcomes, Place, Task, Tool};
+use episodb::diagnose::{
+    Argument, Comparison, Diagnosis, Divergence, Outcomes, Place, Task, Tool, ToolError,
+};
 use indicatif::HumanCount;
 
 use crate::filter::FilterArgs;
 use crate::scope::ReaderArgs;
+use crate::tasks::TaskArgs;
 use crate::terminal::{Output, brief, count, heading, percent};
 
 /// How many of a divergence's runs are shown.
@@ -26,13 +31,6 @@ pub struct Diagnose {
     filter: FilterArgs,
 }
 
-#[derive(Args)]
-pub struct TaskArgs {
-    /// The metadata that runs of one task share. May be repeated [default: task_id or the like, and else the task's text]
-    #[arg(long = "task-key", value_name = "KEY")]
-    pub task_keys: Vec<String>,
-}
-
 impl Diagnose {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let diagnosis =
@@ -43,33 +41,9 @@ impl Diagnose {
             self.section(out, title, &diagnosis.divergences, write_divergences)?;
             let is_unsolved = |task: &&Task| task.outcomes.judged > 0 && task.outcomes.succeeded == 0;
             let unsolved = Vec::from_iter(diagnosis.tasks.iter().filter(is_unsolved));
-            self.section(out, "Tasks with several runs and no success", &unsolved, |out, tasks| {
-                let line = |task: &&Task| {
-                    writeln!(out, "{:>9}  {}", count(task.outcomes.judged, "run"), brief(&task.name))
-                };
-                Ok(tasks.iter().try_for_each(line)?)
-            })?;
+            self.section(out, "Tasks with several runs and no success", &unsolved, write_tasks)?;
             self.section(out, "Tools", &diagnosis.tools, write_tools)?;
-            let errors = diagnosis
-                .tools
-                .iter()
-                .flat_map(|tool| tool.commonest_errors.iter().map(move |error| (tool, error)));
-            let mut errors = Vec::from_iter(errors);
-            errors.sort_by_key(|(_, error)| std::cmp::Reverse(error.count));
-            self.section(out, "Commonest errors", &errors, |out, errors| {
-                for (tool, error) in errors {
-                    let (times, tool) = (count(error.count, "call"), brief(&tool.name));
-                    writeln!(out, "{times:>9}  {tool}: {}", brief(&error.message))?;
-                    let first = error.calls.first().map(place).unwrap_or_default();
-                    writeln!(
-                        out,
-                        "{:11}in {}, such as {first}",
-                        "",
-                        count(error.outcomes.episodes, "episode")
-                    )?;
-                }
-                Ok(())
-            })
+            self.section(out, "Commonest errors", &errors(&diagnosis.tools), write_errors)
         })
     }
 
@@ -109,13 +83,13 @@ fn opening(Diagnosis { outcomes, compared, .. }: &Diagnosis) -> String {
 fn write_divergences(out: &mut Output, divergences: &[Divergence]) -> Result<()> {
     for Divergence { summary, count: runs, tasks, runs: comparisons, .. } in divergences {
         writeln!(out, "{:>9}  {} ({})", count(*runs, "run"), brief(summary), count(*tasks, "task"))?;
-        for Comparison { failed, successful, same_task, arguments, error, .. } in
+        for Comparison { failed, successful, same_task, call, arguments, error, .. } in
             comparisons.iter().take(EXAMPLES)
         {
             let similar = if *same_task { "" } else { ", of a similar task" };
             writeln!(out, "{:11}{}, against {}{similar}", "", place(failed), place(successful))?;
-            let error = error.iter().map(|error| brief(error).into_owned());
-            error
+            let texts = call.iter().chain(error).map(|text| brief(text).into_owned());
+            texts
                 .chain(arguments.first().map(argument))
                 .try_for_each(|line| writeln!(out, "{:13}{line}", ""))?;
         }
@@ -137,10 +111,6 @@ fn argument(Argument { path, failed, successful, .. }: &Argument) -> String {
 }
 
 fn write_tools(out: &mut Output, tools: &[Tool]) -> Result<()> {
-    let success = |outcomes: &Outcomes| match outcomes.success_rate() {
-        Some(rate) => format!("{} of {}", percent(rate), HumanCount(outcomes.judged)),
-        None => "-".into(),
-    };
     out.table(|table| {
         writeln!(table, "TOOL\tCALLS\tERRORS\tSUCCESS WITH\tWITHOUT")?;
         for Tool { name, calls, errors, unclear, used, unused, .. } in tools {
@@ -157,4 +127,34 @@ fn write_tools(out: &mut Output, tools: &[Tool]) -> Result<()> {
         }
         Ok(())
     })
+}
+
+fn success(outcomes: &Outcomes) -> String {
+    let of_judged = |rate| format!("{} of {}", percent(rate), HumanCount(outcomes.judged));
+    outcomes.success_rate().map_or("-".into(), of_judged)
+}
+
+fn write_tasks(out: &mut Output, tasks: &[&Task]) -> Result<()> {
+    let line =
+        |task: &&Task| writeln!(out, "{:>9}  {}", count(task.outcomes.judged, "run"), brief(&task.name));
+    Ok(tasks.iter().try_for_each(line)?)
+}
+
+/// Those of all tools, the commonest first.
+fn errors(tools: &[Tool]) -> Vec<(&Tool, &ToolError)> {
+    let mut errors = Vec::from_iter(tools.iter().flat_map(|tool| repeat(tool).zip(&tool.commonest_errors)));
+    errors.sort_by_key(|(_, error)| Reverse(error.count));
+    errors
+}
+
+fn write_errors(out: &mut Output, errors: &[(&Tool, &ToolError)]) -> Result<()> {
+    for (tool, ToolError { message, count: times, outcomes, calls, .. }) in errors {
+        writeln!(out, "{:>9}  {}: {}", count(*times, "call"), brief(&tool.name), brief(message))?;
+        let (episodes, first) =
+            (count(outcomes.episodes, "episode"), calls.first().map(place).unwrap_or_default());
+        let rate =
+            if outcomes.judged > 0 { format!("; success {}", success(outcomes)) } else { String::new() };
+        writeln!(out, "{:11}in {episodes}, such as {first}{rate}", "")?;
+    }
+    Ok(())
 }

@@ -6,10 +6,10 @@ use clap::Args;
 use episodb::report::{Page, Report as Options};
 use serde_json::json;
 
-use super::diagnose::TaskArgs;
 use crate::filter::FilterArgs;
 use crate::scope::ReaderArgs;
 use crate::states::RuleArgs;
+use crate::tasks::TaskArgs;
 use crate::terminal::{Output, count, escape};
 
 /// Write one self-contained HTML page: why runs fail, and each episode as a timeline with its rewards

@@ -1,7 +1,7 @@
 //! Using a page in headless Chromium.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use serde_json::Value;
 
@@ -15,7 +15,12 @@ const settle = () => new Promise((done) => setTimeout(done, 50));
 const click = (selector) => ($(selector).click(), settle());
 const press = (key) => (document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })), settle());
 const enter = (selector, value) => (($(selector).value = value), $(selector).dispatchEvent(new Event("input")));
-const unfold = () => (document.querySelectorAll("details").forEach((details) => (details.open = true)), settle());
+const unfold = async () => {
+  // Opening one makes those inside it.
+  while ($("details:not([open])")) document.querySelectorAll("details").forEach((one) => (one.open = true)), await settle();
+};
+const follow = (selector, words) => ([...document.querySelectorAll(selector)].find((one) => one.textContent.includes(words)).click(), settle());
+const back = () => new Promise((done) => (addEventListener("popstate", done, { once: true }), history.back())).then(settle);
 const errors = [];
 addEventListener("error", ({ message }) => errors.push(message));
 addEventListener("securitypolicyviolation", ({ blockedURI }) => errors.push(blockedURI));
@@ -32,11 +37,19 @@ fn chromium() -> PathBuf {
     env::var_os("CHROMIUM").map(Into::into).or_else(found).expect("put chromium on the PATH, or set CHROMIUM")
 }
 
-/// Opens the sandbox's `page` in a window of `width`, and returns what `script`, an async function's body, does.
+/// The script of axe-core, which defines `axe`.
+pub fn axe() -> String {
+    let usual = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/axe/node_modules/axe-core/axe.min.js");
+    let path = env::var_os("AXE_CORE").unwrap_or(usual.into());
+    fs::read_to_string(path).expect("install axe-core as docs/testing.md says, or set AXE_CORE") + "\n;"
+}
+
+/// Opens the sandbox's `page`, which may end in a `#fragment`, in a window of `width`, and returns what `script`, an async function's body, does.
 #[track_caller]
 pub fn visit(sandbox: &Sandbox, page: &str, width: usize, script: &str) -> Value {
     let run =
         format!("(async () => {{ {script} }})().catch((error) => errors.push(error.stack)).then(answer)");
+    let (page, fragment) = page.split_once('#').unwrap_or((page, ""));
     let page = String::from_utf8(sandbox.read(page)).unwrap();
     sandbox.write("visited.html", format!("{page}<script>{{ {HELPERS} {run} }}</script>"));
     // Chromium does not start as root with its sandbox.
@@ -44,9 +57,10 @@ pub fn visit(sandbox: &Sandbox, page: &str, width: usize, script: &str) -> Value
         "\"$CHROMIUM\" --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
          --disable-component-update --disable-sync $([ $(id -u) = 0 ] && echo --no-sandbox) \
          --user-data-dir=\"$PWD/profile\" --window-size={width},800 --virtual-time-budget=20000 \
-         --dump-dom \"file://$PWD/visited.html\""
+         --dump-dom \"file://$PWD/visited.html#$FRAGMENT\""
     );
-    let output = sandbox.shell(&command).env("CHROMIUM", chromium()).output().unwrap();
+    let output =
+        sandbox.shell(&command).env("CHROMIUM", chromium()).env("FRAGMENT", fragment).output().unwrap();
     let dom = String::from_utf8_lossy(&output.stdout);
     let json = dom.split(['<', '>']).find_map(|part| serde_json::from_str::<Value>(part).ok());
     let mut json = json.unwrap_or_else(|| panic!("no answer: {}", String::from_utf8_lossy(&output.stderr)));

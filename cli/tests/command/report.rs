@@ -4,7 +4,7 @@ use episodb::{Database, Episode, Object, State, Step};
 use episodb_testkit::WordEmbedder;
 use serde_json::json;
 
-use crate::browser::visit;
+use crate::browser::{axe, visit};
 use crate::sandbox::{Sandbox, many_episodes};
 
 const MARKUP: &str =
@@ -12,7 +12,7 @@ const MARKUP: &str =
 const MARKUP_SHOWN: &str = r#"</script><!--<script><img src=x onerror="document.title='run'">&amp; {json} $& \u{1b}[2J\u{0}\u{202e}"#;
 
 /// A database `db` whose model the command has no way to load.
-fn holding(episodes: impl IntoIterator<Item = Episode>) -> Sandbox {
+pub fn holding(episodes: impl IntoIterator<Item = Episode>) -> Sandbox {
     let sandbox = Sandbox::new();
     let database = Database::create(sandbox.path("db")).unwrap().with_embedder(WordEmbedder(64)).unwrap();
     let mut transaction = database.write().unwrap();
@@ -138,7 +138,7 @@ fn the_page_is_searched_and_walked_by_keyboard_in_either_theme() {
         const found = ['"A GARDEN." mug', "hand", "(", ""].map((words) => (enter("#search", words), all("#episodes .task")));
         enter("#search", "garden");
         await press("Enter");
-        const marks = all("mark");
+        const marks = all("main mark");
         enter("#outcome", "succeeded");
         const colour = () => getComputedStyle(document.body).backgroundColor;
         const before = colour();
@@ -192,7 +192,7 @@ fn the_page_says_what_it_leaves_out() {
     let expected = json!({
         "omissions": [
             "The filters leave out 1 episode of the file.",
-            "The list and the charts have only the last 4 episodes, and leave out 5 earlier ones. The figures above count them all.",
+            "The list and the charts have only the last 4 episodes, and leave out 5 earlier ones. The figures above, the diagnosis and the tools count them all.",
             "The timelines leave out 26 steps of 1 long episode.",
             "The file has no model, so its states are shown but not scored.",
         ],
@@ -205,4 +205,160 @@ fn the_page_says_what_it_leaves_out() {
 
     sandbox.ok("episodb report db --episode nobody");
     assert_eq!(visit(&sandbox, "db.html", 1280, r#"return all(".tile");"#), json!(["0episodes", "0steps"]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn stored_markup_stays_text_in_calls_errors_and_comparisons() {
+    let run = |id: &str, outcome, value: &str| {
+        let call =
+            Step::new().action(format!("send {}", json!({MARKUP: value})).replace('\u{202e}', "\\u202e"));
+        let steps =
+            [call.clone(), call.observation(format!("Error: {MARKUP}")), Step::new().observation("Sent")];
+        Episode::new(format!("{MARKUP}{id}")).task(MARKUP).outcome(outcome).steps(steps)
+    };
+    let sandbox = holding([run("a", 1.0, "plain"), run("b", 0.0, MARKUP)]);
+    sandbox.ok("episodb report db");
+    let script = r##"
+        const seen = [];
+        for (const [selector, words] of [["#home", ""], ["tr.errors a", ""], [".calls a", ""], [".runs a", "Compare"]]) {
+            await follow(selector, words);
+            await unfold();
+            const shown = $("main").textContent;
+            seen.push([shown.includes("<img src=x"), /[\0\x1b\u202e]/.test(shown), all("img").length,
+                document.documentElement.scrollWidth <= innerWidth]);
+        }
+        return seen;"##;
+    assert_eq!(visit(&sandbox, "db.html", 360, script), json!(vec![json!([true, false, 0, true]); 4]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_search_takes_any_quotes_and_shows_where_it_matched_and_what_it_could_not_see() {
+    let step = |seen: &str| Step::new().observation(seen);
+    let long = format!("{}needle", "hay ".repeat(1000));
+    let sandbox = holding([
+        Episode::new("a").task("feed the cat").steps([step("A bowl."), step("It won’t eat\nits food.")]),
+        Episode::new("b")
+            .task("eat the food")
+            .steps([step(&long), step(r#"{"dish":{"name":"cr\u00e8me"}}"#)]),
+    ]);
+    sandbox.ok("episodb report db");
+    let script = r##"
+        const hits = ["“eat its” cat", "won't", "needle", "crème"].map((words) => (enter("#search", words), all(".hit")));
+        const note = all("#unsearched");
+        await click("#episodes a");
+        const opened = [document.activeElement.id, all("main mark")];
+        enter("#search", "");
+        return { hits, note, opened, after: all("#unsearched") };"##;
+    let eats = "step 1, observation It won’t eat\nits food.";
+    let expected = json!({
+        "hits": [[eats, "task feed the cat"], [eats], [], [r#"step 1, observation {"dish":{"name":"crème"}}"#]],
+        "note": ["Texts or steps of 1 episode were cut. What was cut is not searched here; “episodb search” reads whole texts."],
+        "opened": ["step-1", ["crème"]],
+        "after": [""],
+    });
+    assert_eq!(visit(&sandbox, "db.html", 1280, script), expected);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn no_curve_crosses_the_steps_that_are_left_out() {
+    let steps = (0..30).map(|at| Step::new().state(mug("place", if at < 15 { "hand" } else { "sink" })));
+    let sandbox = holding([Episode::new("long").goal(mug("place", "sink")).steps(steps)]);
+    sandbox.ok("episodb report db --steps-shown 8");
+    let script = r##"
+        const spans = (selector) => [...document.querySelectorAll(`${selector} polyline`)].map(({ points }) =>
+            [points[0], points[points.length - 1]].map(({ x }) => Math.round(x * 0.29)));
+        const [mean, spark] = [spans("main").length, spans(".spark")];
+        await click("#episodes a");
+        return { mean, spark, curve: spans("main") };"##;
+    let ends = json!([[0, 5], [28, 29]]);
+    assert_eq!(visit(&sandbox, "db.html", 1280, script), json!({"mean": 2, "spark": ends, "curve": ends}));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_parts_of_a_goal_that_are_met_look_met() {
+    let sandbox = Sandbox::new();
+    let goal = json!({"order": {"amount": {"$gte": 10}, "city": "Lyon", "paid": true}});
+    let state = json!({"order": {"amount": 12, "city": "Lyon", "paid": false}});
+    sandbox.write("in", json!({"id": "a", "goal": goal, "steps": [{"state": state}]}).to_string());
+    sandbox.ok("episodb import db in --model builtin && episodb report db");
+    let script =
+        r##"await unfold(); return [all(".branch > .note"), all(".branch del"), all(".score")[0][0]];"##;
+    let expected = json!([["✓ has", "✓ has", "✗ wants", "has"], ["false"], "◐"]);
+    assert_eq!(visit(&sandbox, "db.html#episode=a", 1280, script), expected);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn only_all_or_none_is_a_round_share() {
+    for (usual, odd, share) in [(1.0, 0.0, "99.9%"), (0.0, 1.0, "0.1%")] {
+        let sandbox =
+            holding((0..1000).map(|n| Episode::new(n.to_string()).outcome(if n > 0 { usual } else { odd })));
+        sandbox.ok("episodb report db");
+        let shown = visit(&sandbox, "db.html", 1280, r#"return [all(".tile b")[3], all(".figure")[0]];"#);
+        assert_eq!(shown, json!([share, format!("1,000 · {share} ✓")]));
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn an_arrow_points_from_the_old_value_to_the_new_in_any_script() {
+    let step =
+        |value: &str| Step::new().state(State::new().object(Object::new("דלת").attribute("מצב", value)));
+    let sandbox = holding([Episode::new("door").steps([step("סגורה"), step("פתוחה")])]);
+    sandbox.ok("episodb report db");
+    let script = r#"
+        const left = (one) => one.getBoundingClientRect().left;
+        return [...document.querySelectorAll(".changes :is(del, ins, .note)")].sort((a, b) => left(a) - left(b))
+            .map((one) => one.textContent);"#;
+    assert_eq!(visit(&sandbox, "db.html#episode=door", 1280, script), json!(["סגורה", " → ", "פתוחה"]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_points_of_a_curve_are_reached_by_keyboard() {
+    let sandbox = chores();
+    sandbox.ok("episodb report db");
+    let script = r#"
+        const [stops, seen] = [() => all(".dot[tabindex='0']").length, []];
+        $(".dot[tabindex='0']").focus();
+        for (const key of ["ArrowRight", "End", "ArrowRight", "Home"]) await press(key), seen.push(document.activeElement.title.slice(0, 6));
+        return [seen, stops(), getComputedStyle(document.activeElement).outlineStyle];"#;
+    let expected = json!([["Step 1", "Step 2", "Step 2", "Step 0"], 1, "solid"]);
+    assert_eq!(visit(&sandbox, "db.html#episode=wash", 1280, script), expected);
+}
+
+#[test]
+#[ignore = "needs Chromium and axe-core"]
+fn axe_finds_no_fault_in_any_view_width_or_theme() {
+    let check = r##"
+        const faults = [];
+        for (const address of addresses) for (const theme of ["light", "dark"]) {
+            location.hash = address;
+            document.documentElement.style.colorScheme = theme;
+            await settle();
+            await unfold();
+            const { violations, passes } = await axe.run({ preload: false });
+            if (!passes.some(({ id }) => id === "color-contrast")) faults.push(`${address}: nothing was checked`);
+            faults.push(...violations.map(({ id, nodes }) => `${address}, ${theme}: ${id} at ${nodes[0].html}`));
+        }
+        return faults;"##;
+    let calls = [
+        "",
+        "episode=mug-3&search=refund&key=task_id&value=mug",
+        "episode=move-3&with=move-2",
+        "tool=refund&show=errors",
+        "tool=refund&show=with",
+        "episode=none",
+    ];
+    for (sandbox, addresses) in [(Sandbox::with_trials(), &calls[..]), (chores(), &["", "episode=wash"])] {
+        sandbox.ok("episodb report db");
+        let script = format!("{} const addresses = {}; {check}", axe(), json!(addresses));
+        for width in [360, 1280] {
+            assert_eq!(visit(&sandbox, "db.html", width, &script), json!([]), "{width}");
+        }
+    }
 }

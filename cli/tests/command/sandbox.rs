@@ -26,6 +26,14 @@ impl Sandbox {
         Self::with(WALKS)
     }
 
+    /// With three runs each of three tasks, in which an agent calls tools.
+    pub fn with_trials() -> Self {
+        let sandbox = Self::new();
+        sandbox.write("in", include_str!("../../../examples/trials.jsonl"));
+        sandbox.ok("episodb import db in --model builtin");
+        sandbox
+    }
+
     pub fn with(episodes: &str) -> Self {
         let sandbox = Self::new();
         sandbox.write("in", episodes);

@@ -2,6 +2,9 @@
 
 const labelled = (selector, label, ...children) => html(`div.${selector}`, html("span.who", label), children);
 
+const turn = (selector, speaker, place, isBrief) =>
+  labelled(selector, speaker, lines("said", text(place), isBrief ? 100 : SHOWN_CHARACTERS));
+
 function result(place, label) {
   return labelled("result", label, has(place) && structured(place, "code"));
 }
@@ -9,9 +12,9 @@ function result(place, label) {
 const rejectedResult = (place) => html("div.call.rejected", result(place, "✗ Error"));
 
 /** What a step saw, unless the call that got it shows it. */
-function observation({ seen, isUsers, isError }) {
+function observation({ seen, isUsers, isError }, { isBrief = false } = {}) {
   if (!has(seen)) return null;
-  if (isUsers) return labelled("turn.user", "User", lines("seen", text(seen)));
+  if (isUsers) return turn("turn.user", "User", seen, isBrief);
   if (isError) return rejectedResult(seen);
   // Columns, indents and numbered lines need a fixed width.
   return structured(seen, /\n[ \t\d]|\S {2,}\S.*\n/.test(text(seen)) ? "seen.code" : "seen");
@@ -23,8 +26,7 @@ const openTree = (node) => (node.items && !node.isList ? fields(node) : tree(nod
 /** In a comparison it `isBrief`, and shows its arguments folded, below those that are `differing`. */
 function act(one, { isBrief = false, differing } = {}) {
   const { kind, tool, rejected, step } = one;
-  if (kind === "reply")
-    return labelled("turn", "Agent", lines("said", text(one.text), isBrief ? 120 : undefined));
+  if (kind === "reply") return turn("turn", "Agent", one.text, isBrief);
   if (kind === "command") return html("div.body", differing ?? lines("action", text(one.text)));
   const input = structured(one.text, "code", { start: argumentsStart(one), show: isBrief ? tree : openTree });
   const isAnswered = has(one.result) || (step.next && !has(step.shared));
@@ -51,11 +53,11 @@ function sharedResult({ shared, acts }) {
 
 /** An act with all that came of it, for where the next step is not shown. */
 function answered(one, options) {
-  const { shared, next } = one.step;
+  const { next, acts } = one.step;
+  const isLast = !options?.isBrief || one === acts.at(-1);
   return html(
     "div.body",
     act(one, options),
-    one.kind === "command" && next && observation(next),
-    has(shared) && !options && sharedResult(one.step),
+    isLast && [sharedResult(one.step), next && observation(next, options)],
   );
 }

@@ -18,11 +18,13 @@ function readAddress() {
 
 /** Keeps the scroll position and the link that has the focus, for coming back. */
 function rememberPlace() {
-  history.replaceState(
-    { top: scrollY, link: document.activeElement.getAttribute("href") },
-    "",
-    hashOf(chosen),
-  );
+  const focused = document.activeElement;
+  const place = {
+    top: scrollY,
+    href: focused.getAttribute("href"),
+    within: focused.closest("nav, main")?.id,
+  };
+  history.replaceState(place, "", hashOf(chosen));
 }
 
 /** Goes to another view. The list stays as it is, but for what `parts` says of it. */
@@ -36,7 +38,7 @@ const showing = (episode, step) => ({ episode: episode.address, step });
 const comparing = (episode, other) => ({ episode: episode.address, with: other.address });
 
 function link(parts, ...children) {
-  return filled(html("a", ...children), { href: hashOf(parts) }, []);
+  return Object.assign(html("a", ...children), { href: hashOf(parts) });
 }
 
 const trail = (...children) => html("p.note", link({}, "Overview"), " / ", children);

@@ -62,11 +62,11 @@ function comparison(left, right) {
   const first = rows.find((row) => (row[0] ?? row[1]).kind !== "reply" && differs(row)) ?? rows.find(differs);
   const gravest = telling[0] && rows.find((row) => row.includes(telling[0]));
   const flags = [
-    first && { row: first, title: "First difference", words: describe(first) },
+    first && { row: first, title: "First difference", words: () => describe(first) },
     gravest && {
       row: gravest,
       title: "Likeliest cause",
-      words: [isolated(text(report.episodes[finding.failed.episode].id)), " ", text(finding.summary)],
+      words: () => [isolated(text(report.episodes[finding.failed.episode].id)), " ", text(finding.summary)],
     },
   ].filter(Boolean);
   const pair = (row, index) => {
@@ -74,7 +74,7 @@ function comparison(left, right) {
     return html(
       own.length > 0 ? "li.pair.flagged" : "li.pair",
       { id: `row-${index}`, tabindex: -1 },
-      own.map(({ title, words }) => html("p.flag", `${title}: `, words)),
+      own.map(({ title, words }) => html("p.flag", `${title}: `, words())),
       side(row[0], row[1]),
       side(row[1], row[0]),
     );
@@ -84,7 +84,7 @@ function comparison(left, right) {
       "p",
       button("plain", () => visit(byId(`row-${rows.indexOf(row)}`)), title),
       ": ",
-      words,
+      words(),
       ".",
     );
   const isCut = runs.some((run) => run.steps.length < run.length || run.acts.length > COMPARED_ACTS);

@@ -1,7 +1,7 @@
 // Where failed runs part from successful ones, and how the runs of each task went.
 
 /** The runs of a finding, the argument in which they differ, and a link to both side by side. */
-function evidence({ failed, successful, similar, argument, error }) {
+function evidence({ failed, successful, similar, call, argument, error }) {
   const [run, other] = [failed, successful].map((place) => report.episodes[place?.episode]);
   const value = (place, tag) => (has(place) ? isolated(html(tag, text(place))) : "nothing");
   const [path, own, theirs] = argument ?? [];
@@ -21,7 +21,7 @@ function evidence({ failed, successful, similar, argument, error }) {
         ),
       ],
     ),
-    has(error) && html("p.values", isolated(text(error))),
+    [call, error].filter(has).map((place) => html("p.values", isolated(text(place)))),
     argument &&
       html(
         "p.values",
@@ -53,7 +53,7 @@ function divergences() {
   const counts = `${grouped(judged - succeeded)} of ${plural(judged, "judged episode")} did not succeed.`;
   const note =
     compared > 0
-      ? `${grouped(compared)} could be compared with a successful run. Each is counted once, under its gravest difference, which is a lead and no proof.`
+      ? `${grouped(compared)} could be compared with a successful run. Each counts once, under its likeliest cause, which is a lead and not a proof.`
       : "None has a successful run of its task to compare with. “--task-key” names the metadata that runs of one task share.";
   return card(
     "Where failed runs part from successful ones",

@@ -43,11 +43,12 @@ function draw() {
 function arrive() {
   readAddress();
   draw();
-  const { top, link } = history.state ?? {};
-  const left =
-    link && [...document.links].find((one) => one.getAttribute("href") === link && one.offsetParent);
+  const { top, href, within } = history.state ?? {};
+  const left = [...(byId(within)?.querySelectorAll("a") ?? [])].find(
+    (one) => one.getAttribute("href") === href,
+  );
   current()?.entry?.scrollIntoView({ block: "nearest" });
-  (left || byId("view")).focus({ preventScroll: true });
+  (left ?? byId("view")).focus({ preventScroll: true });
   scrollTo(0, top ?? 0);
   if (!has(top)) visit(byId(`step-${chosen.step}`));
 }

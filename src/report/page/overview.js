@@ -27,7 +27,7 @@ function omissions() {
   const notes = [
     all < report.stored && `The filters leave out ${plural(report.stored - all, "episode")} of the file.`,
     shown < all &&
-      `The list and the charts have only the last ${plural(shown, "episode")}, and leave out ${plural(all - shown, "earlier one")}. The figures above count them all.`,
+      `The list and the charts have only the last ${plural(shown, "episode")}, and leave out ${plural(all - shown, "earlier one")}. The figures above, the diagnosis and the tools count them all.`,
     steps > 0 && `The timelines leave out ${plural(steps, "step")} of ${plural(cut.length, "long episode")}.`,
     hasStates && !has(report.model) && "The file has no model, so its states are shown but not scored.",
   ].filter(Boolean);

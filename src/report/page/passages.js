@@ -45,19 +45,23 @@ function parsed(source, isCut) {
   }
 }
 
+/** The start of a text and, since a log often ends with its verdict, the last lines of a long one. */
+function abridged(words, most) {
+  const all = words.trimEnd().split("\n");
+  const start = all.slice(0, SHOWN_LINES).join("\n").slice(0, most).toWellFormed().trimEnd();
+  const end = all.slice(SHOWN_LINES).slice(-2).join("\n");
+  return end && end.length < most / 2 ? `${start}\n…\n${end}` : `${start}…`;
+}
+
 /** A text as lines, of which a button shows all if they are many. */
 function lines(selector, words, most = SHOWN_CHARACTERS) {
-  const start = words.split("\n", SHOWN_LINES).join("\n").slice(0, most).toWellFormed();
-  const element = html(`div.passage.${selector}`, { dir: "auto" });
-  if (words.length < start.length + 80) return filled(element, {}, [marked(words)]);
+  const [element, short] = [html(`div.passage.${selector}`, { dir: "auto" }), abridged(words, most)];
+  if (words.length < short.length + 80) return filled(element, {}, [marked(words)]);
   const [body, count] = [html("span"), words.split("\n").length];
+  const invitation = count > SHOWN_LINES ? `Show all ${plural(count, "line")}` : "Show all";
   const show = (isOpen) => {
-    body.replaceChildren(html("span", marked(isOpen ? words : `${start}…`)));
-    toggle.textContent = isOpen
-      ? "Show less"
-      : count > SHOWN_LINES
-        ? `Show all ${plural(count, "line")}`
-        : "Show all";
+    body.replaceChildren(html("span", marked(isOpen ? words : short)));
+    toggle.textContent = isOpen ? "Show less" : invitation;
     toggle.ariaExpanded = isOpen;
   };
   const toggle = button("more", () => show(toggle.ariaExpanded === "false"));

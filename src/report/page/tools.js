@@ -27,13 +27,18 @@ function toolRows(tool) {
     success("with", tool.used),
     success("without", tool.unused),
   ];
-  const error = ({ message, count }) =>
+  const error = ({ message, count, outcomes }) =>
     html(
       "tr.errors",
       html(
         "td",
         { colspan: 5 },
         link({ tool: name, error: text(message) }, `${grouped(count)} × `, isolated(text(message))),
+        outcomes.judged > 0 &&
+          html(
+            "span.note",
+            ` · ${percent(outcomes.succeeded / outcomes.judged)} ✓ of ${plural(outcomes.judged, "episode")}`,
+          ),
       ),
     );
   return html(
