@@ -4,7 +4,7 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct TaskArgs {
-    /// The metadata that runs of one task share. May be repeated [default: task_id or the like, and else the task's text]
+    /// The metadata that runs of one task share. May be repeated [default: the likes of task_id]
     #[arg(long = "task-key", value_name = "KEY")]
     pub task_keys: Vec<String>,
 }

@@ -9,8 +9,8 @@ use crate::diagnose::Successes;
 
 /// How near a run's task must be to the present one.
 const SUCH_A_TASK: f32 = 0.5;
-/// One run on each side is evidence only for a task that is this near, and for more than two ways of looking something
-/// up. Otherwise it takes four runs, two of them failed.
+/// One run on each side is evidence only for a task that is this near, and for more than two ways of looking
+/// something up. Otherwise it takes four runs, two of them failed.
 const SAME_TASK: f32 = 0.8;
 /// How many calls ahead to look.
 const DEPTH: usize = 6;

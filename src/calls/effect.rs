@@ -11,8 +11,8 @@ pub(crate) static CHANGES: WordList = WordList::new(
 );
 /// The verbs of calls that only look something up, or work something out.
 static READS: WordList = WordList::new(
-    "browse calculate calculator cat check compute count describe examine fetch find get glob grep head inspect \
-    inventory list look lookup ls pwd query read retrieve rg search show tail think tree view wc",
+    "browse calculate calculator cat check compute count describe examine fetch find get glob grep head \
+    inspect inventory list look lookup ls pwd query read retrieve rg search show tail think tree view wc",
 );
 
 /// A call whose verb is not known is taken to change something.

@@ -3,8 +3,9 @@
 use crate::named::named;
 use crate::query::Verdict;
 
-/// From [`Snapshot::diagnose`](crate::Snapshot::diagnose). A run counts as failed here if it is judged and did not
-/// succeed, so a partial outcome does too. All texts but ids have their secrets masked, and long ones are cut.
+/// From [`Snapshot::diagnose`](crate::Snapshot::diagnose). A run counts as failed here if it is judged and
+/// did not succeed, so a partial outcome does too. All texts but ids have their secrets masked, and long ones
+/// are cut.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "request", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -126,7 +127,8 @@ pub struct Place {
     pub episode: String,
     /// The step's position.
     pub step: usize,
-    /// Which of the step's parallel calls it is. `None` stands for the end of a run that made no further call.
+    /// Which of the step's parallel calls it is. `None` stands for the end of a run that made no further
+    /// call.
     pub index: Option<usize>,
 }
 

@@ -219,7 +219,8 @@ impl<'c, 'a> Successes<'c, 'a> {
         Some((Kind::Arguments, weight(entry, is_usual), mismatches))
     }
 
-    /// The roles and arguments, such as times and fresh ids, for which no value is common to most successful runs.
+    /// The roles and arguments, such as times and fresh ids, for which no value is common to most successful
+    /// runs.
     fn varying(&self) -> &HashSet<(u64, String)> {
         self.varying.get_or_init(|| {
             let mut users = HashMap::<_, HashMap<&str, HashSet<usize>>>::new();

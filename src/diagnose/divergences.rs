@@ -36,7 +36,8 @@ struct Tally {
 pub(super) struct Divergences(BTreeMap<Key, Tally>);
 
 impl Divergences {
-    /// Compares each of the `failed` runs, which come with their tasks' numbers, with the nearest of the `successful`.
+    /// Compares each of the `failed` runs, which come with their tasks' numbers, with the nearest of the
+    /// `successful`.
     pub fn add(
         &mut self,
         snapshot: &Snapshot,

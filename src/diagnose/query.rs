@@ -10,10 +10,12 @@ use crate::query::Verdict;
 use crate::{Filter, Snapshot};
 
 impl Snapshot {
-    /// Says [why](crate::diagnose) the episodes that pass `filter` fail. It needs the feature `import`, and no model.
+    /// Says [why](crate::diagnose) the episodes that pass `filter` fail. It needs the feature `import`, and
+    /// no model.
     ///
-    /// Episodes are runs of one task if they have the same values of the metadata `task_keys`. If you give none, the
-    /// usual ones such as `task_id` are looked for. Episodes that lack them are grouped by their task's text.
+    /// Episodes are runs of one task if they have the same values of the metadata `task_keys`. If you give
+    /// none, the usual ones such as `task_id` are looked for. Episodes that lack them are grouped by their
+    /// task's text.
     pub fn diagnose(&self, task_keys: &[String], filter: &Filter) -> Result<Diagnosis> {
         let (full_outcome, mut runs) = (self.full_outcome()?, Vec::new());
         let (mut outcomes, mut tools) = (Outcomes::default(), Tools::default());

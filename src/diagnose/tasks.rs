@@ -9,7 +9,8 @@ use super::run::Run;
 use crate::error::{Error, Result};
 use crate::{EpisodeView, Secrets};
 
-/// The metadata that names a task in the logs of evaluations. A simulated user words one task anew for each run.
+/// The metadata that names a task in the logs of evaluations. A simulated user words one task anew for each
+/// run.
 const USUAL_KEYS: &[&[&str]] =
     &[&["task_id"], &["instance_id"], &["problem_id"], &["task_name"], &["eval", "sample"]];
 

@@ -56,7 +56,7 @@ pub use similar::{EpisodeHit, Similar};
 pub use situation::{Situation, Weights};
 pub(crate) use statistics::Statistics;
 pub use stats::Stats;
-#[cfg(feature = "report")]
+#[cfg(feature = "import")]
 pub(crate) use stats::Verdict;
 pub(crate) use stats::group_by;
 pub use suggest::{Suggestion, Suggestions};

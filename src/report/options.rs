@@ -9,7 +9,8 @@ pub struct Report {
     pub name: String,
     /// The episodes to report on.
     pub filter: Filter,
-    /// The metadata keys that say which episodes are runs of one task, as for [`Snapshot::diagnose`](crate::Snapshot::diagnose).
+    /// The metadata keys that say which episodes are runs of one task, as for
+    /// [`Snapshot::diagnose`](crate::Snapshot::diagnose).
     pub task_keys: Vec<String>,
     /// How states are scored.
     pub rule: Rule,

@@ -39,6 +39,7 @@ fn furnished() -> Sandbox {
 fn every_example_runs() {
     let (root, server) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), Mock::new(sensible));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
     let (memory, mut count) = (Sandbox::with(EPISODE).read("db"), 0);
     for page in pages.chain([root.join("README.md")]) {
         for example in examples(&fs::read_to_string(page).unwrap()) {

@@ -49,7 +49,10 @@ const runName = (episode) => [sign(episode), " ", isolated(text(episode.id))];
 const runLink = (episode, step) =>
   link(showing(episode, step), runName(episode), has(step) && `, step ${step}`);
 
-/** Lists just the episodes that have this value of this key. On a narrow screen only the overview has the list. */
+/**
+ * Lists just the episodes that have this value of this key. On a narrow screen only the overview has the
+ * list.
+ */
 function metadataLink(selector, key, value, ...children) {
   const narrow = () => {
     const view = byId("list").offsetHeight > 0 ? chosen : {};

@@ -33,7 +33,10 @@ function affinity(one, other) {
   return 1 + shared / Math.max(values(one).size, values(other).size) + (one.rejected === other.rejected) / 4;
 }
 
-/** Rows of an act from each list, or from just one, by Needleman and Wunsch's method. The `pinned` two share a row. */
+/**
+ * Rows of an act from each list, or from just one, by Needleman and Wunsch's method. The `pinned` two share a
+ * row.
+ */
 function aligned(left, right, pinned) {
   const worth = (i, j) =>
     left[i] === pinned[0] && right[j] === pinned[1] ? 1e4 : affinity(left[i], right[j]);

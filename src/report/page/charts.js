@@ -46,7 +46,10 @@ function roving(buttons, label) {
   return group;
 }
 
-/** Each of `series` has a name, a kind and points. With `visit`, each point is a button that leads to its step. */
+/**
+ * Each of `series` has a name, a kind and points. With `visit`, each point is a button that leads to its
+ * step.
+ */
 function lineChart(series, [low, high], last, ends, visit) {
   const [x, y] = [scale(0, last), scale(low, high)];
   const dot =

@@ -53,7 +53,8 @@ function comparison(left, right) {
     .map((run) => run.finding)
     .find((one) => runs.includes(report.episodes[one?.successful?.episode]));
   const [failed, successful] = finding ? [finding.failed, finding.successful].map(actAt) : [];
-  // Of a call that is extra or missing, the finding has the other run's next one too, which is no counterpart.
+  // Of a call that is extra or missing, the finding has the other run's next one too, which is no
+  // counterpart.
   const telling = { extra: [failed], missing: [successful] }[finding?.kind] ?? [failed, successful];
   const pinned = runs.map((run) => telling.find((act) => act?.episode === run));
   const isPair = failed?.tool === successful?.tool || finding?.kind === "replaced";

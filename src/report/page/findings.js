@@ -53,8 +53,10 @@ function divergences() {
   const counts = `${grouped(judged - succeeded)} of ${plural(judged, "judged episode")} did not succeed.`;
   const note =
     compared > 0
-      ? `${grouped(compared)} could be compared with a successful run. Each counts once, under its likeliest cause, which is a lead and not a proof.`
-      : "None has a successful run of its task to compare with. “--task-key” names the metadata that runs of one task share.";
+      ? `${grouped(compared)} could be compared with a successful run. ` +
+        "Each counts once, under its likeliest cause, which is a lead and not a proof."
+      : "None has a successful run of its task to compare with. " +
+        "“--task-key” names the metadata that runs of one task share.";
   return card(
     "Where failed runs part from successful ones",
     `${counts} ${note}`,

@@ -9,7 +9,9 @@ const ORDERS = {
 const CONTROLS = ["search", "outcome", "order"];
 const sparkAxis = rewardAxis(report.episodes.flatMap(({ scored }) => scored.map((step) => step.reward)));
 
-/** The episodes that the controls let through, in their order, and the part of the address that chose them. */
+/**
+ * The episodes that the controls let through, in their order, and the part of the address that chose them.
+ */
 let [listed, listedFor] = [[], null];
 
 /** It leads to the first step that has a hit. */

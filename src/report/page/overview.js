@@ -27,7 +27,9 @@ function omissions() {
   const notes = [
     all < report.stored && `The filters leave out ${plural(report.stored - all, "episode")} of the file.`,
     shown < all &&
-      `The list and the charts have only the last ${plural(shown, "episode")}, and leave out ${plural(all - shown, "earlier one")}. The figures above, the diagnosis and the tools count them all.`,
+      `The list and the charts have only the last ${plural(shown, "episode")}, ` +
+        `and leave out ${plural(all - shown, "earlier one")}. ` +
+        "The figures above, the diagnosis and the tools count them all.",
     steps > 0 && `The timelines leave out ${plural(steps, "step")} of ${plural(cut.length, "long episode")}.`,
     hasStates && !has(report.model) && "The file has no model, so its states are shown but not scored.",
   ].filter(Boolean);
@@ -51,7 +53,9 @@ function outcomeRow(label, episodes) {
   return { label, parts, figure: grouped(episodes.length) + rate };
 }
 
-/** The reward at a `share` of the way from the first scored step to the last, unless that part is left out. */
+/**
+ * The reward at a `share` of the way from the first scored step to the last, unless that part is left out.
+ */
 function rewardAt({ scored }, share) {
   const at = scored[0].at + share * (scored.at(-1).at - scored[0].at);
   const [before, after] = [scored.findLast((step) => step.at <= at), scored.find((step) => step.at >= at)];
