@@ -83,8 +83,11 @@ fn tells_of_failure(line: &str) -> bool {
             clause.split_whitespace().map(|word| word.trim_matches(|char: char| !char.is_alphanumeric()));
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let next = clauses.get(index + 1).and_then(|next| next.split(' ').next());
+        // Unlike "Error: no error", "Error: no seats left" says what is wrong.
+        let lacking = clauses.get(index + 1).and_then(|next| next.strip_prefix("no "));
+        let denial = next.filter(|_| lacking.is_none_or(|thing| thing.split([' ', '.']).any(is_failure)));
         let is_negated =
-            words.iter().rev().skip(1).take(2).copied().chain(next).any(|word| NEGATIONS.contains(&word));
+            words.iter().rev().skip(1).take(2).copied().chain(denial).any(|word| NEGATIONS.contains(&word));
         match words[..] {
             ["http", code, ..] | [code, "bad" | "too" | "internal" | "service", ..] => {
                 code.parse().is_ok_and(|code: u16| (400..600).contains(&code))

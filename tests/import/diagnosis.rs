@@ -190,6 +190,15 @@ fn tools_are_counted_with_their_errors_and_outcomes() {
 }
 
 #[test]
+fn an_error_may_say_that_there_is_none_of_something() {
+    for (result, errors) in
+        [("Error: no seats left", 1), ("KeyError: no id", 1), ("Error: no error.", 0), ("Errors: no", 0)]
+    {
+        assert_eq!(diagnose([run("a", TASK, &[(PAY, result)])]).tools[0].errors, errors, "{result}");
+    }
+}
+
+#[test]
 fn a_secret_is_masked_and_a_long_value_is_shown_where_it_differs() {
     let call = |password: &str, end: &str| {
         format!("login {}", json!({"password": password, "text": "é".repeat(400) + end}))
