@@ -14,6 +14,8 @@ named! {
         Indexing = "indexing",
         /// Checking sections and episodes.
         Verifying = "verifying",
+        /// Asking about episodes, to [fit weights](crate::Database::tune) to them.
+        Tuning = "tuning",
     }
 }
 

@@ -44,7 +44,7 @@
 //! | --- | --- |
 //! | `embed` | Sentence-transformers models, run in-process from a folder or from bytes |
 //! | `hub` | Downloading them from Hugging Face |
-//! | `import` | Reading and writing trajectory files, diagnosing failures, and briefing a language model |
+//! | `import` | Reading and writing trajectory files, diagnosing failures, briefing a language model, and a suggested call's arguments |
 //! | `llm` | A client for OpenAI-compatible servers: states from text, embeddings and chat |
 //! | `parquet` | Parquet among the trajectory files |
 //! | `report` | One HTML page of a database's episodes |
@@ -74,6 +74,12 @@ mod words;
 mod builtin;
 mod secrets;
 
+#[cfg(feature = "import")]
+mod json;
+
+#[cfg(feature = "import")]
+mod conversation;
+
 mod format;
 
 mod storage;
@@ -95,12 +101,6 @@ pub mod llm;
 mod models;
 
 mod api;
-
-#[cfg(feature = "import")]
-mod json;
-
-#[cfg(feature = "import")]
-mod conversation;
 
 #[cfg(feature = "import")]
 mod calls;
@@ -144,6 +144,8 @@ pub use format::lists::{Order, TextField};
 pub use import::Conversation;
 pub use interrupt::{Progress, Stage};
 pub use models::Models;
+#[cfg(feature = "import")]
+pub use query::{Argument, ToolCall};
 pub use query::{
     Continuation, Continuations, Cursor, EpisodeHit, EpisodeView, Episodes, FacetScores, Filter, Gain,
     Matches, Page, Plan, Probe, Query, RewardCurve, Rewards, Search, Similar, Situation, Snippet, Stats,

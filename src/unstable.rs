@@ -50,3 +50,8 @@ pub fn texts(snapshot: &Snapshot) -> Result<BTreeSet<String>> {
     let union = snapshot.catalog().union();
     (TEXTS.lowest_id..union.next_id(TEXTS)).map(|id| union.text(id).map(Into::into)).collect()
 }
+
+/// Stores one fitted number, in place of any tuning.
+pub fn set_tuned(database: &Database, part: &str, name: &str, value: f32) -> Result<()> {
+    database.store_tuning([(part.into(), [(name.into(), value)].into())].into()).map(drop)
+}

@@ -36,7 +36,7 @@ KNOWN = {
     "row.lst1": ["groups", "keys", "postings"],
     "val.lst1": ["values", "from", "records"],
     "ord.lst1": ["added", "time", "outcome"],
-    "props.1": ["file", "episodes", "pairs", "strings"],
+    "props.1": ["file", "episodes", "pairs", "strings", "tuned"],
     "dict.1": ["heap", "first", "int8", *(f"{t}.{c}" for t in TABLES for c in ("rows", "find"))],
     "segm.1": [
         "records",
@@ -306,7 +306,12 @@ def properties(file: bytes) -> dict[str, Any]:
             judged,
             judged | {"outcome": None} | present(outcome=outcome),
         )[kind]
-    return present(max_age=seconds or None, max_size=size or None, metadata=metadata, overrides=overrides)
+    tuned: dict[str, dict[str, float]] = {}
+    for *lengths, value in section.rows("tuned", "<HHf"):
+        part, name = (strings.read(length).decode() for length in lengths)
+        tuned.setdefault(part, {})[name] = value
+    bounds = present(max_age=seconds or None, max_size=size or None)
+    return bounds | present(metadata=metadata, overrides=overrides, tuned=tuned or None)
 
 
 def episodes(file: bytes) -> list[dict[str, Any]]:

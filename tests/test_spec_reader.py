@@ -193,6 +193,14 @@ class SpecReader(unittest.TestCase):
             with self.assertRaisesRegex(Refused, "wrong lists"):
                 check_lists(lists, sections, Dictionary(sections))
 
+    def test_reads_the_tuning(self) -> None:
+        file = (HERE / "golden" / "v1-tuned.epdb").read_bytes()
+        self.assertEqual(len(read(file).stdout.splitlines()), 30)
+        tuned = properties(file)["tuned"]
+        self.assertEqual(list(tuned), ["next.facets", "suggest.confidence", "suggest.features"])
+        facets = tuned["next.facets"]
+        self.assertAlmostEqual(facets["Task"] + facets["Observation"] + facets["History"], 1, places=5)
+
     def test_ignores_what_follows_the_commit(self) -> None:
         self.assert_lists_the_episodes(GOLDEN + b"an unfinished transaction")
 

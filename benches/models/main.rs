@@ -1,10 +1,11 @@
 //! The built-in model beside MiniLM, in one run: the figures of "Models" in `docs/performance.md`.
 //!
-//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy] [advice] [eviction]`. It reads the public
+//! Usage: `cargo bench --bench models -- [speed] [threads] [accuracy] [advice] [eviction] [defaults]`. It reads the public
 //! trajectories.
 
 mod accuracy;
 mod advice;
+mod defaults;
 mod eviction;
 mod speed;
 mod threads;
@@ -46,6 +47,9 @@ fn main() -> Outcome {
     }
     if is_wanted("eviction") {
         models.iter().rev().try_for_each(eviction::run)?;
+    }
+    if is_wanted("defaults") {
+        defaults::run(&models)?;
     }
     if is_wanted("accuracy") {
         accuracy::run(&models)?;

@@ -82,7 +82,8 @@ def without_a_model(given: argparse.Namespace, journal: Journal, experts: Path, 
         Arm("one embedding", memories.one_embedding(given.folder, experts), Imitator(recall.one_embedding)),
     )
     # An agent is not tested on games that it has learnt from.
-    arms += [ours, *(learners(given, journal, ours) if given.split != "valid_train" else [])]
+    arms += [ours, Arm("suggest, tuned", memories.tuned(given.folder, experts), Follower())]
+    arms += learners(given, journal, ours) if given.split != "valid_train" else []
     ablated = [ours, *(Arm(name, experts, chooser) for name, chooser in ABLATIONS.items())]
     comparisons = [(arms, tested), (ablated, tested[: given.ablate])]
     journal.complete(comparisons)

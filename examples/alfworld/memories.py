@@ -30,6 +30,15 @@ def experts(folder: Path, data: Path) -> Path:
     return built(folder / "experts.epdb", lambda memory: memory.import_files(episodes))
 
 
+def tuned(folder: Path, source: Path) -> Path:
+    def fill(memory: episodb.Database) -> None:
+        with memory.write() as transaction:
+            transaction.merge(opened(source))
+        memory.tune()
+
+    return built(folder / "tuned.epdb", fill)
+
+
 def one_embedding(folder: Path, source: Path) -> Path:
     """The published recipe: a step is one embedding of its task, action and observation."""
 

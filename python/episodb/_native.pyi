@@ -99,6 +99,7 @@ class _Next(_Ranking, total=False):
 
 class _Voting(_Ranking, total=False):
     voters: int
+    min_confidence: float | None
 
 class _NextIn(_Situation, _Next, total=False): ...
 
@@ -389,6 +390,15 @@ class Suggestion(Found):
     @property
     def score(self) -> float: ...
     @property
+    def confidence(self) -> float | None:
+        """In a tuned database, the chance that this tool, or this action but for its numbers, comes next."""
+    @property
+    def arguments(self) -> dict[str, Any] | None:
+        """For a tool, the arguments that this conversation gives."""
+    @property
+    def call(self) -> results.ToolCall | None:
+        """The same, with where each is from and which are missing."""
+    @property
     def evidence(self) -> list[Hit]: ...
 
 def _is_met(score: float, threshold: float) -> bool: ...
@@ -631,4 +641,8 @@ class Database(Queries):
     def maintain(self) -> None:
         """Does the merging, indexing, eviction and compaction that are due, and raises what stops one."""
     def compact(self) -> None: ...
+    def tune(self, *, group_by: str | None = None) -> results.Tuning:
+        """Fits `suggest` and `continuations` to the episodes, and stores what wins on held-out steps."""
+    def untune(self) -> bool:
+        """Goes back to the defaults, and returns whether it was tuned."""
     def index(self) -> None: ...

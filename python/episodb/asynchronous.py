@@ -59,6 +59,7 @@ class AsyncDatabase:
     export = _in_thread(Database.export)
     copy_to = _in_thread(Database.copy_to)
     compact = _in_thread(Database.compact)
+    tune = _in_thread(Database.tune)
     close = _in_thread(Database.close)
 
     async def __aenter__(self) -> Self:

@@ -37,7 +37,7 @@ def _each(result: type, name: str) -> dict[str, Any]:
 
 
 def _one(result: type, name: str) -> dict[str, Any]:
-    return _by(lambda found: _build(result, found[name]))
+    return _by(lambda found: found[name] and _build(result, found[name]))
 
 
 def _found_pair(route: dict[str, Any]) -> tuple[str, str] | None:
@@ -76,6 +76,7 @@ class Info:
     max_age: int | None
     max_size: int | None
     overrides: int
+    is_tuned: bool = field(metadata=_by(itemgetter("tuned")))
     bases: list[BaseInfo] = field(metadata=_each(BaseInfo, "bases"))
 
 
@@ -398,6 +399,44 @@ class Accuracy:
     verb_accuracy: float
     steps: int
     unanswered: int
+    call_accuracy: float | None
+    coverage_at_90: float
+    calibration_error: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """Held-out accuracy with the default weights and with fitted ones, and whether those were stored."""
+
+    before: float
+    after: float
+    stored: bool
+    calibration_error: float | None
+    coverage_at_90: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """What `tune` found, and whether it stored anything."""
+
+    steps: int
+    stored: bool
+    suggest: Fit = field(metadata=_one(Fit, "suggest"))
+    suggest_with_failed: Fit | None = field(metadata=_one(Fit, "suggest_with_failed"))
+    next: Fit = field(metadata=_one(Fit, "next"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    """A suggested tool's arguments, where each is from, and the names of those that were not found."""
+
+    arguments: dict[str, Any]
+    sources: dict[str, str] = field(
+        metadata=_by(lambda found: {name: source["from"] for name, source in found["sources"].items()})
+    )
+    missing: list[str]
+    agreement: float
+    """The product of how often each source gave the remembered value, or 0 if one is missing."""
 
 
 @dataclass(frozen=True, kw_only=True)

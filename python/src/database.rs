@@ -239,6 +239,15 @@ impl Database {
         with_handle(this, |handle| handle.compact())
     }
 
+    #[pyo3(signature = (*, group_by=None))]
+    fn tune(this: &Bound<Self>, group_by: Option<&str>) -> PyResult<Object> {
+        result(this.py(), "Tuning", &with_handle(this, |handle| handle.tune(group_by))?)
+    }
+
+    fn untune(this: &Bound<Self>) -> PyResult<bool> {
+        with_handle(this, |handle| handle.untune())
+    }
+
     fn index(this: &Bound<Self>) -> PyResult<()> {
         with_handle(this, |handle| handle.index())
     }

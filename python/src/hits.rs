@@ -136,6 +136,9 @@ properties! {
     Suggestion, |best, py| {
         action: &str = best.0.action(),
         score: f64 = float(best.0.score()),
+        confidence: Option<f64> = best.0.confidence().map(float),
+        arguments: Option<Object> = best.0.call().map(|call| loads(py, &call.to_json())).transpose()?,
+        call: Option<Object> = best.0.call().map(|call| result(py, "ToolCall", call)).transpose()?,
         evidence: Vec<Object> = objects(py, best.0.evidence().iter().cloned().map(Found::Step).collect())?,
     }
 

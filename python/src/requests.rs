@@ -34,7 +34,7 @@ group!(
 group!(RANKING: horizon, include_failed, goal = |World(goal)| goal, half_life, now = |Time(now)| now; weights, rule);
 group!(ADVICE: budget, placeholders; weights);
 group!(NEXT: preceding, pool);
-group!(VOTING: voters);
+group!(VOTING: voters, min_confidence);
 group!(ADMISSIBLE: admissible = |Many(actions)| actions);
 group!(RULE: ; rule);
 group!(WORDS: words, fields = |Many(fields)| fields.into_iter().map(|Named(field)| field).collect());

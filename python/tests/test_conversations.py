@@ -163,3 +163,33 @@ def test_an_example_agent_does_not_repeat_its_mistake(example):
         "refund('A-1042', 'damaged')",
         "refund('B-7731', 'damaged')",
     ]
+
+
+def test_the_example_of_shortcuts_saves_model_calls():
+    path = Path(__file__).parents[2] / "examples" / "agents" / "shortcuts.py"
+    report = subprocess.check_output([sys.executable, path], text=True)
+    saved, needed, wasted = (int(word) for word in report.split() if word.isdigit())
+    assert saved > needed / 3 and wasted < saved / 10, report
+
+
+def test_a_tuned_memory_suggests_whole_calls():
+    def chat(parcel):
+        call = {"id": "1", "function": {"name": "track", "arguments": f'{{"parcel": "{parcel}"}}'}}
+        return [
+            {"role": "user", "content": f"Where is {parcel}?"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "1", "content": "lost"},
+            {"role": "assistant", "content": "It is lost."},
+        ]
+
+    memory = episodb.Database(embedder=episodb.Model("builtin"))
+    for number in range(30):
+        memory.remember(str(number), chat(f"P{number:04}"), outcome=1)
+    assert memory.suggest(messages=chat("P7777")[:1])[0].confidence is None
+    tuning = memory.tune()
+    assert tuning.stored and tuning.suggest.after == 1 and tuning.suggest_with_failed is None
+    [best] = memory.suggest(messages=chat("P7777")[:1], min_confidence=0.9)
+    assert (best.action, best.arguments, best.call.missing) == ("track", {"parcel": "P7777"}, [])
+    assert "from the user" in best.call.sources["parcel"] and best.confidence > 0.9
+    assert memory.eval_suggest().call_accuracy == 1 and memory.info().is_tuned
+    assert memory.untune() and not memory.info().is_tuned

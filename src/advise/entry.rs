@@ -2,7 +2,6 @@
 
 use super::gist::{Gist, Matters, NOTHING, Worth};
 use super::lesson::{Content, Lesson, Link};
-use super::personal::role_by_shape;
 use super::placeholders::Placeholders;
 use super::present::Present;
 use super::rejections::same_line;
@@ -11,6 +10,7 @@ use super::tokens::for_each_field;
 use crate::Secrets;
 use crate::calls::Call;
 use crate::conversation::exchange::Exchange;
+use crate::conversation::personal::role_by_shape;
 use crate::conversation::rejection::error_line;
 use crate::error::Result;
 use crate::json::Json;

@@ -3,12 +3,12 @@
 //! A text stands between quotes, and JSON is written anew from its values. So nothing stored can end a line, or pass
 //! for the words around it.
 
-use super::personal::are_ids;
 use super::placeholders::Placeholders;
 use super::tokens::joins;
 use crate::Secrets;
-use crate::calls::{is_particular, is_particular_inside};
 use crate::conversation::exchange::Exchange;
+use crate::conversation::keys::{is_particular, is_particular_inside};
+use crate::conversation::personal::are_ids;
 use crate::json::{Json, Kind};
 use crate::text::quoted;
 

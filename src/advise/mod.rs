@@ -2,9 +2,7 @@
 
 // Each group uses only those above it.
 mod tokens;
-mod vocabulary;
 
-mod personal;
 mod present;
 mod relevance;
 
@@ -24,6 +22,7 @@ mod rejections;
 
 // Saying it.
 mod entry;
+mod likely;
 mod pages;
 
 mod briefing;

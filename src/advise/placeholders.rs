@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::personal::{are_ids, may_be_name, role_by_shape};
 use super::present::Present;
 use super::tokens::{for_each_field, tokens};
-use super::vocabulary::is_common;
-use crate::calls::{Holds, is_particular};
+use crate::conversation::keys::{Holds, is_particular};
+use crate::conversation::personal::{are_ids, may_be_name, role_by_shape};
 use crate::conversation::reply::RESPOND;
+use crate::conversation::vocabulary::is_common;
 use crate::error::Result;
 use crate::{EpisodeView, StepView};
 

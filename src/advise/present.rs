@@ -1,8 +1,8 @@
 //! What a briefing needs to know of the present situation.
 
-use super::vocabulary::is_greeting;
 use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
+use crate::conversation::vocabulary::is_greeting;
 use crate::{Episode, EpisodeView, Probe, Situation, Step, StepView, Value};
 
 /// An observation that is given alone is searched for by its words, if it is no longer than this.

@@ -5,17 +5,18 @@ use super::chains::chains;
 use super::divergence::divergence;
 use super::entry::Writer;
 use super::lesson::Lesson;
+use super::likely;
 use super::present::{Present, after_greetings};
 use super::rejections::{culprit, rejections, same_line};
 use super::relevance::{FLOOR, Scale};
 use super::run::Run;
-use super::vocabulary::is_function_word;
 use crate::catalog::{Embeddings, Source};
+use crate::conversation::vocabulary::is_function_word;
 use crate::error::{Error, Result};
-use crate::query::{Runnable, familiarity};
+use crate::query::{Model, Runnable, familiarity};
 use crate::{
-    Continuation, Continuations, Filter, Plan, Query, Recorder, Situation, Snapshot, StepView, TextField,
-    TextHit, TextSearch, Weights,
+    Continuation, Continuations, Filter, Plan, Query, Recorder, Situation, Snapshot, StepView, Suggestions,
+    TextField, TextHit, TextSearch, Weights,
 };
 
 /// How many episodes that did not fail are drawn on, and how many that did.
@@ -36,6 +37,7 @@ pub struct Advise<'s> {
     situation: Situation<'s>,
     matches: Continuations<'s>,
     filter: Option<&'s Filter>,
+    weights: Weights,
     budget: usize,
     limit: usize,
     min_score: f32,
@@ -43,7 +45,8 @@ pub struct Advise<'s> {
 }
 
 impl Snapshot {
-    /// Briefs a language model on `situation`: what worked in ones like it, and what to avoid. It needs the feature
+    /// Briefs a language model on `situation`: what worked in ones like it, and what to avoid. A
+    /// [tuned](crate::Database::tune) file adds the likely next call, when it is confident. It needs the feature
     /// `import`. See [`Conversation`](crate::Conversation) for an example.
     pub fn advise<'q>(&'q self, situation: &Situation<'q>) -> Advise<'q> {
         let situation = after_greetings(situation);
@@ -52,6 +55,7 @@ impl Snapshot {
             matches: self.continuations(&situation).limit(EPISODES).horizon(HORIZON),
             situation,
             filter: None,
+            weights: Weights::new(),
             budget: BUDGET,
             limit: 5,
             min_score: FLOOR,
@@ -96,7 +100,7 @@ impl<'s> Advise<'s> {
 
     /// How much each facet counts.
     pub fn weights(self, weights: Weights) -> Self {
-        Self { matches: self.matches.weights(weights), ..self }
+        Self { matches: self.matches.weights(weights), weights, ..self }
     }
 
     /// The share of the best episodes to find, as for [`Continuations::recall`].
@@ -137,6 +141,17 @@ impl<'s> Advise<'s> {
             .fold(0.0, f32::max);
         hits.retain(|hit| scale.relevance(hit) >= best * SHARE_OF_BEST);
         Ok((hits, scale))
+    }
+
+    /// The line for the next call, if the file is tuned and sure of it.
+    fn likely_call(&self, embeddings: &Embeddings) -> Result<Option<String>> {
+        if !Model::read(self.snapshot.catalog().tuned(), false).is_calibrated() {
+            return Ok(None);
+        }
+        let query = self.snapshot.suggestions(&self.situation).weights(self.weights).limit(1);
+        let query =
+            self.filter.into_iter().fold(query, Suggestions::filter).min_confidence(likely::LEAST_CONFIDENCE);
+        Ok(query.answer(embeddings, &mut Plan::default())?.first().and_then(likely::line))
     }
 
     /// The steps that saw the present error, each with those around it. A vector cannot find a line in a long log.
@@ -213,7 +228,13 @@ impl Runnable<Briefing> for Advise<'_> {
             has_placeholders: self.placeholders,
             full_outcome: self.snapshot.full_outcome()?,
         };
-        Ok(vec![Briefing::of(&lessons, &writer, self.budget)?])
+        let likely =
+            self.likely_call(embeddings)?.filter(|line| line.len() <= self.budget / 3).unwrap_or_default();
+        let mut briefing = Briefing::of(&lessons, &writer, self.budget - likely.len())?;
+        if !briefing.prompt.is_empty() {
+            briefing.prompt.push_str(&likely);
+        }
+        Ok(vec![briefing])
     }
 }
 

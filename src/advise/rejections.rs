@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::lesson::{Content, Lesson};
 use super::run::Run;
-use super::vocabulary::is_common;
 use crate::calls::{CHANGES, Call, SAME_ERROR, Wording};
 use crate::conversation::exchange::Exchange;
 use crate::conversation::rejection::error_line;
+use crate::conversation::vocabulary::is_common;
 
 /// How many calls and replies ahead of the match a rejection still concerns the present.
 const AHEAD: usize = 4;

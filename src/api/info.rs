@@ -52,6 +52,8 @@ pub struct Info {
     pub retention: Retention,
     /// How many episodes of bases the file hides, replaces or judges anew.
     pub overrides: u64,
+    /// Whether it, or one of its bases, is [tuned](crate::Database::tune).
+    pub is_tuned: bool,
     /// The bases that it is opened over, the lowest first.
     pub bases: Vec<BaseInfo>,
 }
@@ -97,6 +99,7 @@ impl Info {
             metadata: properties.metadata.clone(),
             retention: properties.retention,
             overrides: properties.overrides.len() as u64,
+            is_tuned: !catalog.tuned().is_empty(),
             bases: catalog.layers().take(catalog.bases()).map(base).collect(),
         }
     }

@@ -11,7 +11,7 @@ const LEAST_SIZE: u64 = 100_000;
 
 impl Transaction {
     /// The file is all its tenants', so none of them may change it as a whole.
-    fn whole_file(&mut self) -> Result<&mut Changes> {
+    pub(crate) fn whole_file(&mut self) -> Result<&mut Changes> {
         match self.changes.scope().is_empty() {
             true => Ok(&mut self.changes),
             false => Err(Error::invalid("the scope", "a scoped handle cannot change the file as a whole")),

@@ -219,7 +219,7 @@ impl Snapshot {
     /// # Ok::<(), episodb::Error>(())
     /// ```
     pub fn suggestions<'q>(&'q self, situation: &Situation<'q>) -> Suggestions<'q> {
-        Suggestions::new(self.continuations(situation), situation.clone())
+        Suggestions::new(self.continuations(situation), situation.clone(), &self.version.readings)
     }
 
     /// Finds the steps whose states best satisfy the partial state `wanted`: those with the highest reward,

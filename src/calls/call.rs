@@ -2,10 +2,10 @@
 
 use std::cell::OnceCell;
 
-use super::keys::is_particular;
 use super::likeness::Wording;
 use crate::StepView;
 use crate::conversation::exchange::Exchange;
+use crate::conversation::keys::is_particular;
 use crate::json::{Json, Kind};
 
 /// How many of a call's options are compared.

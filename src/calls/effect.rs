@@ -31,7 +31,8 @@ pub(crate) fn only_reads(call: &Exchange) -> bool {
 fn reads(name: &str) -> Option<bool> {
     let words = words_of(name);
     let has = |verbs: &WordList| words.split(' ').any(|word| verbs.has(word));
-    if has(&CHANGES) { Some(false) } else { has(&READS).then_some(true) }
+    let is_phrasal = words.contains("check out") || words.ends_with("check in");
+    if has(&CHANGES) || is_phrasal { Some(false) } else { has(&READS).then_some(true) }
 }
 
 /// `get order` for `get_order` and `getOrder`.

@@ -1,7 +1,6 @@
 //! Stored steps as calls of tools, which briefings and diagnoses compare.
 
 // Each group uses only those above it.
-mod keys;
 mod likeness;
 
 mod call;
@@ -9,5 +8,4 @@ mod effect;
 
 pub(crate) use call::Call;
 pub(crate) use effect::{CHANGES, only_reads};
-pub(crate) use keys::{Holds, is_particular, is_particular_inside};
 pub(crate) use likeness::{SAME_ERROR, Wording};

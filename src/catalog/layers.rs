@@ -93,6 +93,12 @@ impl Catalog {
         self.bases() == 0 && self.membership.scope.is_empty()
     }
 
+    /// That of the highest of its files which is tuned.
+    pub fn tuned(&self) -> &crate::types::Tuned {
+        let mut all = self.files().rev().map(|(file, _)| &file.properties.tuned);
+        all.find(|tuned| !tuned.is_empty()).unwrap_or(&self.properties.tuned)
+    }
+
     /// Puts `file` on top.
     fn absorb(&mut self, file: &Self) {
         let (ours, theirs) = (self.totals, file.totals);

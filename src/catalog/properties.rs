@@ -7,14 +7,14 @@ use std::time::Duration;
 use super::metadata::{pack_value, read_scalar};
 use crate::error::{Error, Result};
 use crate::format::properties::{
-    FILE, FileRow, HIDDEN, NEW_METADATA, NEW_OUTCOME, OVERRIDES, OverrideRow, PAIRS, PROPERTIES, PairRow,
-    REMOVED_VALUE, REPLACED, STRINGS,
+    FILE, FileRow, HIDDEN, MOST_TUNED, NEW_METADATA, NEW_OUTCOME, OVERRIDES, OverrideRow, PAIRS, PROPERTIES,
+    PairRow, REMOVED_VALUE, REPLACED, STRINGS, TUNED, TunedRow,
 };
 use crate::format::section::Span;
 use crate::format::segment::{MetadataRow, TEXT_VALUE, pack_number, unpack_number};
 use crate::limits;
 use crate::storage::{Section, SectionWriter};
-use crate::types::{Judgement, Override, Properties, Retention, Value};
+use crate::types::{Judgement, Override, Properties, Retention, Tuned, Value};
 
 /// What is still to be read of the columns that the rows take from in turn.
 struct Reader<'a> {
@@ -60,6 +60,18 @@ impl Reader<'_> {
         };
         Ok((id, overriding))
     }
+
+    fn tuned(&mut self, rows: &[TunedRow]) -> Result<Tuned> {
+        let mut tuned = Tuned::new();
+        for row in rows {
+            let [part, name] =
+                [row.part_length, row.name_length].map(|length| self.string(length.into(), limits::ID_BYTES));
+            let value =
+                Some(row.value).filter(|value| value.abs() <= MOST_TUNED).ok_or_else(|| self.malformed())?;
+            tuned.entry(part?).or_default().insert(name?, value);
+        }
+        Ok(tuned)
+    }
 }
 
 pub(crate) fn read_properties(section: &Arc<Section>) -> Result<Properties> {
@@ -78,6 +90,7 @@ pub(crate) fn read_properties(section: &Arc<Section>) -> Result<Properties> {
             .max_age(bound(file.max_seconds).map(Duration::from_secs))
             .max_size(bound(file.max_bytes)),
         overrides: overrides.all()?.iter().map(|row| reader.overriding(row)).collect::<Result<_>>()?,
+        tuned: reader.tuned(section.column(TUNED)?.all()?)?,
     })
 }
 
@@ -117,10 +130,17 @@ impl Columns {
 }
 
 pub(crate) fn write_properties(out: &mut SectionWriter, properties: &Properties) -> Result<Arc<Section>> {
-    let (Properties { metadata, retention, overrides }, mut columns) = (properties, Columns::default());
+    let (Properties { metadata, retention, overrides, tuned }, mut columns) =
+        (properties, Columns::default());
     metadata.iter().try_for_each(|(key, value)| columns.pair(key, Some(value)))?;
     let overrides = overrides.iter().map(|(id, overriding)| columns.overriding(id, overriding));
     let overrides = overrides.collect::<Result<Vec<_>>>()?;
+    let numbers = tuned.iter().flat_map(|(part, numbers)| numbers.iter().map(move |number| (part, number)));
+    let row = |(part, (name, &value)): (&String, (&String, &f32))| {
+        let [part_length, name_length] = [part, name].map(|text| columns.string(text) as u16);
+        TunedRow { part_length, name_length, value }
+    };
+    let tuned: Vec<_> = numbers.map(row).collect();
     let file = FileRow {
         max_seconds: retention.max_age.map_or(0, |age| age.as_secs()),
         max_bytes: retention.max_size.unwrap_or(0),
@@ -131,5 +151,6 @@ pub(crate) fn write_properties(out: &mut SectionWriter, properties: &Properties)
     out.column(OVERRIDES, &overrides)?;
     out.column(PAIRS, &columns.pairs)?;
     out.column(STRINGS, &columns.strings)?;
+    out.column(TUNED, &tuned)?;
     out.finish()
 }

@@ -3,6 +3,11 @@
 // Each group uses only those above it.
 mod word_list;
 
+pub(crate) mod keys;
+pub(crate) mod vocabulary;
+
+pub(crate) mod personal;
+
 mod context;
 pub(crate) mod label;
 pub(crate) mod rejection;

@@ -69,7 +69,7 @@ named! {
         Replaced = "replaced",
         /// Its call was rejected.
         Rejected = "rejected",
-        /// It made the same calls in another order.
+        /// It made much the same calls in another order.
         Order = "order",
         /// Its calls are the same, but for values in which the successful runs differ too.
         Unexplained = "unexplained",

@@ -198,7 +198,10 @@ impl<'c, 'a> Successes<'c, 'a> {
         partner: &Entry<'c, 'a>,
         failed: &Calls,
     ) -> Option<(Kind, Weight, Vec<Mismatch>)> {
-        if entry.print == partner.print || partner.call.was_rejected() {
+        // Two ways to work out one number are as good as each other.
+        let [ours, theirs] = [entry, partner].map(|it| it.call.exchange.result?.trim().parse::<f64>().ok());
+        let is_as_good = entry.only_reads && ours.is_some() && ours == theirs;
+        if entry.print == partner.print || is_as_good || partner.call.was_rejected() {
             return None;
         }
         let mut mismatches = entry.mismatches(partner);

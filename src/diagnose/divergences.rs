@@ -131,7 +131,7 @@ impl Key {
             (Kind::Replaced, _) => format!("called {tool} instead of {other}"),
             (Kind::Rejected, _) => format!("had a call of {tool} rejected"),
             (Kind::Order, _) => format!("called {tool} before {other}"),
-            (Kind::Unexplained, _) => "made the same calls as a successful run".into(),
+            (Kind::Unexplained, _) => "made much the same calls as a successful run".into(),
         }
     }
 }

@@ -57,6 +57,9 @@ pub(super) fn pair(failed: &[Entry], successful: &[Entry]) -> Vec<Option<usize>>
         (0..failed.len()).partition(|&index| failed[index].call.was_rejected());
     let role = |entry: &Entry| entry.role;
     pairs.extend(&accepted, |one| one.print, |other| other.print, |_, _| true);
+    // The very same call may have been rejected here, as a test that fails is.
+    let if_accepted = |one: &Entry| hash((one.intent(), one.call.exchange.text));
+    pairs.extend(rejected.iter().rev(), if_accepted, |other| other.print, |_, _| true);
     pairs.extend(&accepted, role, role, |one, other| one.call.agrees(other.call));
     pairs.extend(&accepted, role, role, |_, _| true);
     // The last rejected try stands for a call that never went through.

@@ -7,12 +7,8 @@ use super::diagnosis::{Outcomes, Task};
 use super::excerpt::excerpt;
 use super::run::Run;
 use crate::error::{Error, Result};
+use crate::types::TASK_KEYS;
 use crate::{EpisodeView, Secrets};
-
-/// The metadata that names a task in the logs of evaluations. A simulated user words one task anew for each
-/// run.
-const USUAL_KEYS: &[&[&str]] =
-    &[&["task_id"], &["instance_id"], &["problem_id"], &["task_name"], &["eval", "sample"]];
 
 #[derive(PartialEq, Eq, Hash)]
 enum Name<'r> {
@@ -43,7 +39,7 @@ impl Group<'_> {
 /// By the metadata `keys`, or the usual ones if there are none, and else by the task's text.
 pub(super) fn by_task<'r>(runs: &'r [Run], keys: &'r [String]) -> Result<Vec<Group<'r>>> {
     let given = Vec::from_iter(keys.iter().map(String::as_str));
-    let choices = if given.is_empty() { USUAL_KEYS } else { &[&given[..]][..] };
+    let choices = if given.is_empty() { TASK_KEYS } else { &[&given[..]][..] };
     let named = runs.iter().map(|run| Ok((name(&run.episode, choices)?, run))).collect::<Result<Vec<_>>>()?;
     let is_keyed = named.iter().any(|(name, _)| matches!(name, Some(Name::Metadata(_))));
     if !is_keyed && !keys.is_empty() && !runs.is_empty() {

@@ -1,14 +1,14 @@
 //! How often `next` or `suggest` names the action that an episode took, without that episode's help.
 
-use std::borrow::Cow;
-
+use super::facets::FacetSearch;
 use super::nothing_to_evaluate;
-use crate::error::{Error, Result};
+use super::questions::{Examiner, Grouping, Question, answered, words};
+use super::tuning::trials;
+use super::verdicts::{Verdict, calibration_error, coverage_at_90};
+use crate::error::Result;
 use crate::named::named;
-use crate::{EpisodeView, Filter, Probe, Rule, Situation, Snapshot, State, StepView, Weights, run_batch};
-
-/// Bounds the memory that a very long episode's states take.
-const BATCH_STEPS: usize = 1024;
+use crate::query::{FOLDS, Model, Validation};
+use crate::{Rule, Snapshot, Suggestion, Weights};
 
 named! {
     /// The query whose actions are evaluated.
@@ -22,6 +22,9 @@ named! {
 
 /// Leaves each episode out in turn, and asks about each of its steps that has an action, with that step's task,
 /// observation, history and state. Searches are exact, and need no model.
+///
+/// What a [tuned](crate::Database::tune) file holds was fitted to these very steps. So it is fitted again five times,
+/// each time without a fifth of the episodes, and those are asked with the result.
 ///
 /// End a literal with `..Default::default()`, since fields may be added.
 #[derive(Clone, Debug)]
@@ -63,161 +66,124 @@ pub struct Accuracy {
     pub unanswered: u64,
     /// The share of the steps whose action's first word was named.
     pub verb_accuracy: f64,
+    /// The share of the tools' calls that were named with exactly their arguments, if there are any. A reply to the
+    /// user is no call. It needs the feature `import`.
+    pub call_accuracy: Option<f64>,
+    /// The largest share of the steps that can be answered with nine in ten right, by abstaining below some
+    /// confidence or, without one, some score. For a call, right is the tool.
+    pub coverage_at_90: f64,
+    /// If the answers have a confidence, the mean gap between it and their accuracy, in ten bins of equal width.
+    pub calibration_error: Option<f64>,
 }
 
 impl Actions {
     /// Evaluates on all [threads](crate::Threads), and calls `on_episode` after each episode.
     pub fn run(&self, snapshot: &Snapshot, mut on_episode: impl FnMut()) -> Result<Accuracy> {
-        let mut tally = Tally::default();
+        let &Self { include_failed, weights, rule, .. } = self;
+        let grouping = self.group_by.as_deref().map_or(Grouping::None, Grouping::By);
+        let examiner = Examiner { snapshot, grouping, include_failed, weights, rule, recall: 1.0 };
+        let ((weights, models), mut marks) = (self.refit(examiner)?, Vec::new());
+        let ask = |question: &Question| {
+            let next = || answered(question.next().weights(weights[question.fold]).run());
+            let found = match self.query {
+                Query::Next => {
+                    next()?.pop().and_then(|hit| Some((hit.step().action()?.to_owned(), hit.score())))
+                }
+                Query::Suggest => {
+                    answered(question.suggest().model(&models[question.fold]).run())?.pop().map(whole)
+                }
+            };
+            // That `suggest` finds every other episode irrelevant is a result, and that there is none is not.
+            let has_others = found.is_some() || !next()?.is_empty();
+            Ok(Mark::new(question, found.filter(|(action, _)| !action.is_empty()), has_others))
+        };
         for episode in snapshot.episodes() {
-            self.ask_about(snapshot, &episode?, &mut tally)?;
+            let episode = episode?;
+            marks.extend(examiner.ask(&episode, 0..episode.step_count(), ask)?);
             on_episode();
         }
-        if !tally.has_others {
+        if !marks.iter().any(|mark| mark.has_others) {
             return Err(nothing_to_evaluate(
                 "it takes two episodes with actions and vectors, and a weight above zero",
             ));
         }
-        let Tally { steps, answered, same_action, same_verb, .. } = tally;
-        let [action_accuracy, verb_accuracy] =
-            [same_action, same_verb].map(|right| right as f64 / steps as f64);
-        Ok(Accuracy { action_accuracy, steps, unanswered: steps - answered, verb_accuracy })
-    }
-
-    fn ask_about(&self, snapshot: &Snapshot, episode: &EpisodeView, tally: &mut Tally) -> Result<()> {
-        // An analogy needs words. Either way the file has every vector.
-        let as_text = self.query == Query::Suggest && snapshot.catalog().embedder.is_some();
-        let (others, steps) = (self.others(snapshot, episode)?, episode.steps()?);
-        let task = Facet::new(episode.task(), episode.task_vector()?, as_text);
-        let moments = steps.iter().map(|step| Moment::new(step, as_text)).collect::<Result<Vec<_>>>()?;
-        let mut so_far = Situation::new().task(task.probe());
-        for moments in moments.chunks(BATCH_STEPS) {
-            snapshot.interrupt().check()?;
-            let states = moments.iter().map(|moment| Ok(moment.step.state()?.unwrap_or_default()));
-            let states = states.collect::<Result<Vec<State>>>()?;
-            let (mut situations, mut expected) = (Vec::new(), Vec::new());
-            for (Moment { seen, done, step }, state) in moments.iter().zip(&states) {
-                if let Some(action) = step.action().filter(|action| !action.is_empty()) {
-                    situations.push(so_far.clone().observing(seen.probe()).state(state));
-                    expected.push(action);
-                }
-                so_far = so_far.after([done.probe()]);
-            }
-            let answers = |query| self.answers(query, snapshot, &situations, &others);
-            // That `suggest` finds every other episode irrelevant is a result, and that there is none is not.
-            tally.has_others =
-                tally.has_others || answers(Query::Next).iter().flatten().flatten().any(|it| !it.is_empty());
-            for (expected, answer) in expected.iter().zip(answers(self.query)) {
-                match answer {
-                    // The step has no facet to ask with.
-                    Err(Error::Invalid { .. }) => tally.add(expected, None),
-                    answer => tally.add(expected, answer?.as_deref()),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn others(&self, snapshot: &Snapshot, episode: &EpisodeView) -> Result<Filter> {
-        let Some(key) = &self.group_by else { return Ok(Filter::new().excluding([episode.id()])) };
-        let lacking = || Error::Invalid {
-            place: format!("episode {:?}", episode.id()),
-            problem: format!("it has no metadata {key:?} to group by"),
-        };
-        let group = Filter::new().metadata(key, episode.metadata()?.remove(&**key).ok_or_else(lacking)?);
-        Ok(Filter::new().excluding(group.select(snapshot.catalog())?.iter().map(|head| head.id)))
-    }
-
-    fn answers(
-        &self,
-        query: Query,
-        snapshot: &Snapshot,
-        situations: &[Situation],
-        others: &Filter,
-    ) -> Vec<Result<Option<String>>> {
-        macro_rules! best {
-            ($query:expr, $action:expr) => {{
-                let query = |situation| {
-                    let query = $query(situation).filter(others).include_failed(self.include_failed);
-                    query.weights(self.weights).rule(self.rule).exact().limit(1)
-                };
-                let answers = run_batch(&situations.iter().map(query).collect::<Vec<_>>());
-                answers
-                    .into_iter()
-                    .map(|hits| Ok(hits?.first().and_then($action).map(str::to_owned)))
-                    .collect()
-            }};
-        }
-        let next = |situation| snapshot.continuations(situation).horizon(1).preceding(0);
-        let suggest = |situation| snapshot.suggestions(situation);
-        match query {
-            Query::Next => best!(next, |hit| hit.step().action()),
-            Query::Suggest => best!(suggest, |suggestion| Some(suggestion.action())),
-        }
-    }
-}
-
-/// A stored task, observation or action, as it is asked with.
-enum Facet<'s> {
-    Text(&'s str),
-    Vector(Cow<'s, [f32]>),
-}
-
-impl<'s> Facet<'s> {
-    fn new(text: Option<&'s str>, vector: Option<Cow<'s, [f32]>>, as_text: bool) -> Self {
-        match text.filter(|text| as_text && !text.is_empty()) {
-            Some(text) => Self::Text(text),
-            None => vector.map_or(Self::Text(""), Self::Vector),
-        }
-    }
-
-    fn probe(&self) -> Probe<'_> {
-        match self {
-            Self::Text(text) => Probe::Text(text),
-            Self::Vector(vector) => Probe::Vector(vector),
-        }
-    }
-}
-
-struct Moment<'s> {
-    seen: Facet<'s>,
-    done: Facet<'s>,
-    step: &'s StepView,
-}
-
-impl<'s> Moment<'s> {
-    fn new(step: &'s StepView, as_text: bool) -> Result<Self> {
-        Ok(Self {
-            seen: Facet::new(step.observation(), step.observation_vector()?, as_text),
-            done: Facet::new(step.action(), step.action_vector()?, as_text),
-            step,
+        let count = |is: fn(&Mark) -> bool| marks.iter().filter(|mark| is(mark)).count() as f64;
+        let (verdicts, calls) =
+            (Vec::from_iter(marks.iter().map(|mark| mark.verdict)), count(|it| it.same_call.is_some()));
+        Ok(Accuracy {
+            action_accuracy: count(|mark| mark.same_action) / marks.len() as f64,
+            steps: marks.len() as u64,
+            unanswered: count(|mark| mark.verdict.is_none()) as u64,
+            verb_accuracy: count(|mark| mark.same_verb) / marks.len() as f64,
+            call_accuracy: (calls > 0.0).then(|| count(|mark| mark.same_call == Some(true)) / calls),
+            coverage_at_90: coverage_at_90(&verdicts),
+            calibration_error: models[FOLDS].is_calibrated().then(|| calibration_error(&verdicts)),
         })
     }
+
+    /// The parts of the file's tuning that the query uses, for each fold without it.
+    fn refit(&self, examiner: Examiner) -> Result<([Weights; FOLDS], [Model; FOLDS + 1])> {
+        let (tuned, mut weights) = (examiner.snapshot.catalog().tuned(), [self.weights; FOLDS]);
+        if self.query == Query::Next && self.weights.or_tuned(tuned) != self.weights {
+            let mut search = FacetSearch::new(examiner);
+            for (fold, weights) in weights.iter_mut().enumerate() {
+                *weights = weights.or(search.without(fold)?);
+            }
+        }
+        let own = Model::read(tuned, self.include_failed);
+        if self.query == Query::Next || own == Model::default() {
+            return Ok((weights, Default::default()));
+        }
+        let trials = trials(&examiner, || {})?;
+        let validation = Validation::untuned(&trials);
+        let validation = if own.is_fitted() { validation.fitted() } else { validation };
+        Ok((weights, validation.calibrated().models))
+    }
 }
 
-#[derive(Default)]
-struct Tally {
-    steps: u64,
-    /// Whether some step had another episode to be compared with.
+/// A suggestion as a step would have stored it, and how sure it is.
+fn whole(suggestion: Suggestion) -> (String, f32) {
+    let sureness = suggestion.confidence().unwrap_or(suggestion.score());
+    #[cfg(feature = "import")]
+    if let Some(call) = suggestion.call() {
+        return (call.to_string(), sureness);
+    }
+    (suggestion.action, sureness)
+}
+
+/// How one step was answered.
+struct Mark {
+    /// Whether it had another episode to be compared with.
     has_others: bool,
-    answered: u64,
-    same_action: u64,
-    same_verb: u64,
+    same_action: bool,
+    same_verb: bool,
+    /// None unless the step is a tool's call.
+    same_call: Option<bool>,
+    verdict: Verdict,
 }
 
-impl Tally {
-    fn add(&mut self, expected: &str, found: Option<&str>) {
-        self.steps += 1;
-        if let Some(found) = found.filter(|found| !found.is_empty()) {
-            let (expected, found) = (words(expected), words(found));
-            self.answered += 1;
-            self.same_action += u64::from(expected == found);
-            self.same_verb += u64::from(expected.first() == found.first());
+impl Mark {
+    fn new(question: &Question, found: Option<(String, f32)>, has_others: bool) -> Self {
+        let action = found.as_ref().map(|(action, _)| &**action);
+        let (expected, named) = (words(question.expected), action.map(words));
+        Self {
+            has_others,
+            same_action: named.as_ref() == Some(&expected),
+            same_verb: named.is_some_and(|named| named.first() == expected.first()),
+            same_call: first_call(question.expected).map(|call| action.and_then(first_call) == Some(call)),
+            verdict: found.map(|(action, sureness)| (sureness, question.is_met_by(&action))),
         }
     }
 }
 
-/// Without digits, since one episode's "mug 2" is another's "mug 1".
-fn words(action: &str) -> Vec<String> {
-    action.replace(|char: char| char.is_ascii_digit(), "").split_whitespace().map(str::to_owned).collect()
+/// The tool and the arguments of an action's first call, in one spelling for equal values.
+#[cfg(feature = "import")]
+fn first_call(action: &str) -> Option<(&str, String)> {
+    let call = crate::conversation::exchange::Exchange::of(action, None).into_iter().next()?;
+    Some((call.tool, call.arguments.filter(|_| !call.is_reply())?.canonical()))
+}
+
+#[cfg(not(feature = "import"))]
+fn first_call(_: &str) -> Option<()> {
+    None
 }

@@ -1,4 +1,4 @@
-//! Measuring how well a database answers, on its own episodes.
+//! Measuring how well a database answers, on its own episodes, and [fitting](crate::Database::tune) it to them.
 //!
 //! ```
 //! use episodb::eval::{Actions, Query};
@@ -12,8 +12,15 @@
 //! # Ok::<(), episodb::Error>(())
 //! ```
 
+// Each group uses only those above it.
 mod epic;
+mod questions;
 mod representation;
+mod verdicts;
+
+mod facets;
+
+mod tuning;
 
 mod actions;
 mod rewards;
@@ -21,6 +28,10 @@ mod rewards;
 pub use actions::{Accuracy, Actions, Query};
 pub use representation::Representation;
 pub use rewards::{Epic, Rewards};
+#[cfg(feature = "unstable")]
+#[doc(hidden)]
+pub use tuning::fit_defaults;
+pub use tuning::{Fit, Tuning};
 
 fn nothing_to_evaluate(lack: &'static str) -> crate::Error {
     crate::Error::invalid("there is nothing to evaluate", lack)

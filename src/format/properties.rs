@@ -1,17 +1,21 @@
-//! The section of a file's own metadata, its retention, and what it does to the episodes of its bases.
+//! The section of a file's own metadata, its retention, its tuning, and what it does to the episodes of its bases.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::section::{Kind, NEEDED_TO_WRITE, Tag};
 
-pub(crate) const PROPERTIES: Kind =
-    Kind { tag: Tag::new("props.1"), need: NEEDED_TO_WRITE, columns: &[FILE, OVERRIDES, PAIRS, STRINGS] };
+pub(crate) const PROPERTIES: Kind = Kind {
+    tag: Tag::new("props.1"),
+    need: NEEDED_TO_WRITE,
+    columns: &[FILE, OVERRIDES, PAIRS, STRINGS, TUNED],
+};
 pub(crate) const FILE: Tag = Tag::new("file");
 pub(crate) const OVERRIDES: Tag = Tag::new("episodes");
 /// The file's metadata, and then that of each override.
 pub(crate) const PAIRS: Tag = Tag::new("pairs");
 /// Every id, key and text, in the order in which the other columns are read.
 pub(crate) const STRINGS: Tag = Tag::new("strings");
+pub(crate) const TUNED: Tag = Tag::new("tuned");
 
 /// A bound of zero is none.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -46,4 +50,15 @@ pub(crate) struct PairRow {
     pub kind: u32,
     /// For a text, its length.
     pub value: u64,
+}
+
+/// No fitted weight comes near this, and sums of such cannot overflow.
+pub(crate) const MOST_TUNED: f32 = 1e6;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct TunedRow {
+    pub part_length: u16,
+    pub name_length: u16,
+    pub value: f32,
 }

@@ -11,6 +11,8 @@ mod filter;
 mod ordering;
 mod situation;
 
+mod weights;
+
 mod deletion;
 mod episodes;
 mod gain;
@@ -53,14 +55,18 @@ pub(crate) use rank::selection::Selections;
 pub use rewards::{RewardCurve, Rewards};
 pub use search::{Search, StepHit};
 pub use similar::{EpisodeHit, Similar};
-pub use situation::{Situation, Weights};
+pub use situation::Situation;
 pub(crate) use statistics::Statistics;
 pub use stats::Stats;
 #[cfg(feature = "import")]
 pub(crate) use stats::Verdict;
 pub(crate) use stats::group_by;
+#[cfg(feature = "import")]
+pub use suggest::{Argument, ToolCall};
+pub(crate) use suggest::{FOLDS, Model, Readings, Trial, Validation, split_call};
 pub use suggest::{Suggestion, Suggestions};
 #[cfg(feature = "import")]
 pub(crate) use text::familiarity;
 pub use text::{Snippet, TextHit, TextSearch};
 pub use view::{EpisodeView, StepView};
+pub use weights::Weights;

@@ -12,11 +12,12 @@ use super::probe::Probe;
 use super::rank::preference::Preference;
 use super::rank::selection::Selections;
 use super::rank::top::Ranked;
-use super::situation::{Facets, Shares, Situation, Weights};
+use super::situation::{Facets, Situation};
 use super::statistics::Statistics;
 use super::view::EpisodeView;
 use super::weighted::StateComponent;
 use super::weighted::StepRanking;
+use super::weights::{Shares, Weights};
 use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
 use crate::limits;
@@ -57,7 +58,7 @@ impl<'s> Continuations<'s> {
         statistics: &'s Statistics,
         situation: &Situation<'s>,
     ) -> Self {
-        let weights = Weights::default();
+        let weights = Weights::new().or_tuned(source.catalog.tuned());
         Self {
             source,
             selections,
@@ -93,7 +94,7 @@ impl<'s> Continuations<'s> {
 
     /// How much each facet counts.
     pub fn weights(self, weights: Weights) -> Self {
-        Self { weights, ..self }
+        Self { weights: weights.or_tuned(self.source.catalog.tuned()), ..self }
     }
 
     /// Whether to consider failed episodes, and let outcomes only break ties. By default they are left
@@ -149,6 +150,11 @@ impl<'s> Continuations<'s> {
     /// The cosine of unrelated texts in this file.
     pub(crate) fn usual_cosine(&self) -> Result<f32> {
         self.statistics.median_cosine(self.source.catalog)
+    }
+
+    /// Whether failed episodes are among its hits on equal terms.
+    pub(super) fn hears_failed(&self) -> bool {
+        self.include_failed
     }
 
     fn drops_failed(&self) -> bool {

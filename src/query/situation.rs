@@ -1,11 +1,10 @@
-//! An agent's present situation as a query, and the weight of each of its parts.
+//! An agent's present situation as a query.
 
 use std::collections::VecDeque;
 
 use super::Probe;
-use crate::error::{Error, Result};
 use crate::format::segment::RECENT_ACTIONS;
-use crate::types::{Episode, Input, State};
+use crate::types::{Episode, Input, State, Step};
 
 /// How far back a suggestion looks, in its own history and in a remembered one.
 pub(super) const KEPT_ACTIONS: usize = 128;
@@ -29,6 +28,9 @@ pub struct Situation<'q> {
     pub(crate) episode: Option<&'q Episode>,
     /// The actions before the recent ones, oldest first.
     earlier: VecDeque<Option<Probe<'q>>>,
+    /// The steps that the actions are from, but for the `later` ones that were added without their observations.
+    steps: &'q [Step],
+    later: usize,
 }
 
 /// The parts of a situation that a continuation query scores.
@@ -53,22 +55,30 @@ impl<'q> Situation<'q> {
     }
 
     /// Where an agent stands at the end of `episode`: its task, its actions, and the observation and state since the
-    /// last of them.
+    /// last of them. A [suggestion](crate::Suggestions) also draws on what it saw before, such as its tools' results.
     pub fn of(episode: &'q Episode) -> Self {
         Self::at_end_of(episode, true)
     }
 
     pub(crate) fn at_end_of(episode: &'q Episode, compares_texts: bool) -> Self {
-        let present = episode.steps.last().filter(|step| !step.has_acted());
-        let past = &episode.steps[..episode.steps.len() - usize::from(present.is_some())];
+        let is_under_way = episode.steps.last().is_some_and(|step| !step.has_acted());
+        Self {
+            episode: Some(episode),
+            ..Self::before(episode, episode.steps.len() - usize::from(is_under_way), compares_texts)
+        }
+    }
+
+    /// Where the agent stood before the action at `position`, which is at most the number of steps.
+    pub(crate) fn before(episode: &'q Episode, position: usize, compares_texts: bool) -> Self {
         let probe = |input: &'q Input| {
             let text = if compares_texts { input.as_text() } else { "" };
             input.vector.as_ref().map_or(Probe::Text(text), Probe::from)
         };
-        let actions = past[past.len().saturating_sub(KEPT_ACTIONS)..].iter().map(|step| probe(&step.action));
+        let steps = &episode.steps[position.saturating_sub(KEPT_ACTIONS)..position];
         let situation =
-            Self { episode: Some(episode), ..Self::new() }.task(probe(&episode.task)).after(actions);
-        let Some(step) = present else { return situation };
+            Self::new().task(probe(&episode.task)).after(steps.iter().map(|step| probe(&step.action)));
+        let situation = Self { steps, later: 0, ..situation };
+        let Some(step) = episode.steps.get(position) else { return situation };
         let state = step.state.iter().filter(|_| compares_texts);
         state.fold(situation.observing(probe(&step.observation)), Self::state)
     }
@@ -90,6 +100,7 @@ impl<'q> Situation<'q> {
     /// [suggestions](crate::Suggestions), give them all: the last 128 show what is done and what was tried.
     pub fn after(mut self, actions: impl IntoIterator<Item: Into<Probe<'q>>>) -> Self {
         for action in actions {
+            self.later += 1;
             self.facets.actions.rotate_right(1);
             let oldest = std::mem::replace(&mut self.facets.actions[0], given(action));
             if self.earlier.len() + RECENT_ACTIONS == KEPT_ACTIONS {
@@ -116,6 +127,15 @@ impl<'q> Situation<'q> {
         self
     }
 
+    /// The observation and the action of each step that is over, oldest first. What is unknown is empty.
+    pub(super) fn past(&self) -> impl Iterator<Item = [&'q str; 2]> {
+        let later = self.history().skip((self.earlier.len() + RECENT_ACTIONS).saturating_sub(self.later));
+        let later = later.map(|action| ["", action.and_then(Probe::text).unwrap_or_default()]);
+        let steps = self.steps.iter().skip((self.steps.len() + self.later).saturating_sub(KEPT_ACTIONS));
+        let steps = steps.map(|step| [step.observation.as_text(), step.action.as_text()]);
+        steps.chain(later).skip_while(|texts| *texts == ["", ""])
+    }
+
     /// The actions, oldest first.
     pub(crate) fn history(&self) -> impl Iterator<Item = Option<Probe<'q>>> {
         self.earlier.iter().chain(self.facets.actions.iter().rev()).copied()
@@ -131,128 +151,12 @@ impl Facets<'_> {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Recency {
-    now: f64,
-    half_life: f64,
+    pub now: f64,
+    pub half_life: f64,
 }
 
 impl Recency {
     pub fn score(self, time: Option<f64>) -> f32 {
         time.map_or(0.0, |time| ((time - self.now).min(0.0) / self.half_life).exp2() as f32)
     }
-}
-
-/// How much each facet of a [`Situation`] counts. The weights of the facets that a query gives are
-/// scaled to sum to 1, and a facet of weight 0 is ignored.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(
-    feature = "request",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(default, deny_unknown_fields)
-)]
-#[must_use]
-pub struct Weights {
-    task: f32,
-    observation: f32,
-    history: f32,
-    state: f32,
-    recency: f32,
-}
-
-impl Default for Weights {
-    fn default() -> Self {
-        Self { task: 0.30, observation: 0.35, history: 0.35, state: 0.35, recency: 0.10 }
-    }
-}
-
-impl Weights {
-    /// The default weights.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The weight of the task: 0.30 by default.
-    pub fn task(self, task: f32) -> Self {
-        Self { task, ..self }
-    }
-
-    /// The weight of the observation: 0.35 by default.
-    pub fn observation(self, observation: f32) -> Self {
-        Self { observation, ..self }
-    }
-
-    /// The weight of the recent actions together: 0.35 by default.
-    pub fn history(self, history: f32) -> Self {
-        Self { history, ..self }
-    }
-
-    /// The weight of the state: 0.35 by default.
-    pub fn state(self, state: f32) -> Self {
-        Self { state, ..self }
-    }
-
-    /// The weight of recency: 0.10 by default.
-    pub fn recency(self, recency: f32) -> Self {
-        Self { recency, ..self }
-    }
-
-    /// `situation` without the facets that count for nothing.
-    pub(super) fn prune<'q>(&self, situation: &Facets<'q>) -> Facets<'q> {
-        Facets {
-            task: situation.task.filter(|_| self.task != 0.0),
-            observation: situation.observation.filter(|_| self.observation != 0.0),
-            actions: situation.actions.map(|action| action.filter(|_| self.history != 0.0)),
-            state: situation.state.filter(|_| self.state != 0.0),
-            recency: situation.recency.filter(|_| self.recency != 0.0),
-        }
-    }
-
-    /// Validates the weights, and normalises them over the facets that a pruned `situation` gives.
-    pub(super) fn shares(&self, situation: &Facets) -> Result<Shares> {
-        let all = [self.task, self.observation, self.history, self.state, self.recency];
-        if !all.iter().all(|weight| weight.is_finite() && *weight >= 0.0) {
-            return Err(Error::invalid("the weights", "each must be a finite number, zero or more"));
-        }
-        if situation
-            .recency
-            .is_some_and(|Recency { now, half_life }| !(now + half_life).is_finite() || half_life <= 0.0)
-        {
-            return Err(Error::invalid("recency", "the time must be finite, and the half-life above zero"));
-        }
-        let lags: [f64; RECENT_ACTIONS] =
-            std::array::from_fn(
-                |lag| if situation.actions[lag].is_some() { 0.5f64.powi(lag as i32) } else { 0.0 },
-            );
-        let lag_total: f64 = lags.iter().sum();
-        let given = [
-            situation.task.is_some(),
-            situation.observation.is_some(),
-            lag_total > 0.0,
-            situation.state.is_some(),
-            situation.recency.is_some(),
-        ];
-        if !given[..4].contains(&true) {
-            return Err(Error::invalid(
-                "the situation",
-                "give a task, an observation, an action or a state, with a weight above zero",
-            ));
-        }
-        let counted: [f64; 5] =
-            std::array::from_fn(|facet| if given[facet] { all[facet].into() } else { 0.0 });
-        let [task, observation, actions, state, recency] =
-            counted.map(|weight| (weight / counted.iter().sum::<f64>()) as f32);
-        let lags = lags.map(|lag| if lag > 0.0 { (lag / lag_total) as f32 } else { 0.0 });
-        Ok(Shares { task, observation, actions, lags, state, recency })
-    }
-}
-
-/// Weights that sum to 1, with zero for what is not given.
-#[derive(Clone, Copy)]
-pub(super) struct Shares {
-    pub task: f32,
-    pub observation: f32,
-    pub actions: f32,
-    /// How the actions' share is divided among them, the latest first.
-    pub lags: [f32; RECENT_ACTIONS],
-    pub state: f32,
-    pub recency: f32,
 }

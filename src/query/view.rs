@@ -242,6 +242,13 @@ impl StepView {
         read_vector(self.dictionary(), self.segment().actions.vector_at(self.row)?)
     }
 
+    /// For the observation and the action, numbers that steps share only if they share the vector.
+    pub(super) fn vector_keys(&self) -> Result<[u64; 2]> {
+        let ids =
+            [self.segment().observations.vector_at(self.row)?, self.segment().actions.vector_at(self.row)?];
+        Ok(ids.map(|id| (self.catalog.layer_of(self.ordinal) as u64) << 32 | u64::from(id)))
+    }
+
     /// The reasoning behind the action.
     pub fn thought(&self) -> Option<&str> {
         self.dictionary().text_again(self.texts.thought)

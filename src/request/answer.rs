@@ -1,8 +1,10 @@
 //! What a query found, copied out of the file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 
 use super::episode::{Location, Step};
 use super::explained::Explained;
@@ -11,7 +13,7 @@ use super::found::{Findings, Found};
 use crate::error::Result;
 use crate::{
     Briefing, Continuation, EpisodeView, FacetScores, Gain, Plan, Precedent, Snapshot, Snippet, StepHit,
-    StepView, Suggestion, TextField, render_prompt,
+    StepView, Suggestion, TextField, ToolCall, render_prompt,
 };
 
 /// How many of a suggestion's votes are shown, unless a request says.
@@ -131,6 +133,12 @@ pub struct Action {
     pub action: String,
     /// Its share of the votes.
     pub score: f32,
+    /// In a tuned file, the chance that it is what comes next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f32>,
+    /// For a tool, its arguments.
+    #[serde(flatten)]
+    pub call: Option<ToolCall>,
     /// How many steps voted for it.
     pub votes: usize,
     /// The strongest of them.
@@ -268,10 +276,36 @@ impl Action {
     fn new(suggestion: &Suggestion, shown: usize) -> Self {
         let votes = suggestion.evidence();
         let evidence = votes.iter().take(shown).map(|vote| Hit::of_step(vote, vote.step().into())).collect();
-        Self { action: suggestion.action().into(), score: suggestion.score(), votes: votes.len(), evidence }
+        Self {
+            action: suggestion.action().into(),
+            score: suggestion.score(),
+            confidence: suggestion.confidence(),
+            call: suggestion.call().cloned(),
+            votes: votes.len(),
+            evidence,
+        }
     }
 }
 
 fn copy(steps: &[StepView]) -> Vec<Step> {
     steps.iter().map(Step::from).collect()
+}
+
+/// `arguments` is the object to call the tool with, and `sources` has the same keys.
+impl Serialize for ToolCall {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Source<'a> {
+            from: &'a str,
+            agreement: f32,
+        }
+        let sources =
+            self.arguments.iter().map(|it| (&it.name, Source { from: &it.source, agreement: it.agreement }));
+        let mut fields = serializer.serialize_map(Some(4))?;
+        fields.serialize_entry("arguments", &self.to_json())?;
+        fields.serialize_entry("sources", &BTreeMap::from_iter(sources))?;
+        fields.serialize_entry("missing", &self.missing)?;
+        fields.serialize_entry("agreement", &self.agreement())?;
+        fields.end()
+    }
 }

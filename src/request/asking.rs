@@ -142,7 +142,7 @@ impl<'q> AnyQuery<'q> {
             }
             Kind::Next => Typed::Next(set!(ranked!(continuations), { preceding: preceding, pool: pool })),
             Kind::Suggest => Typed::Suggest(
-                set!(ranked!(suggestions), { voters: voters, admissible: &request.admissible }),
+                set!(ranked!(suggestions), { voters: voters, min_confidence: request.min_confidence, admissible: &request.admissible }),
             ),
             Kind::Similar => {
                 let task = situation

@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::found::Found;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
+use crate::json::Json;
 use crate::storage::Writer;
 use crate::write::{Changes, Copier, Indexing};
 use crate::{
-    Briefing, Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot, StepHit,
-    StepView, Suggestion, TextField, TextHit,
+    Argument, Briefing, Continuation, Database, EpisodeHit, EpisodeView, FacetScores, Gain, Snapshot,
+    StepHit, StepView, Suggestion, TextField, TextHit, ToolCall,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +34,8 @@ enum Saved {
     Suggestion {
         action: String,
         score: f32,
+        confidence: Option<f32>,
+        call: Option<SavedCall>,
         evidence: Vec<Mark>,
     },
     Episode {
@@ -43,6 +46,31 @@ enum Saved {
     Step(Mark),
     Text(Mark, TextField, (String, Vec<f32>)),
     Match(Mark, Option<bool>),
+}
+
+/// The tool, what is missing, and each argument's name, JSON and source with its agreement.
+#[derive(Serialize, Deserialize)]
+struct SavedCall(String, Vec<String>, Vec<([String; 3], f32)>);
+
+impl SavedCall {
+    fn of(ToolCall { tool, arguments, missing }: &ToolCall) -> Self {
+        let saved =
+            |it: &Argument| ([it.name.clone(), it.value.to_string(), it.source.clone()], it.agreement);
+        Self(tool.clone(), missing.clone(), arguments.iter().map(saved).collect())
+    }
+
+    fn read(self) -> Result<ToolCall> {
+        let argument = |([name, json, source], agreement): ([String; 3], f32)| {
+            Some(Argument {
+                value: Json(serde_json::from_str(&json).ok()?).value().ok()?,
+                name,
+                source,
+                agreement,
+            })
+        };
+        let arguments = self.2.into_iter().map(argument).collect::<Option<_>>().ok_or_else(unreadable)?;
+        Ok(ToolCall { tool: self.0, missing: self.1, arguments })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,9 +100,11 @@ impl Found {
                 following: hit.window.len() - hit.matched,
                 horizon: hit.horizon,
             },
-            Self::Suggestion(Suggestion { action, score, evidence }) => Saved::Suggestion {
+            Self::Suggestion(Suggestion { action, score, confidence, call, evidence }) => Saved::Suggestion {
                 action: action.clone(),
                 score: *score,
+                confidence: *confidence,
+                call: call.as_ref().map(SavedCall::of),
                 evidence: evidence.iter().map(mark_step).collect(),
             },
             Self::Episode(hit) => {
@@ -119,10 +149,16 @@ impl Found {
                     horizon,
                 })
             }
-            Saved::Suggestion { action, score, evidence } => {
+            Saved::Suggestion { action, score, confidence, call, evidence } => {
                 let evidence =
                     evidence.into_iter().map(|mark| mark.find(&snapshot)).collect::<Result<_>>()?;
-                Self::Suggestion(Suggestion { action, score, evidence })
+                Self::Suggestion(Suggestion {
+                    action,
+                    score,
+                    confidence,
+                    call: call.map(SavedCall::read).transpose()?,
+                    evidence,
+                })
             }
             Saved::Episode { episode, score } => {
                 Self::Episode(EpisodeHit { episode: snapshot.require(&episode)?, score })

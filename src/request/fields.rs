@@ -93,6 +93,8 @@ request! {
     k: usize,
     /// The least score of a result.
     min_score: f32,
+    /// For `suggest` on a tuned file, the least confidence of an action.
+    min_confidence: f32,
     /// For `advise`, the most bytes that the prompt may have.
     budget: usize,
     /// For `advise`, whether other conversations' values become placeholders.

@@ -39,6 +39,7 @@ as_json! {
         "max_age": info.retention.max_age.map(|age| age.as_secs()),
         "max_size": info.retention.max_size,
         "overrides": info.overrides,
+        "tuned": info.is_tuned,
         "bases": info.bases,
     },
     BaseInfo: |base| {

@@ -297,3 +297,8 @@ impl Step {
         self
     }
 }
+
+/// The metadata that names a task in the logs of evaluations. A simulated user words one task anew for each
+/// run.
+pub(crate) const TASK_KEYS: &[&[&str]] =
+    &[&["task_id"], &["instance_id"], &["problem_id"], &["task_name"], &["eval", "sample"]];

@@ -19,6 +19,7 @@ pub(crate) use cache::{CachedEmbedder, Caching, embed_unknown};
 pub use change::Change;
 pub use embedder::{EmbedError, Embedder, EmbedderId};
 pub(crate) use embedder::{check_embedder, embed_all, embedder_required, may_be_misread};
+pub(crate) use episode::TASK_KEYS;
 pub use episode::{Episode, Input, Step};
 pub(crate) use episode::{Provenance, is_failure};
 pub use json::JsonValue;
@@ -28,7 +29,7 @@ pub(crate) use object::line;
 pub(crate) use object::{SENTENCE_KEY, Typed, bare_key};
 pub(crate) use origin::check_origins;
 pub use properties::Retention;
-pub(crate) use properties::{Judgement, Override, Properties};
+pub(crate) use properties::{Judgement, Override, Properties, Tuned};
 pub(crate) use scope::Scope;
 pub use state::State;
 #[cfg(feature = "import")]

@@ -51,7 +51,11 @@ pub(crate) struct Properties {
     pub retention: Retention,
     /// By the episode's id, which is all that a base's next version is sure to keep.
     pub overrides: BTreeMap<String, Override>,
+    pub tuned: Tuned,
 }
+
+/// The numbers that were fitted to a file's episodes: for each part of a query, by name.
+pub(crate) type Tuned = BTreeMap<String, BTreeMap<String, f32>>;
 
 /// What a file does to an episode of its bases.
 #[derive(Clone, PartialEq)]

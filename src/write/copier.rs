@@ -203,6 +203,12 @@ impl<'a> Copier<'a> {
         if !source.passes_on_overrides() && !source.properties.overrides.is_empty() {
             self.target.properties_mut().overrides.clear();
         }
+        // Weights that were fitted to one model's cosines do not suit another's.
+        let tuned =
+            if matches!(self.renewal, Renewal::All { .. }) { &Default::default() } else { source.tuned() };
+        if source.properties.tuned != *tuned {
+            self.target.properties_mut().tuned = tuned.clone();
+        }
         // The bounds were those of the top file alone.
         if source.bases() > 0 && source.properties.retention != Retention::new() {
             self.target.properties_mut().retention = Retention::new();

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::catalog::{Catalog, MOST_SCOPES};
 use crate::error::Result;
 use crate::mutex::hold;
-use crate::query::{Selections, Statistics};
+use crate::query::{Readings, Selections, Statistics};
 use crate::storage::Commit;
 use crate::types::Scope;
 
@@ -17,14 +17,15 @@ pub(crate) struct Version {
     pub bases: Vec<Arc<Self>>,
     pub selections: Selections,
     pub statistics: Statistics,
+    pub readings: Readings,
     /// The latest first.
     pub(super) scoped: Mutex<VecDeque<Arc<Self>>>,
 }
 
 impl Version {
     pub fn new(commit: Arc<Commit>, catalog: Catalog) -> Self {
-        let (bases, selections, statistics, scoped) = Default::default();
-        Self { commit, catalog: Arc::new(catalog), bases, selections, statistics, scoped }
+        let (bases, selections, statistics, readings, scoped) = Default::default();
+        Self { commit, catalog: Arc::new(catalog), bases, selections, statistics, readings, scoped }
     }
 
     /// Its commit, after those of its bases.

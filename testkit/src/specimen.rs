@@ -147,7 +147,7 @@ impl Specimen {
         base
     }
 
-    /// The bytes of a file that has metadata, bounds, every kind of override, and its orders listed.
+    /// The bytes of a file that has metadata, bounds, a tuning, every kind of override, and its orders listed.
     pub fn with_properties() -> Vec<u8> {
         let disk = Disk::empty();
         let database = disk.database_with(&Database::options().base(Self::base())).unwrap();
@@ -169,6 +169,7 @@ impl Specimen {
             own.iter()
                 .try_for_each(|it| transaction.insert(Episode::new(it.0).start_time(it.1).outcome(it.2)))
         };
+        episodb::unstable::set_tuned(&database, "suggest.features", "Task", 2.5).unwrap();
         database.transact(change).and_then(|()| database.index()).unwrap();
         disk.contents()
     }

@@ -46,13 +46,25 @@ fn each_kind_of_difference_is_told() {
         (&[LOOK, "replace_order {}", CLOSE], "called replace_order instead of refund"),
         (&[LOOK, refused, refused, CLOSE], "had a call of refund rejected"),
         (&[LOOK, CLOSE, PAY], "called close_ticket before refund"),
-        (&[LOOK, r#"respond {"content":"Hm"}"#, PAY, CLOSE], "made the same calls as a successful run"),
+        (&[LOOK, r#"respond {"content":"Hm"}"#, PAY, CLOSE], "made much the same calls as a successful run"),
     ] {
         assert_eq!(summary(failed, &[&[LOOK, PAY, CLOSE]]), expected, "{failed:?}");
     }
     assert_eq!(summary(&[refused], &[&[refused, PAY]]), "had a call of refund rejected");
-    assert_eq!(summary(&[refused, PAY], &[&[refused, PAY]]), "made the same calls as a successful run");
+    assert_eq!(summary(&[refused, PAY], &[&[refused, PAY]]), "made much the same calls as a successful run");
     assert_eq!(summary(&["go north"], &[&["go south"]]), "called go with different arguments");
+}
+
+#[test]
+fn a_call_that_both_runs_made_or_that_gave_one_number_is_not_blamed() {
+    let (test, remove) = (r#"sh {"command":"pytest"}"#, r#"sh {"command":"rm -r src"}"#);
+    let found = compare(&[remove, &format!("{test}!")], &[&[test]]);
+    assert!(!found.divergences[0].summary.contains("different"), "{found:?}");
+    let (buy, other) = ("check_out {}", r#"get_order {"id":8}"#);
+    assert_eq!(summary(&[other, buy, buy], &[&[LOOK, buy]]), "made an extra call of check_out");
+    let sum = |id, sum: &str| run(id, TASK, &[(&format!("calculate {}", json!({"sum": sum})), "6.0")]);
+    let found = diagnose([sum("won", "2 * 3").outcome(1.0), sum("lost", "3 + 3").outcome(0.0)]);
+    assert_eq!(found.divergences[0].kind, DivergenceKind::Unexplained);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use episodb_testkit::{Disk, Layout, Specimen};
 use crate::common::{episode, garbled, holds, ids, scratch, succeeds};
 
 fn properties(database: &Database) -> impl PartialEq + std::fmt::Debug + use<> {
-    let Info { metadata, retention, overrides, .. } = database.snapshot().unwrap().info();
-    (metadata, retention, overrides)
+    let Info { metadata, retention, overrides, is_tuned, .. } = database.snapshot().unwrap().info();
+    (metadata, retention, overrides, is_tuned)
 }
 
 #[test]

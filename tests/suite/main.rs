@@ -1,5 +1,6 @@
 //! The library's tests, in one program so that it is linked once.
 
+mod arguments;
 mod bad_input;
 mod bad_states;
 mod bases;
@@ -31,6 +32,7 @@ mod text_search;
 #[path = "../common/texts.rs"]
 mod texts;
 mod threads;
+mod tuning;
 
 use episodb::{Database, Episode, State};
 use episodb_testkit::WordEmbedder;

@@ -179,7 +179,7 @@ fn only_admissible_actions_are_suggested_and_as_they_were_listed() {
 }
 
 #[test]
-fn tool_calls_vote_by_name_and_get_no_arguments() {
+fn tool_calls_vote_by_name() {
     let call = |id: &str, action: &str| episode(id, "help me", &[("Where is my parcel?", action)]);
     let calls = [r#"track_v2 {"parcel":"A1"}"#, r#"track_v2 {"parcel":"B2"}"#, r#"track_v3 {"parcel":"A1"}"#];
     let database = memory(["a", "b", "c"].into_iter().zip(calls).map(|(id, action)| call(id, action)));

@@ -78,9 +78,18 @@ impl EvalActions {
         let snapshot = self.database.snapshot()?;
         let bar = progress::items("Evaluating", snapshot.info().episodes);
         out.show(&options.run(&snapshot, move || bar.inc(1))?, |out, accuracy| {
-            let Accuracy { action_accuracy, verb_accuracy, steps, unanswered, .. } = *accuracy;
+            let Accuracy { action_accuracy, verb_accuracy, steps, unanswered, coverage_at_90, .. } =
+                *accuracy;
             out.table(|table| {
                 writeln!(table, "Action accuracy\t{action_accuracy:.3}\nVerb accuracy\t{verb_accuracy:.3}")?;
+                let rows = [
+                    ("Exact calls", accuracy.call_accuracy),
+                    ("Coverage at 90%", Some(coverage_at_90)),
+                    ("Calibration error", accuracy.calibration_error),
+                ];
+                for (name, figure) in rows {
+                    figure.map_or(Ok(()), |figure| writeln!(table, "{name}\t{figure:.3}"))?;
+                }
                 Ok(writeln!(table, "Steps\t{} ({} unanswered)", HumanCount(steps), HumanCount(unanswered))?)
             })
         })

@@ -34,6 +34,7 @@ impl Info {
             ("Dimension", Some(info.dimension.map_or("none yet".into(), |size| size.to_string()))),
             ("Model", Some(escape(model.unwrap_or("none")).into())),
             ("Index", Some(index.map_or("none".into(), |vectors| count(vectors, "vector")))),
+            ("Tuned", info.is_tuned.then(|| "yes".into())),
             ("Reduced", info.is_reduced.then(|| "yes: read-only, with approximate vectors".into())),
             ("Erasure", info.is_erasure_due.then(|| erasure.into())),
             ("Upkeep", info.upkeep_failure.as_ref().map(|cause| escape(cause).into())),

@@ -30,6 +30,7 @@ mod show;
 mod similar;
 mod stats;
 mod suggest;
+mod tune;
 mod verify;
 
 use std::ffi::OsString;
@@ -87,6 +88,7 @@ commands! {
     Reward(Box<reward::Reward>),
     #[command(subcommand)]
     Eval(eval::Eval),
+    Tune(tune::Tune),
     Mcp(mcp::Mcp),
     Factorize(factorize::Factorize),
     Judge(judge::Judge),

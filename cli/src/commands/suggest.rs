@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Args;
 use episodb::request::{Kind, Request};
 
+use crate::numbers;
 use crate::query::RankingArgs;
 use crate::terminal::Output;
 
@@ -14,6 +15,9 @@ pub struct Suggest {
     /// How many actions to show [default: 3]
     #[arg(short, value_name = "N")]
     k: Option<usize>,
+    /// Leave out the actions whose confidence is less than this. The database must be tuned
+    #[arg(long, value_name = "P", value_parser = numbers::share)]
+    min_confidence: Option<f32>,
     /// How many episodes vote [default: 40]
     #[arg(long, value_name = "N")]
     voters: Option<usize>,
@@ -29,10 +33,10 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let Self { admissible, k, voters, horizon, evidence, situation } = self;
+        let Self { admissible, k, min_confidence, voters, horizon, evidence, situation } = self;
         situation.answer(
             Kind::Suggest,
-            Request { admissible, k, voters, horizon, evidence, ..Request::default() },
+            Request { admissible, k, min_confidence, voters, horizon, evidence, ..Request::default() },
             out,
         )
     }

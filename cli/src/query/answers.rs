@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use episodb::request::{Action, Answer, Details, Hit, Results};
-use episodb::{FacetScores, Gain, Plan, TextField};
+use episodb::{Argument, FacetScores, Gain, Plan, TextField};
 
 use crate::states::{write_explanation, write_found};
 use crate::terminal::{Output, brief, count, escape, heading, highlighted, label, write_field, write_lines};
@@ -124,6 +124,18 @@ fn ending(hit: &Hit) -> Option<String> {
 fn write_action(out: &mut Output, rank: usize, action: &Action) -> Result<()> {
     writeln!(out, "{}", heading(format_args!("{rank}. {}", brief(&action.action))))?;
     writeln!(out, "{}{:.3}, from {}", label("score"), action.score, count(action.votes as u64, "vote"))?;
+    write_field(out, "chance", action.confidence.map(|confidence| format!("{confidence:.2}")))?;
+    if let Some(call) = &action.call {
+        let given = |it: &Argument| {
+            format!("{}: {}  ({})", escape(&it.name), brief(&it.value.to_string()), escape(&it.source))
+        };
+        write_lines(out, "with", call.arguments.iter().map(given))?;
+        write_field(
+            out,
+            "missing",
+            Some(escape(&call.missing.join(", "))).filter(|names| !names.is_empty()),
+        )?;
+    }
     let votes = action.evidence.iter().filter_map(|vote| {
         let Details::Step { step, .. } = &vote.details else { return None };
         let action = brief(step.action.as_deref().unwrap_or_default());

@@ -57,7 +57,7 @@ impl EngineArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Weights")]
+#[command(next_help_heading = "Weights (a tuned database may have other defaults)")]
 pub struct WeightArgs {
     /// How much the task counts [default: 0.30]
     #[arg(long, value_name = "WEIGHT", value_parser = numbers::weight)]

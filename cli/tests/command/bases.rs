@@ -33,7 +33,7 @@ fn a_hit_says_which_file_it_is_from() {
 fn every_command_that_reads_or_changes_episodes_takes_a_base() {
     let sandbox = Sandbox::new();
     let commands = "import,export,info,list,show,stats,diagnose,report,advise,next,suggest,similar,search,match,reward,eval next,\
-                    eval suggest,eval reward,mcp,factorize,judge,delete,revert,merge,copy";
+                    eval suggest,eval reward,tune,mcp,factorize,judge,delete,revert,merge,copy";
     for command in commands.split(',') {
         assert!(sandbox.ok(&format!("episodb {command} --help")).contains("--base <FILE>"), "{command}");
     }

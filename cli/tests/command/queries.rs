@@ -168,7 +168,10 @@ fn eval_leaves_the_episode_out_and_ignores_digits_and_spacing() {
     let sandbox = Sandbox::with_walks();
     // Gate finds door (right), wall finds road (the verb is right), and road, door and fog find the wrong verb.
     let scores = sandbox.json("episodb eval next db --task-weight 0 --history-weight 0");
-    assert_eq!(scores, json!({"action_accuracy": 0.2, "verb_accuracy": 0.4, "steps": 5, "unanswered": 0}));
+    assert_eq!(
+        scores,
+        json!({"action_accuracy": 0.2, "verb_accuracy": 0.4, "call_accuracy": null, "coverage_at_90": 0.0, "calibration_error": null, "steps": 5, "unanswered": 0})
+    );
     sandbox.fails("episodb delete db east north && episodb eval next db", "nothing to evaluate");
 }
 

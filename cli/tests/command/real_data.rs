@@ -32,7 +32,7 @@ fn the_alfworld_episodes_answer_well() {
     assert_eq!(scores["steps"], 4542);
     assert!(scores["action_accuracy"].as_f64().unwrap() >= 0.66, "{scores}");
     let suggested = sandbox.json("episodb eval suggest db");
-    assert!(suggested["action_accuracy"].as_f64().unwrap() >= 0.70, "{suggested}");
+    assert!(suggested["action_accuracy"].as_f64().unwrap() >= 0.78, "{suggested}");
 
     let precision = precision_at_5(&sandbox, &serde_json::from_slice(&read("query_bank.json")).unwrap());
     println!("next {scores}, suggest {suggested}, precision@5 {precision}");
@@ -41,6 +41,10 @@ fn the_alfworld_episodes_answer_well() {
     sandbox.ok("episodb export db | episodb import copy -");
     assert!(sandbox.ok("episodb export copy") == sandbox.ok("episodb export db"));
     assert_eq!(sandbox.json(&format!("episodb next copy {question}")), answer);
+
+    let tuned = &sandbox.json("episodb tune db")["suggest"];
+    println!("tuned {tuned}");
+    assert!(tuned["after"].as_f64() >= Some(0.8) && tuned["calibration_error"].as_f64().unwrap() < 0.05);
 }
 
 fn precision_at_5(sandbox: &Sandbox, bank: &Value) -> f64 {

@@ -1,4 +1,4 @@
-//! `suggest` and `eval suggest`.
+//! `suggest`, `eval suggest` and `tune`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -66,6 +66,54 @@ fn an_evaluation_leaves_out_a_whole_group() {
     }
 }
 
+#[test]
+fn a_tuned_file_gives_whole_calls_with_their_confidence() {
+    let chat = |number: usize| {
+        let call = |tool: &str| json!({"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": tool, "arguments": json!({"parcel": format!("P{number}77")}).to_string()}}]});
+        let result = |text: &str| json!({"role": "tool", "tool_call_id": "1", "content": text});
+        vec![
+            json!({"role": "user", "content": format!("Where is parcel P{number}77?")}),
+            call("track"),
+            result("lost"),
+            call("resend"),
+            result("sent"),
+        ]
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "in",
+        Vec::from_iter((10..40).map(|id| json!({"id": id, "messages": chat(id)}).to_string())).join("\n"),
+    );
+    sandbox.write("mine", json!(chat(99)[..3]).to_string());
+    sandbox.ok("episodb import db in --model builtin");
+    sandbox.fails("episodb suggest db --messages mine --min-confidence 0.8", "tuned");
+    assert_eq!(sandbox.json("episodb eval suggest db")["calibration_error"], Value::Null);
+
+    let tuning = sandbox.json("episodb tune db");
+    assert_eq!(
+        (&tuning["stored"], &tuning["suggest"]["after"], &tuning["steps"]),
+        (&json!(true), &json!(1.0), &json!(60))
+    );
+    let answer = sandbox.json("episodb suggest db --messages mine --min-confidence 0.8");
+    let best = &answer["actions"][0];
+    assert_eq!(
+        (actions(&answer), &best["arguments"], &best["missing"]),
+        (vec!["resend"], &json!({"parcel": "P9977"}), &json!([]))
+    );
+    assert!(
+        best["confidence"].as_f64() > Some(0.9) && best["sources"]["parcel"]["from"].is_string(),
+        "{best}"
+    );
+    assert!(sandbox.ok("episodb suggest db --messages mine").contains("parcel: \"P9977\"  (the "));
+    assert!(sandbox.ok("episodb suggest db --task 'Where is my parcel?'").contains("missing"));
+    let scores = sandbox.json("episodb eval suggest db");
+    assert_eq!([&scores["call_accuracy"], &scores["coverage_at_90"]], [1.0, 1.0]);
+    assert!(scores["calibration_error"].as_f64().unwrap() < 0.1, "{scores}");
+
+    assert!(sandbox.ok("episodb tune db --reset").contains("Removed"));
+    assert_eq!(sandbox.json("episodb info db")["tuned"], false);
+}
+
 fn with_public(name: &str) -> Sandbox {
     let (sandbox, data) =
         (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/public"));
@@ -122,5 +170,10 @@ fn it_names_the_next_tool_more_often_than_the_previous_tool_does() {
     let guessed = pairs.iter().filter(is_guessed).count() as f64 / pairs.len() as f64;
     println!("{scores}; from the previous tool {guessed:.3}");
     assert_eq!(scores["steps"], pairs.len());
-    assert!(scores["verb_accuracy"].as_f64().unwrap() > guessed);
+    assert!(scores["verb_accuracy"].as_f64().unwrap() > guessed + 0.1);
+    assert!(scores["call_accuracy"].as_f64().unwrap() > 0.2);
+    sandbox.ok("episodb tune db");
+    let tuned = sandbox.json("episodb eval suggest db --include-failed --group-by task_id");
+    println!("tuned {tuned}");
+    assert!(tuned["calibration_error"].as_f64().unwrap() < 0.08);
 }

@@ -6,13 +6,13 @@ use super::terms::Term;
 const MOST_ALIGNED: usize = 128;
 
 /// What each text has between two terms that they share, or before the first or after the last.
-pub(super) struct Difference<'a, 't> {
-    pub theirs: &'a [Term<'t>],
-    pub mine: &'a [Term<'t>],
+pub(super) struct Difference<'a> {
+    pub theirs: &'a [Term],
+    pub mine: &'a [Term],
 }
 
 /// The differences around a longest common subsequence, in order. One side of each may be empty.
-pub(super) fn differences<'a, 't>(theirs: &'a [Term<'t>], mine: &'a [Term<'t>]) -> Vec<Difference<'a, 't>> {
+pub(super) fn differences<'a>(theirs: &'a [Term], mine: &'a [Term]) -> Vec<Difference<'a>> {
     let [theirs, mine] = [theirs, mine].map(|terms| &terms[..terms.len().min(MOST_ALIGNED)]);
     let width = mine.len() + 1;
     // How many terms the two have in common from a pair of positions on.

@@ -1,121 +1,112 @@
-//! Giving each vote to one of my actions, and keeping together those for the same.
+//! The votes, each given to one of my actions.
 
-use std::collections::HashMap;
-
-use super::fit::{Standing, distance};
-use super::scene::Present;
-use super::terms::{Action, OBSERVATION_TERMS, Term, terms};
+use super::admissible::{StandIn, stand_ins};
+use super::features::DEFAULTS;
+use super::features::Feature::{self, NamedInLastAction, NamedInSight, NamedInTask, Reworded};
+use super::history::Standing;
+use super::steering::{CHANGED_WORD, Steering};
+use super::terms::{Action, Key, Term};
+use super::transcript::{Present, Turn};
+use super::votes::{Vote, with_action};
+use crate::words::KeyMap;
 
 /// Decides between admissible actions that are otherwise as good.
 const TIE: f32 = 1e-3;
 
-/// One step's vote for an action.
-pub(super) struct Vote {
-    pub action: String,
-    pub voter: usize,
-    pub step: usize,
-    /// The logarithm of its weight.
-    pub strength: f32,
-    /// The part of that which it has for leading to a milestone.
-    pub promise: f32,
-    /// The penalty that it had for going to an admissible action that differs from its own. No other action gains it.
-    pub doubt: f32,
+/// An action of mine, as a vote worded it or as it was listed.
+struct Wording {
+    action: Action,
+    kind: Key,
+    standing: Standing,
+    named_in: [f32; 3],
+    /// The admissible actions that may stand for it.
+    stand_ins: Vec<StandIn>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Choice {
-    Admissible(usize),
-    /// With no list to go by, an instance's number is a guess, so actions that differ only there are one.
-    Kind(Vec<u64>),
-    Verbatim(String),
+pub(super) struct Ballot<'a> {
+    present: &'a Present<'a>,
+    things: &'a [Term],
+    /// There is some if the actions are listed.
+    steering: Option<&'a Steering<'a>>,
+    /// The text of each wording. The admissible actions come first.
+    pub texts: Vec<String>,
+    wordings: Vec<Wording>,
+    places: KeyMap<Key, usize>,
+    /// The votes for each action.
+    pub choices: Vec<Vec<Vote>>,
 }
 
-struct StandIn {
-    /// Its place among the admissible actions.
-    number: usize,
-    distance: f32,
-    tie: f32,
-}
-
-pub(super) struct Ballot<'a, 't> {
-    present: &'a Present<'t>,
-    things: &'a [Term<'t>],
-    /// One for each admissible action.
-    standings: Vec<Standing>,
-    /// For each wording that was voted for, the admissible actions that may stand for it.
-    stand_ins: HashMap<String, Vec<StandIn>>,
-    places: HashMap<Choice, usize>,
-    /// A group for each choice.
-    pub votes: Vec<Vec<Vote>>,
-}
-
-impl<'a, 't> Ballot<'a, 't> {
-    pub fn new(present: &'a Present<'t>, things: &'a [Term<'t>]) -> Self {
-        let standings = present
-            .admissible
-            .iter()
-            .flatten()
-            .map(|action| Standing::of(action, &present.history))
-            .collect();
-        Self {
-            present,
-            things,
-            standings,
-            stand_ins: HashMap::new(),
-            places: HashMap::new(),
-            votes: Vec::new(),
+impl<'a> Ballot<'a> {
+    pub fn new(present: &'a Present<'a>, things: &'a [Term], steering: Option<&'a Steering<'a>>) -> Self {
+        let (texts, wordings, places, choices) = Default::default();
+        let mut ballot = Self { present, things, steering, texts, wordings, places, choices };
+        for (text, _) in present.admissible.iter().flatten() {
+            ballot.add((*text).into(), Action::new(text, 0), Vec::new());
         }
+        ballot
     }
 
-    /// Counts `vote` and returns its final strength, unless no admissible action is like its own. `theirs` is how
-    /// that stood to the voter's history, and `appeal` is added for an admissible action.
-    pub fn cast(&mut self, vote: Vote, theirs: &Standing, appeal: impl Fn(&Action) -> f32) -> Option<f32> {
-        let (history, wanted) = (&self.present.history, Action::new(&vote.action));
-        let strangeness = |mine: &Standing| if history.is_empty() { 0.0 } else { mine.cost_beside(theirs) };
-        let (choice, action, cost, doubt) = match &self.present.admissible {
-            None => (kind_of(&wanted), wanted.text, strangeness(&Standing::of(&wanted, history)), 0.0),
-            Some(admissible) => {
-                let stand_in = |(number, mine)| {
-                    let distance = distance(&wanted, mine, self.things)?;
-                    Some(StandIn { number, distance, tie: TIE * remoteness(mine, &wanted, self.present) })
-                };
-                let find = || admissible.iter().enumerate().filter_map(stand_in).collect();
-                let costs =
-                    self.stand_ins.entry(vote.action.clone()).or_insert_with(find).iter().map(|mine| {
-                        (
-                            mine,
-                            mine.distance + strangeness(&self.standings[mine.number])
-                                - appeal(&admissible[mine.number]),
-                        )
-                    });
-                let (best, cost) = costs.min_by(|a, b| (a.1 + a.0.tie).total_cmp(&(b.1 + b.0.tie)))?;
-                (Choice::Admissible(best.number), admissible[best.number].whole, cost, best.distance)
+    /// Counts the `vote` of the step `turn`: for its action as the analogy `reworded` it, and for the `others`
+    /// wordings that differ from that.
+    pub fn cast(&mut self, vote: &Vote, turn: &Turn, reworded: String, others: Vec<(Feature, String)>) {
+        let first = self.wording(reworded, turn.action.is_call);
+        self.give(vote, turn, first);
+        for (feature, text) in others {
+            let (mut vote, other) = (*vote, self.wording(text, turn.action.is_call));
+            if self.wordings[other].kind != self.wordings[first].kind {
+                vote.features[feature] = 1.0;
+                self.give(&vote, turn, other);
             }
-        };
-        let place = *self.places.entry(choice).or_insert(self.votes.len());
-        self.votes.resize_with(self.places.len(), Vec::new);
-        let strength = vote.strength - cost;
-        self.votes[place].push(Vote { action: action.to_owned(), strength, doubt, ..vote });
-        Some(strength)
-    }
-}
-
-/// 0 for the very action wanted. Of the calls of one tool, the best has the most arguments that are spoken of here.
-fn remoteness(mine: &Action, wanted: &Action, present: &Present) -> f32 {
-    let is_verbatim = mine.whole == wanted.whole;
-    if wanted.is_call {
-        let is_here = |term: &&Term| present.sees(term) || present.task.iter().any(|asked| term.names(asked));
-        let spoken_of = terms(mine.whole, OBSERVATION_TERMS).iter().skip(1).filter(is_here).count();
-        return if is_verbatim { 0.0 } else { 0.5 } - spoken_of as f32;
-    }
-    f32::from(u8::from(!is_verbatim) + u8::from(!mine.is(wanted)))
-}
-
-fn kind_of(action: &Action) -> Choice {
-    match action.verb() {
-        Some(verb) => {
-            Choice::Kind([verb].into_iter().chain(action.arguments().iter().map(|term| term.stem)).collect())
         }
-        None => Choice::Verbatim(action.text.to_owned()),
+    }
+
+    /// Among admissible actions, the vote goes to the best of each kind that is like its own.
+    fn give(&mut self, vote: &Vote, turn: &Turn, wording: usize) {
+        let given = |wording: usize| {
+            let Wording { kind, standing, named_in, .. } = &self.wordings[wording];
+            let mut features = with_action(vote.features, self.present, standing, &turn.standing);
+            features[Reworded] = (*kind != turn.kind).into();
+            [features[NamedInTask], features[NamedInSight], features[NamedInLastAction]] = *named_in;
+            Vote { features, wording, ..*vote }
+        };
+        let Some(steering) = self.steering else {
+            // With no list to go by, an instance's number is a guess, so actions that differ only there are one.
+            return self.count(self.wordings[wording].kind, given(wording));
+        };
+        let mut best = Vec::<(Key, f32, Vote)>::new();
+        for &StandIn { number, changed_words, remoteness } in &self.wordings[wording].stand_ins {
+            let (Wording { action, kind, .. }, mut vote) = (&self.wordings[number], given(number));
+            (vote.doubt, vote.steering) = (CHANGED_WORD * changed_words as f32, steering.of(&vote, action));
+            let merit = vote.strength(&DEFAULTS) - TIE * remoteness as f32;
+            match best.iter_mut().find(|(known, ..)| known == kind) {
+                Some(known) if merit > known.1 => *known = (*kind, merit, vote),
+                Some(_) => {}
+                None => best.push((*kind, merit, vote)),
+            }
+        }
+        best.into_iter().for_each(|(_, _, vote)| self.count(vote.wording as Key, vote));
+    }
+
+    fn wording(&mut self, text: String, is_call: bool) -> usize {
+        let listed = self.present.admissible.as_ref().map_or(0, Vec::len);
+        if let Some(known) = self.texts[listed..].iter().position(|known| *known == text) {
+            return listed + known;
+        }
+        let action = if is_call { Action::call(&text, 0, "") } else { Action::new(&text, 0) };
+        let stand_ins = stand_ins(self.present, self.things, (&text, &action));
+        self.add(text, action, stand_ins)
+    }
+
+    fn add(&mut self, text: String, action: Action, stand_ins: Vec<StandIn>) -> usize {
+        let (standing, named_in) = (self.present.standing(&action), self.present.speaks_of(&text, &action));
+        self.wordings.push(Wording { kind: action.kind(), action, standing, named_in, stand_ins });
+        self.texts.push(text);
+        self.texts.len() - 1
+    }
+
+    fn count(&mut self, choice: Key, vote: Vote) {
+        let place = *self.places.entry(choice).or_insert(self.choices.len());
+        self.choices.resize_with(self.places.len(), Vec::new);
+        self.choices[place].push(vote);
     }
 }

@@ -1,32 +1,62 @@
 //! The suggestion query: given what happened next to others, what should I do?
+//!
+//! The best hits of `next` are the voters. Each of their steps is compared with the present by a list of named
+//! features, and the strongest vote for their actions, reworded by analogy. That is a poll. A model weighs its votes,
+//! with the default weights or with those fitted to the file, and a tool's call then gets its arguments.
 
-// Each uses only those above it.
+// Each group uses only those above it. Reading an episode:
 mod terms;
-mod tuning;
 
+mod history;
+
+mod transcript;
+
+// Relating it to the present.
 mod alignment;
-mod scene;
-
+mod features;
 mod usage;
 
 mod analogy;
 
-mod fit;
-mod likeness;
+mod admissible;
 mod milestones;
-mod relevance;
+mod quoting;
 mod rewriting;
 
-mod ballot;
-mod prospects;
+// Voting.
+mod votes;
 
 mod outcomes;
+mod steering;
 
-mod election;
+mod ballot;
+
+mod poll;
+
+// Counting, and learning to count.
+mod calibration;
+mod fitting;
+
+mod model;
+
+mod validation;
+
+// Asking a file.
+#[cfg(feature = "import")]
+mod arguments;
+mod relevance;
+
+mod voters;
 
 mod suggestion;
 
 mod query;
 
+#[cfg(feature = "import")]
+pub use arguments::{Argument, ToolCall};
+pub(crate) use model::Model;
 pub use query::Suggestions;
 pub use suggestion::Suggestion;
+pub(crate) use terms::split_call;
+pub(crate) use validation::{FOLDS, Trial, Validation};
+pub(crate) use voters::Readings;

@@ -3,7 +3,7 @@
 //! The votes only compare the voters with each other, and even a useless memory has a best voter. Nor does
 //! a cosine mean much by itself, so each is measured from the usual cosine between the file's own vectors.
 
-use crate::query::situation::Shares;
+use crate::query::weights::Shares;
 use crate::query::{Continuation, FacetScores};
 
 /// A match that is this part of the way from the usual cosine to 1 is wholly relevant.

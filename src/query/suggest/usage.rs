@@ -1,102 +1,100 @@
 //! What the remembered episodes show of how words are used. No word is known beforehand.
 
-use std::collections::{HashMap, HashSet};
-
-use super::scene::Voter;
-use super::terms::Term;
+use super::terms::{Key, Term};
+use super::transcript::Transcript;
+use crate::words::KeyMap;
 
 /// Fewer episodes than this do not show that a word is a fixed part of an action.
-const FEWEST_WITNESSES: usize = 3;
+const FEWEST_WITNESSES: u32 = 3;
 
+/// A set of the best voters, a bit for each.
+type Voters = u64;
+
+/// A stem that tasks have.
 #[derive(Default)]
+struct Asked {
+    by: Voters,
+    acted_on_by: Voters,
+    /// How much it changes the chance that an episode uses some verb.
+    bearing: f32,
+}
+
 pub(super) struct Usage {
-    verbs: HashSet<u64>,
-    arguments: HashSet<u64>,
-    /// For each stem in a task, the episodes that have it there, and those of them that act on it.
-    in_tasks: HashMap<u64, (usize, usize)>,
-    /// For each stem in a task, how much it changes the chance that an episode uses some verb.
-    bearings: HashMap<u64, f32>,
+    verbs: KeyMap<Key, Voters>,
+    arguments: KeyMap<Key, ()>,
+    asked: KeyMap<Key, Asked>,
     /// The verbs and stems that go together whatever the task.
-    fixed: HashSet<(u64, u64)>,
+    fixed: Vec<(Key, Key)>,
 }
 
 impl Usage {
-    pub fn of(voters: &[Voter]) -> Self {
-        let mut usage = Self::default();
-        let mut uses: HashMap<u64, Vec<(usize, &[Term])>> = HashMap::new();
+    pub fn of<'a>(voters: impl Iterator<Item = &'a Transcript>) -> Self {
+        let voters: Vec<&Transcript> = voters.take(Voters::BITS as usize).collect();
+        let (mut verbs, mut asked) = (
+            KeyMap::<Key, Voters>::default(),
+            KeyMap::<Key, Asked>::with_capacity_and_hasher(128, Default::default()),
+        );
         for (number, voter) in voters.iter().enumerate() {
+            voter.verbs.iter().for_each(|(verb, _)| *verbs.entry(*verb).or_default() |= 1 << number);
             for term in &voter.task {
-                let (asked, acted) = usage.in_tasks.entry(term.stem).or_default();
-                (*asked, *acted) = (*asked + 1, *acted + usize::from(voter.acts_on(term)));
-            }
-            for action in &voter.actions {
-                if let Some(verb) = action.verb() {
-                    uses.entry(verb).or_default().push((number, action.arguments()));
-                    usage.arguments.extend(action.arguments().iter().map(|term| term.stem));
-                }
+                let asked = asked.entry(term.stem).or_default();
+                asked.by |= 1 << number;
+                asked.acted_on_by |= Voters::from(voter.acts_on(term)) << number;
             }
         }
-        for (&verb, uses) in &uses {
-            usage.verbs.insert(verb);
-            // What nearly every use has, one of the first few has.
-            let stems: HashSet<u64> =
-                uses.iter().take(4).flat_map(|(_, arguments)| *arguments).map(|term| term.stem).collect();
-            usage.fixed.extend(
-                stems.into_iter().filter(|&stem| is_fixed(stem, uses, voters)).map(|stem| (verb, stem)),
-            );
+        let users: Vec<Voters> = verbs.values().copied().collect();
+        for asked in asked.values_mut() {
+            asked.bearing =
+                users.iter().map(|&users| bearing(asked.by, users, voters.len())).fold(0.0, f32::max);
         }
-        let users: Vec<Vec<usize>> = uses
-            .values()
-            .map(|uses| uses.chunk_by(|a, b| a.0 == b.0).map(|of_one| of_one[0].0).collect())
-            .collect();
-        for &stem in usage.in_tasks.keys() {
-            let asks: Vec<bool> =
-                voters.iter().map(|voter| voter.task.iter().any(|term| term.stem == stem)).collect();
-            usage.bearings.insert(stem, users.iter().map(|users| bearing(&asks, users)).fold(0.0, f32::max));
+        // Only the episodes whose tasks do not ask for a stem can tell whether it is fixed.
+        let askers = |stem: &Key| asked.get(stem).map_or(0, |asked| asked.by);
+        let mut together = KeyMap::<(Key, Key), u32>::with_capacity_and_hasher(256, Default::default());
+        for (number, voter) in voters.iter().enumerate() {
+            for &(pair, times) in &voter.uses {
+                *together.entry(pair).or_default() += times * u32::from(askers(&pair.1) >> number & 1 == 0);
+            }
         }
-        usage
+        let is_fixed = |&(verb, stem): &(Key, Key), with: u32| {
+            let witnesses = verbs[&verb] & !askers(&stem);
+            let is_witness = |(number, _): &(usize, _)| witnesses >> number & 1 == 1;
+            let uses = voters.iter().enumerate().filter(is_witness).flat_map(|(_, voter)| &voter.verbs);
+            let is_nearly = |all: u32| with * 5 >= all * 4;
+            witnesses.count_ones() >= FEWEST_WITNESSES
+                && is_nearly(witnesses.count_ones())
+                && is_nearly(uses.filter(|(used, _)| *used == verb).map(|(_, times)| times).sum())
+        };
+        let fixed =
+            together.iter().filter(|(pair, with)| is_fixed(pair, **with)).map(|(&pair, _)| pair).collect();
+        let arguments = together.keys().map(|&(_, stem)| (stem, ())).collect();
+        Self { verbs, arguments, asked, fixed }
     }
 
     /// From 0 for a word of a task that says nothing of what will be done, up to 1.
     pub fn bearing(&self, term: &Term) -> f32 {
-        self.bearings.get(&term.stem).copied().unwrap_or(0.0)
+        self.asked.get(&term.stem).map_or(0.0, |asked| asked.bearing)
     }
 
     /// Whether a task's `term` may name a thing to act on: it is no verb, and tasks do not use it idly.
     pub fn may_be_thing(&self, term: &Term) -> bool {
-        let is_idle = self.in_tasks.get(&term.stem).is_some_and(|&(asked, acted)| acted * 4 < asked);
-        let is_verb = self.verbs.contains(&term.key);
-        !is_idle && !is_verb
+        let is_idle = |asked: &Asked| asked.acted_on_by.count_ones() * 4 < asked.by.count_ones();
+        !self.asked.get(&term.stem).is_some_and(is_idle) && !self.verbs.contains_key(&term.key)
     }
 
     pub fn is_argument(&self, term: &Term) -> bool {
-        self.arguments.contains(&term.stem)
+        self.arguments.contains_key(&term.stem)
     }
 
     /// Whether `term` belongs to the verb, as `to` does to `go`, so that no analogy may replace it.
-    pub fn is_fixed(&self, verb: &Term, term: &Term) -> bool {
-        self.fixed.contains(&(verb.key, term.stem))
+    pub fn is_fixed(&self, verb: Key, term: &Term) -> bool {
+        self.fixed.contains(&(verb, term.stem))
     }
 }
 
-/// How much likelier an episode is to be among a verb's `users` if its task `asks` with a word. One episode of
+/// How much likelier an episode is to be among a verb's `users` if it is among a word's `askers`. One episode of
 /// each kind is taken to be average, so that a rare word proves little.
-fn bearing(asks: &[bool], users: &[usize]) -> f32 {
-    let asking = asks.iter().filter(|&&asks| asks).count();
-    let both = users.iter().filter(|&&user| asks[user]).count();
-    let share =
-        |using: usize, all: usize| (using as f32 + users.len() as f32 / asks.len() as f32) / (all + 1) as f32;
-    share(both, asking) - share(users.len() - both, asks.len() - asking)
-}
-
-/// Only the episodes whose tasks do not ask for it can tell.
-fn is_fixed(stem: u64, uses: &[(usize, &[Term])], voters: &[Voter]) -> bool {
-    let has = |terms: &[Term]| terms.iter().any(|term| term.stem == stem);
-    let (mut witnesses, mut all, mut with) = (0, 0, 0);
-    for of_one in uses.chunk_by(|a, b| a.0 == b.0).filter(|of_one| !has(&voters[of_one[0].0].task)) {
-        witnesses += 1;
-        all += of_one.len();
-        with += of_one.iter().filter(|(_, arguments)| has(arguments)).count();
-    }
-    witnesses >= FEWEST_WITNESSES && with * 5 >= all * 4
+fn bearing(askers: Voters, users: Voters, voters: usize) -> f32 {
+    let [asking, using, both] = [askers, users, askers & users].map(|set| set.count_ones() as f32);
+    let share = |some: f32, all: f32| (some + using / voters as f32) / (all + 1.0);
+    share(both, asking) - share(using - both, voters as f32 - asking)
 }

@@ -11,7 +11,7 @@ use crate::catalog::codes::{HIGHEST, RoundedQuery};
 use crate::error::Result;
 use crate::format::segment::{FacetKind, RECENT_ACTIONS};
 use crate::query::rank::selection::Prefilter;
-use crate::query::situation::Shares;
+use crate::query::weights::Shares;
 
 /// How many candidates ahead a code is prefetched.
 const AHEAD: usize = 12;

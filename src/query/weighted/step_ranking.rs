@@ -19,7 +19,8 @@ use crate::query::plan::{Plan, Recall};
 use crate::query::rank::preference::Preference;
 use crate::query::rank::selection::Prefilter;
 use crate::query::rank::top::{Rank, Ranked, Top};
-use crate::query::situation::{Recency, Shares};
+use crate::query::situation::Recency;
+use crate::query::weights::Shares;
 
 /// The order in which exact cosines are computed: first the component likeliest to rule a step out.
 const SETTLING_ORDER: [usize; COMPONENTS] =

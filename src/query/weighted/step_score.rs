@@ -3,7 +3,7 @@
 use super::cosines::Cosines;
 use crate::catalog::{Facet, Segment};
 use crate::format::segment::{RECENT_ACTIONS, RecordRow};
-use crate::query::situation::Shares;
+use crate::query::weights::Shares;
 
 pub(super) const TASK: usize = 0;
 pub(super) const OBSERVATION: usize = 1;

@@ -19,7 +19,8 @@ use crate::error::Result;
 use crate::format::segment::{FacetKind, RecordRow, unpack_number};
 use crate::query::rank::best_first::{BestFirst, NEVER, Visit};
 use crate::query::rank::selection::Prefilter;
-use crate::query::situation::{Recency, Shares};
+use crate::query::situation::Recency;
+use crate::query::weights::Shares;
 
 /// Visiting one record costs about as much as tightening this many records' ceilings with their actions.
 const RECORDS_PER_VISIT: usize = 16;

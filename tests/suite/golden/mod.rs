@@ -3,6 +3,7 @@
 mod answers;
 mod properties;
 mod story;
+mod tuned;
 mod typed;
 mod upkeep;
 mod values;
@@ -93,16 +94,17 @@ fn the_golden_files_of_version_1_hold_every_kind_of_section_and_column() {
     expect("row.lst1", "groups keys postings");
     expect("val.lst1", "values from records");
     expect("ord.lst1", "added time outcome");
-    expect("props.1", "file episodes pairs strings");
+    expect("props.1", "file episodes pairs strings tuned");
     for facet in ["tsk", "obs", "act", "nam"] {
         expect("segm.1", &".keys .vecs .from .rows .q4 .q4s .q4a".replace('.', &format!("{facet}.")));
         expect(&format!("{facet}.ivf1"), "blocks keys lists centres scales radii efforts");
     }
     let mut found = BTreeSet::new();
-    for section in [WHOLE, REDUCED, typed::FILE, words::FILE, upkeep::FILE, values::FILE, properties::FILE]
-        .into_iter()
-        .flat_map(|file| Layout::of(file).0)
-        .filter(|section| section.is_live)
+    for section in
+        [WHOLE, REDUCED, typed::FILE, words::FILE, upkeep::FILE, values::FILE, properties::FILE, tuned::FILE]
+            .into_iter()
+            .flat_map(|file| Layout::of(file).0)
+            .filter(|section| section.is_live)
     {
         let kind = section.kind.replace("spare.1", "segm.1");
         found.extend(section.columns.iter().map(|column| format!("{kind} {}", column.tag)));
@@ -164,6 +166,7 @@ fn a_file_written_today_reads_the_same() {
     upkeep::write_and_check(&folder.join("new-upkeep.epdb"));
     words::write_and_check(&folder.join("new-words.epdb"));
     properties::write_and_check(&folder.join("new-properties.epdb"));
+    tuned::write_and_check(&folder.join("new-tuned.epdb"));
     values::write_and_check(&folder.join("new-values.epdb"));
     check(Database::open_read_only(&whole).unwrap(), false);
     check(Database::open_read_only(&reduced).unwrap(), true);

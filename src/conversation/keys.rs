@@ -1,13 +1,13 @@
 //! Telling from a key whether its values are ids, or belong to a person.
 
-use crate::conversation::WordList;
+use super::word_list::WordList;
 
 /// The last word of a key that holds an id, or something of a person's.
 static PARTICULAR: WordList = WordList::new(
     "id uuid guid ref reference sku pnr account acct confirmation serial name firstname lastname \
     fullname surname nickname username login handle email mail phone telephone tel mobile address street zip zipcode \
     postcode dob birth birthday birthdate ssn iban passport card four last user customer client passenger guest patient \
-    owner author recipient sender contact assignee holder employee member payee payer password passcode pin cvv cvc otp \
+    owner author recipient sender contact assignee holder employee member tenant payee payer password passcode pin cvv cvc otp \
     nom prenom prénom adresse nombre apellido direccion telefono vorname nachname 姓名 电话 地址 邮箱 氏名 住所",
 );
 /// The same of a key that holds an id only if that has digits: an order may be `asc`.

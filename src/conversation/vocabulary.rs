@@ -1,6 +1,6 @@
 //! Common words, in lower case.
 
-use crate::conversation::WordList;
+use super::word_list::WordList;
 
 static GREETINGS: WordList = WordList::new(
     "hi hello hey there good morning afternoon evening greetings howdy yo hola bonjour hallo ciao olá 你好 您好 こんにちは",
@@ -22,17 +22,17 @@ static CAPITALISED: WordList = WordList::new(
     october november december monday tuesday wednesday thursday friday saturday sunday",
 );
 
-pub(super) fn is_function_word(word: &str) -> bool {
+pub(crate) fn is_function_word(word: &str) -> bool {
     let word = word.to_lowercase();
     FUNCTION_WORDS.has(&word) || GREETINGS.has(&word)
 }
 
-pub(super) fn is_common(word: &str) -> bool {
+pub(crate) fn is_common(word: &str) -> bool {
     is_function_word(word) || CAPITALISED.has(&word.to_lowercase())
 }
 
 /// Whether a user's turn, such as `Hi, can you help me?`, asks for nothing yet.
-pub(super) fn is_greeting(text: &str) -> bool {
+pub(crate) fn is_greeting(text: &str) -> bool {
     let mut words =
         text.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty()).peekable();
     words.peek().is_some_and(|first| GREETINGS.has(&first.to_lowercase())) && words.all(is_function_word)

@@ -3,7 +3,7 @@
 use super::vocabulary::is_common;
 
 /// The role of a token that is an address or an id by its shape alone.
-pub(super) fn role_by_shape(token: &str) -> Option<&'static str> {
+pub(crate) fn role_by_shape(token: &str) -> Option<&'static str> {
     if token.split_once('@').or(token.split_once("%40")).is_some_and(|(_, host)| host.contains('.')) {
         return Some("email");
     }
@@ -36,7 +36,7 @@ pub(super) fn role_by_shape(token: &str) -> Option<&'static str> {
 }
 
 /// Whether a word is written as a name is, and is none of the common ones that may be too.
-pub(super) fn may_be_name(word: &str) -> bool {
+pub(crate) fn may_be_name(word: &str) -> bool {
     let is_capitalised = |part: &str| {
         let mut chars = part.chars();
         chars.next().is_some_and(char::is_uppercase)
@@ -47,6 +47,6 @@ pub(super) fn may_be_name(word: &str) -> bool {
 }
 
 /// Whether the items of a list are ids. Where most have a digit, some have none.
-pub(super) fn are_ids(items: &[&str]) -> bool {
+pub(crate) fn are_ids(items: &[&str]) -> bool {
     items.iter().all(|item| !item.contains(' ')) && items.iter().any(|item| role_by_shape(item).is_some())
 }
