@@ -47,6 +47,13 @@ fn brief(conversation: Conversation) {
                 .run();
             assert!(briefing.unwrap().prompt.len() <= 900);
         }
+        let mut so_far = conversation.episode().clone();
+        while so_far.steps.pop().is_some() && so_far.steps.len() < 16 {
+            let found = snapshot.suggestions(&Situation::of(&so_far).task("go")).run().unwrap();
+            assert!(
+                found.iter().filter_map(|it| it.call()).all(|call| (0.0..=1.0).contains(&call.agreement()))
+            );
+        }
         export_chats(&snapshot, &Filter::new(), std::io::sink()).unwrap();
     }
 }

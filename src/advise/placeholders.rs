@@ -87,6 +87,11 @@ impl<'a> Placeholders<'a> {
             .contains("\\u")
             .then(|| serde_json::from_str::<String>(&format!("\"{value}\"")).ok())
             .flatten();
+        // A lone digit or letter, such as a house's number, is known only beside its neighbour.
+        let words = Vec::from_iter(tokens(value).map(|(_, token)| token));
+        for pair in words.windows(2).filter(|pair| pair.iter().any(|word| word.len() == 1)) {
+            self.roles.entry(pair.join(" ").to_lowercase()).or_insert_with(|| key.to_owned());
+        }
         for (_, token) in tokens(unescaped.as_deref().unwrap_or(value)).filter(|(_, token)| token.len() > 1) {
             let token = token.to_lowercase();
             if !self.roles.contains_key(&token) && (token.len() == value.len() || !is_common(&token)) {
@@ -124,9 +129,19 @@ impl<'a> Placeholders<'a> {
     pub fn text(&mut self, text: &str) -> String {
         let (mut shown, mut end, tokens) =
             (String::with_capacity(text.len()), 0, Vec::from_iter(tokens(text)));
-        for &(at, token) in &tokens {
+        for (index, &(at, token)) in tokens.iter().enumerate() {
+            let pairs = tokens[index.saturating_sub(1)..].windows(2).take(if token.len() == 1 {
+                1 + index.min(1)
+            } else {
+                0
+            });
+            let mut pairs = pairs
+                .map(|pair| format!("{} {}", pair[0].1, pair[1].1))
+                .filter(|pair| !self.present.has(pair));
+            let own =
+                self.role(token, &text[..at], &text[at + token.len()..]).filter(|_| !self.present.has(token));
             let Some(role) =
-                self.role(token, &text[..at], &text[at + token.len()..]).filter(|_| !self.present.has(token))
+                own.or_else(|| pairs.find_map(|pair| self.roles.get(&pair.to_lowercase()).cloned()))
             else {
                 continue;
             };

@@ -50,6 +50,17 @@ fn a_value_is_hidden_under_any_key_if_it_is_a_name_a_long_number_or_dictated() {
 }
 
 #[test]
+fn the_lone_digits_and_letters_of_an_address_go_with_it() {
+    let call = r#"set_address {"address":"9 Quay Street B"}"#;
+    let memory = memory([run("a", "Send my 2 lamps to 9 Quay Street B", &[(call, "Saved")]).outcome(1.0)]);
+    let prompt = advise(&memory, &Situation::new().task("Send my lamps to my new home")).prompt;
+    assert!(
+        prompt.contains("Send my 2 lamps to <address> <address 2> <address 3> <address 4>\""),
+        "{prompt}"
+    );
+}
+
+#[test]
 fn prose_loses_names_ids_and_addresses() {
     for (text, expected) in [
         ("Sent to Ngozi Okafor at ngozi@example.org.", "Sent to <name> <name 2> at <email>."),

@@ -210,3 +210,13 @@ fn weights_that_a_query_gives_take_the_place_of_the_tuned_ones() {
     assert!(database.tune(None).unwrap().next.stored);
     assert!(score(Weights::new()) != before && score(given) == before);
 }
+
+#[test]
+fn the_defaults_can_be_fitted_again_and_keep_their_signs() {
+    let snapshots = [14, 15].map(|seed| railway(journeys(20, 1.0, seed)).snapshot().unwrap());
+    let weights =
+        std::collections::BTreeMap::from_iter(episodb::eval::fit_defaults(&snapshots, 200).unwrap());
+    // Here the observation is everything, and the defaults give it less than the last actions.
+    assert!(weights["Observation"] > weights["EarlierActions"].min(weights["LastAction"]), "{weights:?}");
+    assert!(weights["Repeats"] <= 0.0 && weights["LastAction"] >= 0.0);
+}

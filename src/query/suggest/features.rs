@@ -11,7 +11,7 @@ macro_rules! features {
             $($(#[$about])* $feature,)*
         }
 
-        /// Fitted across the public trajectories, by `cargo bench --bench models -- defaults`.
+        /// Fitted across the public trajectories. `cargo bench --bench models -- defaults` fits them again.
         pub(super) const DEFAULTS: Features = Features([$($weight),*]);
         pub(super) const NAMES: [&str; COUNT] = [$(stringify!($feature)),*];
         pub(super) const COUNT: usize = [$($weight),*].len();

@@ -46,9 +46,12 @@ mod validation;
 mod arguments;
 mod relevance;
 
-mod voters;
-
+mod reading;
 mod suggestion;
+
+mod cosines;
+
+mod voters;
 
 mod query;
 
@@ -56,7 +59,7 @@ mod query;
 pub use arguments::{Argument, ToolCall};
 pub(crate) use model::Model;
 pub use query::Suggestions;
+pub(crate) use reading::Readings;
 pub use suggestion::Suggestion;
 pub(crate) use terms::split_call;
 pub(crate) use validation::{FOLDS, Trial, Validation};
-pub(crate) use voters::Readings;

@@ -1,20 +1,17 @@
-//! Choosing the voters, and running their poll.
-
-use std::sync::Arc;
+//! The query, and its options.
 
 use super::fitting::Example;
-use super::model::{Model, Tally};
+use super::model::Model;
 use super::poll::Poll;
-use super::relevance::relevance;
+use super::reading::Readings;
 use super::suggestion::Suggestion;
 use super::transcript::Present;
-use super::voters::{Cosines, Reading, Readings};
-use super::votes::{Vote, Voter};
+use super::voters::Voters;
 use crate::catalog::{Embeddings, Source};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::query::batch::{Query, sealed::Runnable};
-use crate::query::{Continuation, Continuations, Filter, Plan, Probe, Situation, StepHit, StepView, Weights};
+use crate::query::{Continuations, Filter, Plan, Probe, Situation, Weights};
 use crate::reward::Rule;
 use crate::types::State;
 
@@ -143,115 +140,24 @@ impl<'s> Suggestions<'s> {
 
     /// The poll, to fit a model to. `is_right` judges an action.
     pub(crate) fn example(&self, is_right: impl Fn(&str) -> bool) -> Result<Example> {
-        let poll = self.poll(&self.source().embed(self.texts())?, &mut Plan::default())?.poll;
+        let poll = self.poll(&self.source().embed(self.texts())?, &mut Plan::default())?.0;
         let is_right = poll.choices.iter().map(|votes| is_right(&poll.wordings[votes[0].wording])).collect();
         Ok(Example { poll, is_right })
     }
 
-    fn poll(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Polled> {
+    fn poll(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<(Poll, Voters)> {
         let query = self.voters.clone();
         let query = if query.goal.is_some() { query.horizon(self.horizon) } else { query };
-        let hits = query.answer(embeddings, plan)?;
-        let readings = hits.iter().map(|hit| self.readings.of(hit)).collect::<Result<Vec<_>>>()?;
-        let (vectors, shares, predicate) = (query.vectors(embeddings)?, query.shares()?, query.predicate()?);
-        let (only_matches, usual) =
-            (query.goal.is_some() || !self.situation.facets.has_more_than_task(), query.usual_cosine()?);
-        let (mut voters, mut passes) = (Vec::with_capacity(hits.len()), Vec::with_capacity(hits.len()));
-        let mut cosines = Cosines::new(&vectors, shares, usual);
-        for (hit, reading) in hits.iter().zip(&readings) {
-            let (transcript, facets, time) = (&reading.transcript, hit.facets(), hit.episode().start_time());
-            let passing =
-                reading.steps.iter().map(|step| predicate.passes_at(step.position(), step.time().or(time)));
-            passes.push(Vec::from_iter(passing));
-            let may_vote = |at: usize, step: &StepView| {
-                let is_asked = !only_matches || step.position() == hit.step().position();
-                is_asked && passes[voters.len()][at] && !transcript.turns[at].span.is_empty()
-            };
-            let steps = cosines.likeness(hit, reading)?.into_iter().zip(&reading.steps).enumerate();
-            let likeness =
-                steps.map(|(at, (likeness, step))| may_vote(at, step).then_some(likeness)).collect();
-            let unfitted =
-                shares.state * facets.state.unwrap_or(0.0) + shares.recency * facets.recency.unwrap_or(0.0);
-            voters.push(Voter {
-                transcript,
-                start: reading.steps[0].position(),
-                likeness,
-                bonus: unfitted + hit.gain().map_or(0.0, |gain| gain.gain) - hit.penalty,
-                outcome: hit.counted_outcome,
-                relevance: relevance(hit, shares, usual),
-            });
-        }
-        let [task, observation] = self.task_and_observation();
+        let (voters, [task, observation]) =
+            (Voters::find(&query, self.readings, embeddings, plan)?, self.task_and_observation());
         let present = Present::new(task, self.situation.past(), observation, self.admissible.as_deref());
-        Ok(Polled { poll: Poll::take(&present, &voters, self.horizon), hits, readings, passes })
+        let only_matches = query.goal.is_some() || !self.situation.facets.has_more_than_task();
+        Ok((voters.poll((&query, embeddings), &present, only_matches, self.horizon)?, voters))
     }
 
     fn task_and_observation(&self) -> [&str; 2] {
         let facets = &self.situation.facets;
         [facets.task, facets.observation].map(|probe| probe.and_then(Probe::text).unwrap_or_default())
-    }
-
-    /// Gives each suggestion of a tool its arguments.
-    #[cfg(feature = "import")]
-    fn add_calls(&self, suggestions: &mut [Suggestion], polled: &Polled) {
-        use super::arguments::{Precedents, Values, bind};
-        let ([task, observation], mut values) = (self.task_and_observation(), None);
-        // A call that was listed whole has its arguments.
-        for suggestion in suggestions.iter_mut().filter(|it| super::split_call(&it.action).is_none()) {
-            let Some((tool, _)) = suggestion.evidence[0].step.action().and_then(super::split_call) else {
-                continue;
-            };
-            let calls_it = |reading: &Reading| {
-                reading.transcript.verbs.iter().any(|(verb, _)| *verb == super::terms::hash(tool))
-            };
-            let voters = polled
-                .readings
-                .iter()
-                .zip(&polled.hits)
-                .zip(&polled.passes)
-                .filter(|((it, _), _)| calls_it(it));
-            let voters = voters.map(|((reading, hit), passes)| {
-                let read = || {
-                    Precedents::of(
-                        hit.episode().task().unwrap_or_default(),
-                        super::voters::texts(&reading.steps),
-                    )
-                };
-                (reading.calls.get_or_init(read), |step: usize| passes[step])
-            });
-            let values = values
-                .get_or_insert_with(|| Values::of(task, self.situation.past().chain([[observation, ""]])));
-            suggestion.call = bind(tool, values, voters);
-        }
-    }
-}
-
-/// A poll, and its voters.
-struct Polled {
-    poll: Poll,
-    hits: Vec<Continuation>,
-    readings: Vec<Arc<Reading>>,
-    /// For each step of each, whether it passes the filter.
-    #[cfg_attr(not(feature = "import"), expect(dead_code, reason = "only arguments need it"))]
-    passes: Vec<Vec<bool>>,
-}
-
-impl Polled {
-    fn suggestion(&self, Tally { action, score, confidence, votes, .. }: Tally) -> Suggestion {
-        let evidence = |(vote, score): (&Vote, f32)| StepHit {
-            met: None,
-            episode: self.hits[vote.voter].episode().clone(),
-            step: self.readings[vote.voter].steps[vote.step].clone(),
-            score,
-        };
-        Suggestion {
-            action: action.into(),
-            score,
-            confidence,
-            #[cfg(feature = "import")]
-            call: None,
-            evidence: votes.into_iter().map(evidence).collect(),
-        }
     }
 }
 
@@ -284,16 +190,19 @@ impl<'s> Runnable<Suggestion> for Suggestions<'s> {
         if self.min_confidence.is_some() && !model.is_calibrated() {
             return Err(Error::invalid(
                 "the least confidence",
-                "suggestions have none until the database is tuned",
+                "suggestions have none until the database is tuned, with `tune`",
             ));
         }
-        let polled = self.poll(embeddings, plan)?;
-        let tallies = model.count(&polled.poll, self.limit).into_iter().flat_map(|(tallies, _)| tallies);
+        let (poll, voters) = self.poll(embeddings, plan)?;
+        let tallies = model.count(&poll, self.limit).into_iter().flat_map(|(tallies, _)| tallies);
         let sure = tallies.filter(|tally| tally.confidence >= self.min_confidence);
-        #[cfg_attr(not(feature = "import"), expect(unused_mut))]
-        let mut suggestions: Vec<_> = sure.map(|tally| polled.suggestion(tally)).collect();
+        #[cfg_attr(not(feature = "import"), expect(unused_mut, reason = "only arguments are added"))]
+        let mut suggestions: Vec<_> = sure.map(|tally| voters.suggestion(tally)).collect();
         #[cfg(feature = "import")]
-        self.add_calls(&mut suggestions, &polled);
+        {
+            let [task, observation] = self.task_and_observation();
+            voters.add_calls(&mut suggestions, task, self.situation.past().chain([[observation, ""]]));
+        }
         Ok(suggestions)
     }
 }

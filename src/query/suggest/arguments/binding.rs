@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::call::{Argument, ToolCall};
 use super::precedents::{Given, Precedent, Precedents};
-use super::values::{Origin, Pick, Values};
+use super::source::{Origin, Pick};
+use super::values::Values;
 use crate::conversation::keys::{Holds, is_particular_inside};
 use crate::conversation::personal::{may_be_name, role_by_shape};
 use crate::query::suggest::terms::words;
@@ -30,13 +31,13 @@ struct Example<'a> {
 pub(in crate::query::suggest) fn bind<'a>(
     tool: &str,
     values: &Values,
-    voters: impl Iterator<Item = (&'a Precedents, impl Fn(usize) -> bool)>,
+    voters: impl Iterator<Item = (&'a Precedents, &'a [bool])>,
 ) -> Option<ToolCall> {
     let calls = voters.flat_map(|(episode, may_vote)| {
         episode
             .calls
             .iter()
-            .filter(move |call| call.tool == tool && may_vote(call.step))
+            .filter(move |call| call.tool == tool && may_vote[call.step])
             .map(move |call| (episode, call))
     });
     let (calls, mut by_name) =

@@ -1,7 +1,8 @@
 //! A suggested tool's arguments: each is taken from where it came from in the remembered calls.
 
-// Each uses only those above it.
+// Each group uses only those above it.
 mod call;
+mod source;
 
 mod values;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::values::{Origin, PICKS, Pick, Values, parse};
+use super::source::{Origin, PICKS, Pick};
+use super::values::{Values, parse};
 use crate::conversation::exchange::Exchange;
 use crate::types::JsonValue;
 
