@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::format::commit::Receipt;
 use crate::format::dictionary::TEXTS;
 pub use crate::kernel::exposed as kernels;
 pub use crate::storage::medium::{Claim, File, Place, Replacement};
@@ -54,4 +55,11 @@ pub fn texts(snapshot: &Snapshot) -> Result<BTreeSet<String>> {
 /// Stores one fitted number, in place of any tuning.
 pub fn set_tuned(database: &Database, part: &str, name: &str, value: f32) -> Result<()> {
     database.store_tuning([(part.into(), [(name.into(), value)].into())].into()).map(drop)
+}
+
+/// Stores the receipt of a made-up log, as an import of a large one would.
+pub fn set_receipt(database: &Database) -> Result<()> {
+    let mut transaction = database.write()?;
+    transaction.whole_file()?.receipts = Some(vec![Receipt { path: 1, stamp: 2, episodes: 3 }]);
+    transaction.commit()
 }

@@ -185,11 +185,11 @@ def test_a_tuned_memory_suggests_whole_calls():
     memory = episodb.Database(embedder=episodb.Model("builtin"))
     for number in range(30):
         memory.remember(str(number), chat(f"P{number:04}"), outcome=1)
-    assert memory.suggest(messages=chat("P7777")[:1])[0].confidence is None
+    assert memory.suggest(messages=chat("P0031")[:1])[0].confidence is None
     tuning = memory.tune()
     assert tuning.stored and tuning.suggest.after == 1 and tuning.suggest_with_failed is None
-    [best] = memory.suggest(messages=chat("P7777")[:1], min_confidence=0.9)
-    assert (best.action, best.arguments, best.call.missing) == ("track", {"parcel": "P7777"}, [])
+    [best] = memory.suggest(messages=chat("P0031")[:1], min_confidence=0.9)
+    assert (best.action, best.arguments, best.call.missing) == ("track", {"parcel": "P0031"}, [])
     assert "from the user" in best.call.sources["parcel"] and best.confidence > 0.9
     assert memory.eval_suggest().call_accuracy == 1 and memory.info().is_tuned
     assert memory.untune() and not memory.info().is_tuned

@@ -75,10 +75,7 @@ def test_nothing_is_shown_as_rust_would(memory):
         == "Filter(outcome=(0.5, None), metadata={'a': 1})"
     )
     assert repr(Rule(strict=True)) == "Rule(paper=False, one_to_one=False, strict=True)"
-    assert (
-        repr(Weights(task=0.1))
-        == "Weights(task=0.1, observation=0.35, history=0.35, state=0.35, recency=0.1)"
-    )
+    assert repr(Weights(task=0.1)) == "Weights(task=0.1)"
     assert (
         repr(Client("http://localhost/v1", "tiny", key="secret")) == "Client('http://localhost/v1', 'tiny')"
     )

@@ -31,6 +31,8 @@ pub struct Situation<'q> {
     /// The steps that the actions are from, but for the `later` ones that were added without their observations.
     steps: &'q [Step],
     later: usize,
+    /// Whether it was made from an episode, so that no actions means that there were none.
+    pub(super) is_whole: bool,
 }
 
 /// The parts of a situation that a continuation query scores.
@@ -77,7 +79,7 @@ impl<'q> Situation<'q> {
         let steps = &episode.steps[position.saturating_sub(KEPT_ACTIONS)..position];
         let situation =
             Self::new().task(probe(&episode.task)).after(steps.iter().map(|step| probe(&step.action)));
-        let situation = Self { steps, later: 0, ..situation };
+        let situation = Self { steps, later: 0, is_whole: true, ..situation };
         let Some(step) = episode.steps.get(position) else { return situation };
         let state = step.state.iter().filter(|_| compares_texts);
         state.fold(situation.observing(probe(&step.observation)), Self::state)

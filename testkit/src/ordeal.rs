@@ -28,7 +28,7 @@ pub fn put_through_ordeal(bytes: &[u8]) -> Verdict {
     let is_sound = snapshot.verify().unwrap().is_sound();
     // A bound may evict any episode.
     let keeps_all = is_sound && snapshot.info().retention == Retention::new();
-    let changes = [write, scope, compact, index].map(|change| change(bytes, keeps_all));
+    let changes = [write, overtake, scope, compact, index].map(|change| change(bytes, keeps_all));
     let results = changes.into_iter().chain([merge(&snapshot), stack(bytes)]);
     for error in results.chain(ask(&snapshot)).filter_map(Result::err) {
         let is_refusal = matches!(
@@ -155,6 +155,22 @@ fn write(bytes: &[u8], is_sound: bool) -> Result<()> {
     Ok(())
 }
 
+/// Another writer commits while a large transaction is under way, which must then find out what that changed.
+fn overtake(bytes: &[u8], is_sound: bool) -> Result<()> {
+    let disk = Disk::holding(bytes.to_vec());
+    let (database, mut rival) = (disk.database()?, Some(disk.database()?));
+    database.transact(|transaction| {
+        (0..260).try_for_each(|number| transaction.replace(Episode::new(format!("slow {number}"))))?;
+        rival.take().map_or(Ok(()), |rival| rival.transact(|it| it.replace(Episode::new("quick"))))
+    })?;
+    let after = database.snapshot()?;
+    assert!(
+        !is_sound || (after.episode("slow 0")?.is_some() && after.episode("quick")?.is_some()),
+        "a commit was lost"
+    );
+    Ok(())
+}
+
 /// Reads and changes one scope, whose view is then carried from the earlier commit.
 fn scope(bytes: &[u8], is_sound: bool) -> Result<()> {
     let whole = attach(Disk::holding(bytes.to_vec()).database()?);
@@ -162,7 +178,8 @@ fn scope(bytes: &[u8], is_sound: bool) -> Result<()> {
     for doomed in ["a", "c"] {
         let snapshot = kitchen.snapshot()?;
         snapshot.search(&vector(&snapshot, "red")).run()?;
-        snapshot.search_text("door").words_only(true).run()?;
+        snapshot.search_text("door go_to").words_only(true).run()?;
+        snapshot.suggestions(&Situation::new().observing(&vector(&snapshot, "red"))).run()?;
         let listed = episodes(&snapshot)?.len() as u64;
         assert!(listed == snapshot.info().episodes || !is_sound, "a scope miscounts its episodes");
         let mut transaction = kitchen.write()?;

@@ -147,7 +147,7 @@ impl Specimen {
         base
     }
 
-    /// The bytes of a file that has metadata, bounds, a tuning, every kind of override, and its orders listed.
+    /// The bytes of a file that has metadata, bounds, a tuning, a receipt, every kind of override, and its orders listed.
     pub fn with_properties() -> Vec<u8> {
         let disk = Disk::empty();
         let database = disk.database_with(&Database::options().base(Self::base())).unwrap();
@@ -171,6 +171,7 @@ impl Specimen {
         };
         episodb::unstable::set_tuned(&database, "suggest.features", "Task", 2.5).unwrap();
         database.transact(change).and_then(|()| database.index()).unwrap();
+        episodb::unstable::set_receipt(&database).unwrap();
         disk.contents()
     }
 

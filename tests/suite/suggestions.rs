@@ -80,6 +80,13 @@ fn an_action_is_reworded_from_the_task_the_observation_and_the_history() {
 }
 
 #[test]
+fn with_no_history_told_the_observation_says_which_step_it_is() {
+    let steps = [("The kiln is cold.", "light kiln"), ("The kiln is hot.", "load kiln")];
+    let situation = Situation::new().task("fire the pots").observing("The kiln is hot.");
+    assert_eq!(best(&memory([episode("e", "fire the pots", &steps)]), situation), "load kiln");
+}
+
+#[test]
 fn signs_and_numbers_are_exchanged_whole() {
     let cases = [
         ["delete the folder /tmp/build", "rm -r /tmp/build", "delete the folder ./etc", "rm -r ./etc"],

@@ -150,7 +150,8 @@ impl<'s> Suggestions<'s> {
         let query = if query.goal.is_some() { query.horizon(self.horizon) } else { query };
         let (voters, [task, observation]) =
             (Voters::find(&query, self.readings, embeddings, plan)?, self.task_and_observation());
-        let present = Present::new(task, self.situation.past(), observation, self.admissible.as_deref());
+        let mut present = Present::new(task, self.situation.past(), observation, self.admissible.as_deref());
+        present.is_whole = self.situation.is_whole;
         let only_matches = query.goal.is_some() || !self.situation.facets.has_more_than_task();
         Ok((voters.poll((&query, embeddings), &present, only_matches, self.horizon)?, voters))
     }

@@ -117,6 +117,8 @@ pub(super) struct Present<'a> {
     pub transcript: Transcript,
     pub observation: Vec<Term>,
     pub history: History,
+    /// Whether it is known to be all of its episode so far.
+    pub is_whole: bool,
     pub signature: Signature,
     /// How the words of the task, the observation and the last action begin. Only tools are looked for there.
     roots: [Vec<Key>; 3],
@@ -146,6 +148,7 @@ impl<'a> Present<'a> {
         history.see(&observation);
         let admissible = admissible.map(|all| all.iter().map(|&text| (text, Action::new(text, 0))).collect());
         Self {
+            is_whole: false,
             signature: history.signature(&observation),
             transcript,
             observation,

@@ -7,6 +7,9 @@ use super::history::Standing;
 use super::milestones::Progress;
 use super::transcript::{Present, Transcript, Turn};
 
+/// Unless a situation is a whole episode, no history may as well be an untold one, and says little.
+const UNTOLD: f32 = 0.2;
+
 /// A remembered episode, around the step that matched.
 pub(super) struct Voter<'a> {
     pub transcript: &'a Transcript,
@@ -74,9 +77,8 @@ pub(super) fn of_moment(
         values[Words] = overlap(&mine.words, &theirs.words);
         values[FreshShapes] = (mine.fresh == theirs.fresh).into();
     }
-    // No history may as well be an unknown one, so it says little.
     if present.history.steps == 0 {
-        values[Start] = (position == 0).into();
+        values[Start] = f32::from(position == 0) * if present.is_whole { 1.0 } else { UNTOLD };
         return values;
     }
     [values[SharedMilestones], values[TheirMilestones]] = [progress.shared, progress.theirs];
