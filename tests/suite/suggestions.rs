@@ -232,7 +232,7 @@ fn filters_failures_and_goals_decide_who_votes() {
         memory([attempt("kick", "broken").outcome(0.0), attempt("knock", "shut"), attempt("push", "ajar")]);
     let (snapshot, first) = (database.snapshot().unwrap(), Filter::new().position(..1));
     let query = snapshot.suggestions(&Situation::new().observing("a door")).limit(9);
-    assert_eq!(actions(query.clone()), ["knock", "push", "rest"]);
+    assert_eq!(actions(query.clone()), ["rest", "knock", "push"]);
     assert_eq!(actions(query.clone().filter(&first)), ["knock", "push"]);
     assert_eq!(actions(query.clone().filter(&first).include_failed(true)), ["knock", "push", "kick"]);
     assert_eq!(actions(query.clone().filter(&first).voters(1)), ["knock"]);
