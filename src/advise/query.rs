@@ -223,6 +223,9 @@ impl Runnable<Briefing> for Advise<'_> {
             (chains(&runs, present.rejected_tool), rejections(present.error, &met, &runs));
         let mut lessons = in_order(worked, rejected, divergence(&runs), !met.is_empty());
         lessons.truncate(self.limit);
+        if lessons.is_empty() {
+            return Ok(vec![Briefing::default()]);
+        }
         let writer = Writer {
             present,
             has_placeholders: self.placeholders,

@@ -71,7 +71,7 @@ impl Database {
         self.write()?.whole_file()?;
         let (snapshot, mut tuned) = (&self.snapshot()?, Tuned::new());
         let grouping = group_by.map_or(Grouping::Usual, Grouping::By);
-        let (weights, rule) = (Weights::new().or_defaults(), Rule::new());
+        let (weights, rule) = (Weights::new(), Rule::new());
         let examiner = Examiner { snapshot, grouping, include_failed: false, weights, rule, recall: 0.95 };
         let (episodes, has_failed) = (snapshot.info().episodes as usize, snapshot.info().failed_episodes > 0);
         // The facets take about as long as a pass of polls.

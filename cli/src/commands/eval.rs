@@ -7,7 +7,7 @@ use crate::names::one_of;
 use crate::query::{EngineArgs, WeightArgs};
 use crate::scope::ReaderArgs;
 use crate::states::{RuleArgs, ScoringArgs};
-use crate::terminal::{Output, count, progress};
+use crate::terminal::{Output, count, figure, progress};
 
 /// Measure how well a database answers
 #[derive(Subcommand)]
@@ -87,8 +87,8 @@ impl EvalActions {
                     ("Coverage at 90%", Some(coverage_at_90)),
                     ("Calibration error", accuracy.calibration_error),
                 ];
-                for (name, figure) in rows {
-                    figure.map_or(Ok(()), |figure| writeln!(table, "{name}\t{figure:.3}"))?;
+                for (name, share) in rows {
+                    share.map_or(Ok(()), |share| writeln!(table, "{name}\t{share:.3}"))?;
                 }
                 Ok(writeln!(table, "Steps\t{} ({} unanswered)", HumanCount(steps), HumanCount(unanswered))?)
             })
@@ -122,11 +122,10 @@ impl EvalReward {
 }
 
 fn write_table(out: &mut Output, rows: &[Epic]) -> Result<()> {
-    let shown = |distance: Option<f64>| distance.map_or("-".into(), |distance| format!("{distance:.3}"));
     out.table(|table| {
         writeln!(table, "REPRESENTATION\tEPIC\tEPIC, RAW LABELS\tTASKS\tSTEPS\tSKIPPED")?;
         for row in rows {
-            write!(table, "{}\t{}\t{}", row.representation.name(), shown(row.epic), shown(row.epic_raw))?;
+            write!(table, "{}\t{}\t{}", row.representation.name(), figure(row.epic), figure(row.epic_raw))?;
             write!(table, "\t{}\t{}", HumanCount(row.tasks), HumanCount(row.steps))?;
             let (tasks, episodes) =
                 (count(row.skipped_tasks, "task"), count(row.skipped_episodes, "episode"));

@@ -4,7 +4,7 @@ use episodb::eval::{Fit, Tuning};
 use serde_json::json;
 
 use crate::scope::ScopeArgs;
-use crate::terminal::{Output, count};
+use crate::terminal::{Output, count, figure};
 use crate::writer::WriterArgs;
 
 /// Fit `suggest` and `next` to a database's own episodes, and give suggestions a confidence
@@ -38,7 +38,6 @@ impl Tune {
 }
 
 fn write_tuning(out: &mut Output, tuning: &Tuning) -> Result<()> {
-    let shown = |figure: Option<f64>| figure.map_or("-".into(), |figure| format!("{figure:.3}"));
     let rows = [
         ("suggest", Some(tuning.suggest)),
         ("suggest --include-failed", tuning.suggest_with_failed),
@@ -51,7 +50,7 @@ fn write_tuning(out: &mut Output, tuning: &Tuning) -> Result<()> {
                 continue;
             };
             write!(table, "{query}\t{before:.3}\t{after:.3}\t{}", if stored { "fitted" } else { "default" })?;
-            writeln!(table, "\t{}\t{}", shown(calibration_error), shown(coverage_at_90))?;
+            writeln!(table, "\t{}\t{}", figure(calibration_error), figure(coverage_at_90))?;
         }
         let ending = if tuning.stored {
             "The database is tuned."

@@ -8,4 +8,4 @@ mod text;
 pub use chart::{bar, sparkline};
 pub use episodb::text::escape;
 pub use output::{Output, note};
-pub use text::{brief, count, heading, highlighted, label, percent, write_field, write_lines};
+pub use text::{brief, count, figure, heading, highlighted, label, percent, write_field, write_lines};

@@ -69,3 +69,8 @@ pub fn write_lines(
     let mut names = [name].into_iter();
     lines.into_iter().try_for_each(|line| write_field(out, names.next().unwrap_or_default(), Some(line)))
 }
+
+/// A measurement to three places, or a dash if there is none.
+pub fn figure(measured: Option<f64>) -> String {
+    measured.map_or("-".into(), |figure| format!("{figure:.3}"))
+}

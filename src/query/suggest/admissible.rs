@@ -1,6 +1,6 @@
 //! Which of the actions that I may take can stand for one that was voted for.
 
-use super::terms::{Action, Term, split_call};
+use super::terms::{Action, Term};
 use super::transcript::Present;
 
 /// Actions that differ in more words than this are not alike.
@@ -51,5 +51,5 @@ fn changed_words(wanted: &Action, mine: &Action, things: &[Term]) -> Option<usiz
 
 /// An admissible tool may be listed by its name, or as a call in any notation.
 fn name(action: &str) -> &str {
-    split_call(action).map_or(action, |(name, _)| name).trim().split([' ', '(']).next().unwrap_or_default()
+    action.trim().split([' ', '(']).next().unwrap_or_default()
 }

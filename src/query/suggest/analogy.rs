@@ -49,7 +49,7 @@ impl Counterpart {
 
     /// How many of the first `terms` it replaces. Half of a phrase stands for the whole.
     pub fn covers(&self, terms: &[Term]) -> Option<usize> {
-        let is_theirs = |term: &&Term| self.theirs.iter().any(|theirs| theirs.names(term));
+        let is_theirs = |term: &&Term| term.is_named_by(&self.theirs);
         let run = terms.iter().take(self.theirs.len()).take_while(is_theirs).count();
         (run * 2 >= self.theirs.len()).then_some(run)
     }
@@ -110,7 +110,7 @@ impl<'a> Analogy<'a> {
 
     /// The stem that a remembered `term` of an action with this `verb` has here.
     pub fn stem_of(&self, verb: Key, term: &Term, usage: &Usage) -> Key {
-        let thing = self.things.iter().find(|thing| thing.theirs.iter().any(|theirs| theirs.names(term)));
+        let thing = self.things.iter().find(|thing| term.is_named_by(&thing.theirs));
         thing.filter(|_| !usage.is_fixed(verb, term)).map_or(term.stem, |thing| thing.mine[0].stem)
     }
 }

@@ -40,8 +40,8 @@ impl<'a> Ballot<'a> {
     pub fn new(present: &'a Present<'a>, things: &'a [Term], steering: Option<&'a Steering<'a>>) -> Self {
         let (texts, wordings, places, choices) = Default::default();
         let mut ballot = Self { present, things, steering, texts, wordings, places, choices };
-        for (text, _) in present.admissible.iter().flatten() {
-            ballot.add((*text).into(), Action::new(text, 0), Vec::new());
+        for (text, action) in present.admissible.iter().flatten() {
+            ballot.add((*text).into(), action.clone(), Vec::new());
         }
         ballot
     }

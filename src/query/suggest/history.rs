@@ -136,7 +136,7 @@ impl History {
             // Calls of one tool differ in their arguments, which are bound afresh.
             times: if action.is_call { 0 } else { self.counts.get(&action.key).copied().unwrap_or(0) },
             last_uses: std::array::from_fn(|_| Some(self.last_uses.get(&instances.next()?.key).copied())),
-            in_task: share(&|term| task.iter().any(|asked| asked.names(term))),
+            in_task: share(&|term| term.is_named_by(task)),
             in_sight: share(&|term| term.is_named_in(observation)),
             in_last_action: share(&|term| term.is_in(&self.last_arguments)),
             unseen: count(&|term| !self.has_seen(term) && !self.has_used(term)),

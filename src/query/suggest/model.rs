@@ -41,7 +41,7 @@ impl Model {
         let part = |with_failed, part| tuned.get(&*format!("{}.{part}", prefix(with_failed)));
         let parts = |with_failed| ["features", "confidence"].map(|name| part(with_failed, name));
         let [features, confidence] =
-            Some(parts(with_failed)).filter(|it| *it != [None; 2]).unwrap_or(parts(false));
+            Some(parts(with_failed)).filter(|it| *it != [None; 2]).unwrap_or_else(|| parts(false));
         let weights = features.map(|stored| {
             Features(std::array::from_fn(|at| stored.get(NAMES[at]).copied().unwrap_or(DEFAULTS.0[at])))
         });

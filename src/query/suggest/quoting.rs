@@ -27,8 +27,7 @@ pub(super) fn quotations(
 /// An analogy may be wrong. But what only their task asked for is never kept, and an admissible action that is
 /// like the rewording gets its part anyway.
 fn verbatim(present: &Present, voter: &Transcript, turn: &Turn, reworded: &str) -> Option<String> {
-    let is_asked = |term: &Term, task: &[Term]| task.iter().any(|asked| asked.names(term));
-    let is_theirs = |term: &Term| is_asked(term, &voter.task) && !is_asked(term, present.task());
+    let is_theirs = |term: &Term| term.is_named_by(&voter.task) && !term.is_named_by(present.task());
     let text = voter.text(turn.span.clone());
     (text != reworded && present.admissible.is_none() && !turn.action.arguments().iter().any(is_theirs))
         .then(|| text.into())

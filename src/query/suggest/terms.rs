@@ -101,6 +101,11 @@ impl Term {
         terms.iter().any(|other| self.key == other.key)
     }
 
+    /// Whether one of `terms` [names](Self::names) this.
+    pub fn is_named_by(&self, terms: &[Term]) -> bool {
+        terms.iter().any(|other| other.names(self))
+    }
+
     pub fn is_named_in(&self, terms: &[Term]) -> bool {
         terms.iter().any(|other| self.names(other))
     }
@@ -157,7 +162,7 @@ fn separates(char: char) -> bool {
 }
 
 /// An action, remembered, taken or admissible. Its first term is its verb. A tool call has no other: its name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Action {
     pub terms: Vec<Term>,
     /// The same for actions that differ in nothing but case and punctuation.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::call::{Argument, ToolCall};
 use super::precedents::{Given, Precedent, Precedents};
 use super::source::{Origin, Pick};
-use super::values::Values;
+use super::values::{Values, latest};
 use crate::conversation::keys::{Holds, is_particular_inside};
 use crate::conversation::personal::{may_be_name, role_by_shape};
 use crate::query::suggest::terms::words;
@@ -94,7 +94,7 @@ fn from_source(tool: &str, values: &Values, examples: &[Example]) -> Option<Argu
         }
         let value = Values::pick(found, *pick, &like.value, used)?;
         let had_it = |it: &&Example| it.episode.since.get(origin).is_some_and(|&turn| turn <= it.call.turn);
-        let source = origin.describe(*pick, found.chunk_by(|a, b| a.0 == b.0).next_back()?.len());
+        let source = origin.describe(*pick, latest(found).len());
         Some((argument(like, value, source, right, weight(examples.iter().filter(had_it))), *pick))
     };
     let best = right

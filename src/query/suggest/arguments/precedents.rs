@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::source::{Origin, PICKS, Pick};
-use super::values::{Values, parse};
+use super::values::{Values, latest, parse};
 use crate::conversation::exchange::Exchange;
 use crate::types::JsonValue;
 
@@ -81,6 +81,5 @@ fn may_give(found: &[(usize, JsonValue)], value: &JsonValue) -> bool {
             _ => one == wanted,
         }
     }
-    let latest = found.chunk_by(|a, b| a.0 == b.0).next_back().unwrap_or_default();
-    latest.iter().chain(found.first()).any(|(_, one)| holds(one, value))
+    latest(found).iter().chain(found.first()).any(|(_, one)| holds(one, value))
 }

@@ -158,12 +158,12 @@ impl Values {
         like: &JsonValue,
         used: &[(usize, JsonValue)],
     ) -> Option<JsonValue> {
-        let latest = found.chunk_by(|a, b| a.0 == b.0).next_back()?;
+        let latest = latest(found);
         let is_new = |value: &JsonValue| used.iter().rev().all(|(_, used)| used != value);
         match pick {
-            Pick::Earliest => shaped(&found[0].1, like),
-            Pick::Last => shaped(&latest[latest.len() - 1].1, like),
-            Pick::First => shaped(&latest[0].1, like),
+            Pick::Earliest => shaped(&found.first()?.1, like),
+            Pick::Last => shaped(&latest.last()?.1, like),
+            Pick::First => shaped(&latest.first()?.1, like),
             Pick::Unused => {
                 latest.iter().take(MOST_ITEMS).map_while(|(_, value)| shaped(value, like)).find(is_new)
             }
@@ -194,6 +194,11 @@ impl Values {
         };
         self.said.iter().enumerate().rev().find_map(|(turn, said)| Some((turn, end(said)?)))
     }
+}
+
+/// Those of the values `found` at an origin that the latest turn has.
+pub(super) fn latest(found: &[(usize, JsonValue)]) -> &[(usize, JsonValue)] {
+    found.chunk_by(|a, b| a.0 == b.0).next_back().unwrap_or_default()
 }
 
 /// The words of `text` in lower case, with a space on either side of each.
