@@ -31,6 +31,16 @@ def output_of(*command: object, **environment: str) -> str:
     ).stdout
 
 
+def processor() -> str:
+    """Its name, and those of its instructions that episodb's kernels choose among."""
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines())
+    about = {name.strip(): value.strip() for name, _, value in lines}
+    flags = about.get("flags", about.get("Features", "")).split()
+    used = [flag for flag in ("asimd", "avx2", "avx_vnni", "avx512bw", "avx512_vnni") if flag in flags]
+    name = f"{about.get('model name')}, family {about.get('cpu family')}, model {about.get('model')}"
+    return f"{CORES} cores of {name}, with {', '.join(used)}"
+
+
 @cache
 def built(*target: str) -> str:
     command = ["cargo", "build", "--release", "--message-format=json", "--manifest-path", ROOT / "Cargo.toml"]

@@ -2,32 +2,34 @@
 
 import os
 
-# Before numpy loads: the peers get one thread, and OpenBLAS picks its own best kernel.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# Before numpy loads: every contender gets one thread, and OpenBLAS picks its own best kernel.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import argparse
 import json
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import binding
+import embedding
 import numpy as np
 import sqlite_peers
 import states
 import text_search
 from harness import (
+    CORES,
     EPISODES,
     QUERIES,
-    SHARED,
     built,
     engine,
     episode_vectors,
     in_turns,
     output_of,
+    processor,
     real_episodes,
     real_vectors,
     seconds,
@@ -35,32 +37,17 @@ from harness import (
 from index import suite
 from numpy_next import Floats, NumpyRanking
 from onnx_embedder import OnnxEmbedder
+from stores import compare
 
 CORPUS_ROWS = 60_000
+# As in benches/engine/commits.rs.
+INSERTS = 4000
 
 
 def corpus(folder: Path) -> Floats:
     vectors: Floats = np.load(real_vectors())[:CORPUS_ROWS]
     vectors.tofile(folder / "vectors.f32")
     return vectors
-
-
-def exact(folder: Path) -> None:
-    vectors = corpus(folder)
-    base, queries = vectors[:-QUERIES], vectors[-QUERIES:]
-    np.save(folder / "vectors.npy", vectors)
-    engine("bulk", folder, "indexed")
-    for query, rows in zip(queries, engine("exact", folder)["rows"], strict=True):
-        scores = base @ query
-        if not np.allclose(scores[rows], -np.sort(-scores)[:10], rtol=0, atol=1e-5):
-            raise SystemExit("episodb's top ten are not the exact ones")
-
-    def faiss() -> float:
-        line = output_of(sys.executable, SHARED / "peers.py", folder / "vectors.npy", "faiss-flat")
-        return float(json.loads(line)["median_us_at_0.99"])
-
-    ours, peer = in_turns(lambda: engine("exact", folder)["median_us"], faiss)
-    print(f"exact top-10 of {len(base)}: {ours:.0f} µs; FAISS flat {peer:.0f} µs; {peer / ours:.1f}x as fast")
 
 
 def continuations(folder: Path) -> None:
@@ -89,12 +76,12 @@ def importing(folder: Path) -> None:
     texts, _ = real_episodes()
     command, database = built("-p", "episodb-cli"), folder / "import.epdb"
     output_of(command, "model", "fetch", folder / "model")
-    embedders = [OnnxEmbedder(os.cpu_count() or 1, batch_size) for batch_size in (4, 8, 16, 32)]
+    embedders = [OnnxEmbedder(CORES, batch_size) for batch_size in (4, 8, 16, 32)]
     tuned = min(embedders, key=lambda embedder: seconds(embedder.embed, texts))
 
     def whole_import() -> float:
         database.unlink(missing_ok=True)
-        return seconds(output_of, command, "import", database, EPISODES)
+        return seconds(lambda: output_of(command, "import", database, EPISODES, RAYON_NUM_THREADS=str(CORES)))
 
     ours, peer = in_turns(whole_import, lambda: seconds(tuned.embed, texts), rounds=3)
     print(
@@ -128,6 +115,15 @@ def commits(folder: Path) -> None:
         f"one-step commits: {ours:.0f}/s; bare loop {bare:.0f}/s, {ours / bare:.2f}x;"
         f" SQLite {sqlite:.0f}/s, {ours / sqlite:.2f}x"
     )
+    for threads in (1, 2, 4, 8, 16):
+        ours, sqlite = in_turns(
+            partial(engine, "inserts", folder, threads),
+            partial(sqlite_peers.commits_per_second, folder / "wal.db", vectors[:INSERTS], threads),
+            rounds=3,
+        )
+        print(
+            f"inserts of one step by {threads} threads: {ours:.0f}/s; SQLite {sqlite:.0f}/s, {ours / sqlite:.2f}x"
+        )
 
 
 def ageing(folder: Path) -> None:
@@ -148,7 +144,8 @@ def ageing(folder: Path) -> None:
 
 
 BENCHMARKS = {
-    "exact": exact,
+    "stores": compare.run,
+    "embed": embedding.run,
     "next": continuations,
     "import": importing,
     "bulk": bulk,
@@ -169,6 +166,7 @@ def main() -> None:
     suite.add_options(parser)
     arguments = parser.parse_args()
     benchmarks = BENCHMARKS | {"index": lambda folder: suite.run(folder, arguments)}
+    print(processor())
     for name in arguments.only:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
             benchmarks[name](Path(folder))

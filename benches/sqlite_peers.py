@@ -1,7 +1,9 @@
 """SQLite and sqlite-vec doing the writing that episodb's benchmarks do."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pysqlite3
@@ -12,23 +14,30 @@ from numpy.typing import NDArray
 def connect(path: Path, journal: str) -> pysqlite3.Connection:
     for stale in path.parent.glob(path.name + "*"):
         stale.unlink()
-    database = pysqlite3.connect(path)
+    database = pysqlite3.connect(path, check_same_thread=False)
     database.execute(f"pragma journal_mode={journal}")
     database.execute("pragma synchronous=FULL")
     return database
 
 
-def commits_per_second(path: Path, vectors: NDArray[np.float32]) -> float:
+def commits_per_second(path: Path, vectors: NDArray[np.float32], threads: int = 1) -> float:
     """One durable commit for each vector, with its step's texts."""
-    database = connect(path, "WAL")
+    database, turn = connect(path, "WAL"), Lock()
     database.execute("create table steps(episode, position, observation, action, vector)")
     rows = [
         (n // 20, n % 20, f"On the shelf you see item {n}.", "go", v.tobytes()) for n, v in enumerate(vectors)
     ]
+
+    def write(first: int) -> None:
+        for row in rows[first::threads]:
+            # Sharing a connection is quicker than SQLite's own waiting, which sleeps.
+            with turn:
+                database.execute("insert into steps values (?, ?, ?, ?, ?)", row)
+                database.commit()
+
     start = time.perf_counter()
-    for row in rows:
-        database.execute("insert into steps values (?, ?, ?, ?, ?)", row)
-        database.commit()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(write, range(threads)))
     seconds = time.perf_counter() - start
     database.close()
     return len(rows) / seconds

@@ -6,8 +6,8 @@ use episodb::{Database, Situation};
 use serde_json::json;
 
 use crate::Outcome;
+use crate::bulk::QUERIES;
 use crate::commits::{commit_one, record};
-use crate::exact::QUERIES;
 use crate::measure::{Vector, median, median_micros, micros, vectors};
 
 const COMMITS: usize = 100_000;

@@ -14,6 +14,7 @@ const ROUNDS: usize = 50;
 const STEPS_PER_EPISODE: usize = 20;
 /// The two loops take turns, so that a change in the disk's speed hits both.
 const COMMITS_PER_ROUND: usize = 100;
+const INSERTS: usize = 4000;
 
 /// The `number`-th step of an agent's life, whose observation is vector `row`.
 pub fn step(vectors: &[Vector], row: usize, number: usize) -> Step {
@@ -74,4 +75,23 @@ pub fn run(folder: &Path) -> Outcome {
     Ok(
         json!({"commits": ROUNDS * COMMITS_PER_ROUND, "per_second": rate(ours), "bare_per_second": rate(floor)}),
     )
+}
+
+/// Episodes of one step a second, each from its own call, when `threads` share a handle.
+pub fn inserts(folder: &Path, threads: usize) -> Outcome {
+    let (vectors, scratch) = (vectors(folder)?, tempfile::tempdir_in(folder)?);
+    let database = Database::create(scratch.path().join("inserts.epdb"))?;
+    let insert = |number: usize| {
+        database.insert([Episode::new(number.to_string()).step(step(&vectors, number, number))])
+    };
+    let time = micros(|| {
+        std::thread::scope(|scope| {
+            let start = |first| scope.spawn(move || (first..INSERTS).step_by(threads).try_for_each(insert));
+            let writers = Vec::from_iter((0..threads).map(start));
+            writers
+                .into_iter()
+                .try_for_each(|writer| Ok(writer.join().map_err(|_| "a writer panicked")??))
+        })
+    })?;
+    Ok(json!(INSERTS as f64 / time * 1e6))
 }

@@ -4,8 +4,9 @@
 
 mod ageing;
 mod binding;
+mod bulk;
 mod commits;
-mod exact;
+mod embedding;
 mod index;
 mod matrix;
 mod measure;
@@ -22,12 +23,13 @@ type Outcome<T = serde_json::Value> = Result<T, Box<dyn std::error::Error>>;
 fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let figures = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["bulk", folder, indexing] => exact::bulk_load(Path::new(folder), indexing == "indexed")?,
-        ["exact", folder] => exact::search(Path::new(folder))?,
+        ["bulk", folder, indexing] => bulk::load(Path::new(folder), indexing == "indexed")?,
+        ["embed", folder] => embedding::run(Path::new(folder))?,
         ["next", folder] => next::run(Path::new(folder))?,
         ["index", ref arguments @ ..] => index::run(arguments)?,
         ["binding", folder] => binding::run(Path::new(folder))?,
         ["commits", folder] => commits::run(Path::new(folder))?,
+        ["inserts", folder, threads] => commits::inserts(Path::new(folder), threads.parse()?)?,
         ["ageing", folder, distinct] => ageing::run(Path::new(folder), distinct.parse()?)?,
         ["states", folder] => states::load(Path::new(folder))?,
         ["rewards", folder, rule] => states::rewards(Path::new(folder), Rule::new().paper(rule == "paper"))?,

@@ -6,10 +6,10 @@ from typing import Any
 
 from harness import CORES, QUERIES, engine
 
-from index.contender import Contender, Timing
-from index.sets import VectorSet
+from index.contender import Contender, Search, Timing, time_search
+from index.sets import K, VectorSet
 
-EPISODB = "episodb"
+EPISODB, FROM_PYTHON = "episodb", "episodb from Python"
 
 
 @dataclass
@@ -43,6 +43,20 @@ def timing(run: Any) -> Timing:
     return Timing.of(run["micros"])
 
 
+def timed(
+    file: Path, vectors: VectorSet, recall: str, lots: int | None = None, queries: int = QUERIES
+) -> Timing:
+    return timing(search(file, vectors, recall, lots, queries))
+
+
+def from_python(file: Path, **options: Any) -> Search:
+    """It takes a matrix of one query, as the peers do."""
+    import episodb
+
+    snapshot = episodb.Database(file, "r", embedder=None).snapshot()
+    return lambda queries: snapshot.search(queries[0], k=K, **options)
+
+
 class Episodb(Contender):
     """Each step of the knob asks for a twelfth fewer misses, from a recall of 0.5 to one of 0.999."""
 
@@ -64,3 +78,20 @@ class Episodb(Contender):
 
     def setting(self, knob: int) -> str:
         return f"`recall({self.asked(knob):.3f})`"
+
+
+class FromPython(Episodb):
+    """The same searches, and so the same recalls, as `rust`."""
+
+    def __init__(self, rust: Episodb) -> None:
+        super().__init__(rust.file, rust.vectors)
+        self.family, self._recalls = FROM_PYTHON, rust._recalls
+
+    def timing(self, knob: int) -> Timing:
+        search = from_python(self.file, recall=self.asked(knob))
+        # This pass maps and checks the blocks that the timed one reads.
+        time_search(search, self.vectors.queries)
+        return time_search(search, self.vectors.queries)
+
+    def setting(self, knob: int) -> str:
+        return "The same"

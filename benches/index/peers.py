@@ -23,10 +23,11 @@ RABITQ_SHAPES = {
         RABITQ_BUILT,
         (1, RAW, "flat_rabitq"),
         (4, RAW, "flat_rabitq"),
+        (1, 8, "flat_rabitq"),
         (2, 8, "flat_rabitq"),
         (1, RAW, "flat"),
     ],
-    "million": [RABITQ_BUILT, (1, RAW, "flat_rabitq")],
+    "million": [RABITQ_BUILT, (1, RAW, "flat_rabitq"), (1, 8, "flat_rabitq"), (2, 8, "flat_rabitq")],
 }
 REFINEMENTS = [2, 4, 8, 16, 32, 64]
 INNER_PRODUCT = faiss.METRIC_INNER_PRODUCT

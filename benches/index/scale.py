@@ -10,10 +10,9 @@ import faiss
 from harness import engine, in_turns, seconds
 
 from index.contender import timings_in_turns
-from index.files import Files
+from index.files import Files, timed
 from index.peers import RABITQ_BUILT, IvfFlat, build_rabitq, ivf_flat_file
 from index.report import duration, megabytes, table, times
-from index.searches import timed
 from index.sets import K, vector_set
 
 

@@ -1,52 +1,17 @@
-"""The other measures of `search`: exact, filtered, in a reduced file, and after drift."""
+"""The other measures of `search`: filtered, in a reduced file, and after drift."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from harness import CORES, QUERIES, engine, in_turns, seconds
+from harness import CORES, QUERIES, engine
 
-from index.contender import Timing, time_search, timings_in_turns
-from index.files import Files, search, timing
-from index.peers import faiss_search, flat
+from index.contender import timings_in_turns
+from index.files import Files, search, timed, timing
 from index.report import duration, megabytes, share, table, times
-from index.sets import K, VectorSet, vector_set
+from index.sets import K, vector_set
 
 # As benches/engine/matrix.rs deals them.
 STEPS_PER_EPISODE, LOTS = 10, 10_000
-# An exact scan reads four bits a dimension and two floats for each row.
-CODE_BYTES, VECTOR_BYTES = 384 // 2 + 8, 384 * 4
-
-
-def timed(
-    file: Path, vectors: VectorSet, recall: str, lots: int | None = None, queries: int = QUERIES
-) -> Timing:
-    return timing(search(file, vectors, recall, lots, queries))
-
-
-def exact(files: Files) -> str:
-    vectors = vector_set("million")
-    file, peer, block = files.indexed(vectors), faiss_search(flat(vectors)), np.array(vectors.base)
-    run = search(file, vectors, "exact", queries=100)
-    if vectors.recall(run["rows"]) < 1:
-        raise SystemExit("episodb's top ten are not the exact ones")
-    ours, theirs, *readings = in_turns(
-        lambda: timed(file, vectors, "exact", queries=40).median,
-        lambda: time_search(peer, vectors.queries[:7]).median,
-        lambda: seconds(np.matmul, block, vectors.queries[0]),
-        lambda: seconds(block.view(np.int32).max),
-        rounds=3,
-    )
-    reached = (run["codes_scanned"] * CODE_BYTES + run["vectors_scored"] * VECTOR_BYTES) / ours / 1e3
-    bandwidth = block.nbytes / min(readings) / 1e9
-    return table(
-        ["episodb", "FAISS flat", "Lead", "Memory bandwidth reached", "Rows rescored"],
-        [
-            [duration(ours), duration(theirs), times(theirs / ours)]
-            + [f"{reached:.1f} of {bandwidth:.1f} GB/s: {reached / bandwidth:.0%}"]
-            + [f"{run['vectors_scored']:,.0f}: {run['vectors_scored'] / vectors.rows:.3%}"]
-        ],
-    )
 
 
 def filters(files: Files) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from index import continuations, scale, searches, top_ten
+from index import command, continuations, exact, scale, searches, top_ten
 from index.files import Files
 from index.peers import IvfFlat
 from index.report import publish, table
@@ -31,7 +31,10 @@ def difficulty(_: Files) -> str:
 MEASURES = {
     "sets": difficulty,
     "top-ten": top_ten.measure,
-    "exact": searches.exact,
+    "command": command.measure,
+    "exact": exact.single,
+    "batch": exact.batch,
+    "random": exact.random,
     "filters": searches.filters,
     "growth": scale.growth,
     "opening": scale.opening,

@@ -5,11 +5,12 @@ from itertools import groupby
 
 from index import picture
 from index.contender import Contender, timings_in_turns
-from index.files import EPISODB, Episodb, Files, search, timing
+from index.files import EPISODB, FROM_PYTHON, Episodb, Files, FromPython, search, timing
 from index.peers import all_peers
 from index.report import duration, share, table, times
 from index.sets import VectorSet
 
+OURS = (EPISODB, FROM_PYTHON)
 RECALLS = [0.95, 0.99]
 CURVE = [0.8, 0.9, 0.95, 0.98, 0.99, 0.995]
 
@@ -30,21 +31,23 @@ def fastest(contenders: list[Contender], recall: float) -> list[tuple[Contender,
 
 def race(files: Files, vectors: VectorSet) -> tuple[list[list[str]], picture.Curves]:
     file = files.indexed(vectors)
-    contenders = [Episodb(file, vectors), *all_peers(vectors)]
+    rust = Episodb(file, vectors)
+    contenders = [rust, FromPython(rust), *all_peers(vectors)]
     rows = []
     curves: picture.Curves = {}
     for recall in CURVE:
         chosen = fastest(contenders, recall)
         measures = (partial(each.timing, knob) for each, knob in chosen)
         timings = timings_in_turns(measures, rounds=5 if recall in RECALLS else 1)
-        ours = timings[0].median if chosen[0][0].family == EPISODB else float("inf")
+        ours = [taken.median for (each, _), taken in zip(chosen, timings, strict=True) if each.family in OURS]
         for (each, knob), taken in zip(chosen, timings, strict=True):
-            curves.setdefault(each.family, {}).setdefault(each.recall(knob), taken.median)
+            if each.family != FROM_PYTHON:
+                curves.setdefault(each.family, {}).setdefault(each.recall(knob), taken.median)
             if recall in RECALLS:
                 rows.append(
                     [f"{vectors.name}, {recall}", each.family, each.setting(knob), share(each.recall(knob))]
                     + [duration(taken.median), duration(taken.mean)]
-                    + ["" if each.family == EPISODB else times(taken.median / ours)]
+                    + ["" if each.family in OURS else "; ".join(times(taken.median / own) for own in ours)]
                 )
     return rows, curves
 
@@ -61,7 +64,7 @@ def measure(files: Files) -> str:
     races = {vectors: race(files, vectors) for vectors in files.sets}
     if len(races) > 1:
         picture.draw({f"{each.name}: {each.rows:,} rows": curves for each, (_, curves) in races.items()})
-    header = ["Set and recall", "Index", "Setting", "Recall", "Median", "Mean", "episodb's lead"]
+    header = ["Set and recall", "Index", "Setting", "Recall", "Median", "Mean", "Lead from Rust; from Python"]
     default_header = ["With the default recall", "Recall", "Median", "Mean", "Lists", "Codes", "Rescored"]
     return "\n\n".join(
         [

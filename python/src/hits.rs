@@ -1,5 +1,7 @@
 //! What queries find.
 
+use std::sync::Arc;
+
 use episodb::request::Found;
 use pyo3::prelude::*;
 
@@ -10,7 +12,7 @@ use crate::views::{EpisodeView, StepView, native, properties};
 
 /// What the classes below share.
 #[pyclass(frozen, subclass, name = "Found", module = "episodb")]
-pub struct Base(Found);
+pub struct Base(Arc<Found>);
 
 #[pymethods]
 impl Base {
@@ -41,42 +43,47 @@ pub fn objects(py: Python, found: Vec<Found>) -> PyResult<Vec<Object>> {
 }
 
 fn object(py: Python, found: Found) -> PyResult<Object> {
+    let found = Arc::new(found);
     let base = PyClassInitializer::from(Base(found.clone()));
-    let (episode, step, score, met) = match found {
-        Found::Continuation(hit) => {
-            return Ok(Py::new(py, base.add_subclass(Continuation(hit)))?.into_any());
-        }
-        Found::Briefing(briefing) => return result(py, "Briefing", &briefing),
-        Found::Suggestion(best) => return Ok(Py::new(py, base.add_subclass(Suggestion(best)))?.into_any()),
-        Found::Text(hit) => return Ok(Py::new(py, base.add_subclass(TextHit(hit)))?.into_any()),
-        Found::Episode(hit) => (hit.episode().clone(), None, hit.score(), None),
-        Found::Step(hit) | Found::Match(hit) => {
-            (hit.episode().clone(), Some(hit.step().clone()), hit.score(), hit.met())
-        }
-        _ => return Err(EpisodbError::new_err("this kind of result has no class")),
-    };
-    Ok(Py::new(py, base.add_subclass(Hit { episode, step, score, met }))?.into_any())
+    Ok(match &*found {
+        Found::Continuation(hit) => Py::new(py, base.add_subclass(Continuation(hit.clone())))?.into_any(),
+        Found::Briefing(briefing) => result(py, "Briefing", briefing)?,
+        Found::Suggestion(best) => Py::new(py, base.add_subclass(Suggestion(best.clone())))?.into_any(),
+        Found::Text(hit) => Py::new(py, base.add_subclass(TextHit(hit.clone())))?.into_any(),
+        _ => Py::new(py, base.add_subclass(Hit(found)))?.into_any(),
+    })
 }
 
+/// It shares its result with its base, since a search makes many of them.
 #[pyclass(frozen, extends = Base, module = "episodb")]
-pub struct Hit {
-    episode: episodb::EpisodeView,
-    step: Option<episodb::StepView>,
-    score: f32,
-    met: Option<bool>,
+pub struct Hit(Arc<Found>);
+
+impl Hit {
+    fn place(&self) -> PyResult<(&episodb::EpisodeView, f32)> {
+        match &*self.0 {
+            Found::Episode(hit) => Ok((hit.episode(), hit.score())),
+            Found::Step(hit) | Found::Match(hit) => Ok((hit.episode(), hit.score())),
+            _ => Err(EpisodbError::new_err("this kind of result has no class")),
+        }
+    }
+
+    fn of_step(&self) -> Option<&episodb::StepHit> {
+        if let Found::Step(hit) | Found::Match(hit) = &*self.0 { Some(hit) } else { None }
+    }
 }
 
 properties! {
     Hit, |hit, py| {
-        episode: EpisodeView = EpisodeView(hit.episode.clone()),
-        step: Option<StepView> = hit.step.as_ref().map(|step| StepView::new(&hit.episode, step)),
-        score: f64 = float(hit.score),
-        met: Option<bool> = hit.met,
+        episode: EpisodeView = EpisodeView(hit.place()?.0.clone()),
+        step: Option<StepView> = hit.of_step().map(|hit| StepView::new(hit.episode(), hit.step())),
+        score: f64 = float(hit.place()?.1),
+        met: Option<bool> = hit.of_step().and_then(|hit| hit.met()),
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {
-        let step = self.step.as_ref().map(|step| format!(", step {}", step.position())).unwrap_or_default();
-        Ok(format!("<Hit {}{step}: {:.3}>", repr(py, self.episode.id())?, self.score))
+        let step = self.of_step().map(|hit| format!(", step {}", hit.step().position())).unwrap_or_default();
+        let (episode, score) = self.place()?;
+        Ok(format!("<Hit {}{step}: {score:.3}>", repr(py, episode.id())?))
     }
 }
 

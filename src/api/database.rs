@@ -20,6 +20,9 @@ use crate::types::{CachedEmbedder, Caching, Embedder, Episode, Scope, Value, che
 use crate::upkeep::{Salvage, Verification, salvage};
 use crate::write::{Indexing, Version, validate};
 
+/// An insert of more episodes and steps than this gains less from sharing a commit than it loses by being copied.
+const MOST_STAGED_ROWS: usize = 128;
+
 /// A handle on one database. Clones are cheap, and may be used from any thread.
 ///
 /// Any number of handles, in any number of processes, can read a file while one of them writes.
@@ -152,14 +155,15 @@ impl Database {
     }
 
     /// Adds episodes whose ids are not taken, in a transaction of their own. Their texts are embedded before the
-    /// write lock is taken.
+    /// write lock is taken, and a few may [share a commit](Self::transact) with those of other threads.
     pub fn insert(&self, episodes: impl IntoIterator<Item = Episode>) -> Result<()> {
         let file = self.bases.under(&self.shared, self.shared.file().known())?.catalog.clone();
         let episodes = Vec::from_iter(episodes);
         let may_embed =
             self.attached.for_writing(&file).is_some() || self.attached.undecided(&file).is_some();
         drop(file);
-        if may_embed {
+        let size: usize = episodes.iter().map(|episode| 1 + episode.steps.len()).sum();
+        if may_embed || size <= MOST_STAGED_ROWS {
             return self.transact(|transaction| {
                 episodes.iter().try_for_each(|episode| transaction.insert(episode.clone()))
             });

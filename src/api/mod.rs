@@ -2,6 +2,7 @@
 
 mod bases;
 mod database;
+mod group_commit;
 mod info;
 mod inherited;
 mod optimistic;

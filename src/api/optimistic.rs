@@ -17,7 +17,9 @@ impl Database {
     /// Makes a transaction with `change`, and commits it. Unlike [`write`](Self::write), it holds no lock while
     /// `change` runs and its texts are embedded, so other writers carry on however long that takes.
     ///
-    /// If one of them changes an episode that this transaction changes too, `change` is run again on the newer
+    /// Small transactions that this handle and its clones make at the same time share one commit, and its syncs.
+    ///
+    /// If another writer changes an episode that this transaction changes too, `change` is run again on the newer
     /// database. No text is embedded twice for that, nor if the call is repeated after [`Error::Busy`].
     ///
     /// ```
@@ -65,6 +67,12 @@ impl Database {
     /// Commits `staged`, unless another writer has made it out of date.
     fn publish(&self, staged: &mut Staged, policy: &Policy) -> Result<Option<Arc<Version>>> {
         let (file, bytes) = (self.shared.file(), staged.scratch.out.position());
+        if bytes <= policy.bounds.small
+            && staged.may_share_commit()
+            && let Some(outcome) = self.shared.commit_in_group(staged, policy)
+        {
+            return outcome;
+        }
         // Much may have happened during a long transaction, and that is looked through before the lock is taken.
         if bytes > policy.bounds.small && !staged.agrees_with(&file.after(&staged.checked)?)? {
             return Ok(None);

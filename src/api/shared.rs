@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{process, thread};
 
+use super::group_commit::Queue;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
@@ -37,6 +38,7 @@ pub(super) struct Shared {
     pub path: Option<Arc<Path>>,
     /// Transactions that were embedded and could not be committed, the oldest first, each with one of its ids.
     pub attempts: Mutex<Vec<(String, Arc<Catalog>)>>,
+    pub queue: Queue,
     /// The process id and policy of the last writer that saw deleted bytes waiting to be erased.
     eraser: Mutex<Option<(u32, Policy)>>,
     /// Whether a commit here has deleted anything, and so a failure to erase is this caller's concern.
@@ -47,11 +49,12 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn new(file: LiveFile, path: Option<&Path>) -> Self {
-        let (attempts, eraser, has_deleted, is_closed) = Default::default();
+        let (attempts, queue, eraser, has_deleted, is_closed) = Default::default();
         Self {
             keeper: Keeper::new(file),
             path: path.map(Into::into),
             attempts,
+            queue,
             eraser,
             has_deleted,
             is_closed,

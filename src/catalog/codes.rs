@@ -7,8 +7,7 @@
 //! true cosine is at most `cos t + d sin t + d²/2`. Unlike a bound on lengths, this one narrows as
 //! a row nears the query, which is where the contenders are.
 
-use crate::kernel::nibbles::{self, CodeGroup, GROUP, QueryGroup};
-use crate::kernel::{largest, precise_dot, with_widest_vectors};
+use crate::kernel::{CodeGroup, GROUP, QueryGroup, dots, largest, precise_dot, with_widest_vectors};
 
 /// Covers f32 rounding in the ceiling and in the dot product that it is compared with.
 const SLACK: f32 = 1e-4;
@@ -57,8 +56,8 @@ fn largest_magnitude(vector: &[f32]) -> f32 {
 }
 
 /// Rounds to the nearest integer, of which only the low eight bits are kept.
-#[inline]
-fn round_to_byte(x: f32) -> u8 {
+#[inline(always)]
+pub(super) fn round_to_byte(x: f32) -> u8 {
     // Adding 1.5 × 2²³ leaves the integer in the low bits, and vectorises where a cast does not.
     (x + 12_582_912.0).to_bits() as u8
 }
@@ -110,9 +109,9 @@ pub(crate) fn encode(vector: &[f32], code: &mut [CodeGroup]) -> Fit {
 
 /// A unit query, rounded for scanning codes.
 pub(crate) struct RoundedQuery {
-    levels: Vec<QueryGroup>,
-    sum: i32,
-    fit: Fit,
+    pub(super) levels: Vec<QueryGroup>,
+    pub(super) sum: i32,
+    pub(super) fit: Fit,
 }
 
 impl RoundedQuery {
@@ -132,29 +131,44 @@ impl RoundedQuery {
     #[inline]
     pub fn estimate(&self, code: &[CodeGroup], fit: Fit) -> f32 {
         let mut dot = [0];
-        nibbles::dots(&self.levels, code, &mut dot);
-        // Quantising a vector shrinks its cosines by about cos(angle), so correct for that.
-        let gain = fit.scale * self.fit.scale * (1.0 + 0.5 * fit.angle * fit.angle);
-        possible((2 * dot[0] - 15 * self.sum) as f32 * gain)
+        dots(&self.levels, code, &mut dot);
+        estimate(dot[0], self.sum, self.fit, fit)
     }
 
     /// Writes, for each coded row, a number that its cosine with the query does not exceed.
     pub fn ceilings(&self, codes: &[CodeGroup], scales: &[f32], angles: &[f32], out: &mut [f32]) {
-        nibbles::dots(&self.levels, codes, bytemuck::cast_slice_mut(out));
+        dots(&self.levels, codes, bytemuck::cast_slice_mut(out));
         let (sum, fit) = (self.sum, self.fit);
         with_widest_vectors(
             #[inline(always)]
             || {
-                for ((out, scale), angle) in out.iter_mut().zip(scales).zip(angles) {
-                    let dot = 2 * out.to_bits() as i32 - 15 * sum;
-                    let (cosine, spread) = (dot as f32 * scale * fit.scale, angle + fit.angle);
-                    // The excess over 1 keeps the sine an overestimate where rounding would shrink it.
-                    let sine = (1.000_002 - cosine * cosine).sqrt();
-                    *out = possible(cosine + spread * (sine + 0.5 * spread) + SLACK);
+                for ((out, &scale), &angle) in out.iter_mut().zip(scales).zip(angles) {
+                    *out = ceiling(out.to_bits() as i32, sum, fit, Fit { scale, angle });
                 }
             },
         );
     }
+}
+
+/// The cosine of two rounded directions, from the `dot` product of a query's levels with a code's nibbles, and the
+/// `sum` of those levels.
+#[inline(always)]
+fn rounded_cosine(dot: i32, sum: i32, query: Fit, code: Fit) -> f32 {
+    (2 * dot - 15 * sum) as f32 * code.scale * query.scale
+}
+
+#[inline(always)]
+pub(super) fn estimate(dot: i32, sum: i32, query: Fit, code: Fit) -> f32 {
+    // Quantising a vector shrinks its cosines by about cos(angle), so correct for that.
+    possible(rounded_cosine(dot, sum, query, code) * (1.0 + 0.5 * code.angle * code.angle))
+}
+
+#[inline(always)]
+pub(super) fn ceiling(dot: i32, sum: i32, query: Fit, code: Fit) -> f32 {
+    let (cosine, spread) = (rounded_cosine(dot, sum, query, code), code.angle + query.angle);
+    // The excess over 1 keeps the sine an overestimate where rounding would shrink it.
+    let sine = (1.000_002 - cosine * cosine).sqrt();
+    possible(cosine + spread * (sine + 0.5 * spread) + SLACK)
 }
 
 #[cfg(test)]

@@ -10,7 +10,8 @@ use super::Dictionary;
 use super::codes::{Fit, HIGHEST, RoundedQuery};
 use crate::error::Result;
 use crate::format::segment::FacetTags;
-use crate::kernel::{self, nibbles::CodeGroup};
+use crate::kernel::floats::CHUNK;
+use crate::kernel::{self, CodeGroup};
 use crate::storage::{Column, Section};
 use crate::threads;
 
@@ -91,7 +92,7 @@ impl Facet {
 
     #[inline]
     pub fn checked_cosine(&self, query: &[f32], vector: &[f32]) -> Result<f32> {
-        let cosine = kernel::sum_by(query, vector, |a, b| a * b);
+        let cosine = kernel::dot(query, vector);
         if !cosine.is_finite() {
             return Err(self.vectors.corrupt("a vector is not finite"));
         }
@@ -101,13 +102,19 @@ impl Facet {
 
     /// For each key, a number that its cosine with `query` does not exceed.
     pub fn ceilings(&self, query: &RoundedQuery) -> Result<Vec<f32>> {
-        let mut ceilings = vec![HIGHEST; self.vectors.len()];
-        ceilings[0] = 0.0;
+        // With room to be padded to whole chunks.
+        let mut ceilings = vec![0.0; self.vectors.len() + CHUNK];
+        ceilings.truncate(self.vectors.len());
         if self.scales.is_empty() {
+            ceilings[1..].fill(HIGHEST);
             return Ok(ceilings);
         }
         let block_rows = (BLOCK_GROUPS / query.groups()).next_multiple_of(16).max(16);
-        let scan = |(block, out): (usize, &mut [f32])| self.scan(1 + block * block_rows, query, out);
+        let scan = |(block, out): (usize, &mut [f32])| {
+            self.scales.prefetch((block + 1) * block_rows, block_rows);
+            self.angles.prefetch((block + 1) * block_rows, block_rows);
+            self.scan(1 + block * block_rows, query, out)
+        };
         let mut blocks = ceilings[1..].chunks_mut(block_rows).enumerate();
         match self.codes.len() >= PARALLEL_GROUPS && threads::count() > 1 {
             true => drop(threads::try_map(blocks, scan)?),

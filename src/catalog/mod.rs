@@ -5,6 +5,8 @@ pub(crate) mod codes;
 mod commit;
 mod dictionary;
 mod facet;
+
+mod contenders;
 mod failures;
 pub(crate) mod ivf;
 mod layers;
@@ -23,6 +25,7 @@ mod union;
 
 pub(crate) use bits::Bits;
 pub(crate) use commit::{Catalog, read_embedder};
+pub(crate) use contenders::{Contenders, SharedScan};
 pub(crate) use dictionary::{Dictionary, DictionaryRun};
 pub(crate) use facet::Facet;
 pub(crate) use failures::{Failures, Task};

@@ -25,8 +25,10 @@ impl Tensor {
     }
 
     fn widened(halves: &[u8], widen: impl Fn([u8; 2]) -> f32) -> Self {
-        let values: Vec<Weight> =
-            halves.as_chunks().0.iter().map(|&half| widen(half).to_le_bytes()).collect();
+        Self::of(halves.as_chunks().0.iter().map(|&half| widen(half).to_le_bytes()).collect())
+    }
+
+    pub fn of(values: Vec<Weight>) -> Self {
         let bytes = values.into_flattened();
         Self { range: 0..bytes.len(), bytes: Arc::new(bytes.into()) }
     }

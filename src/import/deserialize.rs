@@ -28,8 +28,8 @@ pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
             Record::Object(object) => object,
             Record::Other(value) => Err(value.is_not("an object")),
         };
-        let json = object.map_err(|fault| ImportError::invalid(place, fault))?.to_json();
-        visit(place, parse(&json).map_err(|problem| ImportError::invalid(place, problem))?)
+        let parsed = object.and_then(|object| object.parse());
+        visit(place, parsed.map_err(|fault| ImportError::invalid(place, fault))?)
     })
 }
 

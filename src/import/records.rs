@@ -43,7 +43,7 @@ pub(super) fn walk<E: From<ImportError>>(
         walk.place.line = meter.line();
         meter.settle();
         let line = text
-            .line(if envelopes.by_lines { starts } else { b"" })
+            .line(starts, envelopes.by_lines)
             .map_err(|cause| ImportError::unreadable(&walk.place, cause))?;
         // A record that fills its line is parsed from memory, which is several times as fast.
         if let Some(line) = line {

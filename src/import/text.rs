@@ -149,8 +149,8 @@ impl<'a> Text<'a> {
     }
 
     /// The rest of the line with its line break, if it begins with one of `starts` and is not very long. It is
-    /// left unread.
-    pub fn line(&mut self, starts: &[u8]) -> io::Result<Option<&[u8]>> {
+    /// left unread. Unless it `may_wait`, nothing more is read once an object may have ended.
+    pub fn line(&mut self, starts: &[u8], may_wait: bool) -> io::Result<Option<&[u8]>> {
         let mut length = 0;
         while length < self.unread.len() || self.fill()? {
             let unread = &self.buffer[self.unread.clone()];
@@ -160,6 +160,9 @@ impl<'a> Text<'a> {
             length += (&unread[length..]).skip_until(b'\n')?;
             if unread[length - 1] == b'\n' {
                 break;
+            }
+            if !may_wait && unread.contains(&b'}') {
+                return Ok(None);
             }
         }
         Ok(Some(&self.buffer[self.unread.start..][..length]).filter(|line| !line.is_empty()))

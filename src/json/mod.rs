@@ -126,13 +126,7 @@ impl<'a> Json<'a> {
 
     /// The value as a type that has a schema.
     pub fn parse<T: DeserializeOwned>(self) -> Parsed<T> {
-        let source = surrogates::mended(self.source());
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source)).map_err(|error| {
-            // The position is one in this value, and not in its file.
-            let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
-            let message = error.to_string().replace(&position, "");
-            Fault::new(&message[..message.floor_char_boundary(MESSAGE_BYTES)])
-        })
+        parse(self.source())
     }
 
     pub fn boolean(self) -> Parsed<bool> {
@@ -240,6 +234,17 @@ impl<'a> Json<'a> {
     pub fn object(self) -> Parsed<Object<'a>> {
         Object::new(self.fields()?)
     }
+}
+
+/// Reads one value that is known to be well-formed.
+fn parse<T: DeserializeOwned>(source: &str) -> Parsed<T> {
+    let source = surrogates::mended(source);
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source)).map_err(|error| {
+        // The position is one in this value, and not in its file.
+        let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+        let message = error.to_string().replace(&position, "");
+        Fault::new(&message[..message.floor_char_boundary(MESSAGE_BYTES)])
+    })
 }
 
 /// The fields of the object that `text` is, if it is one.

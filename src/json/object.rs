@@ -146,7 +146,7 @@ impl<'a> Object<'a> {
 
     /// The object as a type that has a schema.
     pub fn parse<T: DeserializeOwned>(&self) -> Parsed<T> {
-        Json(serde_json::from_str(&self.to_json()).map_err(|error| Fault::new(error.to_string()))?).parse()
+        super::parse(&self.to_json())
     }
 
     pub fn to_json(&self) -> String {

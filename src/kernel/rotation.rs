@@ -3,8 +3,6 @@
 //! It is a series of butterflies, each adding and subtracting a vector's two halves and interleaving the
 //! results. With no signs flipped between them, they would be the Hadamard transform.
 
-use super::with_widest_vectors;
-
 /// The longest vector that can be rotated.
 const LONGEST: usize = 4096;
 
@@ -26,27 +24,33 @@ static SIGNS: [f32; LONGEST / 2 + passes(LONGEST)] = {
     signs
 };
 
-/// Rotates `vector`, whose length is even, with the help of `spare`, which is as long.
+/// Rotates `vector`, whose length is a multiple of 64, with the help of `spare`, which is as long. It is quick within
+/// [`with_widest_vectors`](super::with_widest_vectors).
+#[inline(always)]
 pub(crate) fn rotate(vector: &mut [f32], spare: &mut [f32]) {
-    with_widest_vectors(
-        #[inline(always)]
-        || {
-            let passes = passes(vector.len());
-            for pass in (0..passes).step_by(2) {
-                butterflies(vector, spare, &SIGNS[pass..]);
-                butterflies(spare, vector, &SIGNS[pass + 1..]);
-            }
-            let shrink = 0.5f32.powi(passes as i32 / 2);
-            vector.iter_mut().for_each(|number| *number *= shrink);
-        },
-    );
+    let passes = passes(vector.len());
+    for pass in (0..passes).step_by(2) {
+        butterflies(vector, spare, &SIGNS[pass..]);
+        butterflies(spare, vector, &SIGNS[pass + 1..]);
+    }
+    let shrink = 0.5f32.powi(passes as i32 / 2);
+    for number in vector {
+        *number *= shrink;
+    }
 }
 
 #[inline(always)]
 fn butterflies(from: &[f32], to: &mut [f32], signs: &[f32]) {
     let (first, second) = from.split_at(from.len() / 2);
-    for (((pair, a), b), sign) in to.as_chunks_mut::<2>().0.iter_mut().zip(first).zip(second).zip(signs) {
-        *pair = [a + b * sign, a - b * sign];
+    let blocks =
+        first.as_chunks::<32>().0.iter().zip(second.as_chunks::<32>().0).zip(signs.as_chunks::<32>().0);
+    // Whole blocks are copied in and out, or else the compiler may fear an overlap and not vectorise.
+    for (to, ((&a, &b), &signs)) in to.as_chunks_mut::<64>().0.iter_mut().zip(blocks) {
+        let mut pairs = [[0.0; 2]; 32];
+        for i in 0..32 {
+            pairs[i] = [a[i] + b[i] * signs[i], a[i] - b[i] * signs[i]];
+        }
+        *to = bytemuck::cast(pairs);
     }
 }
 

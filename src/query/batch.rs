@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use super::Plan;
+use super::shared_scan::contenders_of;
+use crate::catalog::Embeddings;
 use crate::error::Result;
 use crate::threads;
 
+/// Queries whose contenders are held at once.
+const SCANNED_AT_ONCE: usize = 1024;
+
 pub(crate) mod sealed {
-    use crate::catalog::{Embeddings, Source};
+    use crate::catalog::{Contenders, Embeddings, Source};
     use crate::error::Result;
-    use crate::query::Plan;
+    use crate::query::{NearestTo, Plan};
 
     pub trait Runnable<Hit>: Sync {
         fn source(&self) -> Source<'_>;
@@ -24,14 +29,33 @@ pub(crate) mod sealed {
 
         fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Hit>>;
 
-        fn run_with(&self, embeddings: &Embeddings) -> Result<(Vec<Hit>, Plan)> {
+        /// What it looks for, if that is only the nearest vectors of one facet.
+        fn nearest_to(&self) -> Option<NearestTo<'_>> {
+            None
+        }
+
+        /// Answers with the help of its contenders in each segment, from a scan that it shared with other queries.
+        fn answer_among(
+            &self,
+            _: &[Option<Contenders>],
+            embeddings: &Embeddings,
+            plan: &mut Plan,
+        ) -> Result<Vec<Hit>> {
+            self.answer(embeddings, plan)
+        }
+
+        fn run_with(
+            &self,
+            contenders: &[Option<Contenders>],
+            embeddings: &Embeddings,
+        ) -> Result<(Vec<Hit>, Plan)> {
             let mut plan = Plan::default();
-            Ok((self.answer(embeddings, &mut plan)?, plan))
+            Ok((self.answer_among(contenders, embeddings, &mut plan)?, plan))
         }
 
         fn run_planned(&self) -> Result<(Vec<Hit>, Plan)> {
             self.check_limits()?;
-            self.run_with(&self.source().embed(self.texts())?)
+            self.run_with(&[], &self.source().embed(self.texts())?)
         }
 
         fn run_alone(&self) -> Result<Vec<Hit>> {
@@ -48,7 +72,8 @@ pub trait Query: sealed::Runnable<Self::Hit> {
     type Hit: Send;
 }
 
-/// Runs many queries on all [threads](crate::Threads), embedding their new texts together.
+/// Runs many queries on all [threads](crate::Threads), embedding their new texts together. Exact searches with no
+/// filter also share their scans.
 ///
 /// The results are in the order of the queries, and each is what its `run` would return.
 ///
@@ -76,13 +101,22 @@ pub(crate) fn answer_in_order<Q: Query>(queries: &[Q]) -> impl Iterator<Item = R
         let checked = group.iter().try_for_each(Q::check_limits);
         let (answered, alone): (Vec<_>, _) =
             match (group, checked.and_then(|()| group[0].source().embed(group.iter().flat_map(Q::texts)))) {
-                ([only], embeddings) => (vec![embeddings.and_then(|known| only.run_with(&known))], &[][..]),
-                (_, Ok(known)) => (threads::map(group, |query| query.run_with(&known)), &[]),
+                ([only], embeddings) => {
+                    (vec![embeddings.and_then(|known| only.run_with(&[], &known))], &[][..])
+                }
+                (_, Ok(known)) => {
+                    (group.chunks(SCANNED_AT_ONCE).flat_map(|part| run_together(part, &known)).collect(), &[])
+                }
                 // Run them one by one, so that only the queries at fault fail.
                 (_, Err(_)) => (Vec::new(), group),
             };
         answered.into_iter().chain(alone.iter().map(Q::run_planned))
     })
+}
+
+fn run_together<Q: Query>(queries: &[Q], known: &Embeddings) -> Vec<Result<(Vec<Q::Hit>, Plan)>> {
+    let contenders = contenders_of(queries[0].source(), known, queries.iter().map(Q::nearest_to));
+    threads::map(queries.iter().zip(contenders), |(query, contenders)| query.run_with(&contenders, known))
 }
 
 /// Two embedders of one catalog give the same vectors, so it only matters whether there is one.

@@ -5,13 +5,15 @@ mod plan;
 mod probe;
 mod view;
 
-mod batch;
 mod continuation;
 mod filter;
 mod ordering;
 mod situation;
 
+mod shared_scan;
 mod weights;
+
+mod batch;
 
 mod deletion;
 mod episodes;
@@ -54,6 +56,7 @@ pub use prompt::render_prompt;
 pub(crate) use rank::selection::Selections;
 pub use rewards::{RewardCurve, Rewards};
 pub use search::{Search, StepHit};
+pub(crate) use shared_scan::NearestTo;
 pub use similar::{EpisodeHit, Similar};
 pub use situation::Situation;
 pub(crate) use statistics::Statistics;

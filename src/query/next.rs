@@ -236,7 +236,17 @@ impl<'s> Continuations<'s> {
         let (&Self { selections, recall, .. }, catalog) = (self, self.source.catalog);
         let (limit, preference) = (self.sought()?, Some(self.preference()?));
         let mix = Mix { cosine: shares.task + shares.observation, recency: shares.recency };
-        let nearest = Nearest { catalog, selections, query, predicate, mix, recall, limit, preference };
+        let nearest = Nearest {
+            catalog,
+            selections,
+            query,
+            predicate,
+            mix,
+            recall,
+            limit,
+            preference,
+            contenders: &[],
+        };
         let recency = |record: &Record, row| {
             situation.recency.map_or(Ok(0.0), |recency| record.time_at(row).map(|time| recency.score(time)))
         };

@@ -4,12 +4,16 @@ use super::filter::{Filter, Predicate};
 use super::view::EpisodeView;
 use crate::catalog::{Embeddings, Record, Source};
 use crate::error::Result;
-use crate::reward::{Progress, Rule, Tracker};
+use crate::format::dictionary::{ABSENT, ObjectId};
+use crate::reward::{Progress, Rule, Table, Tracker};
 use crate::threads;
 use crate::types::State;
 
 /// Fewer episodes than this are scored before other threads could be woken.
 const PARALLEL_EPISODES: usize = 2048;
+/// With the next, the steps that are scored first, to see whether a table would be quicker for the rest.
+const FEWEST_TRIED: usize = 1024;
+const STEPS_PER_TRIED: usize = 128;
 
 /// A query for the reward of each stored state, from [`Snapshot::rewards`](crate::Snapshot::rewards).
 #[derive(Clone, Debug)]
@@ -55,15 +59,48 @@ impl<'s> Rewards<'s> {
         let heads = self.filter.map_or_else(|| catalog.heads(), |filter| filter.select(catalog))?;
         let embeddings = self.source.embed(self.goal.into_iter().flat_map(|goal| self.rule.phrases(goal)))?;
         let predicate = Predicate::new(self.filter, catalog)?;
-        let curves = |heads: &[Record<'s>]| -> Result<Vec<_>> {
-            let (mut tracker, mut progress) = (self.tracker(&embeddings)?, Progress::default());
-            heads.iter().map(|&head| self.curve(head, &predicate, &mut tracker, &mut progress)).collect()
+        let steps = |heads: &[Record]| heads.iter().map(|head| head.positions().end).sum::<usize>();
+        let curves = |heads: &[Record<'s>], tracker: &mut Tracker, table: Option<&Table>| -> Result<Vec<_>> {
+            let mut progress = Progress::default();
+            heads.iter().map(|&head| self.curve(head, &predicate, tracker, table, &mut progress)).collect()
         };
+        let tried = FEWEST_TRIED.max(steps(&heads) / STEPS_PER_TRIED);
+        let (trial, rest) = heads.split_at(heads.len().min(heads.len() * tried / steps(&heads).max(1)));
+        // At first every phrase is new, so only the later half of the trial says what the rest will take.
+        let ((early, late), mut tracker) = (trial.split_at(trial.len() / 2), self.tracker(&embeddings)?);
+        let (mut all, before) = (curves(early, &mut tracker, None)?, tracker.comparisons());
+        all.extend(curves(late, &mut tracker, None)?);
+        let to_come = (tracker.comparisons() - before).saturating_mul(steps(rest)) / steps(late).max(1);
+        let goals = || self.goal_objects(rest, &tracker).ok();
+        let table = (!self.progress).then(|| Table::if_quicker(&tracker, to_come, goals)).flatten();
         if heads.len() < PARALLEL_EPISODES || threads::count() == 1 {
-            return curves(&heads);
+            all.extend(curves(rest, &mut tracker, table.as_ref())?);
+        } else {
+            let shares = rest.chunks(heads.len().div_ceil(threads::count()));
+            let of_share = |share| curves(share, &mut self.tracker(&embeddings)?, table.as_ref());
+            all.extend(threads::try_map(shares, of_share)?.into_iter().flatten());
         }
-        let shares = heads.chunks(heads.len().div_ceil(threads::count()));
-        Ok(threads::try_map(shares, curves)?.into_iter().flatten().collect())
+        Ok(all)
+    }
+
+    /// The objects of the goals that `heads` are scored against.
+    fn goal_objects(&self, heads: &[Record], tracker: &Tracker) -> Result<Vec<ObjectId>> {
+        if self.goal.is_some() {
+            return Ok(tracker.goal_objects().collect());
+        }
+        let (catalog, mut objects) = (self.source.catalog, Vec::new());
+        for &head in heads {
+            let mut in_force = ABSENT;
+            for extent in catalog.extents(head, 0)? {
+                for row in extent.rows() {
+                    let goal = extent.goal_at(row)?;
+                    if std::mem::replace(&mut in_force, goal) != goal {
+                        objects.extend(catalog.union().goal(head.ordinal, goal)?.iter());
+                    }
+                }
+            }
+        }
+        Ok(objects)
     }
 
     fn tracker(&self, embeddings: &Embeddings) -> Result<Tracker> {
@@ -78,13 +115,14 @@ impl<'s> Rewards<'s> {
         head: Record<'s>,
         predicate: &Predicate,
         tracker: &mut Tracker,
+        table: Option<&Table>,
         progress: &mut Progress,
     ) -> Result<RewardCurve> {
         let catalog = self.source.catalog;
         let extents = if head.row.first_step > 0 { &catalog.extents(head, 0)?[..] } else { &[head] };
         let room = head.segment.states.as_ref().map_or(0, |_| head.rows().len());
         let (mut rewards, mut positions) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        let (mut first, mut in_force, mut met) = (None, None, Vec::new());
+        let (mut first, mut in_force, mut met, mut aimed) = (None, None, Vec::new(), None);
         for extent in extents {
             let Some(states) = &extent.segment.states else { continue };
             let own_goal = extent.goal()?;
@@ -100,11 +138,13 @@ impl<'s> Rewards<'s> {
                     if self.goal.is_none() {
                         tracker.aim_at(&catalog.union().goal(head.ordinal, goal)?)?;
                     }
+                    aimed = table.and_then(|table| table.toward(tracker, head.positions().end));
                     if self.progress {
                         progress.start(tracker, first, Some(catalog.serial(&head)))?;
                     }
                 }
-                let reward = tracker.reward(&state)?;
+                let tabled = aimed.as_mut().and_then(|aimed| aimed.reward(&state));
+                let reward = tabled.map_or_else(|| tracker.reward(&state), Ok)?;
                 met.extend(self.rule.is_met(reward));
                 rewards.push(if self.progress { progress.of(tracker, &state)? } else { reward });
                 positions.push(extent.position_of(row) as u32);

@@ -9,8 +9,9 @@ use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
 use super::rank::selection::Selections;
 use super::rank::top::{Rank, Ranked};
+use super::shared_scan::NearestTo;
 use super::view::{EpisodeView, StepView};
-use crate::catalog::{Catalog, Embeddings, Record, Source};
+use crate::catalog::{Catalog, Contenders, Embeddings, Record, Source};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 
@@ -63,10 +64,25 @@ impl<'s> Runnable<StepHit> for Search<'s> {
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<StepHit>> {
+        self.answer_among(&[], embeddings, plan)
+    }
+
+    fn nearest_to(&self) -> Option<NearestTo<'_>> {
+        let Self { observation: probe, limit, recall, filter, .. } = *self;
+        Some(NearestTo { facet: FacetKind::Observations, probe, limit, recall, filter })
+    }
+
+    fn answer_among(
+        &self,
+        contenders: &[Option<Contenders>],
+        embeddings: &Embeddings,
+        plan: &mut Plan,
+    ) -> Result<Vec<StepHit>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.observation, embeddings, "the query's observation")?;
         let predicate = &Predicate::new(self.filter, catalog)?;
         let nearest = Nearest::by_cosine(catalog, self.selections, query, predicate, self.recall, self.limit);
+        let nearest = Nearest { contenders, ..nearest };
         let hit = |Ranked { rank, found }: Ranked<Found<'s>>| StepHit::new(catalog, found.row.head, rank);
         nearest.steps(FacetKind::Observations, plan)?.into_iter().map(hit).collect()
     }
@@ -84,7 +100,10 @@ pub struct StepHit {
 impl StepHit {
     pub(super) fn new(catalog: &Arc<Catalog>, head: Record, rank: Rank) -> Result<Self> {
         let episode = EpisodeView::new(catalog, head)?;
-        let step = episode.found_steps(rank.position..rank.position + 1, rank.position)?.swap_remove(0);
+        let step = match head.positions().contains(&rank.position) {
+            true => StepView::new(catalog, &head, rank.position)?,
+            false => episode.found_steps(rank.position..rank.position + 1, rank.position)?.swap_remove(0),
+        };
         Ok(Self { episode, step, score: rank.score, met: None })
     }
 

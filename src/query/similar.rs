@@ -7,9 +7,11 @@ use super::plan::{Plan, Recall, recall_methods};
 use super::probe::Probe;
 use super::rank::selection::Selections;
 use super::rank::top::Ranked;
+use super::shared_scan::NearestTo;
 use super::view::EpisodeView;
-use crate::catalog::{Embeddings, Source};
+use crate::catalog::{Contenders, Embeddings, Source};
 use crate::error::Result;
+use crate::format::segment::FacetKind;
 
 /// A query for the episodes with the nearest tasks, from [`Snapshot::similar`](crate::Snapshot::similar).
 #[derive(Clone, Debug)]
@@ -60,10 +62,25 @@ impl<'s> Runnable<EpisodeHit> for Similar<'s> {
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<EpisodeHit>> {
+        self.answer_among(&[], embeddings, plan)
+    }
+
+    fn nearest_to(&self) -> Option<NearestTo<'_>> {
+        let Self { task: probe, limit, recall, filter, .. } = *self;
+        Some(NearestTo { facet: FacetKind::Tasks, probe, limit, recall, filter })
+    }
+
+    fn answer_among(
+        &self,
+        contenders: &[Option<Contenders>],
+        embeddings: &Embeddings,
+        plan: &mut Plan,
+    ) -> Result<Vec<EpisodeHit>> {
         let catalog = self.source.catalog;
         let query = &self.source.resolve(self.task, embeddings, "the query's task")?;
         let predicate = &Predicate::new(self.filter, catalog)?;
         let nearest = Nearest::by_cosine(catalog, self.selections, query, predicate, self.recall, self.limit);
+        let nearest = Nearest { contenders, ..nearest };
         let admitted = |head| Admitted { head, position: 0, recency: 0.0 };
         let found = nearest
             .episodes(plan, |head| Ok(predicate.passes_some_step(catalog, head)?.then(|| admitted(head))))?;

@@ -190,7 +190,7 @@ pub struct StepView {
 }
 
 impl StepView {
-    fn new(catalog: &Arc<Catalog>, extent: &Record, position: usize) -> Result<Self> {
+    pub(super) fn new(catalog: &Arc<Catalog>, extent: &Record, position: usize) -> Result<Self> {
         let (segment, row) = (extent.segment, extent.row_of(position));
         let texts = *segment.steps.get(row)?;
         for text in [texts.observation, texts.action, texts.thought] {

@@ -3,9 +3,9 @@
 use super::answer::Answer;
 use super::fields::{Kind, Request, lacks};
 use super::found::{Findings, Found};
-use crate::catalog::{Embeddings, Source};
+use crate::catalog::{Contenders, Embeddings, Source};
 use crate::error::{Error, Result};
-use crate::query::{Runnable, answer_in_order};
+use crate::query::{NearestTo, Runnable, answer_in_order};
 use crate::{
     Advise, Continuations, Filter, Matches, Plan, Probe, Query, Recorder, Search, Similar, Situation,
     Snapshot, Suggestions, TextSearch,
@@ -207,6 +207,19 @@ impl Runnable<Found> for AnyQuery<'_> {
     }
 
     fn answer(&self, embeddings: &Embeddings, plan: &mut Plan) -> Result<Vec<Found>> {
+        self.answer_among(&[], embeddings, plan)
+    }
+
+    fn nearest_to(&self) -> Option<NearestTo<'_>> {
+        with!(self, |query| query.nearest_to())
+    }
+
+    fn answer_among(
+        &self,
+        contenders: &[Option<Contenders>],
+        embeddings: &Embeddings,
+        plan: &mut Plan,
+    ) -> Result<Vec<Found>> {
         fn all<Hit>(hits: Result<Vec<Hit>>, found: fn(Hit) -> Found) -> Result<Vec<Found>> {
             Ok(hits?.into_iter().map(found).collect())
         }
@@ -214,8 +227,8 @@ impl Runnable<Found> for AnyQuery<'_> {
             Typed::Advise(query) => all(query.answer(embeddings, plan), Found::Briefing),
             Typed::Next(query) => all(query.answer(embeddings, plan), Found::Continuation),
             Typed::Suggest(query) => all(query.answer(embeddings, plan), Found::Suggestion),
-            Typed::Similar(query) => all(query.answer(embeddings, plan), Found::Episode),
-            Typed::Search(query) => all(query.answer(embeddings, plan), Found::Step),
+            Typed::Similar(query) => all(query.answer_among(contenders, embeddings, plan), Found::Episode),
+            Typed::Search(query) => all(query.answer_among(contenders, embeddings, plan), Found::Step),
             Typed::Text(query) => all(query.answer(embeddings, plan), Found::Text),
             Typed::Match(query) => all(query.answer(embeddings, plan), Found::Match),
         }?;

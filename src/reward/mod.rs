@@ -23,6 +23,7 @@ mod ceilings;
 mod explanation;
 mod progress;
 mod scorer;
+mod table;
 
 pub(crate) use ceilings::BlockCeilings;
 pub use explanation::{AttributeRoute, Explanation, ObjectRoute, Shortfall};
@@ -33,4 +34,5 @@ pub use scorer::{Candidate, Scorer};
 pub(crate) use sound::check_conditions;
 #[cfg(feature = "import")]
 pub(crate) use sound::link::is_identifier;
+pub(crate) use table::Table;
 pub(crate) use tracker::Tracker;

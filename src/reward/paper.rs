@@ -26,12 +26,18 @@ pub(super) fn pair(
     names: f32,
     strict: bool,
 ) -> Result<f32> {
-    let mut total = if wanted.is_empty() { 1.0 } else { 0.0 };
+    let mut total = 0.0;
     for &wanted in wanted {
         total += attribute(phrases, wanted, object, strict)?.map_or(0.0, |found| found.value);
     }
-    let score = names * (total / wanted.len().max(1) as f32);
-    Ok(if score > 0.0 { score } else { 0.0 })
+    Ok(score(names, total, wanted.len()))
+}
+
+/// The same from the `total` of what the goal object's `attributes` score.
+#[inline]
+pub(super) fn score(names: f32, total: f32, attributes: usize) -> f32 {
+    let score = names * if attributes == 0 { 1.0 } else { total / attributes as f32 };
+    if score > 0.0 { score } else { 0.0 }
 }
 
 #[inline]

@@ -55,9 +55,7 @@ impl Phrases<'_> {
         if !cosine.is_finite() {
             return Err(self.overlay.catalog.top().dictionary.corrupt("a vector is not finite"));
         }
-        // Round up to 1, so that a text with the same embedding, such as another spelling, ties with the text
-        // itself.
-        let similarity = if cosine >= NEARLY_ONE { 1.0 } else { cosine.max(-1.0) };
+        let similarity = similarity_of(cosine);
         self.memos.cosines.insert(pair, similarity);
         Ok(similarity)
     }
@@ -86,4 +84,10 @@ impl Phrases<'_> {
         }
         Ok(known.entry(id).insert_entry(Arc::new(Words::new(self.overlay.text(id)?))).get().clone())
     }
+}
+
+/// Rounds up to 1, so that a text with the same embedding, such as another spelling, ties with the text itself.
+#[inline]
+pub(super) fn similarity_of(cosine: f32) -> f32 {
+    if cosine >= NEARLY_ONE { 1.0 } else { cosine.max(-1.0) }
 }

@@ -73,6 +73,11 @@ impl Rule {
         self.one_to_one || self.is_sound()
     }
 
+    /// Whether it is the paper's, with neither option.
+    pub(super) fn is_plain(self) -> bool {
+        self == Self::new().paper(true)
+    }
+
     /// Whether a state with this `reward` meets its goal, if the rule can tell.
     pub(crate) fn is_met(self, reward: f32) -> Option<bool> {
         self.is_sound().then_some(reward == 1.0)

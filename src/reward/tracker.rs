@@ -126,6 +126,10 @@ impl Tracker {
         self.pairs.rule
     }
 
+    pub fn goal_objects(&self) -> impl Iterator<Item = ObjectId> {
+        self.goal.iter().map(|wanted| wanted.target.id)
+    }
+
     /// How many pairs of phrases have been compared by their vectors.
     pub fn comparisons(&self) -> usize {
         self.pairs.memos.comparisons

@@ -281,7 +281,9 @@ impl Section {
     pub(super) fn prefetch(&self, column: &Placement, range: Range<usize>) {
         let start = column.entry.offset as usize;
         let range = start.wrapping_add(range.start)..start.wrapping_add(range.end);
-        self.bytes.get().into_iter().for_each(|bytes| bytes.prefetch(range.clone()));
+        if let Some(bytes) = self.bytes.get() {
+            bytes.prefetch(range);
+        }
     }
 
     #[cold]

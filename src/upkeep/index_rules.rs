@@ -2,7 +2,7 @@
 
 use super::rule::require;
 use crate::catalog::Catalog;
-use crate::catalog::ivf::residuals::{Encoder, block_rows};
+use crate::catalog::ivf::residuals::Encoder;
 use crate::error::Result;
 use crate::format::ivf::SLOTS;
 use crate::format::segment::FacetKind;
@@ -27,7 +27,8 @@ pub(super) fn check_index(catalog: &Catalog, ordinal: usize, facet: FacetKind) -
         let ((keys, blocks), centre) = (ivf.list(list)?, ivf.centre(list)?);
         let are_new = keys.iter().all(|&key| unlisted.get_mut(key as usize).is_some_and(std::mem::take));
         require(are_new && keys.is_sorted(), &ivf.keys, "a key is unknown, repeated or out of order")?;
-        let (rows, mut encoder) = (block_rows(centre.len()), Encoder::new(centre));
+        let mut encoder = Encoder::new(centre);
+        let rows = encoder.block_rows();
         for (block, keys) in blocks.chunks(rows).zip(keys.chunks(SLOTS)) {
             let mut expected = vec![[0; SLOTS]; rows];
             for (slot, &key) in keys.iter().enumerate() {

@@ -6,7 +6,7 @@ use crate::catalog::codes::{self, Fit};
 use crate::error::Result;
 use crate::format::dictionary::{ABSENT, VectorId};
 use crate::format::segment::FacetTags;
-use crate::kernel::nibbles::CodeGroup;
+use crate::kernel::CodeGroup;
 use crate::storage::SectionWriter;
 use crate::threads;
 

@@ -1,5 +1,6 @@
 //! A transaction that was made on a snapshot without the lock, and is still to be put into the file.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::changes::Changes;
@@ -14,6 +15,7 @@ use crate::types::Episode;
 /// With no more records than this, looking each up costs less than finding what others have changed.
 const FEW_RECORDS: usize = 256;
 
+#[derive(Clone)]
 pub(crate) struct Staged {
     /// The database as the transaction would leave it, were it the only one.
     pub catalog: Arc<Catalog>,
@@ -21,7 +23,7 @@ pub(crate) struct Staged {
     /// The latest version that it is known to agree with.
     pub checked: Arc<Version>,
     pub deletes_content: bool,
-    pub scratch: Writer,
+    pub scratch: Arc<Writer>,
 }
 
 impl Staged {
@@ -29,7 +31,13 @@ impl Staged {
     pub fn new(mut changes: Changes, base: Arc<Version>) -> Result<Self> {
         changes.flush()?;
         let Changes { catalog, has_dropped_content: deletes_content, writer: scratch, .. } = changes;
-        Ok(Self { catalog: Arc::new(catalog), checked: base.clone(), base, deletes_content, scratch })
+        Ok(Self {
+            catalog: Arc::new(catalog),
+            checked: base.clone(),
+            base,
+            deletes_content,
+            scratch: scratch.into(),
+        })
     }
 
     fn first_segment(&self) -> usize {
@@ -44,6 +52,16 @@ impl Staged {
     /// The id of one of the episodes that it changes.
     pub fn first_id(&self) -> Option<&str> {
         self.records().next()?.ok().map(|record| record.id)
+    }
+
+    pub fn ids(&self) -> Result<HashSet<String>> {
+        self.records().map(|record| Ok(record?.id.to_owned())).collect()
+    }
+
+    /// Whether it changes nothing but its own episodes, and so can be in one commit with others like it.
+    pub fn may_share_commit(&self) -> bool {
+        let (old, new) = (&self.base.catalog, &self.catalog);
+        !self.deletes_content && self.leaves_receipts() && has_settings_of(old, new)
     }
 
     pub fn changes(&self, id: &str) -> Result<bool> {
@@ -66,9 +84,7 @@ impl Staged {
         if Arc::ptr_eq(old, new) {
             return Ok(true);
         }
-        let origin =
-            |catalog: &Catalog| (catalog.has_origin(), catalog.embedder.clone(), catalog.totals.dimension);
-        if origin(old) != origin(new) || old.properties != new.properties {
+        if !has_settings_of(old, new) {
             return Ok(false);
         }
         let differs = |id: &str| Ok(episode(old, id)? != episode(new, id)?);
@@ -83,11 +99,10 @@ impl Staged {
 
     /// Makes the same changes in `target`, which has just begun on `checked`.
     pub fn apply(&self, target: &mut Changes) -> Result<()> {
-        target.writer.restrict_like(&self.scratch)?;
         if !Arc::ptr_eq(&self.checked, &self.base) {
-            self.replay(target)?;
-            return self.give_receipts(target);
+            return self.merge_into(target);
         }
+        target.writer.restrict_like(&self.scratch)?;
         // Nothing came between, so the ids hold and the sections are copied as they are.
         let (old, mut sections) = (self.base.catalog.sections(), self.catalog.sections());
         let mut new =
@@ -98,6 +113,13 @@ impl Staged {
         }
         target.catalog = target.catalog.with_sections(&sections, self.catalog.totals)?;
         Ok(())
+    }
+
+    /// Like `apply`, where `target` may have changes to other episodes.
+    pub fn merge_into(&self, target: &mut Changes) -> Result<()> {
+        target.writer.restrict_like(&self.scratch)?;
+        self.replay(target)?;
+        self.give_receipts(target)
     }
 
     /// Stores its episodes in `target`, and deletes those that it has deleted.
@@ -117,15 +139,19 @@ impl Staged {
         Copier::replay(&self.catalog, self.first_segment(), target)
     }
 
+    fn leaves_receipts(&self) -> bool {
+        let (old, new) = (&self.base.catalog, &self.catalog);
+        let is_kept = new.receipts.as_ref().map(Arc::as_ptr) == old.receipts.as_ref().map(Arc::as_ptr);
+        // With none to drop, the catalog does not show whether it would have dropped those that came since.
+        let replaces = new.totals.retired_bytes > old.totals.retired_bytes;
+        is_kept && (old.receipts.is_some() || !replaces)
+    }
+
     /// Gives `target` the receipts that hold once both this and the commits up to `checked` are in it.
     pub fn give_receipts(&self, target: &mut Changes) -> Result<()> {
         let (base, latest) = (&self.base.catalog, &self.checked.catalog);
         let link = |catalog: &Catalog| catalog.receipts.as_ref().map(|section| section.link());
-        let is_kept =
-            self.catalog.receipts.as_ref().map(Arc::as_ptr) == base.receipts.as_ref().map(Arc::as_ptr);
-        // With none to drop, the catalog does not show whether it would have dropped those that came since.
-        let replaces = self.catalog.totals.retired_bytes > base.totals.retired_bytes;
-        if is_kept && (base.receipts.is_some() || !replaces) {
+        if self.leaves_receipts() {
             return Ok(());
         }
         // A receipt says that a log's episodes are all here, which another writer may have made untrue.
@@ -134,6 +160,12 @@ impl Staged {
         target.receipts = Some(if holds { self.catalog.receipts()? } else { Vec::new() });
         Ok(())
     }
+}
+
+/// Whether the two have the same model, dimension and properties.
+fn has_settings_of(old: &Catalog, new: &Catalog) -> bool {
+    (old.has_origin(), &old.embedder, old.totals.dimension, &old.properties)
+        == (new.has_origin(), &new.embedder, new.totals.dimension, &new.properties)
 }
 
 fn episode(catalog: &Arc<Catalog>, id: &str) -> Result<Option<Episode>> {

@@ -2,9 +2,12 @@
 
 use crate::catalog::codes::round_to;
 use crate::format::ivf::CENTRE_ZERO;
-use crate::kernel::bytes::{self, ByteGroup, LARGEST};
-use crate::kernel::nibbles::QueryGroup;
-use crate::kernel::with_widest_vectors;
+use crate::kernel::{
+    ByteGroup, COLUMNS, LARGEST_FOR_BYTES as LARGEST, Panel, QueryGroup, dots, with_widest_vectors,
+};
+
+/// Centres multiplied at a time: few enough that their products stay in the L1 cache.
+const BLOCK_ROWS: usize = 32;
 
 /// A vector that is to be compared with centres.
 pub(crate) struct Point {
@@ -27,7 +30,7 @@ impl Point {
 
     /// Writes its dot product with each of the centres.
     pub fn dots(&self, centres: &[ByteGroup], scales: &[f32], out: &mut [f32]) {
-        bytes::dots(&self.levels, centres, bytemuck::cast_slice_mut(out));
+        dots(&self.levels, centres, bytemuck::cast_slice_mut(out));
         let (bias, own_scale) = (i32::from(CENTRE_ZERO) * self.sum, self.scale);
         with_widest_vectors(
             #[inline(always)]
@@ -37,6 +40,49 @@ impl Point {
                 }
             },
         );
+    }
+}
+
+/// Up to [`COLUMNS`] points, laid out to be compared with centres together.
+pub(crate) struct Points {
+    panel: Panel,
+    biases: [i32; COLUMNS],
+    scales: [f32; COLUMNS],
+    pub count: usize,
+}
+
+impl Points {
+    pub fn new(points: &[Point]) -> Self {
+        let (mut biases, mut scales) = ([0; COLUMNS], [0.0; COLUMNS]);
+        for ((bias, scale), point) in biases.iter_mut().zip(&mut scales).zip(points) {
+            (*bias, *scale) = (i32::from(CENTRE_ZERO) * point.sum, point.scale);
+        }
+        let panel = Panel::new(points.iter().map(|point| &point.levels[..]));
+        Self { panel, biases, scales, count: points.len() }
+    }
+
+    /// Calls `visit`, which must be `#[inline(always)]`, with each centre's index and its dot product with each point.
+    #[inline(always)]
+    pub fn compare(&self, centres: &Centres, mut visit: impl FnMut(usize, [f32; COLUMNS])) {
+        let blocks =
+            centres.rows.chunks(BLOCK_ROWS * centres.groups()).zip(centres.scales.chunks(BLOCK_ROWS));
+        let mut products = [[0; COLUMNS]; BLOCK_ROWS];
+        for (block, (rows, scales)) in blocks.enumerate() {
+            self.panel.dots(rows, &mut products);
+            with_widest_vectors(
+                #[inline(always)]
+                || {
+                    for (row, (products, scale)) in products.iter().zip(scales).enumerate() {
+                        let mut dots = [0.0; COLUMNS];
+                        for point in 0..COLUMNS {
+                            dots[point] =
+                                (products[point] - self.biases[point]) as f32 * scale * self.scales[point];
+                        }
+                        visit(block * BLOCK_ROWS + row, dots);
+                    }
+                },
+            );
+        }
     }
 }
 
@@ -64,21 +110,25 @@ impl Centres {
         self.rows.len() / self.len().max(1)
     }
 
-    pub fn vector(&self, index: usize) -> Vec<f32> {
-        decode(&self.rows[index * self.groups()..][..self.groups()], self.scales[index])
+    pub fn get(&self, index: usize) -> Centre<'_> {
+        Centre { row: &self.rows[index * self.groups()..][..self.groups()], scale: self.scales[index] }
     }
 }
 
-/// The numbers of one centre, padded to whole groups.
-pub(crate) fn decode(row: &[ByteGroup], scale: f32) -> Vec<f32> {
-    let mut numbers = vec![0.0; row.as_flattened().len()];
-    with_widest_vectors(
-        #[inline(always)]
-        || {
-            for (number, &byte) in numbers.iter_mut().zip(row.as_flattened()) {
-                *number = (i32::from(byte) - i32::from(CENTRE_ZERO)) as f32 * scale;
-            }
-        },
-    );
-    numbers
+#[derive(Clone, Copy)]
+pub(crate) struct Centre<'a> {
+    pub row: &'a [ByteGroup],
+    pub scale: f32,
+}
+
+impl Centre<'_> {
+    #[inline(always)]
+    pub fn number(self, byte: u8) -> f32 {
+        (i32::from(byte) - i32::from(CENTRE_ZERO)) as f32 * self.scale
+    }
+
+    /// Its numbers, padded to whole groups.
+    pub fn to_vec(self) -> Vec<f32> {
+        self.row.as_flattened().iter().map(|&byte| self.number(byte)).collect()
+    }
 }

@@ -1,23 +1,23 @@
 //! One IVF index section, and how a query chooses and scans its lists (clusters).
 
 use std::cell::OnceCell;
-use std::ops::Mul;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use super::centres::{Point, decode};
+use super::centres::{Centre, Point};
 use super::far::{FAR_RADII, FarEffort, NEAR_RADII, Spread, cosine_at};
-use super::residuals::{SignQuery, Standing, block_rows};
+use super::residuals::{SignQuery, block_rows};
 use crate::catalog::codes::groups;
 use crate::error::Result;
 use crate::format::ivf::{
     BLOCKS, CENTRE_SCALES, CENTRES, EFFORTS, Effort, LISTS, ListRow, RADII, SLOT_KEYS, SLOTS, WIDEST,
 };
 use crate::format::segment::FacetKind;
-use crate::kernel::bytes::ByteGroup;
-use crate::kernel::nibbles::GROUP;
 use crate::kernel::signs::SignRow;
-use crate::kernel::{sum_by, with_widest_vectors};
+use crate::kernel::{ByteGroup, GROUP, dot, with_widest_vectors};
 use crate::storage::{Column, Section};
+
+const PREFETCHED_ROWS: usize = 64;
 
 pub(crate) struct Ivf {
     pub section: Arc<Section>,
@@ -33,6 +33,7 @@ pub(crate) struct Ivf {
     pub vectors: usize,
     /// The groups in a centre.
     groups: usize,
+    list_of_key: OnceLock<Box<[u16]>>,
 }
 
 /// A unit query, in the forms that indexes take, each made when it is first needed.
@@ -75,6 +76,7 @@ impl Ivf {
             vectors: keys.saturating_sub(1),
             lists,
             groups,
+            list_of_key: OnceLock::new(),
         })
     }
 
@@ -96,20 +98,47 @@ impl Ivf {
         Ok(Route { ivf: self, effort, far: FarEffort::new(missed, self.vectors) })
     }
 
-    pub fn centre(&self, list: usize) -> Result<Vec<f32>> {
-        Ok(decode(self.centres.slice(list * self.groups..(list + 1) * self.groups)?, *self.scales.get(list)?))
+    pub fn centre(&self, list: usize) -> Result<Centre<'_>> {
+        let row = self.centres.slice(list * self.groups..(list + 1) * self.groups)?;
+        Ok(Centre { row, scale: *self.scales.get(list)? })
+    }
+
+    /// The list that each key is in, or a number past the last. It is worked out when it is first needed.
+    pub fn list_of_key(&self) -> Result<&[u16]> {
+        if let Some(known) = self.list_of_key.get() {
+            return Ok(known);
+        }
+        let mut lists = vec![u16::MAX; self.vectors + 1];
+        for list in (0..u16::MAX).take(self.lists.len()) {
+            for &key in self.keys_of(list.into())?.0 {
+                lists.get_mut(key as usize).into_iter().for_each(|place| *place = list);
+            }
+        }
+        Ok(self.list_of_key.get_or_init(|| lists.into()))
+    }
+
+    /// Prefetches the start of a list. The scan prefetches the rest itself.
+    pub fn prefetch_list(&self, list: usize) {
+        if let Ok(&ListRow { first_block, .. }) = self.lists.get(list) {
+            self.blocks.prefetch(first_block as usize * block_rows(self.groups * GROUP), PREFETCHED_ROWS);
+        }
     }
 
     /// The keys of a list, and the blocks that hold their codes.
     pub fn list(&self, list: usize) -> Result<(&[u32], &[SignRow])> {
+        let ((keys, blocks), rows) = (self.keys_of(list)?, block_rows(self.groups * GROUP));
+        Ok((keys, self.blocks.slice(blocks.start * rows..blocks.end * rows)?))
+    }
+
+    /// The keys of a list, and which blocks it has.
+    fn keys_of(&self, list: usize) -> Result<(&[u32], Range<usize>)> {
         let ListRow { first_block, count } = *self.lists.get(list)?;
-        let (first, rows) = (first_block as usize, block_rows(self.groups * GROUP));
-        let end = first + (count as usize).div_ceil(SLOTS);
+        let (first, end) = (first_block as usize, first_block as usize + (count as usize).div_ceil(SLOTS));
         // Refusing lists that overlap keeps a scan of them all linear, even in a forged file.
         if list + 1 < self.lists.len() && self.lists.get(list + 1)?.first_block as usize != end {
             return Err(self.lists.corrupt("a list is out of place"));
         }
-        Ok((self.keys.run(first as u64 * SLOTS as u64, count)?, self.blocks.slice(first * rows..end * rows)?))
+        Ok((self.keys.run(first as u64 * SLOTS as u64, count)?, first..end))
     }
 }
 
@@ -143,7 +172,7 @@ impl<'s> Route<'s> {
     /// A query whose hits have cosines below this is far from the vectors.
     pub fn far_cosine(&self) -> Result<f32> {
         let radii = self.ivf.radii.all()?;
-        Ok(cosine_at(FAR_RADII * (sum_by(radii, radii, Mul::mul) / radii.len() as f32).sqrt()))
+        Ok(cosine_at(FAR_RADII * (dot(radii, radii) / radii.len() as f32).sqrt()))
     }
 
     /// The keys of a list, each with a number that its cosine with the query is unlikely to exceed.
@@ -158,18 +187,16 @@ impl<'s> Route<'s> {
         list: usize,
         spread: Option<&mut Spread>,
     ) -> Result<(&'s [u32], Vec<f32>)> {
-        let ((keys, blocks), centre) = (self.ivf.list(list)?, self.ivf.centre(list)?);
-        let mut ceilings = vec![[0.0; SLOTS]; keys.len().div_ceil(SLOTS)];
-        let signs = query.signs.get_or_init(|| SignQuery::new(query.vector, centre.len()));
-        let (standing, radius) = (Standing::new(query.vector, &centre), *self.ivf.radii.get(list)?);
+        let (keys, blocks) = self.ivf.list(list)?;
+        let signs = query.signs.get_or_init(|| SignQuery::new(query.vector));
+        let (standing, radius) = (signs.standing(self.ivf.centre(list)?), *self.ivf.radii.get(list)?);
         // Widen the margin with distance from the centre: the estimates' errors grow, but the gaps between
         // the best cosines do not.
         let margin = (self.effort.margin * standing.distance / radius).min(self.far.margin);
-        signs.ceilings(standing, margin.max(self.effort.margin), blocks, &mut ceilings);
-        let mut ceilings = ceilings.into_flattened();
+        let mut ceilings = signs.ceilings(standing, margin.max(self.effort.margin), blocks);
         ceilings.truncate(keys.len());
         if let Some(spread) = spread {
-            spread.add(&ceilings, radius, standing.error_per_radius(centre.len()));
+            spread.add(&ceilings, radius, standing.error_per_radius(signs.width()));
         }
         Ok((keys, ceilings))
     }

@@ -6,17 +6,20 @@
 //! depend on the query is stored as an offset, so one set of tables serves every list.
 
 use std::f32::consts::FRAC_PI_2;
+use std::hint::black_box;
 use std::ops::Mul;
 
-use crate::catalog::codes::possible;
+use super::centres::Centre;
+use crate::catalog::codes::{groups, possible, round_to_byte};
 use crate::format::ivf::{FACTOR_ROWS, SLOTS};
 use crate::kernel::rotation::rotate;
-use crate::kernel::signs::{self, LARGEST, SignRow, Tables};
-use crate::kernel::{largest, sum_by, with_widest_vectors};
+use crate::kernel::signs::{LARGEST, SignRow, Table, Tables};
+use crate::kernel::{GROUP, largest, sum_by, total, with_widest_vectors};
 
 /// The sine of the angle between a Gaussian vector and its signs: √(1 − 2/π).
 const SIGN_ERROR: f32 = 0.603;
 
+#[inline(always)]
 fn rotated(vector: &[f32], width: usize) -> Vec<f32> {
     let mut both = vec![0.0; 2 * width];
     both[..vector.len()].copy_from_slice(vector);
@@ -27,7 +30,7 @@ fn rotated(vector: &[f32], width: usize) -> Vec<f32> {
 }
 
 /// The rows in a block of vectors that are padded to `width` numbers.
-pub(crate) fn block_rows(width: usize) -> usize {
+pub(super) fn block_rows(width: usize) -> usize {
     width / 8 + FACTOR_ROWS
 }
 
@@ -40,17 +43,30 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(centre: Vec<f32>) -> Self {
-        Self {
-            rotated_centre: rotated(&centre, centre.len()),
-            residual: centre.clone(),
-            spare: centre.clone(),
-            centre,
-        }
+    pub fn new(centre: Centre) -> Self {
+        let centre = centre.to_vec();
+        let rotated_centre = with_widest_vectors(
+            #[inline(always)]
+            || rotated(&centre, centre.len()),
+        );
+        Self { rotated_centre, residual: centre.clone(), spare: centre.clone(), centre }
+    }
+
+    /// The rows in a block.
+    pub fn block_rows(&self) -> usize {
+        block_rows(self.centre.len())
     }
 
     /// Puts `vector` in one `slot` of `block`, and returns the square of its distance from the centre.
     pub fn encode(&mut self, vector: &[f32], block: &mut [SignRow], slot: usize) -> f32 {
+        with_widest_vectors(
+            #[inline(always)]
+            || self.encode_inline(vector, block, slot),
+        )
+    }
+
+    #[inline(always)]
+    fn encode_inline(&mut self, vector: &[f32], block: &mut [SignRow], slot: usize) -> f32 {
         let Self { centre, rotated_centre, residual, spare } = self;
         residual[vector.len()..].fill(0.0);
         for ((residual, number), centre) in residual.iter_mut().zip(vector).zip(&*centre) {
@@ -63,8 +79,12 @@ impl Encoder {
         let offset = along - scale * sum_by(residual, rotated_centre, signed);
 
         let (rows, factors) = block.split_at_mut(residual.len() / 8);
-        for (row, numbers) in rows.iter_mut().zip(residual.as_chunks::<8>().0) {
-            row[slot] = (0..8).map(|bit| u8::from(numbers[bit] > 0.0) << bit).sum();
+        for (rows, numbers) in rows.as_chunks_mut::<4>().0.iter_mut().zip(residual.as_chunks::<32>().0) {
+            let mut signs = 0u32;
+            for (bit, &number) in numbers.iter().enumerate() {
+                signs |= u32::from(number > 0.0) << bit;
+            }
+            rows.iter_mut().zip(signs.to_le_bytes()).for_each(|(row, byte)| row[slot] = byte);
         }
         let factors = factors.as_flattened_mut().as_chunks_mut().0;
         (factors[slot], factors[SLOTS + slot]) = (scale.to_le_bytes(), offset.to_le_bytes());
@@ -74,7 +94,9 @@ impl Encoder {
 
 /// A query as look-up tables, one for every four dimensions, for scanning one-bit codes.
 pub(crate) struct SignQuery {
-    tables: Vec<Tables>,
+    /// Padded to whole groups.
+    query: Vec<f32>,
+    tables: Tables,
     /// What one unit of a table is worth.
     step: f32,
     /// The sum that a vector with all of the query's own signs would get.
@@ -91,11 +113,6 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
-    pub fn new(query: &[f32], centre: &[f32]) -> Self {
-        let square = sum_by(query, centre, |a, b| (a - b) * (a - b));
-        Self { dot: sum_by(query, centre, Mul::mul), distance: square.sqrt() }
-    }
-
     /// The standard error of the estimate for a vector that is one unit from the centre, with `width` signs.
     pub fn error_per_radius(self, width: usize) -> f32 {
         SIGN_ERROR * self.distance * (FRAC_PI_2 / width as f32).sqrt()
@@ -103,62 +120,107 @@ impl Standing {
 }
 
 impl SignQuery {
-    pub fn new(query: &[f32], width: usize) -> Self {
-        let numbers = rotated(query, width);
-        let quads = numbers.as_chunks::<4>().0;
-        // Each of a table's four numbers may round up by a half.
-        let step =
-            largest(quads.iter().map(|quad| quad.iter().map(|x| x.abs()).sum())) / f32::from(LARGEST - 2);
-        let (mut tables, mut total) = (vec![Tables::default(); width / 8], 0);
-        for (table, quad) in tables.as_flattened_mut().iter_mut().zip(quads) {
-            let mut entries = 0u128;
-            for (number, ones) in quad.iter().zip(BIT_IS_SET) {
-                let level = (number.abs() / step + 0.5) as u8;
-                entries += (ones ^ (EVERY_ENTRY * u128::from(*number <= 0.0))) * u128::from(level);
-                total += u32::from(level);
-            }
-            *table = entries.to_le_bytes();
-        }
-        Self { tables, step, total: total as f32, rounding: step * (width as f32 / 12.0).sqrt() }
+    pub fn new(query: &[f32]) -> Self {
+        with_widest_vectors(
+            #[inline(always)]
+            || Self::new_inline(query),
+        )
     }
 
-    /// Writes, for each slot of `blocks`, its estimated cosine plus `margin` standard errors.
-    pub fn ceilings(&self, standing: Standing, margin: f32, blocks: &[SignRow], out: &mut [[f32; SLOTS]]) {
-        let error = SIGN_ERROR * standing.distance;
-        let shift = margin * (error * error + self.rounding * self.rounding).sqrt() - self.step * self.total;
-        let (gain, base) = (2.0 * self.step, standing.dot);
+    #[inline(always)]
+    fn new_inline(given: &[f32]) -> Self {
+        let width = groups(given.len()) * GROUP;
+        let (mut query, numbers) = (vec![0.0; width], rotated(given, width));
+        query[..given.len()].copy_from_slice(given);
+        let mut spans = vec![0.0; width / 4];
+        for (span, [a, b, c, d]) in spans.iter_mut().zip(numbers.as_chunks::<4>().0) {
+            *span = a.abs() + b.abs() + c.abs() + d.abs();
+        }
+        // Each of a table's four numbers may round up by a half.
+        let step = largest(spans) / f32::from(LARGEST - 2);
+        let (mut tables, mut total, gain) = (vec![Table::default(); width / 4], 0, step.recip());
+        for (tables, numbers) in
+            tables.as_chunks_mut::<{ GROUP / 4 }>().0.iter_mut().zip(numbers.as_chunks::<GROUP>().0)
+        {
+            // What each number adds to an entry in which its bit is set, and to one in which it is not.
+            let (mut if_set, mut if_clear) = ([0; GROUP], [0; GROUP]);
+            for (i, &number) in numbers.iter().enumerate() {
+                let level = round_to_byte(number.abs() * gain);
+                (if_set[i], if_clear[i]) = if number > 0.0 { (level, 0) } else { (0, level) };
+                total += u32::from(level);
+            }
+            let [if_set, if_clear]: [[u32; GROUP / 4]; 2] = black_box(bytemuck::cast([if_set, if_clear]));
+            for ((table, set), clear) in tables.iter_mut().zip(if_set).zip(if_clear) {
+                *table = table_of(set, clear);
+            }
+        }
+        let rounding = step * (width as f32 / 12.0).sqrt();
+        Self { query, tables: Tables::new(&tables), step, total: total as f32, rounding }
+    }
+
+    /// The number of signs in a code.
+    pub fn width(&self) -> usize {
+        self.query.len()
+    }
+
+    pub fn standing(&self, centre: Centre) -> Standing {
+        let blocks = self.query.as_chunks::<32>().0.iter().zip(centre.row.as_flattened().as_chunks::<32>().0);
         with_widest_vectors(
             #[inline(always)]
             || {
-                for (block, out) in blocks.chunks_exact(self.tables.len() + FACTOR_ROWS).zip(out) {
-                    let (rows, factors) = block.split_at(self.tables.len());
-                    let sums = signs::sums(&self.tables, rows);
-                    let [scales, offsets]: [[f32; SLOTS]; 2] =
-                        bytemuck::pod_read_unaligned(factors.as_flattened());
-                    for slot in 0..SLOTS {
-                        let ceiling =
-                            base + offsets[slot] + scales[slot] * (f32::from(sums[slot]) * gain + shift);
-                        out[slot] = possible(ceiling);
+                let (mut dot, mut square) = ([0.0; 32], [0.0; 32]);
+                for (query, bytes) in blocks {
+                    for lane in 0..32 {
+                        let (own, other) = (query[lane], centre.number(bytes[lane]));
+                        dot[lane] += own * other;
+                        square[lane] += (own - other) * (own - other);
                     }
                 }
+                Standing { dot: total(dot), distance: total(square).sqrt() }
+            },
+        )
+    }
+
+    /// For each slot of `blocks`, its estimated cosine plus `margin` standard errors.
+    pub fn ceilings(&self, standing: Standing, margin: f32, blocks: &[SignRow]) -> Vec<f32> {
+        let error = SIGN_ERROR * standing.distance;
+        let shift = margin * (error * error + self.rounding * self.rounding).sqrt() - self.step * self.total;
+        let (gain, base, length) = (2.0 * self.step, standing.dot, block_rows(self.width()));
+        let mut all = Vec::with_capacity(blocks.len() / length);
+        self.tables.scan(
+            blocks,
+            length,
+            #[inline(always)]
+            |sums, factors| {
+                let [mut ceilings, offsets]: [[f32; SLOTS]; 2] =
+                    bytemuck::pod_read_unaligned(factors.as_flattened());
+                for ((ceiling, offset), sum) in ceilings.iter_mut().zip(offsets).zip(sums) {
+                    *ceiling = possible(base + offset + *ceiling * (f32::from(sum) * gain + shift));
+                }
+                all.push(ceilings);
             },
         );
+        all.into_flattened()
     }
 }
 
-/// A 16-byte table as one integer, with a 1 in every entry. `BIT_IS_SET[i]` has a 1 only in the entries whose
-/// index has bit `i` set.
-const EVERY_ENTRY: u128 = u128::MAX / 0xff;
-const BIT_IS_SET: [u128; 4] = [
-    0x0100_0100_0100_0100_0100_0100_0100_0100,
-    0x0101_0000_0101_0000_0101_0000_0101_0000,
-    0x0101_0101_0000_0000_0101_0101_0000_0000,
-    0x0101_0101_0101_0101_0000_0000_0000_0000,
-];
+/// The table of four numbers, from a byte for each in `if_set` and in `if_clear`. Four entries are worked out at a time,
+/// as the bytes of an integer.
+#[inline(always)]
+fn table_of(if_set: u32, if_clear: u32) -> Table {
+    const ALL: u32 = 0x0101_0101;
+    let part = |bit: u32, set_in: u32| {
+        (if_set >> (8 * bit) & 0xff) * set_in + (if_clear >> (8 * bit) & 0xff) * (ALL ^ set_in)
+    };
+    let low = part(0, 0x0100_0100) + part(1, 0x0101_0000);
+    let (third, fourth) = ([part(2, 0), part(2, ALL)], [low + part(3, 0), low + part(3, ALL)]);
+    bytemuck::cast([third[0] + fourth[0], third[1] + fourth[0], third[0] + fourth[1], third[1] + fourth[1]])
+}
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::ivf::centres::Centres;
     use crate::kernel::dot;
     use crate::types::vector::unit;
 
@@ -172,17 +234,13 @@ mod tests {
             };
             let mut errors = Vec::new();
             for _ in 0..2000 {
-                let mut centre = near(&vec![0.0; dimension], 1.0);
+                let (centre, mut centres) = (near(&vec![0.0; dimension], 1.0), Centres::default());
                 let (query, vector) = (near(&centre, 0.1), near(&centre, 0.1));
-                centre.resize(width, 0.0);
-                let (standing, mut block) =
-                    (Standing::new(&query, &centre), vec![[0; 32]; block_rows(width)]);
-                Encoder::new(centre).encode(&vector, &mut block, 7);
-                let [estimate, raised] = [0.0, -1.0].map(|margin| {
-                    let mut out = [[0.0; SLOTS]];
-                    SignQuery::new(&query, width).ceilings(standing, margin, &block, &mut out);
-                    out[0][7]
-                });
+                centres.push(&centre);
+                let (signs, mut block) = (SignQuery::new(&query), vec![[0; 32]; block_rows(width)]);
+                Encoder::new(centres.get(0)).encode(&vector, &mut block, 7);
+                let [estimate, raised] = [0.0, -1.0]
+                    .map(|margin| signs.ceilings(signs.standing(centres.get(0)), margin, &block)[7]);
                 errors.push((estimate - dot(&query, &vector)) / (estimate - raised));
             }
             let mean = errors.iter().sum::<f32>() / 2000.0;

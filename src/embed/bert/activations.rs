@@ -1,80 +1,72 @@
-//! The layout of activations: every token has a SIMD lane to itself.
-//!
-//! No operation mixes lanes, so a token's arithmetic is the same wherever it lies in a batch. And
-//! since weights are only ever broadcast, they need no repacking.
+//! A row of features for each token, laid out for the matrix product.
 
-use std::slice::{ChunksExact, ChunksExactMut};
+use std::slice::ChunksExactMut;
 
-use pulp::Simd;
+use bytemuck::Zeroable;
 
-/// One feature of a panel's tokens. Two registers wide, so each broadcast weight is used twice.
-pub(super) type Lanes<S> = [<S as Simd>::f32s; 2];
+use crate::kernel::linear::{Block, TOKENS};
 
-/// Compiles `work`, which must be `#[inline(always)]`, with the instructions of `S`.
-///
-/// The `FnOnce` bound matters. Given straight to `vectorize`, a closure is called through a shim
-/// that is not inlined, and then every instruction in it becomes a call.
+pub(super) struct Activations {
+    pub blocks: Vec<Block>,
+    /// The blocks in a group. Features past the true ones are zero.
+    pub width: usize,
+}
+
+impl Activations {
+    /// `features` must be a multiple of four.
+    pub fn zeroed(tokens: usize, features: usize) -> Self {
+        Self { blocks: vec![Block::zeroed(); tokens.div_ceil(TOKENS) * features / 4], width: features / 4 }
+    }
+
+    pub fn groups_mut(&mut self) -> ChunksExactMut<'_, Block> {
+        self.blocks.chunks_exact_mut(self.width)
+    }
+
+    /// Its features, in fours.
+    pub fn token(&self, token: usize) -> impl Iterator<Item = &[f32; 4]> {
+        self.blocks[token / TOKENS * self.width..][..self.width]
+            .iter()
+            .map(move |block| &block.0[token % TOKENS])
+    }
+
+    pub fn token_mut(&mut self, token: usize) -> impl Iterator<Item = &mut [f32; 4]> {
+        let group = &mut self.blocks[token / TOKENS * self.width..][..self.width];
+        group.iter_mut().map(move |block| &mut block.0[token % TOKENS])
+    }
+}
+
+/// Folds the numbers of each token in `group`, and gives the result in every place of that token.
 #[inline(always)]
-pub(super) fn vectorized<S: Simd>(simd: S, work: impl FnOnce()) {
-    simd.vectorize(work);
+pub(super) fn fold_tokens(
+    group: &[Block],
+    start: f32,
+    term: impl Fn(f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> [f32; 16] {
+    let mut lanes = [start; 16];
+    for &block in group {
+        let numbers: [f32; 16] = bytemuck::cast(block);
+        for lane in 0..16 {
+            lanes[lane] = join(lanes[lane], term(numbers[lane]));
+        }
+    }
+    // `black_box` stops the optimiser from shuffling the loop's SIMD lanes to suit what follows.
+    let mut tokens: [[f32; 4]; TOKENS] = bytemuck::cast(std::hint::black_box(lanes));
+    for token in &mut tokens {
+        *token = [join(join(token[0], token[1]), join(token[2], token[3])); 4];
+    }
+    bytemuck::cast(tokens)
 }
 
+/// Replaces each number of `group` by what `change` gives for it, its block's index, and its place in that.
 #[inline(always)]
-pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Lanes<S> {
-    [simd.splat_f32s(value); 2]
-}
-
-/// A row of features for each token, stored in panels of [`Self::PANEL_TOKENS`] tokens, feature by feature.
-pub(super) struct Activations<S: Simd> {
-    lanes: Vec<Lanes<S>>,
-    width: usize,
-}
-
-impl<S: Simd> Activations<S> {
-    pub const PANEL_TOKENS: usize = size_of::<Lanes<S>>() / size_of::<f32>();
-
-    pub fn zeroed(simd: S, tokens: usize, width: usize) -> Self {
-        Self { lanes: vec![splat(simd, 0.0); tokens.div_ceil(Self::PANEL_TOKENS) * width], width }
+pub(super) fn map_numbers(group: &mut [Block], change: impl Fn(f32, usize, usize) -> f32) {
+    for (index, block) in group.iter_mut().enumerate() {
+        let mut numbers: [f32; 16] = bytemuck::cast(*block);
+        for (lane, number) in numbers.iter_mut().enumerate() {
+            *number = change(*number, index, lane);
+        }
+        // Without `black_box` the optimiser vectorises across blocks, with slow gathers.
+        *std::hint::black_box(block) = bytemuck::cast(numbers);
     }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    pub fn panel(&self, index: usize) -> &[Lanes<S>] {
-        &self.lanes[index * self.width..][..self.width]
-    }
-
-    pub fn panel_mut(&mut self, index: usize) -> &mut [Lanes<S>] {
-        &mut self.lanes[index * self.width..][..self.width]
-    }
-
-    pub fn panels(&self) -> ChunksExact<'_, Lanes<S>> {
-        self.lanes.chunks_exact(self.width)
-    }
-
-    pub fn panels_mut(&mut self) -> ChunksExactMut<'_, Lanes<S>> {
-        self.lanes.chunks_exact_mut(self.width)
-    }
-
-    pub fn values_mut(&mut self) -> &mut [f32] {
-        bytemuck::cast_slice_mut(&mut self.lanes)
-    }
-
-    pub fn token(&self, token: usize) -> impl Iterator<Item = f32> {
-        lane::<S>(self.panel(token / Self::PANEL_TOKENS), token % Self::PANEL_TOKENS)
-    }
-
-    pub fn token_mut(&mut self, token: usize) -> impl Iterator<Item = &mut f32> {
-        let values: &mut [f32] = bytemuck::cast_slice_mut(self.panel_mut(token / Self::PANEL_TOKENS));
-        values
-            .chunks_exact_mut(Self::PANEL_TOKENS)
-            .map(move |feature| &mut feature[token % Self::PANEL_TOKENS])
-    }
-}
-
-/// The features of one token of a panel.
-pub(super) fn lane<S: Simd>(features: &[Lanes<S>], index: usize) -> impl Iterator<Item = f32> {
-    let values: &[f32] = bytemuck::cast_slice(features);
-    values.chunks_exact(Activations::<S>::PANEL_TOKENS).map(move |feature| feature[index])
 }

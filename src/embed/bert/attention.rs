@@ -2,128 +2,78 @@
 
 use std::ops::Range;
 
-use pulp::Simd;
-
-use super::activations::{Activations, Lanes, lane, splat, vectorized};
+use super::activations::{Activations, fold_tokens, map_numbers};
 use super::functions::exp;
-use super::product::add_product;
+use crate::kernel::linear::{Block, Linear, ROWS, TOKENS};
+use crate::kernel::with_widest_vectors;
 
-/// Replaces each token's query with what it attends to. `spans` holds the tokens of each window.
-pub(super) fn attend<S: Simd>(
-    simd: S,
+/// Replaces each token's query with what it attends to. `spans` holds the tokens of each window, and each head takes
+/// `head_width` features and its padding.
+pub(super) fn attend(
     head_width: usize,
     spans: &[Range<usize>],
-    queries: &mut Activations<S>,
-    keys: &Activations<S>,
-    values: &Activations<S>,
+    queries: &mut Activations,
+    keys: &Activations,
+    values: &Activations,
 ) {
-    let panel_tokens = Activations::<S>::PANEL_TOKENS;
-    let scale = 1.0 / (head_width as f32).sqrt();
-    let (mut key_matrix, mut value_matrix, mut scores) = (Vec::new(), Vec::new(), Vec::new());
-    let mut attended = vec![splat(simd, 0.0); head_width];
+    let (scale, depth, stride) =
+        ((head_width as f32).sqrt().recip(), head_width.next_multiple_of(ROWS) / 4, queries.width);
     for span in spans {
-        value_matrix.resize(span.len() * head_width, [0; 4]);
-        scores.resize(span.len(), splat(simd, 0.0));
-        for head in (0..queries.width()).step_by(head_width).map(|start| start..start + head_width) {
-            key_matrix.clear();
+        let (length, groups) =
+            (span.len().next_multiple_of(ROWS), span.start / TOKENS..span.end.div_ceil(TOKENS));
+        let (mut key_rows, mut value_rows) = (vec![[0.0; 4]; length * depth], vec![0.0; 4 * depth * length]);
+        let [mut scores, mut attended] =
+            [length, 4 * depth].map(|width| Activations::zeroed(groups.len() * TOKENS, width));
+        for head in (0..stride).step_by(depth) {
             for (position, token) in span.clone().enumerate() {
-                let (panel, index) = (token / panel_tokens, token % panel_tokens);
-                let key = lane::<S>(&keys.panel(panel)[head.clone()], index);
-                key_matrix.extend(key.map(|key| (key * scale).to_le_bytes()));
-                for (feature, value) in lane::<S>(&values.panel(panel)[head.clone()], index).enumerate() {
-                    value_matrix[feature * span.len() + position] = value.to_le_bytes();
+                let (first, place) = (token / TOKENS * stride + head, token % TOKENS);
+                for quad in 0..depth {
+                    key_rows[position * depth + quad] = keys.blocks[first + quad].0[place];
+                    for (feature, value) in (4 * quad..).zip(values.blocks[first + quad].0[place]) {
+                        value_rows[feature * length + position] = value;
+                    }
                 }
             }
-            for panel in span.start / panel_tokens..span.end.div_ceil(panel_tokens) {
-                let query = &mut queries.panel_mut(panel)[head.clone()];
-                scores.fill(splat(simd, 0.0));
-                add_product(simd, &key_matrix, query, &mut scores);
-                softmax(simd, &mut scores);
-                attended.fill(splat(simd, 0.0));
-                add_product(simd, &value_matrix, &scores, &mut attended);
+            let own = &queries.blocks[groups.start * stride + head..];
+            multiply(key_rows.as_flattened(), depth, own, stride, &mut scores);
+            let totals = exponentiate(&mut scores, span.len(), scale);
+            multiply(&value_rows, scores.width, &scores.blocks, scores.width, &mut attended);
 
-                // The panel's other lanes belong to neighbouring windows.
-                let first = panel * panel_tokens;
-                let own = span.start.saturating_sub(first)..(span.end - first).min(panel_tokens);
-                copy_lanes::<S>(&attended, query, own);
+            // The first and last groups may have tokens of other windows too.
+            for token in span.clone() {
+                let (first, own) = (token / TOKENS * stride + head, token - groups.start * TOKENS);
+                let share = totals[own / TOKENS][own % TOKENS * 4].recip();
+                for (query, sums) in queries.blocks[first..].iter_mut().zip(attended.token(own)) {
+                    query.0[token % TOKENS] = sums.map(|sum| sum * share);
+                }
             }
         }
     }
 }
 
-fn copy_lanes<S: Simd>(from: &[Lanes<S>], to: &mut [Lanes<S>], lanes: Range<usize>) {
-    for (from, to) in from.iter().zip(to) {
-        let (from, to): (&[f32], &mut [f32]) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
-        to[lanes.clone()].copy_from_slice(&from[lanes.clone()]);
-    }
+fn multiply(rows: &[f32], depth: usize, input: &[Block], stride: usize, output: &mut Activations) {
+    let (weights, output) = (bytemuck::cast_slice(rows), &mut output.blocks);
+    Linear { weights, depth, biases: &[], input, stride, output, adds: false }.apply();
 }
 
-fn softmax<S: Simd>(simd: S, scores: &mut [Lanes<S>]) {
-    vectorized(
-        simd,
+/// The softmax of each token's first `count` scores times `scale`, but for the division by their totals, which it returns.
+fn exponentiate(scores: &mut Activations, count: usize, scale: f32) -> Vec<[f32; 16]> {
+    let mut totals = Vec::new();
+    with_widest_vectors(
         #[inline(always)]
         || {
-            for half in 0..2 {
-                let mut highest = scores[0][half];
-                for score in scores.iter() {
-                    highest = simd.max_f32s(highest, score[half]);
+            for group in scores.groups_mut() {
+                for padding in count..4 * group.len() {
+                    group[padding / 4].0.iter_mut().for_each(|token| token[padding % 4] = f32::NEG_INFINITY);
                 }
-                for score in scores.iter_mut() {
-                    score[half] = simd.sub_f32s(score[half], highest);
+                let highest = fold_tokens(group, f32::NEG_INFINITY, |x| x, |a, b| if a > b { a } else { b });
+                map_numbers(group, |score, _, lane| score - highest[lane]);
+                for score in bytemuck::cast_slice_mut::<_, f32>(group) {
+                    *score = exp(*score * scale);
                 }
-            }
-            for score in bytemuck::cast_slice_mut::<_, f32>(scores) {
-                *score = exp(*score);
-            }
-            for half in 0..2 {
-                let mut total = simd.splat_f32s(0.0);
-                for score in scores.iter() {
-                    total = simd.add_f32s(total, score[half]);
-                }
-                let share = simd.div_f32s(simd.splat_f32s(1.0), total);
-                for score in scores.iter_mut() {
-                    score[half] = simd.mul_f32s(score[half], share);
-                }
+                totals.push(fold_tokens(group, 0.0, |x| x, |a, b| a + b));
             }
         },
     );
-}
-
-#[cfg(test)]
-mod tests {
-    use pulp::{Arch, Scalar, Scalar128b, Scalar512b, WithSimd};
-
-    use super::*;
-
-    struct Attention;
-
-    impl WithSimd for Attention {
-        type Output = Vec<f32>;
-
-        fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
-            let [mut queries, keys, values] = [0.3, 0.7, 1.1].map(|pitch| {
-                let mut activations = Activations::zeroed(simd, 75, 18);
-                for token in 0..75 {
-                    for (feature, value) in activations.token_mut(token).enumerate() {
-                        *value = (pitch * (token * 18 + feature) as f32).sin();
-                    }
-                }
-                activations
-            });
-            attend(simd, 9, &[0..3, 3..4, 4..70, 70..75], &mut queries, &keys, &values);
-            (0..75).flat_map(|token| queries.token(token)).collect()
-        }
-    }
-
-    #[test]
-    fn every_register_width_agrees_with_the_portable_one() {
-        let portable = Attention.with_simd(Scalar);
-        for wide in [
-            Attention.with_simd(Scalar128b),
-            Attention.with_simd(Scalar512b),
-            Arch::new().dispatch(Attention),
-        ] {
-            assert!(wide.iter().zip(&portable).all(|(wide, portable)| (wide - portable).abs() < 1e-5));
-        }
-    }
+    totals
 }

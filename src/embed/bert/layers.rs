@@ -2,18 +2,57 @@
 
 use std::ops::Range;
 
-use pulp::Simd;
-
-use super::activations::{Activations, splat, vectorized};
+use super::activations::{Activations, fold_tokens, map_numbers};
 use super::attention::attend;
 use super::functions::gelu;
-use super::product::{TILE_ROWS, add_product};
 use crate::embed::ModelError;
 use crate::embed::settings::Shape;
 use crate::embed::tensors::{Tensor, TensorReader};
+use crate::kernel::linear::{self, ROWS};
+use crate::kernel::with_widest_vectors;
 
-/// How many weights are applied to all tokens before the next are fetched: 144 KiB, to stay in the L2 cache.
-const WEIGHTS_PER_PASS: usize = 36 * 1024;
+/// Features in equal runs, such as heads. Each run is padded with zeros to the size that the matrix product takes.
+#[derive(Clone, Copy)]
+pub(super) struct Features {
+    runs: usize,
+    length: usize,
+}
+
+impl Features {
+    pub fn of(length: usize) -> Self {
+        Self { runs: 1, length }
+    }
+
+    fn of_heads(shape: &Shape) -> Self {
+        Self { runs: shape.num_attention_heads, length: shape.hidden_size / shape.num_attention_heads }
+    }
+
+    fn count(self) -> usize {
+        self.runs * self.length
+    }
+
+    pub fn padded(self) -> usize {
+        self.runs * self.length.next_multiple_of(ROWS)
+    }
+
+    fn place(self, feature: usize) -> usize {
+        feature / self.length * self.length.next_multiple_of(ROWS) + feature % self.length
+    }
+}
+
+/// A matrix or, with no `rows`, a vector with its padding. The usual sizes need none, and so no copy.
+fn padded(tensor: Tensor, rows: Option<Features>, columns: Features) -> Tensor {
+    let size = rows.map_or(1, Features::padded) * columns.padded();
+    if size == tensor.values().len() {
+        return tensor;
+    }
+    let mut values = vec![[0; 4]; size];
+    for (index, &value) in tensor.values().iter().enumerate() {
+        let row = rows.map_or(0, |rows| rows.place(index / columns.count()));
+        values[row * columns.padded() + columns.place(index % columns.count())] = value;
+    }
+    Tensor::of(values)
+}
 
 /// Attention, then a feed-forward network, each added to its input and normalised.
 pub(super) struct Block {
@@ -29,31 +68,32 @@ pub(super) struct Block {
 }
 
 /// Room for what a block computes on the way, shared by all the blocks.
-pub(super) struct Scratch<S: Simd> {
-    queries: Activations<S>,
-    keys: Activations<S>,
-    values: Activations<S>,
-    expanded: Activations<S>,
+pub(super) struct Scratch {
+    queries: Activations,
+    keys: Activations,
+    values: Activations,
+    expanded: Activations,
 }
 
-impl<S: Simd> Scratch<S> {
-    pub fn new(simd: S, tokens: usize, shape: &Shape) -> Self {
-        let [queries, keys, values] =
-            [shape.hidden_size; 3].map(|width| Activations::zeroed(simd, tokens, width));
-        Self { queries, keys, values, expanded: Activations::zeroed(simd, tokens, shape.intermediate_size) }
+impl Scratch {
+    pub fn new(tokens: usize, shape: &Shape) -> Self {
+        let (heads, wide) = (Features::of_heads(shape), Features::of(shape.intermediate_size));
+        let [queries, keys, values, expanded] =
+            [heads, heads, heads, wide].map(|features| Activations::zeroed(tokens, features.padded()));
+        Self { queries, keys, values, expanded }
     }
 }
 
 impl Block {
     pub fn load(tensors: &mut TensorReader, name: &str, shape: &Shape) -> Result<Self, ModelError> {
-        let (hidden, wide) = (shape.hidden_size, shape.intermediate_size);
-        let part = |part: &str| format!("{name}.{part}");
+        let (hidden, wide) = (Features::of(shape.hidden_size), Features::of(shape.intermediate_size));
+        let (heads, part) = (Features::of_heads(shape), |part: &str| format!("{name}.{part}"));
         Ok(Self {
-            head_width: hidden / shape.num_attention_heads,
-            query: Linear::load(tensors, &part("attention.self.query"), hidden, hidden)?,
-            key: Linear::load(tensors, &part("attention.self.key"), hidden, hidden)?,
-            value: Linear::load(tensors, &part("attention.self.value"), hidden, hidden)?,
-            attention_output: Linear::load(tensors, &part("attention.output.dense"), hidden, hidden)?,
+            head_width: heads.length,
+            query: Linear::load(tensors, &part("attention.self.query"), hidden, heads)?,
+            key: Linear::load(tensors, &part("attention.self.key"), hidden, heads)?,
+            value: Linear::load(tensors, &part("attention.self.value"), hidden, heads)?,
+            attention_output: Linear::load(tensors, &part("attention.output.dense"), heads, hidden)?,
             attention_norm: LayerNorm::load(tensors, &part("attention.output.LayerNorm"), shape)?,
             expansion: Linear::load(tensors, &part("intermediate.dense"), hidden, wide)?,
             contraction: Linear::load(tensors, &part("output.dense"), wide, hidden)?,
@@ -61,33 +101,26 @@ impl Block {
         })
     }
 
-    pub fn apply<S: Simd>(
-        &self,
-        simd: S,
-        spans: &[Range<usize>],
-        hidden: &mut Activations<S>,
-        scratch: &mut Scratch<S>,
-    ) {
+    pub fn apply(&self, spans: &[Range<usize>], hidden: &mut Activations, scratch: &mut Scratch) {
         let Scratch { queries, keys, values, expanded } = scratch;
-        self.query.write(simd, hidden, queries);
-        self.key.write(simd, hidden, keys);
-        self.value.write(simd, hidden, values);
-        attend(simd, self.head_width, spans, queries, keys, values);
-        self.attention_output.add(simd, queries, hidden);
-        self.attention_norm.apply(simd, hidden);
+        self.query.write(hidden, queries);
+        self.key.write(hidden, keys);
+        self.value.write(hidden, values);
+        attend(self.head_width, spans, queries, keys, values);
+        self.attention_output.add(queries, hidden);
+        self.attention_norm.apply(hidden);
 
-        self.expansion.write(simd, hidden, expanded);
-        vectorized(
-            simd,
+        self.expansion.write(hidden, expanded);
+        with_widest_vectors(
             #[inline(always)]
             || {
-                for value in expanded.values_mut() {
+                for value in bytemuck::cast_slice_mut::<_, f32>(&mut expanded.blocks) {
                     *value = gelu(*value);
                 }
             },
         );
-        self.contraction.add(simd, expanded, hidden);
-        self.output_norm.apply(simd, hidden);
+        self.contraction.add(expanded, hidden);
+        self.output_norm.apply(hidden);
     }
 }
 
@@ -100,86 +133,77 @@ impl Linear {
     fn load(
         tensors: &mut TensorReader,
         name: &str,
-        inputs: usize,
-        outputs: usize,
+        inputs: Features,
+        outputs: Features,
     ) -> Result<Self, ModelError> {
-        Ok(Self {
-            weight: tensors.read(&format!("{name}.weight"), &[outputs, inputs])?,
-            bias: tensors.read(&format!("{name}.bias"), &[outputs])?,
-        })
+        let weight = tensors.read(&format!("{name}.weight"), &[outputs.count(), inputs.count()])?;
+        let bias = tensors.read(&format!("{name}.bias"), &[outputs.count()])?;
+        Ok(Self { weight: padded(weight, Some(outputs), inputs), bias: padded(bias, None, outputs) })
     }
 
-    fn write<S: Simd>(&self, simd: S, input: &Activations<S>, output: &mut Activations<S>) {
-        output.values_mut().fill(0.0);
-        self.add(simd, input, output);
+    fn write(&self, input: &Activations, output: &mut Activations) {
+        self.apply(input, output, false);
     }
 
-    fn add<S: Simd>(&self, simd: S, input: &Activations<S>, output: &mut Activations<S>) {
-        let rows = (WEIGHTS_PER_PASS / input.width()).max(1).next_multiple_of(TILE_ROWS);
-        let passes = self.weight.values().chunks(rows * input.width()).zip(self.bias.values().chunks(rows));
-        vectorized(
-            simd,
-            #[inline(always)]
-            || {
-                for (pass, (matrix, biases)) in passes.enumerate() {
-                    for (input, output) in input.panels().zip(output.panels_mut()) {
-                        let output = &mut output[pass * rows..][..biases.len()];
-                        add_product(simd, matrix, input, output);
-                        for (sums, &bias) in output.iter_mut().zip(biases) {
-                            let bias = splat(simd, f32::from_le_bytes(bias));
-                            *sums = [simd.add_f32s(sums[0], bias[0]), simd.add_f32s(sums[1], bias[1])];
-                        }
-                    }
-                }
-            },
-        );
+    fn add(&self, input: &Activations, output: &mut Activations) {
+        self.apply(input, output, true);
+    }
+
+    fn apply(
+        &self,
+        Activations { blocks: input, width }: &Activations,
+        output: &mut Activations,
+        adds: bool,
+    ) {
+        let [weights, biases] =
+            [&self.weight, &self.bias].map(|tensor| bytemuck::cast_slice(tensor.values()));
+        linear::Linear {
+            weights,
+            depth: *width,
+            biases,
+            input,
+            stride: *width,
+            output: &mut output.blocks,
+            adds,
+        }
+        .apply();
     }
 }
 
 pub(super) struct LayerNorm {
-    weight: Tensor,
-    bias: Tensor,
+    /// For each block: the weights, the biases, and a 1 for each feature that is not padding.
+    parameters: Vec<[[f32; 16]; 3]>,
+    features: f32,
     epsilon: f32,
 }
 
 impl LayerNorm {
     pub fn load(tensors: &mut TensorReader, name: &str, shape: &Shape) -> Result<Self, ModelError> {
-        Ok(Self {
-            weight: tensors.read(&format!("{name}.weight"), &[shape.hidden_size])?,
-            bias: tensors.read(&format!("{name}.bias"), &[shape.hidden_size])?,
-            epsilon: shape.layer_norm_eps,
-        })
+        let weight = tensors.read(&format!("{name}.weight"), &[shape.hidden_size])?;
+        let bias = tensors.read(&format!("{name}.bias"), &[shape.hidden_size])?;
+        let mut parameters = vec![[[0.0; 16]; 3]; Features::of(shape.hidden_size).padded() / 4];
+        for (feature, (&weight, &bias)) in weight.values().iter().zip(bias.values()).enumerate() {
+            let values = [f32::from_le_bytes(weight), f32::from_le_bytes(bias), 1.0];
+            for (lanes, value) in parameters[feature / 4].iter_mut().zip(values) {
+                lanes[feature % 4..].iter_mut().step_by(4).for_each(|lane| *lane = value);
+            }
+        }
+        Ok(Self { parameters, features: shape.hidden_size as f32, epsilon: shape.layer_norm_eps })
     }
 
-    pub fn apply<S: Simd>(&self, simd: S, hidden: &mut Activations<S>) {
-        vectorized(
-            simd,
+    pub fn apply(&self, hidden: &mut Activations) {
+        with_widest_vectors(
             #[inline(always)]
             || {
-                let width = simd.splat_f32s(hidden.width() as f32);
-                for panel in hidden.panels_mut() {
-                    for half in 0..2 {
-                        let [mut sum, mut squares] = splat(simd, 0.0);
-                        for feature in panel.iter() {
-                            sum = simd.add_f32s(sum, feature[half]);
-                        }
-                        let mean = simd.div_f32s(sum, width);
-                        for feature in panel.iter_mut() {
-                            feature[half] = simd.sub_f32s(feature[half], mean);
-                            squares = simd.mul_add_e_f32s(feature[half], feature[half], squares);
-                        }
-                        let variance =
-                            simd.add_f32s(simd.div_f32s(squares, width), simd.splat_f32s(self.epsilon));
-                        let scale = simd.div_f32s(simd.splat_f32s(1.0), simd.sqrt_f32s(variance));
-                        let parameters = self.weight.values().iter().zip(self.bias.values());
-                        for (feature, (&weight, &bias)) in panel.iter_mut().zip(parameters) {
-                            feature[half] = simd.mul_add_e_f32s(
-                                simd.mul_f32s(feature[half], scale),
-                                simd.splat_f32s(f32::from_le_bytes(weight)),
-                                simd.splat_f32s(f32::from_le_bytes(bias)),
-                            );
-                        }
-                    }
+                for group in hidden.groups_mut() {
+                    let means = fold_tokens(group, 0.0, |x| x, |a, b| a + b).map(|sum| sum / self.features);
+                    map_numbers(group, |x, block, lane| (x - means[lane]) * self.parameters[block][2][lane]);
+                    let squares = fold_tokens(group, 0.0, |x| x * x, |a, b| a + b);
+                    let scales = squares.map(|sum| (sum / self.features + self.epsilon).sqrt().recip());
+                    map_numbers(group, |x, block, lane| {
+                        let [weights, biases, _] = &self.parameters[block];
+                        x * scales[lane] * weights[lane] + biases[lane]
+                    });
                 }
             },
         );

@@ -4,14 +4,11 @@ mod activations;
 mod attention;
 mod functions;
 mod layers;
-mod product;
 
 use std::ops::Range;
 
-use pulp::{Arch, Simd, WithSimd};
-
 use self::activations::Activations;
-use self::layers::{Block, LayerNorm, Scratch};
+use self::layers::{Block, Features, LayerNorm, Scratch};
 use super::ModelError;
 use super::settings::{Pooling, Settings, Shape};
 use super::tensors::{Tensor, TensorReader};
@@ -48,39 +45,6 @@ impl Bert {
 
     /// Returns each window's pooled vector, not normalised. Pooling skips the first `unpooled` tokens.
     pub fn embed(&self, windows: &[&Window], unpooled: usize) -> Vec<Vec<f32>> {
-        Arch::new().dispatch(ForwardPass { bert: self, windows, unpooled })
-    }
-
-    fn look_up<S: Simd>(&self, simd: S, windows: &[&Window]) -> Activations<S> {
-        let width = self.shape.hidden_size;
-        let mut hidden = Activations::zeroed(simd, windows.iter().map(|window| window.len()).sum(), width);
-        for (token, (position, &id)) in
-            windows.iter().flat_map(|window| window.iter().enumerate()).enumerate()
-        {
-            let word = &self.words.values()[id as usize * width..];
-            let position = &self.positions.values()[position * width..];
-            let token_type = self.token_types.values();
-            for (feature, value) in hidden.token_mut(token).enumerate() {
-                *value =
-                    [word, token_type, position].map(|row| f32::from_le_bytes(row[feature])).iter().sum();
-            }
-        }
-        self.embedding_norm.apply(simd, &mut hidden);
-        hidden
-    }
-}
-
-struct ForwardPass<'a> {
-    bert: &'a Bert,
-    windows: &'a [&'a Window],
-    unpooled: usize,
-}
-
-impl WithSimd for ForwardPass<'_> {
-    type Output = Vec<Vec<f32>>;
-
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self { bert, windows, unpooled } = self;
         let mut end = 0;
         let spans: Vec<_> = (windows.iter())
             .map(|window| {
@@ -88,24 +52,39 @@ impl WithSimd for ForwardPass<'_> {
                 end - window.len()..end
             })
             .collect();
-
-        let mut hidden = bert.look_up(simd, windows);
-        let mut scratch = Scratch::new(simd, end, &bert.shape);
-        for block in &bert.blocks {
-            block.apply(simd, &spans, &mut hidden, &mut scratch);
+        let (mut hidden, mut scratch) = (self.look_up(windows, end), Scratch::new(end, &self.shape));
+        for block in &self.blocks {
+            block.apply(&spans, &mut hidden, &mut scratch);
         }
-
         let pool = |span: Range<usize>| {
-            let pooled_tokens = match bert.pooling {
+            let pooled_tokens = match self.pooling {
                 Pooling::Mean => span.len(),
                 Pooling::Cls => 1,
             };
-            let mut sum = vec![0.0; bert.shape.hidden_size];
+            let mut sum = vec![0.0; self.shape.hidden_size];
             for token in span.clone().skip(unpooled.min(span.len() - 1)).take(pooled_tokens) {
-                sum.iter_mut().zip(hidden.token(token)).for_each(|(sum, value)| *sum += value);
+                sum.iter_mut().zip(hidden.token(token).flatten()).for_each(|(sum, value)| *sum += value);
             }
             sum
         };
         spans.into_iter().map(pool).collect()
+    }
+
+    fn look_up(&self, windows: &[&Window], tokens: usize) -> Activations {
+        let width = self.shape.hidden_size;
+        let mut hidden = Activations::zeroed(tokens, Features::of(width).padded());
+        for (token, (position, &id)) in
+            windows.iter().flat_map(|window| window.iter().enumerate()).enumerate()
+        {
+            let word = &self.words.values()[id as usize * width..];
+            let position = &self.positions.values()[position * width..];
+            let token_type = self.token_types.values();
+            for (feature, value) in (0..width).zip(hidden.token_mut(token).flatten()) {
+                *value =
+                    [word, token_type, position].map(|row| f32::from_le_bytes(row[feature])).iter().sum();
+            }
+        }
+        self.embedding_norm.apply(&mut hidden);
+        hidden
     }
 }

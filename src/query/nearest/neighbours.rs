@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 
 use crate::catalog::codes::RoundedQuery;
 use crate::catalog::ivf::{IvfQuery, Route, Spread};
-use crate::catalog::{Bits, Catalog, Facet};
+use crate::catalog::{Bits, Catalog, Contenders, Facet};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::kernel::{ordered, prefetch};
@@ -38,6 +38,8 @@ pub(in crate::query) struct Neighbours<'a> {
     ivf_query: IvfQuery<'a>,
     /// For each segment, its index and search parameters, or `None` to scan it exactly.
     routes: Vec<Option<Route<'a>>>,
+    contenders: &'a [Option<Contenders>],
+    /// A run for each segment. With contenders, all the other keys count as one list.
     lists: BestFirst,
     /// Which keys each run of `coded` is about.
     runs: Vec<Run<'a>>,
@@ -74,9 +76,10 @@ impl<'a> Neighbours<'a> {
         facet: FacetKind,
         query: &'a [f32],
         recall: Recall,
+        contenders: &'a [Option<Contenders>],
         prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
-        Self::begin(catalog, facet, query, recall.routes(catalog, facet)?, false, prefilter)
+        Self::begin(catalog, facet, query, recall.routes(catalog, facet)?, contenders, false, prefilter)
     }
 
     /// A rough search: where there is an index, its estimates are returned as the cosines, and no vector is
@@ -93,7 +96,7 @@ impl<'a> Neighbours<'a> {
             (effort.margin, effort.reach) = (0.0, ROUGH_REACH * effort.reach);
             (far.margin, far.deviations) = (0.0, ROUGH_REACH * far.deviations);
         }
-        Self::begin(catalog, facet, query, routes, true, prefilter)
+        Self::begin(catalog, facet, query, routes, &[], true, prefilter)
     }
 
     fn begin(
@@ -101,6 +104,7 @@ impl<'a> Neighbours<'a> {
         facet: FacetKind,
         query: &'a [f32],
         routes: Vec<Option<Route<'a>>>,
+        contenders: &'a [Option<Contenders>],
         is_rough: bool,
         prefilter: &'a Prefilter<'a>,
     ) -> Result<Self> {
@@ -109,6 +113,7 @@ impl<'a> Neighbours<'a> {
             query,
             ivf_query: IvfQuery::new(query),
             routes,
+            contenders,
             is_rough,
             has_widened: false,
             lists: BestFirst::default(),
@@ -149,14 +154,23 @@ impl<'a> Neighbours<'a> {
         self.routes[ordinal].take_if(|_| few_keys.is_some());
         if let Some(route) = self.routes[ordinal] {
             let mut lists = BestFirst::new(vec![route.list_ceilings(&self.ivf_query)?]);
-            for _ in 0..route.effort.probes.round() as usize {
-                let Some(list) = lists.next(|_| true) else { break };
-                self.probe(ordinal, list.index, None)?;
+            let nearest = (0..route.effort.probes.round() as usize).map_while(|_| lists.next(|_| true));
+            let nearest = Vec::from_iter(nearest.map(|list| list.index));
+            nearest.first().into_iter().for_each(|&list| route.ivf.prefetch_list(list));
+            for (place, &list) in nearest.iter().enumerate() {
+                nearest.get(place + 1).into_iter().for_each(|&next| route.ivf.prefetch_list(next));
+                self.probe(ordinal, list, None)?;
             }
             self.lists.extend(lists.into_runs());
             self.plan.used_index = true;
             // Key 0, of the rows without a vector, is in no list, so add it separately.
             self.add(Run { ordinal, facet, keys: Some(&[0]), is_rough: false }, vec![0.0]);
+            return Ok(());
+        }
+        if let Some(Some(Contenders { keys, ceilings, rest })) = self.contenders.get(ordinal) {
+            self.plan.codes_scanned += facet.vectors.len();
+            self.lists.extend([vec![*rest]]);
+            self.add(Run { ordinal, facet, keys: Some(keys), is_rough: false }, ceilings.clone());
             return Ok(());
         }
         let rounded = rounded.get_or_insert_with(|| RoundedQuery::new(self.query));
@@ -204,13 +218,17 @@ impl<'a> Neighbours<'a> {
     }
 
     fn probe(&mut self, ordinal: usize, list: usize, spread: Option<&mut Spread>) -> Result<()> {
-        if let (Some(route), Some(facet)) =
-            (&self.routes[ordinal], self.catalog.segments[ordinal].facet(self.facet))
-        {
+        let Some(facet) = self.catalog.segments[ordinal].facet(self.facet) else { return Ok(()) };
+        if let Some(route) = &self.routes[ordinal] {
             let (keys, ceilings) = route.scan_and_measure(&self.ivf_query, list, spread)?;
             self.plan.lists_probed += 1;
             self.plan.codes_scanned += keys.len();
             self.add(Run { ordinal, facet, keys: Some(keys), is_rough: self.is_rough }, ceilings);
+        } else if let Some(Some(contenders)) = self.contenders.get(ordinal) {
+            let mut ceilings = facet.ceilings(&RoundedQuery::new(self.query))?;
+            contenders.keys.iter().for_each(|&key| ceilings[key as usize] = NEVER);
+            self.plan.codes_scanned += ceilings.len();
+            self.add(Run { ordinal, facet, keys: None, is_rough: false }, ceilings);
         }
         Ok(())
     }
@@ -264,32 +282,42 @@ impl<'a> Neighbours<'a> {
         }
     }
 
+    /// Scores the next few coded vectors. Each step toward them is taken for all at once, so that the cache misses
+    /// overlap.
     fn score_batch(&mut self, worth: impl Fn(f32) -> bool) -> Result<()> {
         let (mut batch, mut count) = ([(0, 0, 0); BATCH], 0);
         while count < BATCH
             && let Some(Visit { ordinal: run, index, .. }) = self.coded.next(&worth)
         {
-            let (facet, key) = (self.runs[run].facet, self.runs[run].key(index));
-            facet.vectors.prefetch(key as usize, 1);
-            // Those that prove to be near will have their rows looked up next.
-            facet.starts.prefetch(key as usize, 1);
-            batch[count] = (run, key, 0);
+            self.runs[run].keys.into_iter().for_each(|keys| prefetch(&keys[index..=index]));
+            batch[count] = (run, index as u32, 0);
             count += 1;
         }
         let batch = &mut batch[..count];
+        for (run, key, _) in batch.iter_mut() {
+            let run = &self.runs[*run];
+            *key = run.key(*key as usize);
+            run.facet.vectors.prefetch(*key as usize, 1);
+            // Those that prove to be near will have their rows looked up next.
+            run.facet.starts.prefetch(*key as usize, 1);
+        }
         for (run, key, id) in batch.iter_mut() {
-            *id = *self.runs[*run].facet.vectors.get(*key as usize)?;
-            self.catalog.dictionary_of(self.runs[*run].ordinal).prefetch_vector_entry(*id);
+            let Run { ordinal, facet, .. } = self.runs[*run];
+            *id = *facet.vectors.get(*key as usize)?;
+            self.catalog.dictionary_of(ordinal).prefetch_vector_entry(*id);
+            facet.prefetch_rows_of(*key as usize);
         }
         let mut vectors: [Cow<[f32]>; BATCH] = Default::default();
         for (vector, &(run, _, id)) in vectors.iter_mut().zip(&*batch).filter(|(_, (_, key, _))| *key != 0) {
             *vector = self.catalog.dictionary_of(self.runs[run].ordinal).vector(id)?;
-            prefetch(vector);
+            // Finding a page takes longest, so all the pages are asked for before the rest of any vector.
+            prefetch(&vector[..1]);
+            prefetch(&vector[vector.len() - 1..]);
         }
+        vectors[..count].iter().for_each(|vector| prefetch(vector));
         for (vector, &(run, key, _)) in vectors.iter().zip(&*batch) {
             let cosine =
                 if key == 0 { 0.0 } else { self.runs[run].facet.checked_cosine(self.query, vector)? };
-            self.runs[run].facet.prefetch_rows_of(key as usize);
             self.scored.push((ordered(cosine), cosine.to_bits(), run as u32, key));
             self.plan.vectors_scored += usize::from(key != 0);
         }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::neighbours::{Neighbour, Neighbours};
 use super::prefetch::{MOST_AHEAD, prefetch_rows};
-use crate::catalog::{Catalog, Record};
+use crate::catalog::{Catalog, Contenders, Record};
 use crate::error::Result;
 use crate::format::segment::FacetKind;
 use crate::query::filter::Predicate;
@@ -59,6 +59,8 @@ pub(in crate::query) struct Nearest<'s, 'q> {
     pub limit: usize,
     /// None where outcomes play no part.
     pub preference: Option<Preference>,
+    /// What a shared scan has found in each segment.
+    pub contenders: &'q [Option<Contenders>],
 }
 
 type Hits<'s> = Vec<Ranked<'s, Found<'s>>>;
@@ -74,7 +76,7 @@ impl<'s, 'q> Nearest<'s, 'q> {
         limit: usize,
     ) -> Self {
         let mix = Mix { cosine: 1.0, recency: 0.0 };
-        Self { catalog, selections, query, predicate, mix, recall, limit, preference: None }
+        Self { catalog, selections, query, predicate, mix, recall, limit, preference: None, contenders: &[] }
     }
 
     /// The steps with the nearest observations, or actions.
@@ -202,7 +204,7 @@ impl<'s, 'q> Nearest<'s, 'q> {
     ) -> Result<()> {
         let Self { catalog, query, mix, limit, recall, preference, .. } = *self;
         let recall = recall.over(limit, catalog, kind)?;
-        let mut neighbours = Neighbours::new(catalog, kind, query, recall, prefilter)?;
+        let mut neighbours = Neighbours::new(catalog, kind, query, recall, self.contenders, prefilter)?;
         let mut ahead = VecDeque::with_capacity(MOST_AHEAD);
         'neighbours: loop {
             let worth = |cosine| mix.score(cosine, 1.0) >= top.floor();

@@ -3,22 +3,39 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use crate::kernel;
+use crate::kernel::floats::{CHUNK, each_highest, take_first};
+use crate::kernel::{ordered, unordered};
 
-/// Rows that share a place in the heap, under the highest of their ceilings.
-const CHUNK: usize = 32;
 /// The ceiling of a row that is excluded, or has been visited.
 pub(in crate::query) const NEVER: f32 = f32::NEG_INFINITY;
 
+/// Rows that share a place in the heap.
 struct Chunk {
-    ceiling: f32,
+    /// The highest ceiling, and then the earliest start.
+    order: i64,
     ordinal: u32,
-    start: u32,
+}
+
+impl Chunk {
+    #[inline(always)]
+    fn new(ordinal: u32, start: usize, highest: f32) -> Self {
+        Self { order: i64::from(ordered(highest)) << 32 | i64::from(!(start as u32)), ordinal }
+    }
+
+    #[inline]
+    fn ceiling(&self) -> f32 {
+        unordered((self.order >> 32) as i32)
+    }
+
+    #[inline]
+    fn start(&self) -> usize {
+        !(self.order as u32) as usize
+    }
 }
 
 impl Ord for Chunk {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.ceiling.total_cmp(&other.ceiling).then_with(|| other.start.cmp(&self.start))
+        self.order.cmp(&other.order)
     }
 }
 
@@ -30,7 +47,7 @@ impl PartialOrd for Chunk {
 
 impl PartialEq for Chunk {
     fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
+        self.order == other.order
     }
 }
 
@@ -43,16 +60,10 @@ pub(in crate::query) struct Visit {
     pub ceiling: f32,
 }
 
-fn highest(ceilings: &[f32]) -> f32 {
-    kernel::with_widest_vectors(
-        #[inline(always)]
-        || kernel::largest(ceilings.iter().copied()),
-    )
-}
-
 /// A queue over several runs of rows: usually one run for each segment.
 #[derive(Default)]
 pub(in crate::query) struct BestFirst {
+    /// Each run is padded to whole chunks.
     ceilings: Vec<Vec<f32>>,
     chunks: BinaryHeap<Chunk>,
 }
@@ -66,25 +77,27 @@ impl BestFirst {
     }
 
     pub fn extend(&mut self, runs: impl IntoIterator<Item = Vec<f32>>) {
-        for rows in runs {
-            let ordinal = self.ceilings.len() as u32;
-            self.chunks.extend(rows.chunks(CHUNK).enumerate().map(|(index, chunk)| Chunk {
-                ceiling: highest(chunk),
-                ordinal,
-                start: (index * CHUNK) as u32,
-            }));
+        for mut rows in runs {
+            rows.resize(rows.len().next_multiple_of(CHUNK), NEVER);
+            let (ordinal, mut chunks) = (self.ceilings.len() as u32, Vec::with_capacity(rows.len() / CHUNK));
+            each_highest(
+                rows.as_chunks().0,
+                #[inline(always)]
+                |highest| chunks.push(Chunk::new(ordinal, chunks.len() * CHUNK, highest)),
+            );
+            self.chunks.extend(chunks);
             self.ceilings.push(rows);
         }
     }
 
-    /// The ceilings, with `NEVER` for the rows that were visited.
+    /// The ceilings, with `NEVER` for the rows that were visited, and for some more at the end of each run.
     pub fn into_runs(self) -> Vec<Vec<f32>> {
         self.ceilings
     }
 
     /// The highest ceiling left.
     pub fn highest(&self) -> f32 {
-        self.chunks.peek().map_or(NEVER, |best| best.ceiling)
+        self.chunks.peek().map_or(NEVER, Chunk::ceiling)
     }
 
     /// The run that has the highest ceiling left.
@@ -94,8 +107,8 @@ impl BestFirst {
 
     /// Lowers the ceiling of each row still to be visited to its value in `ceilings`, where that is less.
     pub fn lower(&mut self, mut ceilings: Vec<Vec<f32>>) {
-        for (new, &old) in ceilings.iter_mut().flatten().zip(self.ceilings.iter().flatten()) {
-            *new = new.min(old);
+        for (new, old) in ceilings.iter_mut().zip(&self.ceilings) {
+            new.iter_mut().zip(old).for_each(|(new, &old)| *new = new.min(old));
         }
         *self = Self::new(ceilings);
     }
@@ -109,12 +122,12 @@ impl BestFirst {
     /// Takes the row with the highest ceiling left, if `worth` accepts that ceiling. Equal rows of one run
     /// come in order.
     pub fn next(&mut self, worth: impl FnOnce(f32) -> bool) -> Option<Visit> {
-        let mut best = self.chunks.peek_mut().filter(|best| best.ceiling > NEVER && worth(best.ceiling))?;
-        let (ordinal, start) = (best.ordinal as usize, best.start as usize);
-        let chunk = self.ceilings[ordinal][start..].chunks_mut(CHUNK).next()?;
-        let offset = chunk.iter().position(|&ceiling| ceiling == best.ceiling)?;
-        let ceiling = std::mem::replace(&mut chunk[offset], NEVER);
-        best.ceiling = highest(chunk);
-        Some(Visit { ordinal, index: start + offset, ceiling })
+        let mut best =
+            self.chunks.peek_mut().filter(|best| best.ceiling() > NEVER && worth(best.ceiling()))?;
+        let (ordinal, start, ceiling) = (best.ordinal, best.start(), best.ceiling());
+        let (offset, highest) =
+            take_first(self.ceilings[ordinal as usize][start..].first_chunk_mut()?, ceiling);
+        *best = Chunk::new(ordinal, start, highest);
+        Some(Visit { ordinal: ordinal as usize, index: start + offset, ceiling })
     }
 }

@@ -11,7 +11,7 @@ use super::cosines::Cosines;
 use super::cursor::{Cursor, WITH_CURSORS};
 use super::estimator::{Candidate, Estimator};
 use super::step_ranking::{Progress, StepRanking};
-use super::step_score::COMPONENTS;
+use super::step_score::{COMPONENTS, LAST_ACTION};
 use crate::catalog::Record;
 use crate::catalog::codes::HIGHEST;
 use crate::error::Result;
@@ -99,10 +99,16 @@ impl<'s: 'q, 'q> StepRanking<'s, 'q> {
 
         let cursors = given().map(|(cursor, query)| Cursor::new(catalog, cursor, query, recall, prefilter));
         let mut cursors: Vec<Cursor> = cursors.collect::<Result<_>>()?;
-        let far_cursors =
-            cursors.iter().map(|cursor| cursor.is_far().map(usize::from)).sum::<Result<usize>>()?;
+        let (mut estimator, mut far_cursors) = (Estimator::new(catalog, queries, self.shares), 0);
+        for (cursor, ((component, facet), _)) in cursors.iter().zip(given()) {
+            // The best matches of a far query are outliers of any list.
+            let last = if component == LAST_ACTION { COMPONENTS - 1 } else { component };
+            match cursor.is_far()? {
+                true => far_cursors += 1,
+                false => (component..=last).try_for_each(|it| estimator.use_lists(it, facet, recall))?,
+            }
+        }
         let size = if 2 * far_cursors >= cursors.len() { size.max(FAR_POOL) } else { size };
-        let mut estimator = Estimator::new(catalog, queries, self.shares);
         let mut pool = Pool { top: Top::new(size)?, entries: HashMap::with_capacity(64), size, late_share };
         let is_settled = self.fill(&mut pool, &mut cursors, &mut estimator, most_codes, prefilter)?;
         cursors.iter().for_each(|cursor| cursor.report(plan));

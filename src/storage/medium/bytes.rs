@@ -178,6 +178,8 @@ impl Bytes {
     /// Any range is harmless.
     #[inline(always)]
     pub(crate) fn prefetch(&self, range: Range<usize>) {
-        self.in_place().ok().and_then(|all| all.get(range)).into_iter().for_each(prefetch);
+        if let Some(bytes) = self.in_place().ok().and_then(|all| all.get(range)) {
+            prefetch(bytes);
+        }
     }
 }

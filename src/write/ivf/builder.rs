@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::calibration::{Layout, Shortlists};
-use super::kmeans::{BATCH, Clustering};
+use super::kmeans::Clustering;
 use super::vectors::Vectors;
-use crate::catalog::ivf::centres::{Centres, Point};
-use crate::catalog::ivf::residuals::{Encoder, block_rows};
+use crate::catalog::ivf::centres::{Centre, Centres, Point, Points};
+use crate::catalog::ivf::residuals::Encoder;
 use crate::catalog::{Dictionary, Segment};
 use crate::error::Result;
 use crate::format::ivf::{
     BLOCKS, CENTRE_SCALES, CENTRES, EFFORTS, LISTS, ListRow, RADII, SLOT_KEYS, SLOTS, kind,
 };
 use crate::format::segment::FacetKind;
-use crate::kernel::prefetch;
 use crate::kernel::signs::SignRow;
+use crate::kernel::{COLUMNS, prefetch};
 use crate::storage::{Section, SectionWriter};
 use crate::threads;
 
@@ -85,13 +85,14 @@ fn assign(
     let mut rounded = Centres::default();
     queries.iter().try_for_each(|&key| vectors.get(key).map(|query| rounded.push(&query)))?;
     let mut owners = vec![0; vectors.ids.len()];
-    let share = owners.len().min(ASSIGNED_AT_ONCE).div_ceil(4 * threads::count());
+    let share = owners.len().min(ASSIGNED_AT_ONCE).div_ceil(threads::count()).next_multiple_of(COLUMNS);
     let assign_share = |start: usize, owners: &mut [u16]| {
         let mut shortlists = Shortlists::new(queries.len());
-        for (batch, owners) in owners.chunks_mut(BATCH).enumerate() {
-            let first = (start + batch * BATCH) as u32;
+        for (batch, owners) in owners.chunks_mut(COLUMNS).enumerate() {
+            let first = (start + batch * COLUMNS) as u32;
             let points: Vec<Point> =
                 (first..).take(owners.len()).map(|key| vectors.point(key)).collect::<Result<_>>()?;
+            let points = Points::new(&points);
             owners.iter_mut().zip(clustering.nearest(&points)).for_each(|(owner, list)| *owner = list + 1);
             shortlists.consider(&rounded, &points, first);
         }
@@ -118,9 +119,8 @@ fn write_lists(
     (1..owners.len()).for_each(|key| members[usize::from(owners[key]) - 1].push(key as u32));
     let (mut radii, at_once) = (Vec::new(), (ENCODED_AT_ONCE * centres.len()).div_ceil(owners.len()));
     for batch in members.chunks(at_once) {
-        let encode = |(index, keys): (usize, &Vec<u32>)| {
-            encode_list(vectors, centres.vector(radii.len() + index), keys)
-        };
+        let encode =
+            |(index, keys): (usize, &Vec<u32>)| encode_list(vectors, centres.get(radii.len() + index), keys);
         for (blocks, radius) in threads::try_map(batch.iter().enumerate(), encode)? {
             out.write(&blocks)?;
             radii.push(radius);
@@ -140,8 +140,9 @@ fn write_lists(
     out.column(LISTS, &rows).map(|()| radii)
 }
 
-fn encode_list(vectors: Vectors, centre: Vec<f32>, keys: &[u32]) -> Result<(Vec<SignRow>, f32)> {
-    let (rows, mut encoder, mut squares) = (block_rows(centre.len()), Encoder::new(centre), 0.0);
+fn encode_list(vectors: Vectors, centre: Centre, keys: &[u32]) -> Result<(Vec<SignRow>, f32)> {
+    let (mut encoder, mut squares) = (Encoder::new(centre), 0.0);
+    let rows = encoder.block_rows();
     let mut blocks = vec![SignRow::default(); keys.len().div_ceil(SLOTS) * rows];
     for (block, keys) in blocks.chunks_mut(rows).zip(keys.chunks(SLOTS)) {
         let members: Vec<_> = keys.iter().map(|&key| vectors.get(key)).collect::<Result<_>>()?;

@@ -8,13 +8,12 @@
 //! score to bound its list; and `margin`, the standard errors added to a vector's estimate. The *floor* is
 //! the score of the worst hit.
 
-use super::kmeans::compare;
 use super::vectors::Vectors;
-use crate::catalog::ivf::centres::{Centres, Point};
-use crate::catalog::ivf::residuals::{Encoder, SignQuery, Standing, block_rows};
+use crate::catalog::ivf::centres::{Centres, Point, Points};
+use crate::catalog::ivf::residuals::{Encoder, SignQuery};
 use crate::error::Result;
 use crate::format::ivf::{Effort, SLOTS};
-use crate::kernel::dot;
+use crate::kernel::{dot, largest, with_widest_vectors};
 use crate::threads;
 
 const NEIGHBOURS: usize = 10;
@@ -48,14 +47,19 @@ impl Shortlists {
     }
 
     /// Considers `points`, whose keys run from `first_key`.
-    pub fn consider(&mut self, queries: &Centres, points: &[Point], first_key: u32) {
-        compare(points, queries, |place, first, dots| {
-            if dots.iter().zip(&self.floors[first..]).fold(false, |any, (dot, floor)| any | (dot >= floor)) {
-                (first..)
-                    .zip(&*dots)
-                    .for_each(|(query, &dot)| self.offer(query, (dot, first_key + place as u32)));
-            }
-        });
+    pub fn consider(&mut self, queries: &Centres, points: &Points, first_key: u32) {
+        points.compare(
+            queries,
+            #[inline(always)]
+            |query, dots| {
+                if largest(dots) >= self.floors[query] {
+                    dots.into_iter()
+                        .zip(first_key..)
+                        .take(points.count)
+                        .for_each(|found| self.offer(query, found));
+                }
+            },
+        );
     }
 
     #[inline]
@@ -134,18 +138,13 @@ impl Layout<'_> {
         Point::new(&query).dots(&self.centres.rows, &self.centres.scales, &mut centre_dots);
         let (floor, list_of) =
             (nearest[nearest.len() - 1].0, |key: u32| usize::from(self.owners[key as usize]) - 1);
-        let width = size_of_val(&self.centres.rows[..self.centres.groups()]);
-        let (signs, mut block) = (SignQuery::new(&query, width), vec![[0; SLOTS]; block_rows(width)]);
-        let mut needs = Vec::new();
+        let (signs, mut needs) = (SignQuery::new(&query), Vec::new());
         for &(_, key) in &nearest {
-            let (list, centre) = (list_of(key), self.centres.vector(list_of(key)));
-            let standing = Standing::new(&query, &centre);
-            Encoder::new(centre).encode(&self.vectors.get(key)?, &mut block, 0);
-            let [estimate, raised] = [0.0, 1.0].map(|margin| {
-                let mut out = [[0.0; SLOTS]];
-                signs.ceilings(standing, margin, &block, &mut out);
-                out[0][0]
-            });
+            let (list, centre) = (list_of(key), self.centres.get(list_of(key)));
+            let (standing, mut encoder) = (signs.standing(centre), Encoder::new(centre));
+            let mut block = vec![[0; SLOTS]; encoder.block_rows()];
+            encoder.encode(&self.vectors.get(key)?, &mut block, 0);
+            let [estimate, raised] = [0.0, 1.0].map(|margin| signs.ceilings(standing, margin, &block)[0]);
             // Within rounding of the floor, it is a tie and no miss.
             let margin = (floor - estimate - 1e-6) / (raised - estimate).max(1e-7);
             needs.push(Need { list, reach: (floor - centre_dots[list]) / self.radii[list], margin });
@@ -157,8 +156,13 @@ impl Layout<'_> {
     fn ranks(&self, trial: &Trial, reach: f32) -> Vec<f32> {
         let ceilings: Vec<f32> =
             trial.centre_dots.iter().zip(self.radii).map(|(dot, radius)| dot + reach * radius).collect();
-        let rank =
-            |need: &Need| ceilings.iter().map(|&other| u32::from(other >= ceilings[need.list])).sum::<u32>();
+        let rank = |need: &Need| {
+            let own = ceilings[need.list];
+            with_widest_vectors(
+                #[inline(always)]
+                || ceilings.iter().map(|&other| u32::from(other >= own)).sum::<u32>(),
+            )
+        };
         trial.needs.iter().map(|need| rank(need) as f32).collect()
     }
 }

@@ -2,32 +2,12 @@
 
 use std::cmp::Reverse;
 
-use crate::catalog::ivf::centres::{Centres, Point};
+use crate::catalog::ivf::centres::{Centres, Point, Points};
 use crate::error::Result;
-use crate::kernel::{dot, largest, with_widest_vectors};
+use crate::kernel::{COLUMNS, dot, with_widest_vectors};
 use crate::threads;
 
 const ROUNDS: usize = 7;
-/// How many points are compared with the centres in one batch.
-pub(super) const BATCH: usize = 128;
-/// The bytes of centres compared with a batch at a time, few enough to stay in the L1 cache.
-const TILE_BYTES: usize = 24 << 10;
-
-/// Calls `visit` for each point and each tile of centres, with the point's index, the tile's first centre,
-/// and their dot products.
-pub(super) fn compare(points: &[Point], centres: &Centres, mut visit: impl FnMut(usize, usize, &mut [f32])) {
-    let groups = centres.groups();
-    let tile = (TILE_BYTES / size_of_val(&centres.rows[..groups])).next_multiple_of(8);
-    let mut dots = vec![0.0; tile];
-    for (index, (rows, scales)) in
-        centres.rows.chunks(tile * groups).zip(centres.scales.chunks(tile)).enumerate()
-    {
-        for (place, point) in points.iter().enumerate() {
-            point.dots(rows, scales, &mut dots[..scales.len()]);
-            visit(place, index * tile, &mut dots[..scales.len()]);
-        }
-    }
-}
 
 pub(super) struct Clustering {
     pub centres: Centres,
@@ -39,10 +19,10 @@ impl Clustering {
     /// asked before each round.
     pub fn train(sample: &[Point], count: usize, mut go_on: impl FnMut() -> Result<()>) -> Result<Self> {
         let mut clustering = Self::of(sample[..count].iter().map(|point| point.numbers().collect()));
+        let batches = threads::map(sample.chunks(COLUMNS), Points::new);
         for _ in 0..ROUNDS {
             go_on()?;
-            let nearest =
-                threads::map(sample.chunks(BATCH), |batch| Vec::from_iter(clustering.nearest(batch)));
+            let nearest = threads::map(&batches, |batch| clustering.nearest(batch));
             let mut members = vec![Vec::new(); count];
             for (point, list) in sample.iter().zip(nearest.concat()) {
                 members[usize::from(list)].push(point);
@@ -56,26 +36,26 @@ impl Clustering {
     fn of(vectors: impl IntoIterator<Item = Vec<f32>>) -> Self {
         let mut centres = Centres::default();
         vectors.into_iter().for_each(|vector| centres.push(&vector));
-        let rounded = (0..centres.len()).map(|index| centres.vector(index));
+        let rounded = (0..centres.len()).map(|index| centres.get(index).to_vec());
         Self { half_squares: rounded.map(|centre| dot(&centre, &centre) / 2.0).collect(), centres }
     }
 
     /// The centre nearest to each of `points`.
-    pub fn nearest(&self, points: &[Point]) -> Vec<u16> {
-        let mut best = vec![(f32::NEG_INFINITY, 0); points.len()];
-        compare(points, &self.centres, |place, first, dots| {
-            let highest = with_widest_vectors(
-                #[inline(always)]
-                || {
-                    dots.iter_mut().zip(&self.half_squares[first..]).for_each(|(dot, half)| *dot -= half);
-                    largest(dots.iter().copied())
-                },
-            );
-            if highest > best[place].0 {
-                best[place] = (highest, first + dots.iter().position(|&dot| dot == highest).unwrap_or(0));
-            }
-        });
-        best.into_iter().map(|(_, list)| list as u16).collect()
+    pub fn nearest(&self, points: &Points) -> Vec<u16> {
+        let (mut best, mut nearest) = ([f32::NEG_INFINITY; COLUMNS], [0u32; COLUMNS]);
+        points.compare(
+            &self.centres,
+            #[inline(always)]
+            |centre, dots| {
+                let half_square = self.half_squares[centre];
+                for point in 0..COLUMNS {
+                    let is_nearer = dots[point] - half_square > best[point];
+                    best[point] = if is_nearer { dots[point] - half_square } else { best[point] };
+                    nearest[point] = if is_nearer { centre as u32 } else { nearest[point] };
+                }
+            },
+        );
+        nearest[..points.count].iter().map(|&centre| centre as u16).collect()
     }
 }
 
@@ -90,8 +70,15 @@ fn share_out(members: &mut [Vec<&Point>]) {
 
 fn mean(members: &[&Point]) -> Vec<f32> {
     let mut total: Vec<f32> = members[0].numbers().collect();
-    for point in &members[1..] {
-        total.iter_mut().zip(point.numbers()).for_each(|(total, number)| *total += number);
-    }
+    with_widest_vectors(
+        #[inline(always)]
+        || {
+            for point in &members[1..] {
+                for (total, number) in total.iter_mut().zip(point.numbers()) {
+                    *total += number;
+                }
+            }
+        },
+    );
     total.iter().map(|total| total / members.len() as f32).collect()
 }

@@ -1,0 +1,1 @@
+"""From text to hits, beside the stores that an agent's developer would otherwise pick."""
