@@ -9,6 +9,7 @@ mod concurrency;
 mod damage;
 mod erasure;
 mod forged_files;
+mod group_commit;
 mod indexes;
 mod interleaving;
 mod interrupts;

@@ -1,5 +1,6 @@
 //! The index, against plain scans of seeded vectors.
 
+mod batches;
 mod continuations;
 mod corpus;
 mod far_queries;

@@ -184,3 +184,44 @@ fn a_scorer_that_outgrows_its_memory_scores_the_same() {
         assert!((f64::from(scorer.reward(&state).unwrap()) - judge.judge(&goal, &state).reward).abs() < 1e-5);
     }
 }
+
+/// Such a scan compares its phrases in one table, and a scan of one episode does not.
+#[test]
+fn a_long_scan_of_states_that_share_nothing_gives_each_episode_its_own_rewards() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut state = |most_objects: usize| -> State {
+        let object = |_| {
+            let mut phrase = |kind: &str, count: usize| match random.usize(..count) {
+                0 => String::new(),
+                number => format!("{kind}{number} w{}", number % 13),
+            };
+            let (name, attributes) = (phrase("name", 40), phrase("", 5).len().min(3));
+            let attribute = |object: Object, key| {
+                object.attribute(format!("{} {key}", phrase("key", 3)), phrase("value", 900))
+            };
+            (0..attributes).fold(Object::new(name), attribute)
+        };
+        (0..most_objects).map(object).collect()
+    };
+    let database = database();
+    let episode = |number: usize| {
+        let steps = (0..40).map(|position| match position % 19 {
+            17 => Step::new(),
+            18 => Step::new().state(state(4)).goal(state(number % 4)),
+            _ => Step::new().state(state(position % 9)),
+        });
+        let episode = Episode::new(number.to_string()).steps(Vec::from_iter(steps));
+        if number % 50 == 49 { episode } else { episode.goal(state(3)) }
+    };
+    store(&database, (0..500).map(episode));
+    let (snapshot, given) =
+        (database.snapshot().unwrap(), state(12).object(Object::new("new").attribute("a", "w1")));
+    let stored = snapshot.rewards().rule(Rule::new().paper(true));
+    for query in [stored.clone(), stored.goal(&given)] {
+        for curve in query.run().unwrap().iter().step_by(7) {
+            let alone =
+                query.clone().filter(&episodb::Filter::new().episodes([curve.episode().id()])).run().unwrap();
+            assert_eq!(curve.rewards(), alone[0].rewards(), "episode {}", curve.episode().id());
+        }
+    }
+}

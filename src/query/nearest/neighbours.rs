@@ -310,9 +310,6 @@ impl<'a> Neighbours<'a> {
         let mut vectors: [Cow<[f32]>; BATCH] = Default::default();
         for (vector, &(run, _, id)) in vectors.iter_mut().zip(&*batch).filter(|(_, (_, key, _))| *key != 0) {
             *vector = self.catalog.dictionary_of(self.runs[run].ordinal).vector(id)?;
-            // Finding a page takes longest, so all the pages are asked for before the rest of any vector.
-            prefetch(&vector[..1]);
-            prefetch(&vector[vector.len() - 1..]);
         }
         vectors[..count].iter().for_each(|vector| prefetch(vector));
         for (vector, &(run, key, _)) in vectors.iter().zip(&*batch) {

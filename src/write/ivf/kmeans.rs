@@ -1,13 +1,15 @@
 //! Seeded k-means on rounded vectors. The result does not depend on the number of threads.
 
 use std::cmp::Reverse;
+use std::iter::once;
 
 use crate::catalog::ivf::centres::{Centres, Point, Points};
 use crate::error::Result;
 use crate::kernel::{COLUMNS, dot, with_widest_vectors};
 use crate::threads;
 
-const ROUNDS: usize = 7;
+/// All but the last take half of the sample, in turn, which gives as good centres as the whole does.
+const ROUNDS: usize = 6;
 
 pub(super) struct Clustering {
     pub centres: Centres,
@@ -15,16 +17,17 @@ pub(super) struct Clustering {
 }
 
 impl Clustering {
-    /// Finds `count` centres for `sample`, which has at least as many points, in random order. `go_on` is
+    /// Finds `count` centres for `sample`, which is in random order, and has two batches and several points for each. `go_on` is
     /// asked before each round.
     pub fn train(sample: &[Point], count: usize, mut go_on: impl FnMut() -> Result<()>) -> Result<Self> {
         let mut clustering = Self::of(sample[..count].iter().map(|point| point.numbers().collect()));
         let batches = threads::map(sample.chunks(COLUMNS), Points::new);
-        for _ in 0..ROUNDS {
+        let halves = [0..batches.len() / 2, batches.len() / 2..batches.len()];
+        for part in halves.into_iter().cycle().take(ROUNDS - 1).chain(once(0..batches.len())) {
             go_on()?;
-            let nearest = threads::map(&batches, |batch| clustering.nearest(batch));
+            let nearest = threads::map(&batches[part.clone()], |batch| clustering.nearest(batch));
             let mut members = vec![Vec::new(); count];
-            for (point, list) in sample.iter().zip(nearest.concat()) {
+            for (point, list) in sample[part.start * COLUMNS..].iter().zip(nearest.concat()) {
                 members[usize::from(list)].push(point);
             }
             share_out(&mut members);

@@ -90,7 +90,7 @@ fn holds_with(decay: f32) {
         |number| Filter::new().metadata("tenant", ((number + 1 + number % 3) % TOPICS) as i64);
     check(&snapshot, &draw(Topics::within, another_tenant), "from another topic");
     check(&snapshot, &draw(|topics, _| topics.anywhere(), |_| Filter::new()), "from no topic");
-    let codes = check(&snapshot, &draw(Topics::within, |_| Filter::new())[..50], "like the data");
+    let codes = check(&snapshot, &draw(Topics::within, |_| Filter::new()), "like the data");
     assert!(codes < 6000, "an ordinary query scans {codes} codes, though a topic has 5,000");
 }
 

@@ -1,0 +1,71 @@
+//! Batches of exact searches, which share their scans.
+
+use episodb::{Snapshot, run_batch};
+
+use super::corpus::Corpus;
+use super::shapes::{Shape, Source};
+
+/// Two whole panels, and some that are too few for another.
+const QUERIES: usize = 140;
+
+fn unindexed(shape: Shape, dimension: usize) -> Corpus {
+    let mut corpus = Corpus::empty(Source::new(shape, dimension, 1));
+    corpus.database = corpus.database.with_indexing(false);
+    corpus
+}
+
+fn check(snapshot: &Snapshot, queries: &[Vec<f32>], context: &str) {
+    let limit = |number: usize| [10, 1, 0, 70][number % 4];
+    let numbered = || queries.iter().enumerate();
+    let searches =
+        Vec::from_iter(numbered().map(|(number, query)| snapshot.search(query).limit(limit(number)).exact()));
+    let steps = |hits: Vec<episodb::StepHit>| {
+        Vec::from_iter(
+            hits.iter().map(|hit| (hit.episode().id().to_owned(), hit.step().position(), hit.score())),
+        )
+    };
+    for (search, found) in searches.iter().zip(run_batch(&searches)) {
+        assert_eq!(found.ok().map(steps), search.run().ok().map(steps), "{context}");
+    }
+    let similars = Vec::from_iter(
+        numbered().map(|(number, query)| snapshot.similar(query).limit(limit(number)).exact()),
+    );
+    let episodes = |hits: Vec<episodb::EpisodeHit>| {
+        Vec::from_iter(hits.iter().map(|hit| (hit.episode().id().to_owned(), hit.score())))
+    };
+    for (similar, found) in similars.iter().zip(run_batch(&similars)) {
+        assert_eq!(found.ok().map(episodes), similar.run().ok().map(episodes), "{context}");
+    }
+}
+
+#[test]
+fn a_batch_finds_what_each_query_does_alone() {
+    for (shape, dimension) in
+        [(Shape::Clustered, 96), (Shape::Uniform, 20), (Shape::Sparse, 130), (Shape::NearDuplicates, 64)]
+    {
+        let mut corpus = unindexed(shape, dimension);
+        corpus.add_edited(4200, |number, stored| {
+            stored.observations[1].truncate(if number % 9 == 0 { 0 } else { dimension })
+        });
+        corpus.add(2100);
+        corpus.add(30);
+        let mut queries = Vec::from_iter((0..QUERIES).map(|_| corpus.source.draw()));
+        queries[3] = vec![0.0; dimension];
+        queries[4] = corpus.episodes[&7].task.clone();
+        // Where nothing is near, a step with no vector is among the best.
+        queries[8].iter_mut().for_each(|number| *number = -number.abs() - 0.01);
+        check(&corpus.database.snapshot().unwrap(), &queries, &format!("{shape:?}"));
+
+        // The nearest vectors are now mostly those of deleted episodes, so the searches go past their contenders.
+        corpus.delete(|number| number % 3 > 0);
+        check(&corpus.database.snapshot().unwrap(), &queries, &format!("{shape:?}, after deletions"));
+    }
+}
+
+#[test]
+fn so_does_one_whose_codes_cannot_tell_the_vectors_apart() {
+    let mut corpus = unindexed(Shape::Uniform, 8);
+    corpus.add_edited(9000, |_, stored| stored.observations.iter_mut().for_each(|vector| vector[0] = 30.0));
+    let queries = Vec::from_iter((0..24).map(|number| corpus.episodes[&number].observations[0].clone()));
+    check(&corpus.database.snapshot().unwrap(), &queries, "one family");
+}
