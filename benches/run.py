@@ -122,7 +122,8 @@ def commits(folder: Path) -> None:
             rounds=3,
         )
         print(
-            f"inserts of one step by {threads} threads: {ours:.0f}/s; SQLite {sqlite:.0f}/s, {ours / sqlite:.2f}x"
+            f"inserts of one step by {threads} threads: {ours:.0f}/s;"
+            f" SQLite {sqlite:.0f}/s, {ours / sqlite:.2f}x"
         )
 
 

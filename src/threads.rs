@@ -42,6 +42,10 @@ pub(crate) fn are_forbidden() -> bool {
     matches!(chosen(), Threads::Forbidden)
 }
 
+pub(crate) fn is_in_a_pool() -> bool {
+    rayon::current_thread_index().is_some()
+}
+
 pub(crate) fn count() -> usize {
     match chosen() {
         Threads::Rayon => rayon::current_num_threads(),

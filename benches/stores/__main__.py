@@ -1,4 +1,4 @@
-"""One store in a process of its own: `python -m stores NAME FOLDER load|ask FILE`. It prints its figures as JSON."""
+"""One store in a process of its own: `python -m stores NAME FOLDER load|ask FILE`. It prints JSON."""
 
 import json
 import re

@@ -28,7 +28,7 @@ def real_steps() -> tuple[list[Episode], list[str]]:
 
     episodes: list[Episode] = []
     for source in SOURCES:
-        memory = episodb.Database(embedder="builtin")
+        memory = episodb.Database(embedder=episodb.Model("builtin"))
         memory.import_files(source)
         for episode in memory:
             steps = [(step.observation, step.action or "") for step in episode.steps if step.observation]

@@ -1,17 +1,19 @@
 //! Group commit: the small transactions of a handle's threads share a commit, and so its two syncs.
 //!
-//! Each joins a queue, and waits for the write lock as usual. Whichever gets the lock commits all that are in the queue.
+//! Each joins a queue, and waits for the write lock as usual. Whichever gets the lock *leads*: it commits all that are in
+//! the queue.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::{io, process};
+use std::{io, process, thread};
 
 use super::shared::Shared;
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::mutex::hold;
 use crate::storage::Writer;
+use crate::threads;
 use crate::write::{Policy, Staged, Version};
 
 /// The new version, or `None` if another writer has made the transaction out of date.
@@ -24,7 +26,7 @@ struct Member {
     /// A forked child must leave its parent's transactions alone.
     process: u32,
     is_taken: AtomicBool,
-    /// Whoever takes it from the queue holds this until the outcome is known.
+    /// A leader holds this from when it takes the member until the outcome is known.
     work: Mutex<Work>,
 }
 
@@ -33,42 +35,74 @@ struct Work {
     outcome: Option<Outcome>,
 }
 
+impl Member {
+    /// No leader can take it while its caller is asked, so one that is told to stop is never committed.
+    fn should_stop_waiting(&self, interrupt: &Interrupt) -> bool {
+        let Ok(mut work) = self.work.try_lock() else { return self.is_taken.load(Ordering::Relaxed) };
+        if self.is_taken.load(Ordering::Relaxed) {
+            return true;
+        }
+        work.outcome = interrupt.check().err().map(Err);
+        work.outcome.is_some()
+    }
+}
+
 impl Shared {
-    /// Commits `staged` with others, of which it must be one that [may share](Staged::may_share_commit). With no outcome,
-    /// nothing was done, and it must be committed by itself.
+    /// Commits `staged` together with any others that wait, if it can share a commit. With no outcome, nothing was done,
+    /// and it must be committed by itself.
     pub fn commit_in_group(&self, staged: &Staged, policy: &Policy) -> Option<Outcome> {
+        // A leader may need the pool, so the pool's threads must not wait for one.
+        if !staged.may_share_commit(policy.bounds.small) || threads::is_in_a_pool() {
+            return None;
+        }
+        if let Err(interrupted) = policy.interrupt.check() {
+            return Some(Err(interrupted));
+        }
         let work = Mutex::new(Work { staged: staged.clone(), outcome: None });
         let own = Arc::new(Member { process: process::id(), is_taken: false.into(), work });
         hold(&self.queue.0).push(own.clone());
-        let (member, interrupt) = (own.clone(), policy.interrupt.clone());
-        let should_stop = move || member.is_taken.load(Ordering::Relaxed) || interrupt.check().is_err();
-        let interrupt = Interrupt { should_stop: Some(Arc::new(should_stop)), on_progress: None };
-        let locked = self.file().lock(&staged.checked, &Policy { interrupt, ..policy.clone() });
+        let (member, callers) = (own.clone(), Interrupt { on_progress: None, ..policy.interrupt.clone() });
+        let (interrupt, mut waiting) = (callers.clone(), policy.clone());
+        waiting.interrupt.should_stop = Some(Arc::new(move || member.should_stop_waiting(&interrupt)));
+        let locked = self.file().lock(&staged.checked, &waiting);
 
         let mut queue = hold(&self.queue.0);
         if own.is_taken.load(Ordering::Relaxed) {
             drop((queue, locked));
             return hold(&own.work).outcome.take();
         }
-        queue.retain(|member| !Arc::ptr_eq(member, &own) && member.process == own.process);
+        queue.retain(|member| {
+            !Arc::ptr_eq(member, &own) && member.process == own.process && !member.work.is_poisoned()
+        });
         let (writer, latest) = match locked {
             Ok(locked) => locked,
             Err(error) => return Some(Err(error)),
         };
-        let members = Vec::from_iter([own].into_iter().chain(queue.drain(..)));
-        let mut group = Vec::from_iter(members.iter().map(|member| hold(&member.work)));
-        members.iter().for_each(|member| member.is_taken.store(true, Ordering::Relaxed));
+        let (others, mut group) = (queue.clone(), vec![hold(&own.work)]);
+        for member in &others {
+            // One whose caller is slow to say whether to stop is left for the next leader.
+            let work = member
+                .work
+                .try_lock()
+                .inspect_err(|_| thread::yield_now())
+                .or_else(|_| member.work.try_lock());
+            if let Some(work) = work.ok().filter(|work| work.outcome.is_none()) {
+                member.is_taken.store(true, Ordering::Relaxed);
+                group.push(work);
+            }
+        }
+        queue.retain(|member| !member.is_taken.load(Ordering::Relaxed));
         drop(queue);
-        let writer = writer.interruptible(&policy.interrupt);
-        let led = self.lead(group.iter_mut().map(|work| &mut **work).collect(), writer, &latest, policy);
+        let works = group.iter_mut().map(|work| &mut **work).collect();
+        let led = self.lead(works, writer.interruptible(&callers), &latest, policy);
         match (group[0].outcome.take(), led) {
             (None | Some(Err(Error::CommitUncertain { .. })), Err(error)) => Some(Err(error)),
             (outcome, _) => outcome,
         }
     }
 
-    /// Commits as many of `group` as it can. If one of them cannot be applied or the commit surely fails, they get no
-    /// outcome, so that none fails for another's fault.
+    /// Commits as many of `group` as it can. If nothing reaches the file they get no outcome, so that none fails for
+    /// another's fault.
     fn lead(
         &self,
         mut group: Vec<&mut Work>,
@@ -88,18 +122,21 @@ impl Shared {
             }
         });
         let mut changes = latest.change(writer, policy, None)?;
-        let is_applied = match &group[..] {
-            [] => false,
-            [only] => only.staged.apply(&mut changes).is_ok(),
-            all => all.iter().all(|work| work.staged.merge_into(&mut changes).is_ok()),
-        };
-        if !is_applied {
-            return Ok(());
+        match &group[..] {
+            [] => return Ok(()),
+            [only] => only.staged.apply(&mut changes)?,
+            all => match all.iter().try_for_each(|work| work.staged.merge_into(&mut changes)) {
+                Ok(()) => {}
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(_) => return Ok(()),
+            },
         }
         let committed = self.commit(changes, false);
         for work in group {
             work.outcome = match &committed {
                 Ok(version) => Some(Ok(Some(version.clone()))),
+                // The file that was moved may have the commit.
+                Err(Error::Moved) => Some(Err(Error::Moved)),
                 Err(Error::CommitUncertain { source }) => {
                     let source = io::Error::other(source.to_string());
                     let source =

@@ -67,10 +67,7 @@ impl Database {
     /// Commits `staged`, unless another writer has made it out of date.
     fn publish(&self, staged: &mut Staged, policy: &Policy) -> Result<Option<Arc<Version>>> {
         let (file, bytes) = (self.shared.file(), staged.scratch.out.position());
-        if bytes <= policy.bounds.small
-            && staged.may_share_commit()
-            && let Some(outcome) = self.shared.commit_in_group(staged, policy)
-        {
+        if let Some(outcome) = self.shared.commit_in_group(staged, policy) {
             return outcome;
         }
         // Much may have happened during a long transaction, and that is looked through before the lock is taken.

@@ -155,7 +155,8 @@ impl OpenOptions {
     /// export, an evaluation or a report with [`Error::Interrupted`], so that it changes nothing.
     ///
     /// It is called on the caller's thread: for each episode, batch of texts, round of training and megabyte
-    /// written, and just before a commit.
+    /// written, and just before a commit. A transaction that another thread has taken into a [shared
+    /// commit](crate::Database::transact) is past stopping.
     pub fn interrupt(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.settings.policy.interrupt.should_stop = Some(Arc::new(should_stop));
         self

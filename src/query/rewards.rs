@@ -1,5 +1,7 @@
 //! The rewards of stored states.
 
+use std::collections::HashSet;
+
 use super::filter::{Filter, Predicate};
 use super::view::EpisodeView;
 use crate::catalog::{Embeddings, Record, Source};
@@ -88,13 +90,15 @@ impl<'s> Rewards<'s> {
         if self.goal.is_some() {
             return Ok(tracker.goal_objects().collect());
         }
-        let (catalog, mut objects) = (self.source.catalog, Vec::new());
+        let (catalog, mut met, mut objects) = (self.source.catalog, HashSet::new(), Vec::new());
         for &head in heads {
             let mut in_force = ABSENT;
             for extent in catalog.extents(head, 0)? {
                 for row in extent.rows() {
                     let goal = extent.goal_at(row)?;
-                    if std::mem::replace(&mut in_force, goal) != goal {
+                    if std::mem::replace(&mut in_force, goal) != goal
+                        && met.insert((catalog.layer_of(head.ordinal), goal))
+                    {
                         objects.extend(catalog.union().goal(head.ordinal, goal)?.iter());
                     }
                 }
@@ -144,6 +148,7 @@ impl<'s> Rewards<'s> {
                     }
                 }
                 let tabled = aimed.as_mut().and_then(|aimed| aimed.reward(&state));
+                aimed.take_if(|_| tabled.is_none());
                 let reward = tabled.map_or_else(|| tracker.reward(&state), Ok)?;
                 met.extend(self.rule.is_met(reward));
                 rewards.push(if self.progress { progress.of(tracker, &state)? } else { reward });

@@ -176,7 +176,7 @@ pub(crate) struct Aimed<'t> {
 }
 
 impl Aimed<'_> {
-    /// `None` if an object is not in the dictionary.
+    /// `None` if an object is not in the dictionary, after which it is of no more use.
     #[inline]
     pub fn reward(&mut self, state: &[ObjectId]) -> Option<f32> {
         let count = self.goal.len();

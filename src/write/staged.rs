@@ -58,10 +58,13 @@ impl Staged {
         self.records().map(|record| Ok(record?.id.to_owned())).collect()
     }
 
-    /// Whether it changes nothing but its own episodes, and so can be in one commit with others like it.
-    pub fn may_share_commit(&self) -> bool {
+    /// Whether it is `small`, and changes nothing but its own episodes, and so can be in one commit with others like it.
+    pub fn may_share_commit(&self, small: u64) -> bool {
         let (old, new) = (&self.base.catalog, &self.catalog);
-        !self.deletes_content && self.leaves_receipts() && has_settings_of(old, new)
+        self.scratch.out.position() <= small
+            && !self.deletes_content
+            && self.leaves_receipts()
+            && has_settings_of(old, new)
     }
 
     pub fn changes(&self, id: &str) -> Result<bool> {

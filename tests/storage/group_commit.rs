@@ -15,7 +15,11 @@ const WRITERS: usize = 6;
 /// Only a writer that is waiting for the lock is asked so often whether to stop.
 const ASKED_WHEN_WAITING: usize = 40;
 
-thread_local!(static ASKED: Cell<usize> = const { Cell::new(0) });
+thread_local! {
+ static ASKED: Cell<usize> = const { Cell::new(0) };
+ /// How often this thread is asked before it says to stop, which it does once.
+ static PATIENCE: Cell<usize> = const { Cell::new(0) };
+}
 
 fn disk() -> Disk {
     let disk = Disk::empty();
@@ -33,7 +37,7 @@ fn together(
     let counted = waiting.clone();
     let count = move || {
         counted.fetch_add(usize::from(ASKED.replace(ASKED.get() + 1) == ASKED_WHEN_WAITING), SeqCst);
-        false
+        ASKED.get() == PATIENCE.get()
     };
     let options = Database::options().erasing(false).busy_timeout(Duration::MAX).interrupt(count);
     let (database, holder) =
@@ -41,7 +45,7 @@ fn together(
     thread::scope(|scope| {
         let (database, write) = (&database, &write);
         let writers = Vec::from_iter((0..WRITERS).map(|number| scope.spawn(move || write(database, number))));
-        while waiting.load(SeqCst) < WRITERS && !writers.iter().any(|writer| writer.is_finished()) {
+        while waiting.load(SeqCst) < WRITERS && !writers.iter().all(|writer| writer.is_finished()) {
             thread::sleep(Duration::from_millis(1));
         }
         meanwhile(holder);
@@ -139,5 +143,24 @@ fn each_writer_is_told_the_truth_about_a_commit_that_fails() {
         for (number, result) in results.iter().enumerate().filter(|(_, result)| !is_uncertain(result)) {
             assert_eq!(found.contains(&number.to_string()), result.is_ok(), "{call:?}: {result:?}");
         }
+    }
+}
+
+#[test]
+fn a_writer_that_is_told_to_stop_is_left_out() {
+    let disk = disk();
+    let write = |database: &Database, number: usize| {
+        PATIENCE.set(number % 2 * (ASKED_WHEN_WAITING + 1));
+        insert(database, number)
+    };
+    for (number, result) in together(&disk, write, drop).iter().enumerate() {
+        let is_stored = ids(&disk.database().unwrap()).contains(&number.to_string());
+        assert!(
+            matches!(
+                (number % 2, result, is_stored),
+                (0, Ok(()), true) | (1, Err(Error::Interrupted), false)
+            ),
+            "{result:?}"
+        );
     }
 }

@@ -145,7 +145,8 @@ impl SignQuery {
             // What each number adds to an entry in which its bit is set, and to one in which it is not.
             let (mut if_set, mut if_clear) = ([0; GROUP], [0; GROUP]);
             for (i, &number) in numbers.iter().enumerate() {
-                let level = round_to_byte(number.abs() * gain);
+                // The limit matters only for a vector from a forged file.
+                let level = round_to_byte(number.abs() * gain).min(LARGEST);
                 (if_set[i], if_clear[i]) = if number > 0.0 { (level, 0) } else { (0, level) };
                 total += u32::from(level);
             }

@@ -37,7 +37,9 @@ impl Simd for Portable {
         for index in 0..count {
             let [a, b]: [[i16; 8]; 2] = cast(pair(index));
             for lane in 0..8 {
-                narrow[lane] += (a[lane] & 0xff) * (b[lane] << 8 >> 8) + (a[lane] >> 8) * (b[lane] >> 8);
+                // Only a forged file has numbers that wrap.
+                let (low, high) = ((a[lane] & 0xff) * (b[lane] << 8 >> 8), (a[lane] >> 8) * (b[lane] >> 8));
+                narrow[lane] = narrow[lane].wrapping_add(low).wrapping_add(high);
             }
         }
         let (mut sums, halves): ([i32; 4], [i32; 4]) = (cast(sums), cast(narrow));
@@ -54,7 +56,7 @@ impl Simd for Portable {
 
     #[inline(always)]
     fn look_up(self, [low, high]: [[u8; 16]; 2], codes: [u8; 16]) -> [u8; 16] {
-        codes.map(|code| low[usize::from(code & 15)] + high[usize::from(code >> 4)])
+        codes.map(|code| low[usize::from(code & 15)].wrapping_add(high[usize::from(code >> 4)]))
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Batches of exact searches, which share their scans.
 
-use episodb::{Snapshot, run_batch};
+use episodb::request::{Kind, Request};
+use episodb::{Error, Snapshot, run_batch};
 
 use super::corpus::Corpus;
 use super::shapes::{Shape, Source};
@@ -16,6 +17,9 @@ fn unindexed(shape: Shape, dimension: usize) -> Corpus {
 
 fn check(snapshot: &Snapshot, queries: &[Vec<f32>], context: &str) {
     let limit = |number: usize| [10, 1, 0, 70][number % 4];
+    let text = |error: Error| {
+        if matches!(error, Error::ZeroVector { .. }) { error.to_string() } else { panic!("{error}") }
+    };
     let numbered = || queries.iter().enumerate();
     let searches =
         Vec::from_iter(numbered().map(|(number, query)| snapshot.search(query).limit(limit(number)).exact()));
@@ -25,7 +29,7 @@ fn check(snapshot: &Snapshot, queries: &[Vec<f32>], context: &str) {
         )
     };
     for (search, found) in searches.iter().zip(run_batch(&searches)) {
-        assert_eq!(found.ok().map(steps), search.run().ok().map(steps), "{context}");
+        assert_eq!(found.map(steps).map_err(text), search.run().map(steps).map_err(text), "{context}");
     }
     let similars = Vec::from_iter(
         numbered().map(|(number, query)| snapshot.similar(query).limit(limit(number)).exact()),
@@ -34,7 +38,7 @@ fn check(snapshot: &Snapshot, queries: &[Vec<f32>], context: &str) {
         Vec::from_iter(hits.iter().map(|hit| (hit.episode().id().to_owned(), hit.score())))
     };
     for (similar, found) in similars.iter().zip(run_batch(&similars)) {
-        assert_eq!(found.ok().map(episodes), similar.run().ok().map(episodes), "{context}");
+        assert_eq!(found.map(episodes).map_err(text), similar.run().map(episodes).map_err(text), "{context}");
     }
 }
 
@@ -63,7 +67,21 @@ fn a_batch_finds_what_each_query_does_alone() {
 }
 
 #[test]
-fn so_does_one_whose_codes_cannot_tell_the_vectors_apart() {
+fn a_search_that_runs_out_of_contenders_scans_again() {
+    let mut corpus = unindexed(Shape::Clustered, 64);
+    corpus.add(2100);
+    let request = |_| Request { vector: Some(corpus.source.draw()), exact: Some(true), ..Request::default() };
+    let requests = Vec::from_iter((0..30).map(request));
+    let mut most_scans = |kept: usize| {
+        corpus.delete(|number| number % kept > 0);
+        let found = corpus.database.snapshot().unwrap().find_all(Kind::Search, &requests).unwrap();
+        found.iter().map(|found| found.plan.codes_scanned / 4200).max()
+    };
+    assert_eq!([most_scans(1), most_scans(3)], [Some(1), Some(2)]);
+}
+
+#[test]
+fn a_batch_is_right_where_the_codes_cannot_tell_the_vectors_apart() {
     let mut corpus = unindexed(Shape::Uniform, 8);
     corpus.add_edited(9000, |_, stored| stored.observations.iter_mut().for_each(|vector| vector[0] = 30.0));
     let queries = Vec::from_iter((0..24).map(|number| corpus.episodes[&number].observations[0].clone()));
