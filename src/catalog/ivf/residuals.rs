@@ -19,14 +19,30 @@ use crate::kernel::{GROUP, largest, sum_by, total, with_widest_vectors};
 /// The sine of the angle between a Gaussian vector and its signs: √(1 − 2/π).
 const SIGN_ERROR: f32 = 0.603;
 
-#[inline(always)]
-fn rotated(vector: &[f32], width: usize) -> Vec<f32> {
-    let mut both = vec![0.0; 2 * width];
-    both[..vector.len()].copy_from_slice(vector);
-    let (numbers, spare) = both.split_at_mut(width);
-    rotate(numbers, spare);
-    both.truncate(width);
-    both
+/// Room for two vectors of `width` numbers, each on whole cache lines, so that no load straddles two.
+struct Buffers(Vec<f32>);
+
+impl Buffers {
+    const SLACK: usize = 16;
+
+    fn new(width: usize) -> Self {
+        Self(vec![0.0; 2 * width + Self::SLACK])
+    }
+
+    #[inline(always)]
+    fn split(&mut self) -> (&mut [f32], &mut [f32]) {
+        let (start, length) = (self.0.as_ptr().align_offset(64) % Self::SLACK, self.0.len() - Self::SLACK);
+        self.0[start..][..length].split_at_mut(length / 2)
+    }
+
+    /// `vector` must be as long as the buffers.
+    #[inline(always)]
+    fn rotated(&mut self, vector: &[f32]) -> &[f32] {
+        let (numbers, spare) = self.split();
+        numbers.copy_from_slice(vector);
+        rotate(numbers, spare);
+        numbers
+    }
 }
 
 /// The rows in a block of vectors that are padded to `width` numbers.
@@ -38,18 +54,18 @@ pub(super) fn block_rows(width: usize) -> usize {
 pub(crate) struct Encoder {
     centre: Vec<f32>,
     rotated_centre: Vec<f32>,
-    residual: Vec<f32>,
-    spare: Vec<f32>,
+    buffers: Buffers,
 }
 
 impl Encoder {
     pub fn new(centre: Centre) -> Self {
         let centre = centre.to_vec();
+        let mut buffers = Buffers::new(centre.len());
         let rotated_centre = with_widest_vectors(
             #[inline(always)]
-            || rotated(&centre, centre.len()),
+            || buffers.rotated(&centre).to_vec(),
         );
-        Self { rotated_centre, residual: centre.clone(), spare: centre.clone(), centre }
+        Self { centre, rotated_centre, buffers }
     }
 
     /// The rows in a block.
@@ -67,7 +83,8 @@ impl Encoder {
 
     #[inline(always)]
     fn encode_inline(&mut self, vector: &[f32], block: &mut [SignRow], slot: usize) -> f32 {
-        let Self { centre, rotated_centre, residual, spare } = self;
+        let Self { centre, rotated_centre, buffers } = self;
+        let (residual, spare) = buffers.split();
         residual[vector.len()..].fill(0.0);
         for ((residual, number), centre) in residual.iter_mut().zip(vector).zip(&*centre) {
             *residual = number - centre;
@@ -130,8 +147,9 @@ impl SignQuery {
     #[inline(always)]
     fn new_inline(given: &[f32]) -> Self {
         let width = groups(given.len()) * GROUP;
-        let (mut query, numbers) = (vec![0.0; width], rotated(given, width));
+        let (mut query, mut buffers) = (vec![0.0; width], Buffers::new(width));
         query[..given.len()].copy_from_slice(given);
+        let numbers = buffers.rotated(&query);
         let mut spans = vec![0.0; width / 4];
         for (span, [a, b, c, d]) in spans.iter_mut().zip(numbers.as_chunks::<4>().0) {
             *span = a.abs() + b.abs() + c.abs() + d.abs();

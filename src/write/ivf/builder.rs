@@ -144,6 +144,7 @@ fn encode_list(vectors: Vectors, centre: Centre, keys: &[u32]) -> Result<(Vec<Si
     let (mut encoder, mut squares) = (Encoder::new(centre), 0.0);
     let rows = encoder.block_rows();
     let mut blocks = vec![SignRow::default(); keys.len().div_ceil(SLOTS) * rows];
+    keys.iter().for_each(|&key| vectors.dictionary.prefetch_vector_entry(vectors.ids[key as usize]));
     for (block, keys) in blocks.chunks_mut(rows).zip(keys.chunks(SLOTS)) {
         let members: Vec<_> = keys.iter().map(|&key| vectors.get(key)).collect::<Result<_>>()?;
         for (slot, vector) in members.iter().enumerate() {
