@@ -17,7 +17,10 @@ def run(folder: Path) -> None:
 
     texts, trajectories = real_episodes()
     vectors = dict(zip(texts, episode_vectors(texts), strict=True))
-    embedder = episodb.Embedder(lambda asked: [vectors[text] for text in asked], name="cached", dimension=384)
+    # An import tries its embedder on a text of its own, whose vector is not kept.
+    embedder = episodb.Embedder(
+        lambda asked: [vectors.get(text, vectors[texts[0]]) for text in asked], name="cached", dimension=384
+    )
     memory = episodb.Database(folder / "binding.epdb", embedder=embedder)
     memory.import_files(EPISODES)
     every_step = [

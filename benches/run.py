@@ -1,17 +1,20 @@
 """Runs episodb and its peers side by side, and prints the figures of docs/performance.md."""
 
 import os
+from pathlib import Path
 
 # Before numpy loads: every contender gets one thread, and OpenBLAS picks its own best kernel.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+# FAISS's OpenBLAS is older than some processors, and is three times as slow on those unless it is told.
+if "avx512bw" in Path("/proc/cpuinfo").read_text(encoding="utf-8"):
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 import argparse
 import json
 import tempfile
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import binding
@@ -99,7 +102,7 @@ def bulk(folder: Path) -> None:
     )
     print(
         f"bulk load of {len(base)}: sqlite-vec {peer:.2f} s; with the index {indexed:.2f} s,"
-        f" {peer / indexed:.1f}x as fast; without it {plain:.2f} s, {peer / plain:.1f}x"
+        f" {peer / indexed:.2f}x as fast; without it {plain:.2f} s, {peer / plain:.1f}x"
     )
 
 

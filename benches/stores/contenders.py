@@ -92,7 +92,9 @@ class Chroma:
 
     def load(self, folder: Path, episodes: Sequence[Episode]) -> None:
         client, rows = self.client(folder), rows_of(episodes)
-        steps = client.create_collection("steps", configuration={"hnsw": {"space": "ip"}}, embedding_function=None)
+        steps = client.create_collection(
+            "steps", configuration={"hnsw": {"space": "ip"}}, embedding_function=None
+        )
         size = client.get_max_batch_size()
         for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
             steps.add(

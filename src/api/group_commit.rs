@@ -4,9 +4,11 @@
 //! the queue.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::{io, process, thread};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+use std::{io, process};
 
 use super::shared::Shared;
 use crate::error::{Error, Result};
@@ -16,15 +18,40 @@ use crate::storage::Writer;
 use crate::threads;
 use crate::write::{Policy, Staged, Version};
 
+/// About as long as a sync takes on a fast disk.
+const LONGEST_DELAY: Duration = Duration::from_micros(150);
+
 /// The new version, or `None` if another writer has made the transaction out of date.
 type Outcome = Result<Option<Arc<Version>>>;
 
 #[derive(Default)]
-pub(super) struct Queue(Mutex<Vec<Arc<Member>>>);
+pub(super) struct Queue {
+    members: Mutex<Vec<Arc<Member>>>,
+    /// How many were in the last group, or were waiting when it ended.
+    busy_threads: AtomicUsize,
+}
+
+impl Queue {
+    /// Threads that commit one transaction after another are all back within moments, unless a leader goes first.
+    fn wait_for_busy_threads(&self) {
+        let (start, expected) = (Instant::now(), self.busy_threads.load(Ordering::Relaxed));
+        while hold(&self.members).len() < expected && start.elapsed() < LONGEST_DELAY {
+            thread::yield_now();
+        }
+    }
+
+    /// Wakes the next leader, who would otherwise sleep until its next try of the lock.
+    fn end_group(&self, size: usize) {
+        let members = hold(&self.members);
+        self.busy_threads.store(size + members.len(), Ordering::Relaxed);
+        members.first().into_iter().for_each(|next| next.thread.unpark());
+    }
+}
 
 struct Member {
     /// A forked child must leave its parent's transactions alone.
     process: u32,
+    thread: Thread,
     is_taken: AtomicBool,
     /// A leader holds this from when it takes the member until the outcome is known.
     work: Mutex<Work>,
@@ -59,14 +86,22 @@ impl Shared {
             return Some(Err(interrupted));
         }
         let work = Mutex::new(Work { staged: staged.clone(), outcome: None });
-        let own = Arc::new(Member { process: process::id(), is_taken: false.into(), work });
-        hold(&self.queue.0).push(own.clone());
+        let own = Arc::new(Member {
+            process: process::id(),
+            thread: thread::current(),
+            is_taken: false.into(),
+            work,
+        });
+        hold(&self.queue.members).push(own.clone());
         let (member, callers) = (own.clone(), Interrupt { on_progress: None, ..policy.interrupt.clone() });
         let (interrupt, mut waiting) = (callers.clone(), policy.clone());
         waiting.interrupt.should_stop = Some(Arc::new(move || member.should_stop_waiting(&interrupt)));
         let locked = self.file().lock(&staged.checked, &waiting);
+        if locked.is_ok() && !own.is_taken.load(Ordering::Relaxed) {
+            self.queue.wait_for_busy_threads();
+        }
 
-        let mut queue = hold(&self.queue.0);
+        let mut queue = hold(&self.queue.members);
         if own.is_taken.load(Ordering::Relaxed) {
             drop((queue, locked));
             return hold(&own.work).outcome.take();
@@ -95,6 +130,7 @@ impl Shared {
         drop(queue);
         let works = group.iter_mut().map(|work| &mut **work).collect();
         let led = self.lead(works, writer.interruptible(&callers), &latest, policy);
+        self.queue.end_group(group.len());
         match (group[0].outcome.take(), led) {
             (None | Some(Err(Error::CommitUncertain { .. })), Err(error)) => Some(Err(error)),
             (outcome, _) => outcome,

@@ -70,11 +70,11 @@ impl<'s> Rewards<'s> {
         let (trial, rest) = heads.split_at(heads.len().min(heads.len() * tried / steps(&heads).max(1)));
         // At first every phrase is new, so only the later half of the trial says what the rest will take.
         let ((early, late), mut tracker) = (trial.split_at(trial.len() / 2), self.tracker(&embeddings)?);
-        let (mut all, before) = (curves(early, &mut tracker, None)?, tracker.comparisons());
+        let (mut all, before) = (curves(early, &mut tracker, None)?, Table::saving(&tracker));
         all.extend(curves(late, &mut tracker, None)?);
-        let to_come = (tracker.comparisons() - before).saturating_mul(steps(rest)) / steps(late).max(1);
+        let saving = (Table::saving(&tracker) - before).saturating_mul(steps(rest)) / steps(late).max(1);
         let goals = || self.goal_objects(rest, &tracker).ok();
-        let table = (!self.progress).then(|| Table::if_quicker(&tracker, to_come, goals)).flatten();
+        let table = (!self.progress).then(|| Table::if_quicker(&tracker, saving, goals)).flatten();
         if heads.len() < PARALLEL_EPISODES || threads::count() == 1 {
             all.extend(curves(rest, &mut tracker, table.as_ref())?);
         } else {

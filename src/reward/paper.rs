@@ -26,6 +26,7 @@ pub(super) fn pair(
     names: f32,
     strict: bool,
 ) -> Result<f32> {
+    phrases.memos.scorings += 1;
     let mut total = 0.0;
     for &wanted in wanted {
         total += attribute(phrases, wanted, object, strict)?.map_or(0.0, |found| found.value);

@@ -27,6 +27,8 @@ pub(super) struct Memos {
     words: HashMap<TextId, Arc<Words>>,
     /// How many pairs of vectors have been multiplied.
     pub comparisons: usize,
+    /// How many pairs of objects the paper's rule has scored.
+    pub scorings: usize,
 }
 
 pub(super) struct Phrases<'a> {

@@ -21,9 +21,11 @@ const MOST_CELLS: usize = 1 << 25;
 const NUMBERS_AT_ONCE: usize = 1 << 16;
 /// An episode reads so many cells of a row for each step, or their neighbours, that it pays to fetch the whole.
 const FETCHED_PER_STEP: usize = 128;
-/// What other work costs, in cells of the table: reading an object, and one of the tracker's comparisons.
+/// What other work costs, in cells of the table: reading an object, and what the tracker loses on a comparison of phrases
+/// and on scoring a pair of objects.
 const CELLS_PER_OBJECT: usize = 24;
 const CELLS_PER_COMPARISON: usize = 12;
+const CELLS_PER_SCORING: usize = 3;
 
 /// Numbers phrases in the order in which they are met.
 #[derive(Default)]
@@ -77,11 +79,17 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// A table for the objects of `goals`, if that is quicker than so many `comparisons` by `tracker`. Damage gives
+    /// The work that a table would have saved `tracker` so far, in cells.
+    pub fn saving(tracker: &Tracker) -> usize {
+        let memos = &tracker.pairs.memos;
+        memos.comparisons * CELLS_PER_COMPARISON + memos.scorings * CELLS_PER_SCORING
+    }
+
+    /// A table for the objects of `goals`, if it costs less than its `saving`. Damage gives
     /// `None` too, and is for the tracker to report if it matters.
     pub fn if_quicker(
         tracker: &Tracker,
-        comparisons: usize,
+        saving: usize,
         goals: impl FnOnce() -> Option<Vec<ObjectId>>,
     ) -> Option<Self> {
         if !tracker.rule().is_plain() {
@@ -89,10 +97,7 @@ impl Table {
         }
         let (overlay, mut places) = (&tracker.pairs.overlay, HashMap::new());
         let ids = OBJECTS.lowest_id..overlay.catalog.union().next_id(OBJECTS);
-        let most_cells = comparisons
-            .saturating_mul(CELLS_PER_COMPARISON)
-            .checked_sub(ids.len() * CELLS_PER_OBJECT)?
-            .min(MOST_CELLS);
+        let most_cells = saving.checked_sub(ids.len() * CELLS_PER_OBJECT)?.min(MOST_CELLS);
         let (mut wanted, mut stored) = (Objects::default(), Objects::default());
         for id in goals()? {
             if *places.entry(id).or_insert(wanted.objects.len()) == wanted.objects.len() {

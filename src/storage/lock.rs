@@ -85,6 +85,6 @@ impl Waiter {
         self.place = self.place.take().or_else(|| file.claim(self.ticket));
         // Another has arrived in the same microsecond.
         self.ticket += u64::from(self.place.is_none());
-        std::thread::sleep((self.start.elapsed() / 16).clamp(SHORTEST_POLL, LONGEST_POLL));
+        std::thread::park_timeout((self.start.elapsed() / 16).clamp(SHORTEST_POLL, LONGEST_POLL));
     }
 }
