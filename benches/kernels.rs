@@ -23,7 +23,7 @@ fn main() {
 }
 
 fn measure(criterion: &mut Criterion, kernels: Instructions) {
-    let (mut group, mut random) = (criterion.benchmark_group(kernels.name()), Rng::with_seed(0));
+    let (mut group, mut random) = (criterion.benchmark_group(format!("{kernels:?}")), Rng::with_seed(0));
     group.throughput(Throughput::Elements(ROWS as u64));
 
     let vectors: Vec<[f32; DIMENSION]> = arrays(ROWS, || random.f32() - 0.5);

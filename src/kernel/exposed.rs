@@ -10,10 +10,6 @@ pub use super::simd::Instructions;
 use super::{COLUMNS, Panel};
 
 impl Instructions {
-    pub fn name(self) -> String {
-        format!("{self:?}").split('(').nth(1).unwrap_or_default().replace(')', "")
-    }
-
     pub fn dot(self, a: &[f32], b: &[f32]) -> f32 {
         self.vectorise(
             #[inline(always)]

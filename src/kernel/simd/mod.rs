@@ -8,6 +8,7 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
@@ -97,10 +98,28 @@ pub(super) trait Kernel {
 }
 
 /// An instruction set that this CPU has.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Instructions(Set);
 
-#[derive(Clone, Copy, Debug)]
+impl fmt::Debug for Instructions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.0 {
+            Set::Portable => "portable",
+            #[cfg(target_arch = "aarch64")]
+            Set::Neon(_) => "NEON",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2Vnni(_) => "AVX2 with VNNI",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512Vnni(_) => "AVX-512 with VNNI",
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
 enum Set {
     Portable,
     #[cfg(target_arch = "aarch64")]

@@ -6,7 +6,7 @@ use bytemuck::cast;
 
 use super::{CodeGroup, Simd};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Neon(());
 
 impl Neon {

@@ -6,11 +6,11 @@ use bytemuck::cast;
 
 use super::{CodeGroup, Kernel, Simd};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Avx2<const VNNI: bool>(());
 
 /// The foundation, and the extensions that every CPU with it has had since the first Xeon.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Avx512<const VNNI: bool>(());
 
 impl<const VNNI: bool> Avx2<VNNI> {
