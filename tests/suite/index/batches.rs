@@ -1,7 +1,7 @@
 //! Batches of exact searches, which share their scans.
 
 use episodb::request::{Kind, Request};
-use episodb::{Error, Snapshot, run_batch};
+use episodb::{Database, Error, Snapshot, Upkeep, run_batch};
 
 use super::corpus::Corpus;
 use super::shapes::{Shape, Source};
@@ -9,9 +9,10 @@ use super::shapes::{Shape, Source};
 /// Two whole panels, and some that are too few for another.
 const QUERIES: usize = 140;
 
+/// With no upkeep, nothing is indexed, and what is deleted keeps its codes.
 fn unindexed(shape: Shape, dimension: usize) -> Corpus {
     let mut corpus = Corpus::empty(Source::new(shape, dimension, 1));
-    corpus.database = corpus.database.with_indexing(false);
+    corpus.database = Database::options().upkeep(Upkeep::Manual).in_memory().unwrap();
     corpus
 }
 
