@@ -8,17 +8,14 @@ use super::Facet;
 use super::codes::{Fit, RoundedQuery, ceiling, estimate};
 use crate::error::Result;
 use crate::kernel::floats::each_reaching;
-use crate::kernel::{COLUMNS, Panel, ordered, unordered, with_widest_vectors};
+use crate::kernel::{BLOCK_ROWS, COLUMNS, Panel, ordered, unordered, with_widest_vectors};
 
-/// Rows multiplied at a time: few enough that their products stay in the L1 cache.
-const BLOCK_ROWS: usize = 32;
 /// How far below its estimate the cosine of the last hit is taken to lie: about three standard errors.
 const ESTIMATE_ERROR: f32 = 0.015;
 /// A query with more contenders than this in one facet is left to scan by itself, which bounds the memory.
 const MOST_KEPT: usize = 1 << 14;
 
 /// The keys of a facet that have the highest ceilings for one query.
-#[derive(Default)]
 pub struct Contenders {
     /// Ascending, from 0.
     pub(crate) keys: Vec<u32>,
@@ -71,20 +68,20 @@ impl SharedScan {
         let mut found = Vec::from_iter(self.best.iter().map(with_key_0));
         let (mut dots, mut ceilings) = ([[0; COLUMNS]; BLOCK_ROWS], [[0.0; COLUMNS]; BLOCK_ROWS]);
         let (scales, angles) = (facet.scales.all()?, facet.angles.all()?);
+        let mut reaching = Vec::with_capacity(BLOCK_ROWS);
         for first in (0..scales.len()).step_by(BLOCK_ROWS) {
             let rows = first..scales.len().min(first + BLOCK_ROWS);
             self.panel.dots(facet.codes.slice(rows.start * self.groups..rows.end * self.groups)?, &mut dots);
             facet.codes.prefetch(rows.end * self.groups, BLOCK_ROWS * self.groups);
             let fit = |row: usize| Fit { scale: scales[first + row], angle: angles[first + row] };
             self.bound(&dots[..rows.len()], fit, &mut ceilings);
-            let mut reaching = Vec::with_capacity(BLOCK_ROWS);
             each_reaching(
                 &ceilings[..rows.len()],
                 &self.cuts,
                 #[inline(always)]
                 |columns| reaching.push(columns),
             );
-            for (row, mut columns) in reaching.into_iter().enumerate() {
+            for (row, mut columns) in reaching.drain(..).enumerate() {
                 while columns != 0 {
                     let column = columns.trailing_zeros() as usize;
                     columns &= columns - 1;

@@ -33,11 +33,6 @@ pub(crate) fn read_each<T: DeserializeOwned, E: From<ImportError>>(
     })
 }
 
-pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
-    let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    Json(value).parse().map_err(|fault| fault.to_string())
-}
-
 /// Implements `Deserialize`, for JSON alone, with one of the importers' readers.
 macro_rules! read_with {
     ($($type:ty: $read:expr,)*) => {$(

@@ -7,6 +7,8 @@ use super::simd::{Instructions, Kernel, Simd};
 
 /// The queries in a panel.
 pub(crate) const COLUMNS: usize = 64;
+/// The rows to multiply at a time: few enough that their products stay in the L1 cache.
+pub(crate) const BLOCK_ROWS: usize = 32;
 /// Rows scored together, so that they share the panel's loads.
 const ROWS: usize = 4;
 /// The fours of dimensions in a group.

@@ -20,7 +20,7 @@ use std::hint::black_box;
 
 pub(crate) use cosines::Columns;
 pub(crate) use groups::{ByteGroup, CodeGroup, GROUP, LARGEST_FOR_BYTES, QueryGroup};
-pub(crate) use matrix::{COLUMNS, Panel};
+pub(crate) use matrix::{BLOCK_ROWS, COLUMNS, Panel};
 pub(crate) use prefetch::prefetch;
 pub(crate) use scan::dots;
 #[cfg(test)]

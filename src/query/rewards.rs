@@ -66,8 +66,9 @@ impl<'s> Rewards<'s> {
             let mut progress = Progress::default();
             heads.iter().map(|&head| self.curve(head, &predicate, tracker, table, &mut progress)).collect()
         };
-        let tried = FEWEST_TRIED.max(steps(&heads) / STEPS_PER_TRIED);
-        let (trial, rest) = heads.split_at(heads.len().min(heads.len() * tried / steps(&heads).max(1)));
+        let all_steps = steps(&heads);
+        let tried = FEWEST_TRIED.max(all_steps / STEPS_PER_TRIED);
+        let (trial, rest) = heads.split_at(heads.len().min(heads.len() * tried / all_steps.max(1)));
         // At first every phrase is new, so only the later half of the trial says what the rest will take.
         let ((early, late), mut tracker) = (trial.split_at(trial.len() / 2), self.tracker(&embeddings)?);
         let (mut all, before) = (curves(early, &mut tracker, None)?, Table::saving(&tracker));

@@ -7,7 +7,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::import::deserialize::{Id, Time, Values, parse};
+use crate::import::deserialize::{Id, Time, Values};
+use crate::json::Json;
 use crate::query::Condition;
 use crate::{Filter, Value};
 
@@ -90,9 +91,9 @@ impl<'de> Deserialize<'de> for Filter {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?;
         let all: Result<Vec<Conditions>, _> = if json.get().starts_with('[') {
-            parse(json.get())
+            Json(&json).parse()
         } else {
-            parse(json.get()).map(|one| vec![one])
+            Json(&json).parse().map(|one| vec![one])
         };
         Ok(all.map_err(D::Error::custom)?.into_iter().map(Self::from).fold(Self::new(), Self::and))
     }

@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::overlay::Overlay;
 use super::paper;
 use super::phrases::similarity_of;
+use super::rule::Rule;
 use super::tracker::Tracker;
 use crate::format::dictionary::{ABSENT, OBJECTS, ObjectId, VectorId};
 use crate::kernel::{Columns, prefetch};
@@ -206,7 +207,8 @@ impl Aimed<'_> {
         let higher = |best: f32, score: f32| if score > best { score } else { best };
         let best =
             |wanted: usize| (0..state.len()).map(|slot| self.scores[slot * count + wanted]).fold(0.0, higher);
-        Some((0..count).map(best).fold(0.0, |total, best| total + best) / count.max(1) as f32)
+        let total = (0..count).map(best).fold(0.0, |total, best| total + best);
+        Some(Rule::new().paper(true).reward(total, count as f32))
     }
 }
 

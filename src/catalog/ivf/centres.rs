@@ -3,11 +3,9 @@
 use crate::catalog::codes::round_to;
 use crate::format::ivf::CENTRE_ZERO;
 use crate::kernel::{
-    ByteGroup, COLUMNS, LARGEST_FOR_BYTES as LARGEST, Panel, QueryGroup, dots, with_widest_vectors,
+    BLOCK_ROWS, ByteGroup, COLUMNS, LARGEST_FOR_BYTES as LARGEST, Panel, QueryGroup, dots,
+    with_widest_vectors,
 };
-
-/// Centres multiplied at a time: few enough that their products stay in the L1 cache.
-const BLOCK_ROWS: usize = 32;
 
 /// A vector that is to be compared with centres.
 pub(crate) struct Point {

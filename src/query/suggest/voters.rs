@@ -107,10 +107,11 @@ impl Voters {
         // A call that was listed whole has its arguments.
         for suggestion in suggestions.iter_mut().filter(|it| split_call(&it.action).is_none()) {
             let Some((tool, _)) = suggestion.evidence[0].step.action().and_then(split_call) else { continue };
+            let called = hash(tool);
             let callers = self
                 .0
                 .iter()
-                .filter(|it| it.reading.transcript.verbs.iter().any(|(verb, _)| *verb == hash(tool)));
+                .filter(|it| it.reading.transcript.verbs.iter().any(|(verb, _)| *verb == called));
             let precedents = callers.map(|Member { hit, reading, passes }| {
                 let read = || Precedents::of(hit.episode().task().unwrap_or_default(), texts(&reading.steps));
                 (reading.calls.get_or_init(read), &passes[..])
